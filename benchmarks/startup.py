@@ -1,0 +1,94 @@
+"""Time a cold `mcpprobe tools --json` against other clients. Exits 1 if a target is missed."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import measure
+from benchmarks.measure import Command, Target
+from tests.support.published import SERVERS, npm_install
+
+ROOT = Path(__file__).resolve().parents[1]
+FAULTY = ROOT / "tests" / "servers" / "faulty.py"
+
+BARE = "Bare pipes"
+PLAIN = "Plain SDK script"
+INSPECTOR = "MCP Inspector 2.19.0 `--cli`"
+MCPORTER = "mcporter 0.12.3"
+MCPPROBE = "mcpprobe"
+HELP = "`mcpprobe --help`"
+
+
+def inspector() -> list[str]:
+    """Start the installed file, as for mcporter: `npx` would add its own start-up."""
+    modules = npm_install("@modelcontextprotocol/inspector@2.19.0")
+    script = modules / "@modelcontextprotocol/inspector/clients/launcher/build/index.js"
+    return [measure.find_node(), str(script), "--cli"]
+
+
+def mcporter() -> list[str]:
+    return [measure.find_node(), str(npm_install("mcporter@0.12.3") / "mcporter/dist/cli.js")]
+
+
+def clients(server: list[str], tool: str) -> dict[str, Command]:
+    """Return each client's command to list the server's tools, which must include `tool`."""
+    stdio = ["--stdio", server[0], *(word for arg in server[1:] for word in ("--stdio-arg", arg))]
+    commands = {
+        BARE: [sys.executable, str(ROOT / "tests" / "support" / "bare_client.py"), *server],
+        PLAIN: [sys.executable, str(ROOT / "benchmarks" / "plain_sdk.py"), *server],
+        INSPECTOR: [*inspector(), *server, "--method", "tools/list"],
+        # --no-oauth is mcporter's fastest form, by a few percent.
+        MCPORTER: [*mcporter(), "list", *stdio, "--json", "--no-oauth"],
+        MCPPROBE: [measure.find_mcpprobe(), "tools", "--json", "--", *server],
+    }
+    return {name: Command(argv, expect=f'"{tool}"') for name, argv in commands.items()}
+
+
+def compare(rounds: int, home: Path) -> int:
+    small = clients([sys.executable, str(FAULTY), "none"], "echo")
+    cases = {
+        "faulty.py": {**small, HELP: Command([measure.find_mcpprobe(), "--help"], "handshake")},
+        "SDK 1.30 server": clients(SERVERS["fastmcp-1"].command(home), "greet"),
+        "server-everything": clients(SERVERS["everything"].command(home), "echo"),
+        "server-filesystem": clients(SERVERS["filesystem"].command(home), "write_file"),
+    }
+    times = []
+    for server, commands in cases.items():
+        print(f"Timing {server}...", file=sys.stderr)
+        times.append(measure.medians(commands, rounds, home))
+    ratios = [ms[MCPPROBE] / min(ms[INSPECTOR], ms[MCPORTER]) for ms in times]
+    mean = statistics.geometric_mean(ratios)
+    memory = measure.peak_memory(small[MCPPROBE], home)
+
+    print(f"Listing tools from a cold start, medians of {rounds} in ms:\n")
+    rows = [[client, *(f"{ms[client]:.0f}" for ms in times)] for client in small]
+    rows.append(["mcpprobe / faster peer", *(f"{ratio:.2f}" for ratio in ratios)])
+    measure.print_table(["Client", *cases], rows)
+    print(f"{HELP} takes {times[0][HELP]:.0f} ms.\n")
+    return measure.judge(
+        [
+            Target("Ratio to the faster peer, geometric mean", mean, 0.9),
+            Target("Ratio to the faster peer, worst server", max(ratios), 1.05),
+            Target(f"{HELP} / plain script", times[0][HELP] / times[0][PLAIN], 1 / 3, strict=True),
+            Target("Peak memory on faulty.py, MB", memory, 100, strict=True),
+        ]
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.startup", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=9, help="timed runs of each (default: 9)")
+    rounds = parser.parse_args().rounds
+    if rounds < 1:
+        parser.error("--rounds must be at least 1")
+    # Say what is missing before the slow installs, not after.
+    measure.find_node()
+    measure.find_mcpprobe()
+    with tempfile.TemporaryDirectory() as home:
+        return compare(rounds, Path(home))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

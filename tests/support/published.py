@@ -1,0 +1,171 @@
+"""Published MCP servers, pinned, and installed on first use into a cache outside the checkout.
+
+The benchmarks use this module too, so it does not import pytest.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+# Read at import: tests later point HOME at a scratch folder, which has no npm or pip settings.
+_ENVIRONMENT = dict(os.environ)
+CACHE = Path(os.environ.get("MCPPROBE_TEST_CACHE") or user_cache_path("mcpprobe-tests")).resolve()
+
+_FASTMCP_HELLO = Path(__file__).resolve().parents[1] / "servers" / "fastmcp_hello.py"
+_INSTALL_SECONDS = 600
+
+
+class InstallError(Exception):
+    """A package could not be installed. The message holds the installer's output."""
+
+
+def npm_install(*specs: str) -> Path:
+    """Return a `node_modules` folder that holds these packages."""
+
+    def install(folder: Path) -> None:
+        flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(folder)]
+        _run([_program("npm"), "install", *flags, *specs], folder)
+
+    return _cached("npm", specs, install) / "node_modules"
+
+
+def python_with(*specs: str) -> Path:
+    """Return the interpreter of a virtual environment that holds these packages."""
+    python = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+
+    def install(folder: Path) -> None:
+        _run([sys.executable, "-m", "venv", str(folder)], folder)
+        _run([str(folder / python), "-m", "pip", "install", "--quiet", *specs], folder)
+
+    kind = f"py{sys.version_info.major}.{sys.version_info.minor}"
+    return _cached(kind, specs, install, needs=python) / python
+
+
+def _cached(
+    kind: str, specs: tuple[str, ...], install: Callable[[Path], None], needs: str = "."
+) -> Path:
+    """Install once, even with parallel workers. A venv whose interpreter is gone is redone."""
+    label = re.sub(r"[^\w.]+", "-", specs[0]).strip("-")[-40:]
+    digest = hashlib.sha256("\0".join(specs).encode()).hexdigest()[:8]
+    folder = CACHE / f"{kind}-{label}-{digest}"
+    finished = folder / ".finished"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (finished.exists() and (folder / needs).exists()):
+            if folder.exists():
+                shutil.rmtree(folder)
+            folder.mkdir()
+            install(folder)
+            finished.touch()  # Last, so that an interrupted install is redone.
+    return folder
+
+
+def _program(name: str) -> str:
+    if found := shutil.which(name, path=_ENVIRONMENT.get("PATH")):
+        return found
+    raise InstallError(f"{name} is not on PATH")
+
+
+def _run(command: list[str], folder: Path) -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=_ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_INSTALL_SECONDS,
+        check=False,
+    )
+    if done.returncode:
+        raise InstallError(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+
+
+@dataclass(frozen=True)
+class Server:
+    """`{folder}` in an argument or a variable stands for the caller's scratch folder."""
+
+    specs: tuple[str, ...]
+    tools: int
+    script: str | None = None  # Inside node_modules. A Python server has none.
+    arguments: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def needs_npm(self) -> bool:
+        return self.script is not None
+
+    def command(self, folder: Path) -> list[str]:
+        """Install the server if needed, and return the command that starts it over stdio."""
+        if self.script is None:
+            start = [str(python_with(*self.specs))]
+        else:
+            start = [_program("node"), str(npm_install(*self.specs) / self.script)]
+        return start + [word.replace("{folder}", str(folder)) for word in self.arguments]
+
+    def env(self, folder: Path) -> dict[str, str]:
+        """Return the variables that the server needs on top of a usual environment."""
+        return {name: value.replace("{folder}", str(folder)) for name, value in self.variables}
+
+
+_EVERYTHING = "@modelcontextprotocol/server-everything"
+_FILESYSTEM = "@modelcontextprotocol/server-filesystem"
+_MEMORY = "@modelcontextprotocol/server-memory"
+
+SERVERS = {
+    "everything": Server(
+        (f"{_EVERYTHING}@2026.8.31",), tools=13, script=f"{_EVERYTHING}/dist/index.js"
+    ),
+    # Lists 100 resources on 10 pages, and does not exit when its stdin closes.
+    "everything-2025": Server(
+        (f"{_EVERYTHING}@2025.4.28",), tools=8, script=f"{_EVERYTHING}/dist/index.js"
+    ),
+    "filesystem": Server(
+        (f"{_FILESYSTEM}@2026.8.31",),
+        tools=14,
+        script=f"{_FILESYSTEM}/dist/index.js",
+        arguments=("{folder}",),
+    ),
+    # With zod 4, ten of its input schemas lack `type: object`.
+    "filesystem-zod4": Server(
+        (f"{_FILESYSTEM}@2025.3.28", "zod@4"),
+        tools=11,
+        script=f"{_FILESYSTEM}/dist/index.js",
+        arguments=("{folder}",),
+    ),
+    "filesystem-zod3": Server(
+        (f"{_FILESYSTEM}@2025.3.28", "zod@3.25.76"),
+        tools=11,
+        script=f"{_FILESYSTEM}/dist/index.js",
+        arguments=("{folder}",),
+    ),
+    "memory": Server(
+        (f"{_MEMORY}@2026.8.31",),
+        tools=9,
+        script=f"{_MEMORY}/dist/index.js",
+        variables=(("MEMORY_FILE_PATH", "{folder}/memory.jsonl"),),
+    ),
+    # Only list its tools: calling one needs a browser.
+    "playwright": Server(
+        ("@playwright/mcp@0.0.83",),
+        tools=25,
+        script="@playwright/mcp/cli.js",
+        arguments=("--headless",),
+    ),
+    "time": Server(
+        ("mcp-server-time==2026.10.19",),
+        tools=2,
+        arguments=("-m", "mcp_server_time", "--local-timezone", "UTC"),
+    ),
+    "fastmcp-1": Server(("mcp==1.30.0",), tools=1, arguments=(str(_FASTMCP_HELLO),)),
+}
