@@ -1,0 +1,64 @@
+"""What happens on a connection. One stream of events feeds the trace and the diagnosis."""
+
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import Problem
+
+
+class EventKind(StrEnum):
+    START = "start"
+    SENT = "sent"
+    RECEIVED = "received"
+    STDERR = "stderr"
+    EXIT = "exit"
+
+
+@dataclass(slots=True)
+class Event:
+    kind: EventKind
+    text: str
+    """A line of the wire as it was, or a few words on what happened."""
+    detail: JsonObject = field(default_factory=dict)
+    at: float = field(default_factory=time.time)
+
+
+class Observer:
+    """Hears what happens on a connection. This one ignores it all."""
+
+    def saw(self, event: Event) -> None:
+        """Something went over the wire, or happened to the server."""
+
+    def notified(self, notification: JsonObject) -> None:
+        """The server sent a notification."""
+
+    def awaiting(self, method: str | None) -> None:
+        """The wait for a reply to this method began or, with None, ended."""
+
+    def warn(self, problem: Problem) -> None:
+        """Something is wrong that clients survive."""
+
+    def failing(self, problem: Problem) -> None:
+        """The connection is about to close over this problem, which may take seconds."""
+
+
+class Quiet(Observer):
+    """Passes on what happens but keeps the problems, for connections that are experiments."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self.warnings: list[Problem] = []
+
+    def saw(self, event: Event) -> None:
+        self._observer.saw(event)
+
+    def notified(self, notification: JsonObject) -> None:
+        self._observer.notified(notification)
+
+    def awaiting(self, method: str | None) -> None:
+        self._observer.awaiting(method)
+
+    def warn(self, problem: Problem) -> None:
+        self.warnings.append(problem)

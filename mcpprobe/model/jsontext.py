@@ -1,0 +1,154 @@
+"""JSON to values and back, with nothing lost: key order, big integers and every digit stay."""
+
+import json
+import re
+from collections.abc import Iterable
+from json.encoder import encode_basestring
+from typing import Any, NoReturn
+
+Json = Any
+JsonObject = dict[str, Any]
+JsonPath = tuple[str | int, ...]
+
+MAX_DEPTH = 200
+"""The deepest nesting that is read. The SDK's parser stops there too."""
+
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(-?Infinity|NaN)')
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"nested more than {MAX_DEPTH} levels deep")
+
+
+class _Spelled(float):
+    """A number that a float would write differently, such as 1.10 or 1e400."""
+
+    spelling: str
+
+    def __repr__(self) -> str:
+        return self.spelling
+
+
+class _Constant(Exception):
+    pass
+
+
+def _read_float(spelling: str) -> float:
+    if repr(number := float(spelling)) == spelling:
+        return number
+    spelled = _Spelled(spelling)
+    spelled.spelling = spelling
+    return spelled
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise _Constant(name)
+
+
+_DECODER = json.JSONDecoder(parse_float=_read_float, parse_constant=_refuse_constant)
+
+
+def parse(text: str) -> Json:
+    """Read strict JSON. Raises ValueError: a JSONDecodeError where the fault has a place."""
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise TooDeep from None
+    except _Constant as constant:
+        place = next(found.start() for found in _STRING_OR_CONSTANT.finditer(text) if found[1])
+        raise json.JSONDecodeError(f"{constant} is not JSON", text, place) from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+        raise TooDeep
+    return value
+
+
+def _is_too_deep(value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    return bool(level)
+
+
+def dump(value: Json, *, indent: bool = False) -> str:
+    """Write JSON. The standard encoder would not keep the spelling of numbers."""
+    return _dump(value, "\n" if indent else "")
+
+
+def _dump(value: Json, margin: str) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    if not isinstance(value, (dict, list, tuple)):
+        return repr(value)
+    inner = margin and margin + "  "
+    if isinstance(value, dict):
+        members = [f"{encode_basestring(key)}: {_dump(each, inner)}" for key, each in value.items()]
+        start, end = "{}"
+    else:
+        members = [_dump(each, inner) for each in value]
+        start, end = "[]"
+    if not members:
+        return start + end
+    return start + inner + f",{inner or ' '}".join(members) + margin + end
+
+
+def plain(value: Json) -> Json:
+    """The value with ordinary floats only, for libraries that refuse a subclass."""
+    return json.loads(json.dumps(value))
+
+
+def type_name(value: Json) -> str:
+    """The value's narrowest JSON Schema type."""
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case int() | float():
+            return "integer" if isinstance(value, int) or value.is_integer() else "number"
+        case str():
+            return "string"
+    return "array" if isinstance(value, list) else "object"
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    """`("tools", 1, "name")` as `tools[1].name`."""
+    steps = (
+        f".{step}"
+        if isinstance(step, str) and re.fullmatch(r"[\w$-]+", step)
+        else f"[{dump(step)}]"
+        for step in path
+    )
+    return "".join(steps).removeprefix(".")
+
+
+def dig(value: Json, *keys: str) -> Json:
+    """The member at these keys, or None where a server sent something else on the way."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def estimate_tokens(value: Json) -> int:
+    """Tool definitions run to between 3.9 and 5.2 bytes a token, so this errs high."""
+    compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return round(len(compact.encode(errors="replace")) / 4)

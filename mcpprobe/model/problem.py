@@ -1,0 +1,97 @@
+"""What can go wrong, and the exit status that each cause leads to."""
+
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+
+from mcpprobe.model.jsontext import JsonObject
+
+
+class Status(IntEnum):
+    OK = 0
+    BAD_NEWS = 1
+    USAGE = 2
+    UNREACHABLE = 3
+    PROTOCOL = 4
+    TIMEOUT = 5
+    AUTHORIZATION = 6
+    BUG = 70
+    INTERRUPTED = 130
+    STDOUT_CLOSED = 141
+    TERMINATED = 143
+
+
+class Cause(Enum):
+    """A kind of fault. Causes with the status OK are only ever warnings."""
+
+    USAGE = Status.USAGE, "bad usage"
+    INPUT_REQUIRED = Status.USAGE, "the server asks a question"
+
+    COMMAND_NOT_FOUND = Status.UNREACHABLE, "command not found"
+    NOT_EXECUTABLE = Status.UNREACHABLE, "the command cannot be run"
+    SERVER_EXITED = Status.UNREACHABLE, "the server exited"
+    TIMEOUT = Status.TIMEOUT, "no answer in time"
+    UNFLUSHED_STDOUT = Status.TIMEOUT, "the server does not flush its stdout"
+
+    STDOUT_NOISE = Status.OK, "stdout holds more than messages"
+    INVALID_UTF8 = Status.OK, "a message is not UTF-8"
+    TEXT_BEFORE_MESSAGE = Status.PROTOCOL, "text before the server's reply"
+    BYTE_ORDER_MARK = Status.PROTOCOL, "a byte-order mark before the server's reply"
+    MULTILINE_JSON = Status.PROTOCOL, "the reply spans several lines"
+    CONTENT_LENGTH_FRAMING = Status.PROTOCOL, "the reply has a Content-Length header"
+    MISSING_NEWLINE = Status.PROTOCOL, "no newline ends the message"
+    INVALID_JSON = Status.PROTOCOL, "the reply is not JSON"
+    MESSAGE_TOO_LARGE = Status.PROTOCOL, "a message is too large"
+    MESSAGE_TOO_DEEP = Status.PROTOCOL, "a message is nested too deeply"
+
+    WRONG_ID = Status.PROTOCOL, "the reply has the wrong id"
+    ID_TYPE_CHANGED = Status.OK, "the reply's id changed type"
+    NOTIFICATION_ANSWERED = Status.OK, "the server answered a notification"
+    INVALID_MESSAGE = Status.PROTOCOL, "the reply is not valid JSON-RPC"
+    INVALID_RESULT = Status.PROTOCOL, "the result does not fit the protocol"
+    UNSUPPORTED_VERSION = Status.PROTOCOL, "no protocol version in common"
+    VERSION_DIFFERS = Status.OK, "the server chose another protocol version"
+    RPC_ERROR = Status.PROTOCOL, "the server answered with an error"
+    CAPABILITY_UNDECLARED = Status.OK, "a capability is not declared"
+    INVALID_DEFINITION = Status.OK, "a definition does not fit the protocol"
+    CURSOR_LOOP = Status.PROTOCOL, "the list never ends"
+    EMPTY_CURSOR = Status.OK, "the list ends with an empty cursor"
+    OUTPUT_SCHEMA_MISMATCH = Status.OK, "the result does not fit the tool's output schema"
+
+    def __init__(self, status: Status, title: str) -> None:
+        self.status = status
+        self.title = title
+
+    @property
+    def id(self) -> str:
+        """The name that users see and scripts match."""
+        return self.name.lower().replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: Cause
+    message: str
+    """What happened, in lines. Indented lines quote the evidence."""
+    hint: str = ""
+    phase: str | None = None
+    """`launch`, `connect`, or the method whose reply was awaited."""
+    evidence: JsonObject = field(default_factory=dict)
+
+
+class Failure(Exception):
+    """A problem that ends the command, or one request of it."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+
+    @property
+    def rpc_code(self) -> int | None:
+        """The code of the JSON-RPC error behind this failure, if there is one."""
+        code: int | None = self.problem.evidence.get("code")
+        return code
+
+
+class UsageError(Failure):
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(Problem(Cause.USAGE, message, hint, phase="usage"))

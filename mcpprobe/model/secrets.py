@@ -1,0 +1,112 @@
+"""Credentials that mcpprobe has been handed, so that no message or trace repeats them.
+
+Whatever reads a credential registers it with `SECRETS`. Text is masked before it is cut to an
+excerpt, since half a secret would no longer match, and again when it is printed.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from urllib.parse import quote, quote_plus, unquote
+
+from mcpprobe.model.jsontext import Json
+
+MASK = "***"
+
+_SECRET_NAME = re.compile(
+    r"key(?![a-z])|keys$|token|secret|passw|passphrase|credential|cookie|bearer|signature"
+    r"|(?<![a-z])(pass|pwd|pw|pat|auth|authorization|dsn|sig|jwt)(?![a-z])",
+    re.IGNORECASE,
+)
+_ISSUED = re.compile(
+    r"(sk|pk|rk)[-_][\w-]{8,}|(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza)[\w-]{8,}"
+    r"|eyJ[\w.-]{20,}"
+)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-]{16,}")
+_URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,20}://)(?:(?P<user>[^/\s]*)@)?(?P<rest>\S*)")
+_QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
+_SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
+_SHORTEST = 4
+_NOT_SECRET = {"true", "false", "none", "null"}
+
+
+def mask_url(url: str) -> str:
+    """The URL without its user part, query values or token-like path segments."""
+    address, mark, query = re.sub(r"//[^/?#]*@", f"//{MASK}@", url, count=1).partition("?")
+    address = "/".join(MASK if _is_token(part) else part for part in address.split("/"))
+    return address + _QUERY_VALUE.sub(lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
+
+
+def _is_token(text: str) -> bool:
+    return bool(_ISSUED.fullmatch(text) or _OPAQUE.fullmatch(text))
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._spellings: list[str] = []
+
+    def add(self, secret: str) -> None:
+        """Mask this text from now on, also where JSON or a URL escapes it."""
+        if len(secret) < _SHORTEST or secret.lower() in _NOT_SECRET:
+            return
+        escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
+        in_url = (quoter(secret, safe="", errors="replace") for quoter in (quote, quote_plus))
+        lines = (line for line in secret.splitlines() if len(line) >= 16)
+        spellings = {*self._spellings, secret, *escaped, *in_url, *lines}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def add_setting(self, name: str, value: str) -> None:
+        """Mask a variable's or option's value if it, or its name, looks like a credential."""
+        is_path = value.startswith(("/", "./", "~/")) and name.upper().endswith(
+            ("PWD", "FILE", "PATH", "DIR", "SOCK", "CREDENTIALS")
+        )
+        if (_SECRET_NAME.search(name) and not is_path) or _is_token(value):
+            self.add(value)
+        if scheme := re.search(r"\b(?:Bearer|Basic) ([\w.~+/=-]+)", value, re.IGNORECASE):
+            self.add(scheme[1])
+        for member in re.finditer(r'"([\w.-]+)"\s*:\s*"([^"]+)"', value):
+            self.add_setting(member[1], member[2])
+        for url in _URL.finditer(value):
+            self._add_url(url["user"] or "", url["rest"])
+
+    def add_environment(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            self.add_setting(name, value)
+
+    def add_arguments(self, arguments: Sequence[str]) -> None:
+        """Find the credentials on a command line: `--token X`, `--token=X`, `TOKEN=X`, URLs."""
+        for before, argument in pairwise(["", *arguments]):
+            is_value = re.fullmatch(r"-[\w-]+", before) and not argument.startswith("-")
+            self.add_setting(before if is_value else "", argument)
+            if setting := _SETTING.fullmatch(argument):
+                self.add_setting(setting["name"], setting["value"])
+            if len(words := argument.split()) > 1:
+                self.add_arguments(words)
+
+    def _add_url(self, user: str, rest: str) -> None:
+        name, _, password = user.partition(":")
+        path, mark, query = rest.partition("?")
+        tokens = [part for part in (name, *path.split("/")) if _is_token(part)]
+        for secret in (password, unquote(password), *tokens):
+            self.add(secret)
+        for key, value in _QUERY_VALUE.findall(mark + query):
+            self.add_setting(key, value)
+            self.add_setting(key, unquote(value))
+
+    def mask(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, MASK)
+        return text
+
+    def mask_json(self, value: Json) -> Json:
+        if not self._spellings:
+            return value
+        if isinstance(value, dict):
+            return {key: self.mask_json(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(each) for each in value]
+        return self.mask(value) if isinstance(value, str) else value
+
+
+SECRETS = Secrets()

@@ -1,0 +1,43 @@
+"""Small pieces of wording that messages share."""
+
+from collections.abc import Iterable
+
+from mcpprobe.model.jsontext import Json, dump
+from mcpprobe.model.secrets import SECRETS
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: int) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if byte_count >= scale:
+            return f"{round(byte_count / scale, 1):g} {unit}"
+    return count(byte_count, "byte")
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{round(seconds, 1):g} s"
+
+
+def clip(text: str, length: int = 72) -> str:
+    text = SECRETS.mask(text)
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def brief(value: Json, length: int = 60) -> str:
+    return clip(dump(value), length)
+
+
+def quote(lines: Iterable[str]) -> str:
+    """Evidence, indented under the sentence that introduces it."""
+    return "\n".join("  " + line.replace("\n", "\\n") for line in lines)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    import difflib
+
+    by_folded = {each.casefold(): each for each in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f"Did you mean {by_folded[nearest[0]]}?" if nearest else ""

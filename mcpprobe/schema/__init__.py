@@ -1,0 +1,1 @@
+"""JSON Schema and the protocol's own types: walking, validating and typing by them."""

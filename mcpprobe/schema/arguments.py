@@ -1,0 +1,141 @@
+"""Arguments from the command line: read, typed by a schema, and checked against it."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mcpprobe.model import files, jsontext, words
+from mcpprobe.model.jsontext import Json, JsonObject, as_list
+from mcpprobe.model.problem import UsageError
+from mcpprobe.schema import walk
+from mcpprobe.schema.validate import violations
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,4000}")
+_DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_FORMS = "Write key=value, key:=JSON or key@=FILE, or give the whole object with --args."
+
+
+@dataclass(frozen=True)
+class Untyped:
+    """Text whose type the schema decides."""
+
+    text: str
+
+
+@dataclass
+class Arguments:
+    """What the user gave, with every file read and all JSON parsed."""
+
+    whole: JsonObject = field(default_factory=dict)
+    by_key: dict[str, list[Untyped | Json]] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, pairs: Sequence[str], whole: JsonObject | None = None) -> "Arguments":
+        arguments = cls(whole or {})
+        for pair in pairs:
+            key, equals, text = pair.partition("=")
+            if not equals or not key.rstrip(":@") or key.startswith("{"):
+                raise UsageError(f"{words.clip(pair)} is not an argument.", _FORMS)
+            value: Untyped | Json = Untyped(text)
+            if key.endswith(":"):
+                key, value = key[:-1], files.parse_json(text, f"The value of {key[:-1]}")
+            elif key.endswith("@"):
+                key, value = key[:-1], Untyped(files.read_text(text))
+            arguments.by_key.setdefault(key, []).append(value)
+        return arguments
+
+    def typed(self, schema: Json) -> JsonObject:
+        """The arguments as the schema wants them. Text that fits no type stays text."""
+        listed = walk.properties(schema, schema)
+        typed = dict(self.whole)
+        for key, values in self.by_key.items():
+            own = listed[key][0] if key in listed else _schema_of_unlisted(key, schema)
+            typed[key] = _type_values(values, own, schema)
+        return typed
+
+
+def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
+    """Raise a usage error unless the arguments fit the schema of `owner`."""
+    listed = walk.properties(schema, schema)
+    for key in arguments:
+        if listed and key not in listed and _schema_of_unlisted(key, schema) is None:
+            nearest = words.did_you_mean(key, listed) or f"It takes {', '.join(listed)}."
+            raise UsageError(f"{owner} has no argument {key}. {nearest}", hint)
+    if missing := [key for key, (_, needed) in listed.items() if needed and key not in arguments]:
+        raise UsageError(f"{owner} needs {', '.join(missing)}.", hint)
+    if faults := violations(arguments, schema):
+        raise UsageError(f"The arguments do not fit {owner}:\n{words.quote(faults)}", hint)
+
+
+def _schema_of_unlisted(key: str, schema: Json) -> Json:
+    """The schema for a key that `properties` lacks, or None if none is explicitly allowed."""
+    for leaf in walk.alternatives(schema, schema):
+        for pattern, each in jsontext.as_object(leaf.get("patternProperties")).items():
+            if not violations(key, {"pattern": pattern}):
+                return each
+        for keyword in ("additionalProperties", "unevaluatedProperties"):
+            if leaf.get(keyword, False) is not False:
+                return leaf[keyword]
+        if key in as_list(leaf.get("required")):
+            return {}
+    return None
+
+
+def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json:
+    arrays = [leaf for leaf in walk.alternatives(schema, root) if "array" in walk.types(leaf)]
+    if len(values) == 1:
+        only = values[0]
+        value = _type_value(only, schema, root)
+        # Broken JSON is left to fail validation, rather than become an item.
+        is_item = (
+            isinstance(only, Untyped)
+            and not only.text.lstrip().startswith("[")
+            and not _has_allowed_type(value, schema, root)
+        )
+        if not (arrays and is_item):
+            return value
+    return [
+        _type_value(value, {"anyOf": [_item_schema(leaf, index) for leaf in arrays]}, root)
+        for index, value in enumerate(values)
+    ]
+
+
+def _item_schema(array: JsonObject, index: int) -> Json:
+    leading = as_list(array.get("prefixItems")) or as_list(array.get("items"))
+    return leading[index] if index < len(leading) else array.get("items")
+
+
+def _type_value(value: Untyped | Json, schema: Json, root: Json) -> Json:
+    if not isinstance(value, Untyped):
+        return value
+    if _has_allowed_type(value.text, schema, root):
+        return value.text
+    try:
+        read = _read_literal(value.text.strip())
+    except ValueError:
+        return value.text
+    is_typed = not isinstance(read, str) and _has_allowed_type(read, schema, root, exactly=False)
+    return read if is_typed else value.text
+
+
+def _has_allowed_type(value: Json, schema: Json, root: Json, *, exactly: bool = True) -> bool:
+    kind = jsontext.type_name(value)
+    fitting = {kind, "number"} if kind == "integer" else {kind}
+    for leaf in walk.alternatives(schema, root):
+        allowed, listed = walk.types(leaf), walk.choices(leaf)
+        if exactly and listed is not None and value not in listed:
+            continue
+        if not allowed or fitting.intersection(allowed):
+            return True
+    return False
+
+
+def _read_literal(text: str) -> Json:
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text):
+        if not math.isfinite(number := float(text)):
+            raise ValueError(text)
+        return number
+    return jsontext.parse(text.lower() if text.lower() in ("true", "false") else text)
