@@ -1,0 +1,1 @@
+"""Connections to servers, all through the SDK."""

@@ -1,0 +1,193 @@
+"""Stands between the SDK's `stdio_client` and the server: `tap.py LIMIT CWD COMMAND...`.
+
+`stdio_client` hides the exit status, raw bytes and unfinished lines, has no size limit and
+leaks grandchildren. So it starts this script, which starts the server, relays its stdin and
+stdout, and reports all that happens on its own stderr.
+
+Invariants:
+- Standard library only, and little of that: it runs under `python -I -S` on every command.
+- The server sees nothing of it. Its environment comes whole in numbered variables, because
+  Python adds to its own, and a command line is public.
+- Bytes are reported before they are relayed.
+- When its stdin closes, even because mcpprobe was killed, the server and its children end.
+"""
+
+import os
+import signal
+import struct
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from queue import SimpleQueue
+
+HEADER = struct.Struct("!cdI")
+"""Before each report: its kind, its time and the length of its payload."""
+STARTED, NOT_STARTED, SENT, STDOUT, STDOUT_CLOSED, OVERFLOW, STDERR, EXITED = (
+    bytes([kind]) for kind in b"SNIOCLEX"
+)
+VARIABLE_PREFIX = "MCPPROBE_TAP_"
+
+# The first two must add up to less than the 4 s after which the SDK kills the tap.
+_SECONDS_TO_SAVE = 2.0
+_SECONDS_AFTER_SIGTERM = 1.0
+_SECONDS_TO_DRAIN = 0.5
+_CHUNK = 65536
+
+_reporting = threading.Lock()
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    """A reader that has gone is no reason to stop: the server must still be ended."""
+    with suppress(OSError):
+        while data:
+            data = data[os.write(descriptor, data) :]
+
+
+def _report(kind: bytes, payload: bytes = b"") -> None:
+    with _reporting:
+        _write(2, HEADER.pack(kind, time.time(), len(payload)) + payload)
+
+
+def _chunks(descriptor: int) -> Iterator[bytes]:
+    with suppress(OSError):
+        yield from iter(lambda: os.read(descriptor, _CHUNK), b"")
+
+
+def _in_background(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+class Family:
+    """The server and all that it started. The platforms differ here and nowhere else."""
+
+    def __init__(self, server: "subprocess.Popen[bytes]") -> None:
+        self._server = server
+        if sys.platform == "linux":
+            # Adopt orphans, so that a child that left the process group is still found.
+            with suppress(ImportError, OSError, AttributeError):
+                import ctypes
+
+                set_child_subreaper = 36
+                ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+
+    def end(self) -> None:
+        if sys.platform == "win32":
+            self._server.kill()  # the SDK's job object ends the rest when the tap exits
+        else:
+            for number, patience in (signal.SIGTERM, _SECONDS_AFTER_SIGTERM), (signal.SIGKILL, 0.5):
+                deadline = time.monotonic() + patience
+                signalled: set[int] = set()
+                while (living := self._living()) and time.monotonic() < deadline:
+                    for pid in living - signalled:
+                        with suppress(OSError):
+                            os.kill(pid, number)
+                    signalled |= living
+                    time.sleep(0.005)
+
+    def _living(self) -> set[int]:
+        """The process group, as a negative id, and the adopted children outside it."""
+        living = set()
+        for child in self._children() - {self._server.pid}:
+            with suppress(OSError):
+                if not os.waitpid(child, os.WNOHANG)[0] and os.getpgid(child) != self._server.pid:
+                    living.add(child)
+        with suppress(OSError):
+            os.killpg(self._server.pid, 0)
+            living.add(-self._server.pid)
+        return living
+
+    @staticmethod
+    def _children() -> set[int]:
+        with suppress(OSError), open(f"/proc/self/task/{os.getpid()}/children") as listing:
+            return set(map(int, listing.read().split()))
+        return set()
+
+
+class Tap:
+    def __init__(self, server: "subprocess.Popen[bytes]", limit: int) -> None:
+        assert server.stdin and server.stdout and server.stderr  # noqa: PT018
+        self._server, self._limit = server, limit
+        self._stdin, self._stdout, self._stderr = server.stdin, server.stdout, server.stderr
+        # A queue, so that a server that stops reading cannot hide the end of our own stdin.
+        self._for_server: SimpleQueue[bytes] = SimpleQueue()
+        self._over = threading.Event()
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._for_server.put(b""))
+        _in_background(self._take_input)
+        _in_background(self._feed_server)
+        readers = [_in_background(self._relay_stdout), _in_background(self._report_stderr)]
+        family = Family(self._server)
+        waiter = _in_background(self._await_exit)
+        self._over.wait()
+        waiter.join(_SECONDS_TO_SAVE)
+        was_stopped = waiter.is_alive()
+        family.end()
+        for thread in (waiter, *readers):
+            thread.join(_SECONDS_TO_DRAIN)
+        _report(EXITED, b"%d %d" % (self._server.returncode or 0, was_stopped))
+
+    def _await_exit(self) -> None:
+        self._server.wait()
+        self._over.set()
+
+    def _take_input(self) -> None:
+        for chunk in _chunks(0):
+            _report(SENT, chunk)
+            self._for_server.put(chunk)
+        self._for_server.put(b"")
+        self._over.set()
+
+    def _feed_server(self) -> None:
+        for chunk in iter(self._for_server.get, b""):
+            _write(self._stdin.fileno(), chunk)
+        self._stdin.close()
+        self._over.set()
+
+    def _relay_stdout(self) -> None:
+        line_length = 0
+        for chunk in _chunks(self._stdout.fileno()):
+            first, *others = map(len, chunk.split(b"\n"))
+            lengths = [line_length + first, *others]
+            if max(lengths) > self._limit:
+                _report(OVERFLOW, chunk[:1000])
+                self._stdout.close()
+                return
+            line_length = lengths[-1]
+            _report(STDOUT, chunk)
+            _write(1, chunk)
+        _report(STDOUT_CLOSED)
+
+    def _report_stderr(self) -> None:
+        for chunk in _chunks(self._stderr.fileno()):
+            _report(STDERR, chunk)
+
+
+def main() -> None:
+    limit, cwd, *command = sys.argv[1:]
+    passed = (value for name, value in os.environ.items() if name.startswith(VARIABLE_PREFIX))
+    try:
+        server = subprocess.Popen(
+            command,
+            env=dict(each.split("=", 1) for each in passed),
+            cwd=cwd or None,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        _report(NOT_STARTED, f"{error.errno or 0} {error.strerror}".encode())
+    else:
+        _report(STARTED, b"%d" % server.pid)
+        Tap(server, int(limit)).run()
+    os._exit(0)  # threads may be blocked on pipes that others still hold
+
+
+if __name__ == "__main__":
+    main()
