@@ -1,0 +1,1 @@
+complete --command mcpprobe --no-files --arguments "(env _MCPPROBE_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=get-args _TYPER_COMPLETE_ARGS=(commandline -cp) mcpprobe)" --condition "env _MCPPROBE_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=is-args _TYPER_COMPLETE_ARGS=(commandline -cp) mcpprobe"

@@ -1,0 +1,105 @@
+"""The Typer app, and the one place where an exception becomes an exit status."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from mcpprobe import __version__
+from mcpprobe.cli.command import register
+from mcpprobe.cli.probe import Invocation
+from mcpprobe.model.problem import Failure, Status, UsageError
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape
+from mcpprobe.render.reporter import Reporter
+from mcpprobe.render.terminal import StdoutClosed, Terminal
+
+COMMANDS = {
+    "handshake": "looking",
+    "versions": "looking",
+    "tools": "looking",
+    "call": "calling",
+    "resources": "looking",
+    "read": "calling",
+    "prompts": "looking",
+    "prompt": "calling",
+    "request": "calling",
+}
+"""Each command, in the order of the help, and the module that has it."""
+
+_EXAMPLES = """\b
+Examples:
+  mcpprobe handshake                       the bundled hello-server
+  mcpprobe tools -- python server.py       all after -- starts your server
+  mcpprobe call greet name=Ada             call a tool
+  mcpprobe tools --json -- npx -y server   exactly what it sent
+"""
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"mcpprobe {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Show exactly what an MCP server says and, when it does not work, why."""
+
+
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        name="mcpprobe",
+        epilog=_EXAMPLES,
+        callback=_root,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        register(app, name, getattr(import_module(f"mcpprobe.cli.{COMMANDS[name]}"), name))
+    return app
+
+
+def run(command_line: list[str]) -> int:
+    split = command_line.index("--") if "--" in command_line else len(command_line)
+    arguments = command_line[:split]
+    server_command = command_line[split + 1 :] if "--" in command_line else None
+    reporter = Reporter(Terminal(), json="--json" in arguments)
+    try:
+        return _dispatch(Invocation(arguments, server_command, reporter))
+    except Failure as failure:
+        reporter.fail(failure.problem)
+        return failure.problem.cause.status
+    except StdoutClosed:
+        return Status.STDOUT_CLOSED
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+    except Exception:
+        import traceback
+
+        report = f"{traceback.format_exc()}This is a bug in mcpprobe {__version__}.\n"
+        reporter.terminal.tell(escape.block(SECRETS.mask(report)))
+        return Status.BUG
+
+
+def _dispatch(invocation: Invocation) -> int:
+    arguments = invocation.arguments
+    # Building a command takes milliseconds, so the others are built only for help and typos.
+    named = [name for name in arguments[:1] if name in COMMANDS]
+    if not arguments and invocation.server_command is not None:
+        raise UsageError("No command comes before --.", "Try: mcpprobe handshake -- ...")
+    try:
+        status: int | None = typer.main.get_command(build_app(named or COMMANDS)).main(
+            arguments or ["--help"], "mcpprobe", standalone_mode=False, obj=invocation
+        )
+    except typer.TyperException as error:
+        SECRETS.add_arguments(arguments)
+        command = " ".join(["mcpprobe", *named])
+        raise UsageError(error.format_message(), f"See {command} --help.") from None
+    return status or Status.OK

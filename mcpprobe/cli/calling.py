@@ -1,0 +1,104 @@
+"""Commands that ask a server to do something."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpprobe.cli.options import ArgumentOptions, text_option
+from mcpprobe.cli.probe import Probe
+from mcpprobe.client import calls
+from mcpprobe.model import files
+from mcpprobe.model.problem import Status, UsageError
+from mcpprobe.render.content import Contents
+
+Save = Annotated[
+    str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
+]
+
+
+async def call(
+    probe: Probe,
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
+    arguments: ArgumentOptions,
+    save: Save = None,
+) -> Status:
+    """Call a tool.
+
+    Arguments are typed by the tool's schema, and checked before anything is called.
+
+    Examples:
+      mcpprobe call greet name=Ada
+      mcpprobe call search query=otters limit=5 tags=a tags=b -- python server.py
+      mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
+    """
+    given, contents = arguments.read(), _contents(probe, save)
+    async with probe.connect() as link:
+        result = await calls.call_tool(link, tool, given, validate=not arguments.no_validate)
+        contents.tool_result(result)
+    return Status.BAD_NEWS if result.get("isError") else Status.OK
+
+
+async def read(
+    probe: Probe,
+    uri: Annotated[str, typer.Argument(metavar="URI", help="The resource's URI.")],
+    save: Save = None,
+) -> None:
+    """Read a resource.
+
+    Redirected to a file, the output is the resource's exact bytes.
+
+    Examples:
+      mcpprobe read file:///logo.png -- python server.py > logo.png
+    """
+    contents = _contents(probe, save)
+    async with probe.connect() as link:
+        contents.resource(await calls.read_resource(link, uri))
+
+
+async def prompt(
+    probe: Probe,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The prompt's name.")],
+    arguments: ArgumentOptions,
+    save: Save = None,
+) -> None:
+    """Get a prompt.
+
+    Examples:
+      mcpprobe prompt review language=python code@=main.py -- python server.py
+    """
+    given, contents = arguments.read(), _contents(probe, save)
+    async with probe.connect() as link:
+        validate = not arguments.no_validate
+        contents.prompt(await calls.get_prompt(link, name, given, validate=validate))
+
+
+async def request(
+    probe: Probe,
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="Such as tools/list.")],
+    params: Annotated[
+        str | None, typer.Argument(metavar="JSON", help="Its params; - is stdin.")
+    ] = None,
+) -> Status:
+    """Send any request, and print its result as JSON.
+
+    Examples:
+      mcpprobe request ping
+      mcpprobe request logging/setLevel '{"level": "debug"}' -- python server.py
+    """
+    if params == files.STDIN:
+        params = files.read_text(params)
+    sent = None if params is None else files.parse_object(params, "The params")
+    async with probe.connect() as link:
+        result = await link.request(method, sent)
+        probe.terminal.answer_json(result)
+    return Status.BAD_NEWS if method == "tools/call" and result.get("isError") else Status.OK
+
+
+def _contents(probe: Probe, save: str | None) -> Contents:
+    if save is not None:
+        try:
+            Path(save).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"--save {save}: {error.strerror}.") from None
+    return Contents(probe.reporter, None if save is None else Path(save))

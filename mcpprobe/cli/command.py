@@ -1,0 +1,129 @@
+"""Turns a plain function into a Typer command.
+
+A parameter typed as a dataclass of options is spread into those options, so shared ones are
+declared once. The first parameter is the `Invocation`, or the `Probe` of a connecting command.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from mcpprobe.cli import naming
+from mcpprobe.cli.options import ServerOptions
+from mcpprobe.cli.probe import Invocation, Probe
+from mcpprobe.model.problem import Status, UsageError
+
+Command = Callable[..., Any]
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_OPEN_ENDED = ("names", "pairs")
+
+
+class _Command(TyperCommand):
+    """Converts values itself. Typer would import pydantic, which doubles a quick command's time."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for parameter in self.params:
+            parameter.get_runtime_param = lambda: self  # type: ignore[attr-defined]
+        return super().parse_args(ctx, args)
+
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        kind = param.type_descriptor.annotation
+        if value is None or kind not in (int, float):
+            return list(value) if isinstance(value, tuple) else value
+        with suppress(ValueError):
+            if (number := kind(value)) >= 0:
+                return number
+        wanted = "a whole number" if kind is int else "a number"
+        raise typer.BadParameter(f"{value} is not {wanted} of 0 or more.", ctx, param)
+
+
+class _ServerCommand(_Command):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        pieces = [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+        return [*pieces, "[-- COMMAND...]"]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Before complaining of a spare word or option, see if it is a server without `--`."""
+        invocation: Invocation | None = ctx.obj
+        if invocation is None or invocation.server_command is not None:
+            return super().parse_args(ctx, args)
+        if error := self._misplaced_server(invocation.arguments):
+            raise error
+        return super().parse_args(ctx, args)
+
+    def _misplaced_server(self, arguments: list[str]) -> UsageError | None:
+        options = [each for each in self.params if each.param_type_name == "option"]
+        takes_value = {name for each in options if not each.is_flag for name in each.opts}  # type: ignore[attr-defined]
+        positional = [each for each in self.params if each not in options]
+        own = sum(each.name not in _OPEN_ENDED for each in positional)
+        if any(word in ("-s", "--server") for word in arguments):
+            return None
+        places = [
+            index
+            for index, word in enumerate(arguments)
+            if index and not word.startswith("-") and arguments[index - 1] not in takes_value
+        ]
+        errors = (naming.misplaced_server(arguments, i) for i in places[own:])
+        return next(filter(None, errors), None)
+
+
+def register(app: typer.Typer, name: str, function: Command) -> None:
+    first, *others = inspect.signature(function).parameters.values()
+    connects = first.annotation is Probe
+    groups = {
+        each.name: each.annotation for each in others if dataclasses.is_dataclass(each.annotation)
+    }
+    spread = [inspect.Parameter("ctx", _KEYWORD, annotation=typer.Context)]
+    for parameter in others:
+        spread += _fields(groups[parameter.name]) if parameter.name in groups else [parameter]
+    spread += _fields(ServerOptions) if connects else []
+
+    def callback(ctx: typer.Context, **given: Any) -> Status:
+        invocation: Invocation = ctx.obj
+        for group_name, group in groups.items():
+            given[group_name] = _gather(group, given)
+        if not connects:
+            if invocation.server_command is not None:
+                raise UsageError(f"{name} takes no server command.")
+            return _call(function, invocation, given)
+        options = _gather(ServerOptions, given)
+        probe = Probe(invocation.arguments, invocation.server_command, invocation.reporter, options)
+        status = _call(function, probe, given)
+        return Status.BAD_NEWS if options.strict and probe.reporter.warned else status
+
+    parameters = [parameter.replace(kind=_KEYWORD) for parameter in spread]
+    callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    callback.__annotations__ = {each.name: each.annotation for each in parameters}
+    summary, _, examples = inspect.cleandoc(function.__doc__ or "").partition("\n\nExamples:\n")
+    app.command(
+        name,
+        cls=_ServerCommand if connects else _Command,
+        help=summary,
+        epilog=f"\b\nExamples:\n{examples}",
+    )(callback)
+
+
+def _fields(group: Any) -> list[inspect.Parameter]:
+    return [
+        inspect.Parameter(field.name, _KEYWORD, default=field.default, annotation=field.type)
+        for field in dataclasses.fields(group)
+    ]
+
+
+def _gather(group: Any, given: dict[str, Any]) -> Any:
+    return group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
+
+
+def _call(function: Command, invocation: Invocation, given: dict[str, Any]) -> Status:
+    outcome = function(invocation, **given)
+    if inspect.iscoroutine(outcome):
+        from mcpprobe.cli.loop import run_to_end
+
+        outcome = run_to_end(outcome, invocation.reporter)
+    return outcome or Status.OK

@@ -1,0 +1,95 @@
+"""Commands that show what a server offers."""
+
+from typing import Annotated
+
+import typer
+
+from mcpprobe.cli import naming
+from mcpprobe.cli.probe import Probe
+from mcpprobe.client.lists import find, list_all
+from mcpprobe.model.evidence import Quiet
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.protocol import PROMPTS, RESOURCES, TEMPLATES, TOOLS
+from mcpprobe.render import views
+
+
+async def handshake(probe: Probe) -> None:
+    """Connect, and show what the server says of itself.
+
+    Examples:
+      mcpprobe handshake -- python server.py
+      mcpprobe handshake --trace --protocol 2025-06-18 -- node build/index.js
+    """
+    async with probe.connect() as link:
+        probe.answer(
+            link.handshake.document, lambda: [views.server.handshake_table(link.handshake)]
+        )
+
+
+async def versions(probe: Probe) -> None:
+    """Try each protocol revision on a fresh connection.
+
+    Examples:
+      mcpprobe versions -- python server.py
+    """
+    from mcpprobe.client.versions import try_revisions
+
+    if probe.options.protocol:
+        raise UsageError("versions tries every revision, so it takes no --protocol.")
+    attempts = await try_revisions(probe.target(), probe.settings, Quiet(probe.reporter))
+    rows = [
+        {"requested": each.requested, "accepted": each.accepted, "negotiated": each.negotiated}
+        for each in attempts
+    ]
+    probe.answer({"versions": rows}, lambda: [views.server.versions_table(attempts)])
+
+
+async def tools(
+    probe: Probe,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME", help="Tools to show in full.")
+    ] = None,
+) -> None:
+    """List the tools, or show some in full.
+
+    Examples:
+      mcpprobe tools -- python server.py
+      mcpprobe tools greet
+      mcpprobe tools --json -- npx -y some-server | jq -r '.tools[].name'
+    """
+    async with probe.connect() as link:
+        listing = await list_all(link, TOOLS)
+        if not names:
+            probe.answer(listing, lambda: views.listings.tools_table(listing["tools"]))
+            return
+        chosen = [find(listing, TOOLS, name) for name in names]
+        if probe.reporter.json:
+            probe.terminal.answer_json({**listing, "tools": chosen})
+            return
+        server = naming.server_words(probe.server_command, probe.options)
+        for index, tool in enumerate(chosen):
+            probe.terminal.show(*(["", ""] if index else []), *views.listings.tool_details(tool))
+            probe.terminal.answer(views.listings.call_line(tool, server) + "\n")
+
+
+async def resources(probe: Probe) -> None:
+    """List the resources and resource templates.
+
+    Examples:
+      mcpprobe resources -- python server.py
+    """
+    async with probe.connect() as link:
+        listed = await list_all(link, RESOURCES)
+        listing = listed | await list_all(link, TEMPLATES) | listed
+        probe.answer(listing, lambda: views.listings.resources_table(listing))
+
+
+async def prompts(probe: Probe) -> None:
+    """List the prompts.
+
+    Examples:
+      mcpprobe prompts -- python server.py
+    """
+    async with probe.connect() as link:
+        listing = await list_all(link, PROMPTS)
+        probe.answer(listing, lambda: views.listings.prompts_table(listing["prompts"]))

@@ -1,0 +1,53 @@
+"""Runs a command's coroutine, and winds it down on a signal."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+from mcpprobe.model.problem import Status
+from mcpprobe.render.reporter import Reporter
+
+_STATUSES = {signal.SIGINT: Status.INTERRUPTED, signal.SIGTERM: Status.TERMINATED}
+_SECONDS_A_FRAME = 0.1
+
+
+def run_to_end(command: Coroutine[Any, Any, Status | None], reporter: Reporter) -> Status | None:
+    """The first signal cancels requests and lets servers exit. A second leaves that to the tap."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(command)
+    stopped: Status | None = None
+    bugs: list[BaseException] = []
+
+    def stop(number: int, _: object) -> None:
+        nonlocal stopped
+        if stopped:
+            os._exit(stopped)
+        stopped = _STATUSES[signal.Signals(number)]
+        loop.call_soon_threadsafe(task.cancel)
+
+    def crash(_: object, context: dict[str, Any]) -> None:
+        """A bug in a callback would otherwise show only as a timeout."""
+        if "exception" in context and "future" not in context:
+            bugs.append(context["exception"])
+            task.cancel()
+
+    def animate() -> None:
+        reporter.animate()
+        loop.call_later(_SECONDS_A_FRAME, animate)
+
+    for number in _STATUSES:
+        signal.signal(number, stop)
+    loop.set_exception_handler(crash)
+    if reporter.terminal.stderr.is_terminal:
+        loop.call_soon(animate)
+    try:
+        return loop.run_until_complete(task)
+    except asyncio.CancelledError:
+        if bugs:
+            raise bugs[0] from None
+        return stopped
+    finally:
+        reporter.awaiting(None)
+        reporter.animate()

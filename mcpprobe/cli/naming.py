@@ -1,0 +1,85 @@
+"""From the command line to the server that it names."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from mcpprobe.cli.options import ServerOptions
+from mcpprobe.model import files
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.secrets import SECRETS, mask_url
+from mcpprobe.model.target import StdioTarget
+
+BUNDLED = (sys.executable, "-P", str(Path(__file__).parents[1] / "hello.py"))
+_BUNDLED_TOOL = "greet"
+
+_LAUNCHER = re.compile(
+    r"python[\d.]*|py|node|npx|uvx?|pipx|deno|bunx?|docker|java|dotnet|go|(ba)?sh"
+)
+_SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
+
+
+def stdio_target(command: Sequence[str], options: ServerOptions) -> StdioTarget:
+    if not command or not command[0]:
+        raise UsageError("No command follows --.", "Name the server: -- python server.py")
+    if options.cwd is not None and not os.path.isdir(options.cwd):
+        raise UsageError(f"--cwd {options.cwd} is not a folder.")
+    SECRETS.add_arguments(command)
+    if re.match("https?://", command[0]):
+        raise UsageError("What follows -- is a command.", f"For a URL: -s {mask_url(command[0])}")
+    return StdioTarget(tuple(command), environment(options), options.cwd)
+
+
+def environment(options: ServerOptions) -> dict[str, str]:
+    variables = dict(os.environ) if options.inherit_env else {}
+    for file in options.env_file or ():
+        variables |= files.read_env_file(file)
+    for setting in options.env or ():
+        name, equals, value = setting.partition("=")
+        if not name:
+            raise UsageError("-e takes NAME or NAME=VALUE.")
+        if not equals and name not in os.environ:
+            raise UsageError(
+                f"-e {name}: this shell has no such variable.", f"Use -e {name}=VALUE."
+            )
+        variables[name] = value if equals else os.environ[name]
+    SECRETS.add_environment(variables)
+    return variables
+
+
+def server_words(command: Sequence[str] | None, options: ServerOptions) -> list[str]:
+    """How to name the same server in another command line, with no secret in it."""
+    named = [word for each in options.env or () for word in ("-e", each.partition("=")[0])]
+    named += [word for file in options.env_file or () for word in ("--env-file", file)]
+    named += ["--inherit-env"] * options.inherit_env
+    for option, value in ("--cwd", options.cwd), ("--protocol", options.protocol):
+        named += [option, value] if value else []
+    return named + (["--", *map(SECRETS.mask, command)] if command else [])
+
+
+def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
+    """The corrected line, if the server was named from `start` on with no `--` or `-s`."""
+    word, rest = arguments[start], list(arguments[start + 1 :])
+    SECRETS.add_arguments(arguments)
+    if re.match(r"https?://|localhost:\d", word):
+        url = word if "://" in word else f"http://{word}"
+        corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."
+    elif _looks_like_command(word):
+        own = [each for each in rest if each in ("--json", "--trace", "--strict")]
+        corrected = [*own, "--", word, *(each for each in rest if each not in own)]
+        what = "The server's command goes after --."
+    else:
+        return None
+    return UsageError(what, f"Run: {shlex.join(['mcpprobe', *arguments[:start], *corrected])}")
+
+
+def _looks_like_command(word: str) -> bool:
+    if "=" in word or word == _BUNDLED_TOOL:
+        return False
+    is_path = os.path.dirname(word) != "" and os.path.isfile(word)
+    is_known = _LAUNCHER.fullmatch(word.partition(" ")[0]) or _SCRIPT.fullmatch(word)
+    return is_path or bool(is_known or shutil.which(word))

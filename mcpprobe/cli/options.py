@@ -1,0 +1,124 @@
+"""The options that connecting commands share, declared once."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+from mcpprobe.model import files
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.protocol import REVISIONS
+from mcpprobe.model.target import Settings
+from mcpprobe.schema.arguments import Arguments
+
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
+
+
+def text_option(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(*names, metavar=metavar, help=help)
+    return option
+
+
+def choice_option(name: str, choices: tuple[str, ...], help: str) -> typer.models.OptionInfo:
+    def check(value: str | None) -> str | None:
+        if value is not None and value not in choices:
+            raise typer.BadParameter(f"{value} is not one of {', '.join(choices)}.")
+        return value
+
+    option: typer.models.OptionInfo = typer.Option(
+        name,
+        metavar=name.rpartition("-")[2].upper(),
+        help=f"{help} One of {', '.join(choices)}.",
+        callback=check,
+        autocompletion=lambda: list(choices),
+    )
+    return option
+
+
+@dataclass
+class ServerOptions:
+    json: JsonFlag = False
+    protocol: Annotated[
+        str | None, choice_option("--protocol", REVISIONS, "Ask for this revision.")
+    ] = None
+    timeout: Annotated[
+        float,
+        text_option(metavar="SECONDS", help="Bounds the connection and each request; 0 is none."),
+    ] = 60
+    env: Annotated[
+        list[str] | None,
+        text_option(
+            "--env",
+            "-e",
+            metavar="NAME[=VALUE]",
+            help="Pass a variable to the server; with no value, the shell's.",
+        ),
+    ] = None
+    env_file: Annotated[
+        list[str] | None, text_option(metavar="FILE", help="Pass the variables of a .env file.")
+    ] = None
+    inherit_env: Annotated[
+        bool, typer.Option("--inherit-env", help="Pass all of the shell's variables.")
+    ] = False
+    cwd: Annotated[
+        str | None, text_option("--cwd", metavar="DIR", help="The server's working directory.")
+    ] = None
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show the server's stderr and logs live.")
+    ] = False
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Show everything on the wire, timed, on stderr.")
+    ] = False
+    trace_file: Annotated[
+        str | None, text_option(metavar="FILE", help="Write that trace as JSON Lines.")
+    ] = None
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on any warning.")] = False
+    max_message_size: Annotated[
+        str, text_option(metavar="SIZE", help="Refuse a larger message.")
+    ] = "32MiB"
+
+    def settings(self) -> Settings:
+        return Settings(self.protocol, self.timeout or math.inf, _parse_size(self.max_message_size))
+
+
+def _parse_size(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())
+    size = int(float(found[1]) * _UNITS[found[2] or ""]) if found else 0
+    if size < 1:
+        raise UsageError(f"--max-message-size takes a size such as 500k or 64MiB, not {text}.")
+    return size
+
+
+@dataclass
+class ArgumentOptions:
+    pairs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ARG", help="key=value, key:=JSON or key@=FILE."),
+    ] = None
+    args: Annotated[
+        str | None, text_option("--args", metavar="JSON", help="All arguments as one object.")
+    ] = None
+    args_file: Annotated[
+        str | None, text_option(metavar="FILE", help="That object from a file; - is stdin.")
+    ] = None
+    no_validate: Annotated[
+        bool, typer.Option("--no-validate", help="Send it as typed, to see how the server copes.")
+    ] = False
+
+    def read(self) -> Arguments:
+        pairs = self.pairs or []
+        if self.args is not None and self.args_file is not None:
+            raise UsageError("Give --args or --args-file, not both.")
+        from_stdin = [pair for pair in pairs if re.fullmatch(r"[^=]+@=-", pair)]
+        if len(from_stdin) + (files.STDIN in (self.args, self.args_file)) > 1:
+            raise UsageError("Only one argument can be read from stdin.")
+        whole = None
+        if file := self.args_file or (self.args == files.STDIN and self.args):
+            whole = files.parse_object(files.read_text(file), file)
+        elif self.args is not None or self.args_file is not None:
+            whole = files.parse_object(self.args or "", "--args")
+        return Arguments.read(pairs, whole)

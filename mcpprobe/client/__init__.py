@@ -1,0 +1,1 @@
+"""What a client does over a link: listing, calling and following."""

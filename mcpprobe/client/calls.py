@@ -1,0 +1,54 @@
+"""Calling a tool, getting a prompt, reading a resource. Nothing is sent twice unasked."""
+
+import os
+
+from mcpprobe.client.lists import find, list_all
+from mcpprobe.diagnose.results import output_mismatch, vetted
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.link import Link
+from mcpprobe.model.problem import Cause, Failure
+from mcpprobe.model.protocol import PROMPTS, TOOLS, ListKind
+from mcpprobe.schema.arguments import Arguments, check_arguments
+from mcpprobe.schema.outline import prompt_schema
+
+_LISTING_FAULTS = (Cause.USAGE, Cause.RPC_ERROR, Cause.INVALID_RESULT, Cause.CURSOR_LOOP)
+
+
+async def call_tool(link: Link, name: str, given: Arguments, *, validate: bool) -> JsonObject:
+    tool = await _look_up(link, TOOLS, name, must_exist=validate)
+    arguments = given.typed(tool.get("inputSchema"))
+    if validate:
+        hint = "mcpprobe tools NAME shows its parameters. --no-validate sends the call anyway."
+        check_arguments(arguments, tool.get("inputSchema"), name, hint)
+    progress = {"progressToken": os.urandom(6).hex()}
+    params = {"name": name, "arguments": arguments, "_meta": progress}
+    result = await _ask(link, "tools/call", params)
+    if warning := output_mismatch(tool, result):
+        link.observer.warn(warning)
+    return result
+
+
+async def get_prompt(link: Link, name: str, given: Arguments, *, validate: bool) -> JsonObject:
+    schema = prompt_schema(await _look_up(link, PROMPTS, name, must_exist=validate))
+    arguments = given.typed(schema)
+    if validate:
+        hint = "mcpprobe prompts shows its arguments. --no-validate sends the request anyway."
+        check_arguments(arguments, schema, name, hint)
+    return await _ask(link, "prompts/get", {"name": name, "arguments": arguments})
+
+
+async def read_resource(link: Link, uri: str) -> JsonObject:
+    return await _ask(link, "resources/read", {"uri": uri})
+
+
+async def _look_up(link: Link, kind: ListKind, name: str, *, must_exist: bool) -> JsonObject:
+    try:
+        return find(await list_all(link, kind), kind, name)
+    except Failure as failure:
+        if must_exist or failure.problem.cause not in _LISTING_FAULTS:
+            raise
+        return {}
+
+
+async def _ask(link: Link, method: str, params: JsonObject) -> JsonObject:
+    return vetted(link, method, await link.request(method, params))

@@ -1,0 +1,46 @@
+"""Which revisions a server speaks, each tried on a fresh connection."""
+
+from dataclasses import dataclass, replace
+
+from mcpprobe.connect.connection import connect
+from mcpprobe.model.evidence import Observer
+from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.model.protocol import LEGACY, MODERN, Handshake
+from mcpprobe.model.target import Settings, Target
+
+REFUSALS = (Cause.UNSUPPORTED_VERSION, Cause.RPC_ERROR)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    requested: str
+    handshake: Handshake | None = None
+    problem: Problem | None = None
+
+    @property
+    def negotiated(self) -> str | None:
+        return self.handshake.revision if self.handshake else None
+
+    @property
+    def accepted(self) -> bool:
+        return self.negotiated == self.requested
+
+
+def patience_after(handshake: Handshake, settings: Settings) -> Settings:
+    """A server may meet the other era with silence. Its known pace says how long to wait."""
+    return replace(settings, timeout=min(settings.timeout, 3 + 3 * handshake.seconds))
+
+
+async def try_revisions(target: Target, settings: Settings, observer: Observer) -> list[Attempt]:
+    """Oldest first. Raises Failure if the server does not work at all."""
+    attempts = []
+    for revision in (*reversed(LEGACY), MODERN):
+        try:
+            async with connect(target, replace(settings, protocol=revision), observer) as link:
+                attempts.append(Attempt(revision, link.handshake))
+                settings = patience_after(link.handshake, settings)
+        except Failure as failure:
+            if not attempts and failure.problem.cause not in REFUSALS:
+                raise
+            attempts.append(Attempt(revision, problem=failure.problem))
+    return sorted(attempts, key=lambda attempt: attempt.requested)

@@ -1,0 +1,16 @@
+"""The bundled server, which answers when no other is named."""
+
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("hello-server", version="1.0.0")
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def greet(name: str = "World") -> str:
+    """Greet someone by name."""
+    return f"Hello, {name}!"
+
+
+if __name__ == "__main__":
+    server.run()

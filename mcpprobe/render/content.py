@@ -1,0 +1,148 @@
+"""The content of results: text as it is, and a line in place of each thing that is not text."""
+
+import base64
+import itertools
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from mcpprobe.model import jsontext, words
+from mcpprobe.model.jsontext import Json, JsonObject, as_object, as_text
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.render import escape
+from mcpprobe.render.reporter import Reporter
+
+
+class Contents:
+    def __init__(self, reporter: Reporter, folder: Path | None) -> None:
+        self._reporter, self._terminal = reporter, reporter.terminal
+        self._folder = folder
+
+    def tool_result(self, result: JsonObject) -> None:
+        blocks = result["content"]
+        if self._answered_as_json(result, blocks):
+            return
+        for block in blocks:
+            self._block(block)
+        structured = result.get("structuredContent")
+        texts = [block["text"] for block in blocks if block["type"] == "text"]
+        if structured is not None and not texts:
+            self._terminal.answer_json(structured)
+        elif structured is not None and not _repeats(structured, texts):
+            self._reporter.note("The result has structured content too; --json shows it.")
+        elif not blocks:
+            self._reporter.note("The result is empty.")
+        if result.get("isError"):
+            self._reporter.note("The tool reported an error.")
+
+    def prompt(self, result: JsonObject) -> None:
+        if self._answered_as_json(result, [message["content"] for message in result["messages"]]):
+            return
+        for index, message in enumerate(result["messages"]):
+            self._terminal.answer(("\n" if index else "") + f"[{message['role']}]\n")
+            self._block(message["content"])
+
+    def resource(self, result: JsonObject) -> None:
+        parts = result["contents"]
+        if self._answered_as_json(result, [{"type": "resource", "resource": p} for p in parts]):
+            return
+        for index, part in enumerate(parts, 1):
+            if _is_text(part):
+                self._terminal.answer_text(part["text"], end_line=index < len(parts))
+            elif self._folder or self._terminal.stdout.is_terminal:
+                self._block({"type": "resource", "resource": part})
+            else:
+                self._terminal.answer(_decode(part["blob"]))
+
+    def _answered_as_json(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
+        if not self._reporter.json:
+            for binary in filter(None, map(_binary, blocks)):
+                _decode(binary[1])  # fail before anything is printed
+            return False
+        for block in blocks:
+            if self._folder and _binary(block):
+                self._reporter.note(self._describe_binary(block))
+        self._terminal.answer_json(result)
+        return True
+
+    def _block(self, block: JsonObject) -> None:
+        if _binary(block):
+            self._stand_in(self._describe_binary(block))
+        elif block["type"] == "text":
+            self._terminal.answer_text(block["text"])
+        elif block["type"] == "resource":
+            self._stand_in(f"resource {block['resource']['uri']}")
+            self._terminal.answer_text(block["resource"]["text"])
+        elif block["type"] == "resource_link":
+            about = (as_text(block.get(key)) for key in ("name", "mimeType", "description"))
+            self._stand_in(f"link {block['uri']}: {', '.join(filter(None, about))}")
+        else:
+            self._stand_in(words.brief(block, 200))
+
+    def _stand_in(self, text: str) -> None:
+        self._terminal.answer(f"[{escape.line(text)}]\n")
+
+    def _describe_binary(self, block: JsonObject) -> str:
+        holder, encoded = _binary(block) or ({}, "")
+        data, media_type = _decode(encoded), as_text(holder.get("mimeType"))
+        uri = as_text(holder.get("uri"))
+        label = " ".join(filter(None, (block["type"], uri, media_type)))
+        if self._folder is None:
+            return f"{label}, {words.size(len(data))}; --save DIR writes it"
+        file = _save(self._folder, uri or block["type"], media_type, data)
+        return f"{label}, {words.size(len(data))}, saved as {file}"
+
+
+def _is_text(part: JsonObject) -> bool:
+    return isinstance(part.get("text"), str)
+
+
+def _binary(block: JsonObject) -> tuple[JsonObject, str] | None:
+    """The object that holds a block's base64, and that base64."""
+    if block["type"] in ("image", "audio"):
+        return block, block["data"]
+    part = as_object(block.get("resource"))
+    return (part, part["blob"]) if block["type"] == "resource" and not _is_text(part) else None
+
+
+def _decode(encoded: str) -> bytes:
+    compact = "".join(encoded.split())
+    try:
+        return base64.b64decode(compact + "=" * (-len(compact) % 4), b"-_", validate=True)
+    except ValueError:
+        message = f"Binary content is not base64:\n{words.quote([words.clip(encoded[:1000])])}"
+        hint = "Send plain base64, with no data: prefix. --json shows the result as it is."
+        raise Failure(Problem(Cause.INVALID_RESULT, message, hint)) from None
+
+
+def _repeats(structured: Json, texts: list[str]) -> bool:
+    """Servers mirror structured content in text, and SDKs wrap a plain value in an object."""
+    inner = list(structured.values()) if isinstance(structured, dict) else []
+    if inner in (texts, [texts]):
+        return True
+    try:
+        mirrored = [jsontext.parse(text) for text in texts]
+    except ValueError:
+        return False
+    return mirrored == [structured] or inner in (mirrored, [mirrored])
+
+
+def _save(folder: Path, suggested: str, media_type: str, data: bytes) -> Path:
+    """Write a new file directly in the folder, whatever name the server suggests."""
+    import mimetypes
+
+    last = re.split(r"[/\\:]", unquote(suggested).partition("?")[0].rstrip("/"))[-1]
+    name = Path(re.sub(r"[^\w.-]", "_", last).lstrip(".-")[-60:] or "resource")
+    suffix = name.suffix or mimetypes.guess_extension(media_type.partition(";")[0]) or ".bin"
+    try:
+        for number in itertools.count(1):
+            file = folder / f"{name.stem}{f'-{number}' if number > 1 else ''}{suffix}"
+            try:
+                with file.open("xb") as stream:
+                    stream.write(data)
+            except FileExistsError:
+                continue
+            break
+    except OSError as error:
+        raise UsageError(f"Cannot write in {folder}: {error.strerror}.") from None
+    return file

@@ -1,0 +1,37 @@
+"""Keeps text from a server or a user from acting on a terminal."""
+
+import re
+
+from mcpprobe.model import jsontext
+from mcpprobe.model.jsontext import Json
+
+# C1 controls, bidirectional controls, line separators and lone surrogates.
+_BEYOND_ASCII = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
+_IN_LINE = re.compile(f"[\x00-\x1f{_BEYOND_ASCII}]")
+_IN_BLOCK = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
+_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
+_NOT_ASCII = re.compile("[^\x00-\x7e]")
+
+
+def spell_out(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode()
+
+
+def line(text: str) -> str:
+    """Text that stays on its line."""
+    return _IN_LINE.sub(spell_out, text)
+
+
+def block(text: str) -> str:
+    """Text that keeps its line breaks and tabs."""
+    return _IN_BLOCK.sub(spell_out, text.replace("\r\n", "\n"))
+
+
+def as_json(value: Json, *, indent: bool = False, ascii_only: bool = False) -> str:
+    """The same value to any JSON parser, with nothing in it that a terminal would obey."""
+
+    def code_units(found: re.Match[str]) -> str:
+        return "\\u" + found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).replace(" ", "\\u")
+
+    unsafe = _NOT_ASCII if ascii_only else _IN_JSON
+    return unsafe.sub(code_units, jsontext.dump(value, indent=indent))

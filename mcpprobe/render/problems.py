@@ -1,0 +1,75 @@
+"""Errors and warnings, for people and for scripts."""
+
+from typing import TYPE_CHECKING, Literal
+
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from mcpprobe.render.terminal import Stream
+
+Severity = Literal["error", "warning"]
+
+
+def problem_json(problem: Problem, severity: Severity = "warning") -> JsonObject:
+    fields: JsonObject = {
+        "cause": problem.cause.id,
+        "phase": problem.phase,
+        "message": problem.message,
+        "hint": problem.hint,
+        "evidence": problem.evidence,
+    }
+    if severity == "warning":
+        del fields["phase"], fields["evidence"]
+    masked: JsonObject = SECRETS.mask_json(fields)
+    return masked
+
+
+def problem_text(problem: Problem, severity: Severity, stream: "Stream") -> str:
+    from rich.text import Text
+
+    label = Text(f"{severity}: ", "bold red" if severity == "error" else "bold yellow")
+    lines = message_lines(problem.message)
+    if problem.cause is Cause.USAGE:
+        rows = [(0, Text.assemble(label, lines.pop(0)[1]))]
+    else:
+        heading = (problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim")
+        rows = [(0, Text.assemble(label, *heading))]
+    text = paragraphs(rows + lines, stream)
+    return text + hint_text(problem.hint, stream) if problem.hint else text
+
+
+def hint_text(hint: str, stream: "Stream", indent: int = 0) -> str:
+    """Left for the terminal to fold, since a hint may hold a line to paste."""
+    from rich.text import Text
+
+    safe = escape.line(SECRETS.mask(hint))
+    text = Text.assemble(" " * indent, ("hint: ", "bold cyan"), safe)
+    if ": " in hint:
+        return stream.render(text, wrap=False)
+    return paragraphs([(indent, text[indent:])], stream)
+
+
+def message_lines(message: str, indent: int = 2) -> list[tuple[int, "Text"]]:
+    from rich.text import Text
+
+    return [
+        (indent + 2, Text(escape.line(row[2:].expandtabs(4)), "cyan"))
+        if row.startswith("  ")
+        else (indent, Text(escape.line(row)))
+        for row in SECRETS.mask(message).split("\n")
+    ]
+
+
+def paragraphs(rows: list[tuple[int, "Text"]], stream: "Stream") -> str:
+    """Indented rows, wrapped for a terminal and left whole for a log."""
+    from rich.padding import Padding
+    from rich.text import Text
+
+    if stream.is_terminal:
+        return "".join(stream.render(Padding(text, (0, 0, 0, n), expand=False)) for n, text in rows)
+    return "".join(stream.render(Text(" " * n) + text, wrap=False) for n, text in rows)

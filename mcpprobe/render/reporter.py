@@ -1,0 +1,115 @@
+"""Tells the user, on stderr, what happens while a command runs."""
+
+import time
+from dataclasses import dataclass, field
+from typing import TextIO
+
+from mcpprobe.model import words
+from mcpprobe.model.evidence import Event, EventKind, Observer
+from mcpprobe.model.jsontext import JsonObject, as_object, as_text, dump
+from mcpprobe.model.problem import Problem
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape
+from mcpprobe.render.problems import Severity, problem_json, problem_text
+from mcpprobe.render.terminal import Terminal
+from mcpprobe.render.trace import trace_line, trace_record
+
+_SECONDS_BEFORE_SPINNER = 0.5
+
+
+@dataclass
+class Wait:
+    label: str
+    fraction: float | None = None
+    aside: str = ""
+    since: float = field(default_factory=time.monotonic)
+
+
+class Reporter(Observer):
+    def __init__(self, terminal: Terminal, *, json: bool) -> None:
+        self.terminal = terminal
+        self.json = json
+        self.verbose = False
+        self.trace = False
+        self.trace_file: TextIO | None = None
+        self.warned = False
+        self.wait: Wait | None = None
+        self._last_stderr = ""
+        self._has_failed = False
+        self._origin: float | None = None
+
+    @property
+    def _for_scripts(self) -> bool:
+        return self.json and not self.terminal.stderr.is_terminal
+
+    def saw(self, event: Event) -> None:
+        self._origin = self._origin or event.at
+        if self.trace_file:
+            self.trace_file.write(escape.as_json(trace_record(event, self._origin)) + "\n")
+        if self.trace:
+            self.terminal.note(*trace_line(event, self._origin))
+        if event.kind is EventKind.STDERR:
+            self._last_stderr = event.text.strip() or self._last_stderr
+            if self.verbose and not self.trace:
+                self.terminal.note(f"stderr: {SECRETS.mask(event.text)}")
+
+    def notified(self, notification: JsonObject) -> None:
+        params = as_object(notification.get("params"))
+        if notification["method"] == "notifications/progress" and self.wait:
+            done, total = params.get("progress"), params.get("total")
+            self.wait.aside = as_text(params.get("message"))
+            if isinstance(done, int | float) and isinstance(total, int | float) and total > 0:
+                self.wait.fraction = 1.0 if done >= total else max(done, 0) / total
+            elif not self.wait.aside:
+                self.wait.aside = f"progress {words.brief(done)}"
+        elif notification["method"] == "notifications/message" and self.verbose and not self.trace:
+            self.terminal.note(SECRETS.mask(log_line(params)))
+
+    def awaiting(self, method: str | None) -> None:
+        self.wait = Wait(f"Waiting for the reply to {method}") if method else None
+
+    def warn(self, problem: Problem) -> None:
+        self.warned = True
+        self._report(problem, "warning")
+
+    def failing(self, problem: Problem) -> None:
+        # The error must be the last line, so it waits if more lines may come.
+        if not (self.trace or self.verbose):
+            self.fail(problem)
+
+    def fail(self, problem: Problem) -> None:
+        self._report(problem, "error")
+        self._has_failed = True
+
+    def note(self, text: str) -> None:
+        """A remark for people. It stays out of the JSON lines that scripts read."""
+        if not self._for_scripts:
+            self.terminal.note(SECRETS.mask(text))
+
+    def animate(self) -> None:
+        """Draw one frame of the spinner, if a wait has grown long."""
+        waited = time.monotonic() - self.wait.since if self.wait else 0
+        if self.wait is None or waited < _SECONDS_BEFORE_SPINNER:
+            if self.terminal.spinner:
+                self.terminal.spinner.clear()
+            return
+        if self.terminal.spinner is None:
+            from mcpprobe.render.spinner import Spinner
+
+            self.terminal.spinner = Spinner(self.terminal.stderr.console)
+        label = f"{self.wait.label} ({waited:.0f} s)"
+        self.terminal.spinner.draw(label, self.wait.aside or self._last_stderr, self.wait.fraction)
+
+    def _report(self, problem: Problem, severity: Severity) -> None:
+        stderr = self.terminal.stderr
+        if self._has_failed:
+            return
+        if self._for_scripts:
+            self.terminal.tell(stderr.json({severity: problem_json(problem, severity)}))
+        else:
+            self.terminal.tell(problem_text(problem, severity, stderr))
+
+
+def log_line(params: JsonObject) -> str:
+    source = " ".join(filter(None, (as_text(params.get("level")), as_text(params.get("logger")))))
+    return f"log {source}: {as_text(params.get('data')) or dump(params.get('data'))}"

@@ -1,0 +1,104 @@
+"""The process's streams, and what kind of streams they are."""
+
+import codecs
+import io
+import os
+import sys
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
+
+from mcpprobe.model.jsontext import Json
+from mcpprobe.render import escape
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+    from mcpprobe.render.spinner import Spinner
+
+
+class StdoutClosed(Exception):
+    """The reader has all that it wants, as `head` does."""
+
+
+class Stream:
+    def __init__(self, file: TextIO | None) -> None:
+        self.file = file or open(os.devnull, "w")  # noqa: SIM115
+        if isinstance(self.file, io.TextIOWrapper):
+            self.file.reconfigure(errors="backslashreplace")
+        self.is_terminal = self.file.isatty()
+        self.is_utf8 = codecs.lookup(self.file.encoding).name == "utf-8"
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(file=self.file, markup=False, emoji=False, highlight=False)
+
+    def render(self, renderable: "RenderableType", *, wrap: bool = True) -> str:
+        with self.console.capture() as captured:
+            self.console.print(renderable, soft_wrap=not wrap, crop=False)
+        return "".join(row.rstrip(" ") + "\n" for row in captured.get().split("\n")[:-1])
+
+    def write(self, data: str | bytes) -> None:
+        if isinstance(data, str):
+            data = data.encode(self.file.encoding, "backslashreplace")
+        # An unbuffered stream, as under `python -u`, may take only a part at a time.
+        unwritten = memoryview(data)
+        while unwritten:
+            unwritten = unwritten[self.file.buffer.write(unwritten) :]
+        self.file.buffer.flush()
+
+    def json(self, value: Json, *, indent: bool = False) -> str:
+        return escape.as_json(value, indent=indent, ascii_only=not self.is_utf8) + "\n"
+
+
+class Terminal:
+    """stdout holds the answer and nothing else. All else goes to stderr."""
+
+    def __init__(self) -> None:
+        self.stdout, self.stderr = Stream(sys.stdout), Stream(sys.stderr)
+        self.can_prompt = bool(sys.stdin and sys.stdin.isatty())
+        self.spinner: Spinner | None = None
+
+    def answer(self, data: str | bytes) -> None:
+        self._clear_spinner()
+        try:
+            self.stdout.write(data)
+        except (BrokenPipeError, ConnectionResetError):
+            raise StdoutClosed from None
+
+    def answer_json(self, value: Json, *, indent: bool = True) -> None:
+        self.answer(self.stdout.json(value, indent=indent))
+
+    def answer_text(self, text: str, *, end_line: bool = True) -> None:
+        """A server's text: exact for a pipe, escaped for a terminal."""
+        ending = "\n" if (end_line or self.stdout.is_terminal) and not text.endswith("\n") else ""
+        if self.stdout.is_terminal:
+            self.answer(escape.block(text) + ending)
+        else:
+            self.answer((text + ending).encode(errors="backslashreplace"))
+
+    def show(self, *renderables: "RenderableType") -> None:
+        for renderable in renderables:
+            self.answer(self.stdout.render(renderable))
+
+    def tell(self, text: str) -> None:
+        """Write text that is already escaped to stderr. Nobody listening is no failure."""
+        self._clear_spinner()
+        try:
+            self.stderr.write(text)
+        except OSError:
+            self.stderr = Stream(None)
+
+    def note(self, text: str, style: str = "dim") -> None:
+        """One line on stderr, unwrapped."""
+        if not self.stderr.is_terminal:
+            self.tell(escape.line(text) + "\n")
+            return
+        from rich.text import Text
+
+        self.tell(self.stderr.render(Text(escape.line(text), style), wrap=False))
+
+    def _clear_spinner(self) -> None:
+        if self.spinner:
+            self.spinner.clear()

@@ -1,0 +1,83 @@
+"""Start-up is nearly all the cost of a command. These measures cut it.
+
+They change the whole process, so only the console entry point uses them. None changes what a
+module offers: each only puts work off until something asks for its result.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any, NoReturn
+
+# Modules whose body waits for first use, each with the submodules that are asked for a name
+# before that. The first two would import the SDK's whole server side. The others build some
+# 600 pydantic models, most of which a raw request never needs.
+_PUT_OFF = {
+    "mcp": (),
+    "mcp.client": (),
+    "mcp_types": ("jsonrpc",),
+    "mcp_types.methods": (),
+}
+_PYDANTIC_MODELS = "pydantic.main"
+
+
+class _PutOffLoader(SourceFileLoader):
+    """Unlike importlib's LazyLoader, this lets submodules be imported without running the body."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        run_body = super().exec_module
+
+        def first_use(name: str) -> Any:
+            if name.startswith("__") and name != "__all__":
+                raise AttributeError(name)
+            if f"{self.name}.{name}" in _PUT_OFF:
+                return import_module(f"{self.name}.{name}")
+            for light in _PUT_OFF[self.name]:
+                if name in (submodule := import_module(f"{self.name}.{light}")).__all__:
+                    return getattr(submodule, name)
+            del vars(module)["__getattr__"]
+            run_body(module)
+            return getattr(module, name)
+
+        vars(module)["__getattr__"] = first_use
+
+
+class _DeferredBuildLoader(SourceFileLoader):
+    """Has pydantic build a model's validator when it is used, not when it is defined."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        module.BaseModel.model_config["defer_build"] = True
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _PUT_OFF and name != _PYDANTIC_MODELS:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            loader = _PutOffLoader if name in _PUT_OFF else _DeferredBuildLoader
+            spec.loader = loader(name, spec.loader.path)
+        return spec
+
+
+def prepare() -> None:
+    # Imports make many objects and little garbage. Long-lived commands still collect.
+    gc.set_threshold(200_000)
+    sys.meta_path.insert(0, _Finder)
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without tearing the interpreter down. Every server has ended by now."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
