@@ -1,0 +1,84 @@
+import os
+
+import pytest
+
+from mcpprobe import __version__
+from mcpprobe.cli.app import COMMANDS
+from tests.support.running import faulty, script
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["tols"], "Did you mean 'tools'"),
+        (["tools", "--jsno"], "--json"),
+        (["tools", "--"], "No command follows --"),
+        (["tools", "--", ""], "No command follows --"),
+        (["tools", "python", "-u", "s.py"], "mcpprobe tools -- python -u s.py"),
+        (["call", "t", "a=1", "npx", "-y", "s"], "mcpprobe call t a=1 -- npx -y s"),
+        (["tools", "https://example.com/mcp"], "mcpprobe tools -s https://example.com/mcp"),
+        (["tools", "--protocol", "1.0"], "2026-07-28"),
+        (["tools", "--timeout", "-1"], "--timeout"),
+        (["tools", "--max-message-size", "big"], "64MiB"),
+        (["tools", "--cwd", "nowhere"], "not a folder"),
+        (["tools", "-e", "NOT_SET_HERE"], "no such variable"),
+        (["tools", "--env-file", "missing"], "Cannot read missing"),
+        (["tools", "--trace-file", "no/such/folder"], "Cannot write"),
+        (["call"], "TOOL"),
+        (["call", "t", "word"], "key=value"),
+        (["call", "t", "a:={"], "line 1, column 2"),
+        (["call", "t", "a@=missing"], "Cannot read missing"),
+        (["call", "t", "--args", "[]"], "must be a JSON object"),
+        (["call", "t", "--args", "[" * 5000], "200 levels"),
+        (["call", "t", "a@=-", "b@=-"], "stdin"),
+        (["call", "echo", "text=" + os.fsdecode(b"\xff"), *faulty()], "Unicode"),
+        (["request", "ping", '{"a": NaN}'], "NaN"),
+        (["request", "ping", '{"_meta": 1}', *faulty()], "_meta"),
+    ],
+)
+def test_bad_input_gets_one_clear_message(mcpprobe, arguments, said):
+    run = mcpprobe(*arguments)
+    assert (run.status, run.out, run.err.count("error: ")) == (2, "", 1)
+    assert said in run.err
+
+
+def test_usage_errors_are_json_for_scripts(mcpprobe):
+    error = mcpprobe("tools", "--json", "--nope").error
+    assert list(error) == ["cause", "phase", "message", "hint", "evidence"]
+
+
+def test_version(mcpprobe):
+    assert mcpprobe("--version").out == f"mcpprobe {__version__}\n"
+    assert mcpprobe.shell("python -m mcpprobe --version").stdout == f"mcpprobe {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_examples_in_80_columns(mcpprobe, command):
+    out = mcpprobe(command, "--help").out
+    assert f"mcpprobe {command}" in out.partition("Examples:")[2]
+    assert max(map(len, out.splitlines())) <= 80
+
+
+def surroundings(mcpprobe, *options, arguments=()):
+    server = script("introspect.py", *arguments)
+    return mcpprobe("call", "count", *options, *server, env={"MINE": "1", "ALSO": "2"}).json
+
+
+def test_the_server_gets_only_what_hosts_pass(mcpprobe):
+    assert set(surroundings(mcpprobe)["env"]) == {"HOME", "PATH"}
+
+
+def test_the_server_gets_what_is_asked_for(mcpprobe):
+    (mcpprobe.folder / "env").write_bytes(b'\xef\xbb\xbfA="$HOME"\r\n# no\r\nexport B=file\r\n')
+    options = ["--env-file", "env", "-e", "B=x=y", "-e", "MINE", "--cwd", "home"]
+    seen = surroundings(mcpprobe, *options, arguments=["--json", "--", "a b", ""])
+    del seen["env"]["HOME"], seen["env"]["PATH"]
+    assert seen == {
+        "env": {"A": "$HOME", "B": "x=y", "MINE": "1"},
+        "cwd": str(mcpprobe.home),
+        "argv": ["--json", "--", "a b", ""],
+    }
+
+
+def test_inherit_env(mcpprobe):
+    assert surroundings(mcpprobe, "--inherit-env")["env"]["ALSO"] == "2"

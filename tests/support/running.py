@@ -1,0 +1,119 @@
+"""Running the real command, in a scratch home."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SERVERS = ROOT / "tests" / "servers"
+MCPPROBE = str(Path(sys.executable).with_name("mcpprobe"))
+
+
+def script(name, *arguments):
+    """The words that name one of the test servers."""
+    return ["--", sys.executable, str(SERVERS / name), *map(str, arguments)]
+
+
+def faulty(mode="none"):
+    return script("faulty.py", mode)
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return outcome
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.stdout.decode()
+
+    @property
+    def json(self):
+        assert self.stdout, self.err
+        return json.loads(self.stdout)
+
+    @property
+    def error(self):
+        assert self.stdout == b""
+        return json.loads(self.err.splitlines()[-1])["error"]
+
+    @property
+    def warnings(self):
+        lines = [json.loads(line) for line in self.err.splitlines() if line.startswith("{")]
+        return [line["warning"] for line in lines if "warning" in line]
+
+
+class Mcpprobe:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.home.mkdir()
+        self.env = {
+            "PATH": f"{Path(MCPPROBE).parent}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "COLUMNS": "80",
+        }
+
+    def __call__(self, *arguments, stdin=b"", env=None):
+        process = self.start(*arguments, env=env)
+        return self.finish(process, stdin)
+
+    def start(self, *arguments, env=None, **streams):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            [MCPPROBE, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            **pipes | streams,
+        )
+
+    def finish(self, process, stdin=b""):
+        try:
+            out, err = process.communicate(stdin, timeout=120)
+        finally:
+            process.kill()
+        run = Run(process.returncode, out, (err or b"").decode(errors="replace"))
+        assert run.status != 70, run.err
+        return run
+
+    def shell(self, line, **options):
+        return subprocess.run(
+            ["bash", "-c", line],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+
+    def canned(self, results):
+        """The words that name a server with these results."""
+        file = self.folder / f"canned-{len(list(self.folder.glob('canned-*')))}.json"
+        file.write_text(json.dumps(results))
+        return script("canned.py", file)
+
+    def logged(self):
+        """The options that make a test server log what it receives, for `received`."""
+        return ["-e", f"FAULTY_LOG={self.folder / 'received'}"]
+
+    def received(self):
+        log = self.folder / "received"
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+    def methods(self):
+        return [message.get("method") for message in self.received()]

@@ -1,0 +1,56 @@
+"""The real command against servers that other people wrote."""
+
+import pytest
+
+from tests.support import bare_client
+from tests.support.published import SERVERS
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_tools_are_what_a_bare_pipe_reads(mcpprobe, published, name):
+    run = mcpprobe("tools", "--json", *published(name))
+    server = SERVERS[name]
+    environment = server.env(mcpprobe.folder) | {"HOME": str(mcpprobe.home)}
+    bare = bare_client.list_tools(server.command(mcpprobe.folder), environment)
+    assert (run.status, run.json["tools"]) == (0, bare)
+    assert len(bare) == server.tools
+    causes = [warning["cause"] for warning in run.warnings]
+    assert causes == (["invalid-definition"] if name == "filesystem-zod4" else [])
+
+
+def test_a_server_on_sdk_1(mcpprobe, published):
+    out = mcpprobe("handshake", *published("fastmcp-1")).out
+    assert {"2025-11-25", "hello-server"} <= set(out.split())
+    assert mcpprobe("call", "greet", "name=Ada", *published("fastmcp-1")).out == "Hello, Ada!\n"
+
+
+def test_a_server_of_both_eras(mcpprobe, published):
+    rows = mcpprobe("versions", "--json", *published("time")).json["versions"]
+    assert all(row["accepted"] for row in rows)
+
+
+def test_calling_tools(mcpprobe, published):
+    server = published("everything")
+    run = mcpprobe("call", "get-sum", "a=2", "b=3.5", *server)
+    assert (run.out, run.err) == ("The sum of 2 and 3.5 is 5.5.\n", "")
+    mcpprobe("call", "get-tiny-image", "--save", ".", *server)
+    assert (mcpprobe.folder / "image.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_resources(mcpprobe, published):
+    server = published("everything")
+    run = mcpprobe("resources", "--json", *server)
+    assert (len(run.json["resources"]), len(run.json["resourceTemplates"]), run.err) == (7, 2, "")
+    assert mcpprobe("read", run.json["resources"][0]["uri"], *server).out.startswith("# ")
+
+
+def test_resources_on_ten_pages(mcpprobe, published):
+    run = mcpprobe("resources", *published("everything-2025"))
+    assert (run.out.splitlines()[-1], run.err) == ("100 resources, 1 template", "")
+
+
+def test_prompts(mcpprobe, published):
+    server = published("everything")
+    assert "4 prompts" in mcpprobe("prompts", *server).out
+    run = mcpprobe("prompt", "args-prompt", "city=Oslo", *server)
+    assert (run.out, run.err) == ("[user]\nWhat's weather in Oslo?\n", "")
