@@ -1,6 +1,6 @@
 """The Typer app, and the one place where an exception becomes an exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -52,16 +52,17 @@ def _root(
     """Show exactly what an MCP server says and, when it does not work, why."""
 
 
-def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+def build_app(only: Sequence[str] = ()) -> typer.Typer:
     app = typer.Typer(
         name="mcpprobe",
         epilog=_EXAMPLES,
         callback=_root,
+        add_completion=not only,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in names:
+    for name in only or COMMANDS:
         register(app, name, getattr(import_module(f"mcpprobe.cli.{COMMANDS[name]}"), name))
     return app
 
@@ -95,7 +96,7 @@ def _dispatch(invocation: Invocation) -> int:
     if not arguments and invocation.server_command is not None:
         raise UsageError("No command comes before --.", "Try: mcpprobe handshake -- ...")
     try:
-        status: int | None = typer.main.get_command(build_app(named or COMMANDS)).main(
+        status: int | None = typer.main.get_command(build_app(named)).main(
             arguments or ["--help"], "mcpprobe", standalone_mode=False, obj=invocation
         )
     except typer.TyperException as error:

@@ -28,7 +28,7 @@ class _Command(TyperCommand):
     """Converts values itself. Typer would import pydantic, which doubles a quick command's time."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for parameter in self.params:
+        for parameter in self.get_params(ctx):
             parameter.get_runtime_param = lambda: self  # type: ignore[attr-defined]
         return super().parse_args(ctx, args)
 

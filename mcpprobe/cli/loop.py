@@ -25,6 +25,8 @@ def run_to_end(command: Coroutine[Any, Any, Status | None], reporter: Reporter) 
         if stopped:
             os._exit(stopped)
         stopped = _STATUSES[signal.Signals(number)]
+        if asyncio.current_task(loop) is task:
+            raise asyncio.CancelledError  # it may be blocked on a read or a write
         loop.call_soon_threadsafe(task.cancel)
 
     def crash(_: object, context: dict[str, Any]) -> None:

@@ -58,6 +58,7 @@ HINTS = (
          "that docker run has -i.",
          "status 0"),
     Hint(Cause.SERVER_EXITED, "Something killed it, often for lack of memory.", "SIGKILL"),
+    Hint(Cause.SERVER_EXITED, "--trace shows what it was sent last.", "nothing to stderr"),
     Hint(Cause.SERVER_EXITED, "Run it with -v to see all that it writes to stderr."),
 
     Hint(Cause.TIMEOUT, "It seems to be an HTTP server. Start it yourself, then use -s {address}"),

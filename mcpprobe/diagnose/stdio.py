@@ -92,6 +92,8 @@ class StdioRecord(Record):
                 self._convict(exchange, problem)
         awaited = next((exchange.method for exchange in self._waiting.values()), None)
         output = process.Output(self._stderr_tail, self._stdout_head, self._any_reply)
+        if not self._any_reply:
+            awaited = "the handshake"
         self.end(process.exited(self.target, self.environment, status, awaited, output))
 
     def flush_warnings(self) -> None:

@@ -24,7 +24,6 @@ class Cause(Enum):
     """A kind of fault. Causes with the status OK are only ever warnings."""
 
     USAGE = Status.USAGE, "bad usage"
-    INPUT_REQUIRED = Status.USAGE, "the server asks a question"
 
     COMMAND_NOT_FOUND = Status.UNREACHABLE, "command not found"
     NOT_EXECUTABLE = Status.UNREACHABLE, "the command cannot be run"
