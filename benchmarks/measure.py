@@ -16,6 +16,8 @@ from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).resolve().parents[1]
+
 _RUN_SECONDS = 120
 _NODE_MAJOR = 22
 
@@ -26,6 +28,7 @@ class Command:
 
     argv: Sequence[str]
     expect: str
+    status: int = 0
 
 
 def medians(commands: Mapping[str, Command], rounds: int, home: Path) -> dict[str, float]:
@@ -69,8 +72,8 @@ def run(command: Command, home: Path, watch: Callable[[int], None] | None = None
         out.seek(0)
         err.seek(0)
         output, errors = (file.read().decode(errors="replace") for file in (out, err))
-    if status or command.expect not in output:
-        problem = f"exited with status {status}" if status else f"printed no {command.expect!r}"
+    if status != command.status or command.expect not in (errors + output if status else output):
+        problem = f"exited with status {status}; {command.expect[:80]!r} was expected"
         sys.exit(f"{shlex.join(command.argv)}\n{problem}:\n{output[-2000:]}\n{errors[-2000:]}")
     return elapsed * 1000
 
@@ -137,13 +140,18 @@ def judge(targets: Sequence[Target]) -> int:
         [
             target.name,
             f"{target.value:.3f}" if target.value < 10 else f"{target.value:.0f}",
-            f"{'under' if target.strict else 'at most'} {target.limit:.3g}",
+            f"{'under' if target.strict else 'at most'} {round(target.limit, 3):g}",
             "met" if target.met else "MISSED",
         ]
         for target in targets
     ]
     print_table(["Figure", "Measured", "Target", "Result"], rows)
     return 0 if all(target.met for target in targets) else 1
+
+
+def mock(mode: str) -> list[str]:
+    """Return the command of a test server, given its mode and any arguments."""
+    return [sys.executable, str(ROOT / "tests" / "servers" / "respelled.py"), *mode.split()]
 
 
 def find_mcpprobe() -> str:

@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import measure
-from benchmarks.measure import Command, Target
+from benchmarks.measure import ROOT, Command, Target
 from tests.support.published import SERVERS, npm_install
 
-ROOT = Path(__file__).resolve().parents[1]
 FAULTY = ROOT / "tests" / "servers" / "faulty.py"
 
 BARE = "Bare pipes"

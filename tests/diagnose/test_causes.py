@@ -1,0 +1,17 @@
+"""No cause without a test, a hint and a place in the docs."""
+
+import pytest
+
+from mcpprobe.diagnose.hints import HINTS
+from mcpprobe.model.problem import Cause
+from tests.diagnose import test_faults
+from tests.support.running import ROOT
+
+TESTED = test_faults.TESTED_CAUSES
+
+
+@pytest.mark.parametrize("cause", [cause for cause in Cause if cause is not Cause.USAGE])
+def test_cause(cause):
+    assert cause.id in TESTED
+    assert any(hint.cause is cause for hint in HINTS)
+    assert f"`{cause.id}`" in (ROOT / "docs" / "troubleshooting.md").read_text()

@@ -1,0 +1,232 @@
+"""The faults of faulty.py in other spellings, and odd servers that are not at fault."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from faulty import ECHO, Healthy, Refusal, die, main, tool
+
+
+class Late(Healthy, name="late"):
+    """Shakes hands properly, then sends the tool list as `broken` has it, a byte at a time."""
+
+    def send(self, message):
+        message = {**message, "jsonrpc": "2.0"}
+        if "tools" not in message.get("result", {}):
+            return self.write(self.frame(message))
+        for byte in self.broken(message):
+            self.write(bytes([byte]))
+        return None
+
+    def broken(self, message):
+        return self.frame(message)
+
+
+def late(name, broken):
+    type(name, (Late,), {"broken": staticmethod(broken)}, name=name)
+
+
+def line(message):
+    return json.dumps(message).encode() + b"\n"
+
+
+late("late-banner", lambda m: b'{"level": "info"}\r\n[1, 2]\n\n' + line(m))
+late("logs-its-reply", lambda m: b"sending " + line(m) + line(m))
+late("late-glued", lambda m: b"\x1b[32m{50%}\r" + line(m) + line({"jsonrpc": "2.0", "method": "x"}))
+late("late-bom", lambda m: b"\xef\xbb\xbf" + line(m))
+late("utf-16", lambda m: line(m).decode().encode("utf-16"))
+late("late-pretty", lambda m: json.dumps(m, indent="\t").replace("\n", "\r\n").encode() + b"\r\n")
+late("raw-newline", lambda m: line(m).replace(b"The echo", b"The\necho"))
+late("late-lsp", lambda m: b"content-length:9\nContent-Type: x\n\n" + line(m)[:-1])
+late("late-no-newline", lambda m: line(m)[:-1] + b"\\n")
+late("run-together", lambda m: line({"jsonrpc": "2.0", "method": "x"})[:-1] + line(m))
+late("latin-1", lambda m: line(m).replace(b"The echo", b"\xfcber"))
+late("infinity", lambda m: line({**m, "result": {"tools": [], "x": float("-inf")}}))
+late("python-repr", lambda m: repr(m).encode() + b"\n")
+late("cut-short", lambda m: line(m)[:-2] + b"\n")
+late("deep", lambda m: line(m)[:-2] + b', "x":' + b"[" * 201 + b"]" * 201 + b"}\n")
+late("abyss", lambda m: line(m)[:-2] + b', "x":' + b"[" * 5000 + b"]" * 5000 + b"}\n")
+late("same-id", lambda m: line({**m, "id": 1}))
+late("no-id", lambda m: line({key: m[key] for key in ("jsonrpc", "result")}))
+late("late-string-id", lambda m: line({**m, "id": str(m["id"])}))
+late("no-jsonrpc", lambda m: line({key: m[key] for key in ("id", "result")}))
+late("both", lambda m: line({**m, "error": None}))
+late("string-error", lambda m: line({"jsonrpc": "2.0", "id": m["id"], "error": "no"}))
+late("tools-object", lambda m: line({**m, "result": {"tools": {}}}))
+late("null-cursor", lambda m: line({**m, "result": {"tools": [], "nextCursor": None}}))
+late("empty-cursor", lambda m: line({**m, "result": {"tools": [], "nextCursor": ""}}))
+late("unnamed-tool", lambda m: line({**m, "result": {"tools": [ECHO, {}, None]}}))
+late("late-hang", lambda m: b"")
+
+
+class CrashBehindChild(Healthy, name="crash-behind-child"):
+    def list_tools(self, cursor):
+        subprocess.Popen(["sleep", "120"])
+        die(9, "panic: out of cheese")
+
+
+class ClosesStdout(Healthy, name="closes-stdout"):
+    def list_tools(self, cursor):
+        os.close(1)
+        time.sleep(120)
+
+
+class NeedsSetting(Healthy, name="needs-setting"):
+    def start(self):
+        die(1, "1 validation error for Settings\nweather_api_key\n  Field required")
+
+
+class AnnouncesPort(Healthy, name="announces-port"):
+    def start(self):
+        print("Server LISTENING on port 3001", flush=True)
+        sys.stdin.read()
+
+
+class LateUnflushed(Healthy, name="late-unflushed"):
+    def write(self, data):
+        sys.stdout.buffer.write(data)
+        if b"serverInfo" in data:
+            sys.stdout.buffer.flush()
+
+
+class AnswersCancellation(Healthy, name="answers-cancellation"):
+    """Hangs on a call until it is cancelled, as version 1 of the Python SDK does."""
+
+    def send(self, message):
+        if "content" not in message.get("result", {}):
+            super().send(message)
+
+    def notified(self, message):
+        if message["method"] == "notifications/cancelled":
+            error = {"code": 0, "message": "Request cancelled"}
+            self.send({"id": message["params"]["requestId"], "error": error})
+
+
+class AnswersWithZero(Healthy, name="answers-with-zero"):
+    def notified(self, message):
+        self.send({"id": 0, "result": {}})
+        time.sleep(0.8)
+
+
+class OldVersionsOnly(Healthy, name="old-versions-only"):
+    def initialize(self, params):
+        raise Refusal(-32603, "unsupported PROTOCOL VERSION; we speak 2025-03-26")
+
+
+class OffersOlder(Healthy, name="offers-older"):
+    def initialize(self, params):
+        return {**super().initialize(params), "protocolVersion": "2024-11-05"}
+
+
+class RefusesToList(Healthy, name="refuses-to-list"):
+    def list_tools(self, cursor):
+        raise Refusal(-32001, "The database is down", {"retry": 5})
+
+
+class RefusesToStart(Healthy, name="refuses-to-start"):
+    def initialize(self, params):
+        raise Refusal(-32602, "clientInfo.title is required")
+
+
+class NoInitialize(Healthy, name="no-initialize"):
+    """Modern only, and does not say so."""
+
+    def answer(self, method, params):
+        if method == "initialize":
+            raise Refusal(-32601, "Method not found")
+        if method == "server/discover":
+            return {"supportedVersions": ["2026-07-28"], "capabilities": self.capabilities}
+        return super().answer(method, params)
+
+
+class OtherCapability(Healthy, name="other-capability"):
+    capabilities = {"prompts": {}}
+
+
+class CursorCycle(Healthy, name="cursor-cycle"):
+    def list_tools(self, cursor):
+        return {"tools": [], "nextCursor": "b" if cursor == "a" else "a"}
+
+
+class FreshCursors(Healthy, name="fresh-cursors"):
+    def list_tools(self, cursor):
+        return {"tools": [], "nextCursor": str(int(cursor or 0) + 1)}
+
+
+class NoStructuredContent(Healthy, name="no-structured-content"):
+    tools = [{**ECHO, "outputSchema": {"type": "object"}}]
+
+
+class Large(Healthy, name="large"):
+    """`large N` lists N tools; `echo count=N` returns N bytes."""
+
+    def list_tools(self, cursor):
+        number = int(sys.argv[2]) if sys.argv[2:] else 0
+        described = {"type": "string", "description": "What to look for, in a few words."}
+        return {"tools": [ECHO, *(tool(f"t{n}", query=described, page={}) for n in range(number))]}
+
+    def call(self, name, arguments):
+        return {"content": [{"type": "text", "text": "x" * arguments["count"]}]}
+
+
+class Floods(Healthy, name="floods"):
+    def list_tools(self, cursor):
+        note = {"method": "notifications/message", "params": {"level": "info", "data": "x"}}
+        while True:
+            self.write(self.frame({"jsonrpc": "2.0", **note}) * 100)
+
+
+class StopsReading(Healthy, name="stops-reading"):
+    def send(self, message):
+        super().send(message)
+        if "tools" in message.get("result", {}):
+            time.sleep(120)
+
+
+class Chatty(Healthy, name="chatty"):
+    """Slow and talkative, but within the rules."""
+
+    def send(self, message):
+        log = {"level": "info", "data": {"id": message["id"], "result": "soon"}}
+        for other in (
+            {"id": message["id"], "method": "ping"},
+            {"id": "r", "method": "roots/list"},
+            {"method": "notifications/message", "params": log},
+        ):
+            super().send(other)
+        data = self.frame({"jsonrpc": "2.0", **message})
+        for piece in (data[:20], data[20:-2], data[-2:-1], data[-1:]):
+            time.sleep(0.35)
+            self.write(piece)
+
+
+class Leaks(Healthy, name="leaks"):
+    def list_tools(self, cursor):
+        said = f"{os.environ['API_KEY']} {os.environ['DATABASE_URL']} {sys.argv[-1]}"
+        self.write(b"x" * 190 + said.encode() + b"\n")
+        self.send({"method": "notifications/message", "params": {"level": "info", "data": said}})
+        die(1, f"\x1b]0;title\x07[/tmp] bad credentials: {said} {os.environ['MODE']}")
+
+
+class Stubborn(AnswersCancellation, name="stubborn"):
+    """Ignores EOF and SIGTERM, as do its children. Writes all their ids to the file `pids`."""
+
+    def start(self):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        detached = (False, sys.platform == "linux")
+        pids = [subprocess.Popen(["sleep", "120"], start_new_session=new).pid for new in detached]
+        Path("pids").write_text(json.dumps([os.getppid(), os.getpid(), *pids]))
+
+    def stop(self):
+        time.sleep(1)
+        Path("saved").touch()
+        threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()
