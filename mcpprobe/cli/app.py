@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mcpprobe import __version__
-from mcpprobe.cli.command import register
+from mcpprobe.cli.command import Group, register
 from mcpprobe.cli.probe import Invocation
 from mcpprobe.model.problem import Failure, Status, UsageError
 from mcpprobe.model.secrets import SECRETS
@@ -55,6 +55,7 @@ def _root(
 def build_app(only: Sequence[str] = ()) -> typer.Typer:
     app = typer.Typer(
         name="mcpprobe",
+        cls=Group,
         epilog=_EXAMPLES,
         callback=_root,
         add_completion=not only,

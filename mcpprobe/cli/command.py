@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from mcpprobe.cli import naming
 from mcpprobe.cli.options import ServerOptions
@@ -24,13 +24,13 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _OPEN_ENDED = ("names", "pairs")
 
 
-class _Command(TyperCommand):
+class _PlainValues:
     """Converts values itself. Typer would import pydantic, which doubles a quick command's time."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for parameter in self.get_params(ctx):
-            parameter.get_runtime_param = lambda: self  # type: ignore[attr-defined]
-        return super().parse_args(ctx, args)
+        for parameter in ctx.command.get_params(ctx):
+            parameter.get_runtime_param = lambda: self
+        return super().parse_args(ctx, args)  # type: ignore[misc,no-any-return]
 
     def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
         kind = param.type_descriptor.annotation
@@ -41,6 +41,14 @@ class _Command(TyperCommand):
                 return number
         wanted = "a whole number" if kind is int else "a number"
         raise typer.BadParameter(f"{value} is not {wanted} of 0 or more.", ctx, param)
+
+
+class Group(_PlainValues, TyperGroup):
+    pass
+
+
+class _Command(_PlainValues, TyperCommand):
+    pass
 
 
 class _ServerCommand(_Command):
