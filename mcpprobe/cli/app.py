@@ -25,6 +25,8 @@ COMMANDS = {
     "prompts": "looking",
     "prompt": "calling",
     "request": "calling",
+    "login": "signing",
+    "logout": "signing",
 }
 """Each command, in the order of the help, and the module that has it."""
 

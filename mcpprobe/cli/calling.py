@@ -90,7 +90,7 @@ async def request(
         params = files.read_text(params)
     sent = None if params is None else files.parse_object(params, "The params")
     async with probe.connect() as link:
-        result = await link.request(method, sent)
+        result = await calls.send_as_given(link, method, sent)
         probe.terminal.answer_json(result)
     return Status.BAD_NEWS if method == "tools/call" and result.get("isError") else Status.OK
 

@@ -70,7 +70,7 @@ class _ServerCommand(_Command):
         takes_value = {name for each in options if not each.is_flag for name in each.opts}  # type: ignore[attr-defined]
         positional = [each for each in self.params if each not in options]
         own = sum(each.name not in _OPEN_ENDED for each in positional)
-        if any(word in ("-s", "--server") for word in arguments):
+        if any(word.startswith(("-s", "--server")) for word in arguments):
             return None
         places = [
             index

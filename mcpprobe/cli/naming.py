@@ -8,11 +8,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcpprobe.cli.options import ServerOptions
+from mcpprobe.cli.options import HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.remote import http_target
 from mcpprobe.model import files
 from mcpprobe.model.problem import UsageError
-from mcpprobe.model.secrets import SECRETS, mask_url
-from mcpprobe.model.target import StdioTarget
+from mcpprobe.model.secrets import MASK, SECRETS, mask_url
+from mcpprobe.model.target import StdioTarget, Target
 
 BUNDLED = (sys.executable, "-P", str(Path(__file__).parents[1] / "hello.py"))
 _BUNDLED_TOOL = "greet"
@@ -20,10 +21,31 @@ _BUNDLED_TOOL = "greet"
 _LAUNCHER = re.compile(
     r"python[\d.]*|py|node|npx|uvx?|pipx|deno|bunx?|docker|java|dotnet|go|(ba)?sh"
 )
+_ADDRESS = re.compile(
+    r"((?P<local>localhost|[\d.]{7,}|\[[\da-f:]+\]|[\w-]+(?=:\d))|[\w-]+(\.[\w-]+)+)"
+    r"(:\d+(/|$)|/)|localhost$"
+)
 _SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
 
 
+def named_target(server: str, options: ServerOptions, arguments: Sequence[str]) -> Target:
+    """The server that `-s` names."""
+    if not server.strip():
+        raise UsageError("-s is empty.")
+    if "://" in server:
+        options.refuse(STDIO_OPTIONS, "is for a server that mcpprobe starts, not for a URL")
+        return http_target(server, options, ["-s", mask_url(server)])
+    if found := _ADDRESS.match(server):
+        url = f"{'http' if found['local'] else 'https'}://{server}"
+        SECRETS.add_url(url)
+        SECRETS.add_arguments(arguments)
+        corrected = [word.replace(server, mask_url(url)) for word in arguments]
+        raise UsageError("The URL has no scheme.", f"Run: {shlex.join(['mcpprobe', *corrected])}")
+    raise UsageError(f"{server} is not a URL.", "A server's command goes after --.")
+
+
 def stdio_target(command: Sequence[str], options: ServerOptions) -> StdioTarget:
+    options.refuse(HTTP_OPTIONS, "is for an HTTP server, not for one over stdio")
     if not command or not command[0]:
         raise UsageError("No command follows --.", "Name the server: -- python server.py")
     if options.cwd is not None and not os.path.isdir(options.cwd):
@@ -56,8 +78,12 @@ def server_words(command: Sequence[str] | None, options: ServerOptions) -> list[
     named = [word for each in options.env or () for word in ("-e", each.partition("=")[0])]
     named += [word for file in options.env_file or () for word in ("--env-file", file)]
     named += ["--inherit-env"] * options.inherit_env
-    for option, value in ("--cwd", options.cwd), ("--protocol", options.protocol):
-        named += [option, value] if value else []
+    named += ["--insecure"] * options.insecure
+    for line in options.header or ():
+        named += ["-H", f"{line.partition(':')[0]}: {MASK}"]
+    for name in ("cwd", "protocol", "token_env", "transport", "cacert"):
+        named += [f"--{name.replace('_', '-')}", value] if (value := getattr(options, name)) else []
+    named += ["-s", mask_url(options.server)] if options.server else []
     return named + (["--", *map(SECRETS.mask, command)] if command else [])
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -14,6 +15,9 @@ from mcpprobe.model.target import Settings
 from mcpprobe.schema.arguments import Arguments
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+
+STDIO_OPTIONS = ("env", "env_file", "inherit_env", "cwd")
+HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure")
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 
@@ -41,6 +45,9 @@ def choice_option(name: str, choices: tuple[str, ...], help: str) -> typer.model
 
 @dataclass
 class ServerOptions:
+    server: Annotated[
+        str | None, text_option("--server", "-s", metavar="SERVER", help="The server's URL.")
+    ] = None
     json: JsonFlag = False
     protocol: Annotated[
         str | None, choice_option("--protocol", REVISIONS, "Ask for this revision.")
@@ -67,6 +74,20 @@ class ServerOptions:
     cwd: Annotated[
         str | None, text_option("--cwd", metavar="DIR", help="The server's working directory.")
     ] = None
+    header: Annotated[
+        list[str] | None,
+        text_option("--header", "-H", metavar="'NAME: VALUE'", help="Send an HTTP header."),
+    ] = None
+    token_env: Annotated[
+        str | None, text_option(metavar="NAME", help="Send this variable as a bearer token.")
+    ] = None
+    transport: Annotated[
+        str | None, choice_option("--transport", ("http", "sse"), "Detected by default.")
+    ] = None
+    cacert: Annotated[
+        str | None, text_option("--cacert", metavar="FILE", help="Also trust this authority.")
+    ] = None
+    insecure: Annotated[bool, typer.Option("--insecure", help="Do not verify TLS.")] = False
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Show the server's stderr and logs live.")
     ] = False
@@ -80,6 +101,12 @@ class ServerOptions:
     max_message_size: Annotated[
         str, text_option(metavar="SIZE", help="Refuse a larger message.")
     ] = "32MiB"
+
+    def refuse(self, names: Iterable[str], why: str) -> None:
+        """An option that cannot apply is an error, never ignored."""
+        for name in names:
+            if getattr(self, name) != getattr(ServerOptions, name):
+                raise UsageError(f"--{name.replace('_', '-')} {why}.")
 
     def settings(self) -> Settings:
         return Settings(self.protocol, self.timeout or math.inf, _parse_size(self.max_message_size))

@@ -53,11 +53,18 @@ class Probe(Invocation):
             except OSError as error:
                 raise UsageError(f"Cannot write {name}: {error.strerror}.") from None
 
-    def target(self) -> Target:
+    def target(self, *, bundled: bool = True) -> Target:
+        if self.options.server is not None:
+            if self.server_command is not None:
+                raise UsageError("Name the server with -s or after --, not both.")
+            return naming.named_target(self.options.server, self.options, self.arguments)
         if self.server_command is not None:
             return naming.stdio_target(self.server_command, self.options)
+        if not bundled:
+            raise UsageError("No server is named.", "Give -s SERVER, or its command after --.")
+        target = naming.stdio_target(naming.BUNDLED, self.options)
         self.terminal.note("No server was named, so this is the bundled hello-server.")
-        return naming.stdio_target(naming.BUNDLED, self.options)
+        return target
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Link]:

@@ -41,6 +41,12 @@ async def read_resource(link: Link, uri: str) -> JsonObject:
     return await _ask(link, "resources/read", {"uri": uri})
 
 
+async def send_as_given(link: Link, method: str, params: JsonObject | None) -> JsonObject:
+    if method == "tools/call" and link.needs_tool_list:
+        await _look_up(link, TOOLS, "", must_exist=False)
+    return await link.request(method, params)
+
+
 async def _look_up(link: Link, kind: ListKind, name: str, *, must_exist: bool) -> JsonObject:
     try:
         return find(await list_all(link, kind), kind, name)

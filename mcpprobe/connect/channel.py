@@ -3,8 +3,9 @@
 import asyncio
 import itertools
 import logging
+import time
 from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
 from mcpprobe.diagnose.record import Exchange, Record
@@ -12,7 +13,7 @@ from mcpprobe.diagnose.stdio import StdioRecord
 from mcpprobe.model.evidence import Observer
 from mcpprobe.model.jsontext import JsonObject
 from mcpprobe.model.problem import Failure, Problem
-from mcpprobe.model.target import Settings, Target
+from mcpprobe.model.target import HttpTarget, Settings, Target
 
 if TYPE_CHECKING:
     from mcpprobe.connect.session import Session
@@ -35,6 +36,7 @@ class Channel:
         self._ids = itertools.count(1)
         self._closing = asyncio.Event()
         self._ready = asyncio.Event()
+        self._may_hang = isinstance(target, HttpTarget) and target.transport == "sse"
         self.record, transport = _transport(target, settings, observer)
         self._holder = asyncio.create_task(self._hold(transport))
 
@@ -50,19 +52,34 @@ class Channel:
                     await self._closing.wait()
         except Failure as failure:
             self.record.end(failure.problem)
+        except Exception:
+            if self.record.ended is None:  # otherwise it is the SDK's word for the same fault
+                raise
         finally:
             self._ready.set()
 
-    async def opened(self) -> None:
-        await self._ready.wait()
+    async def opened(self, timeout: float | None = None) -> None:
+        """Wait until requests can be sent. Only the SSE transport needs the server for that."""
+        seconds = timeout or self._settings.timeout
+        deadline = time.monotonic() + seconds
+        while not self._ready.is_set():
+            if self._may_hang and (self.record.ended or time.monotonic() > deadline):
+                problem = self.record.ended or self.record.silence("connect", seconds)
+                raise Failure(problem.during("connect"))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._ready.wait(), _REVIEW_EVERY)
         if self._holder.done():
             self._holder.result()  # raises a bug, if one ended it
             if self.record.ended:
-                raise Failure(self.record.ended)
+                raise Failure(self.record.ended.during("connect"))
 
     async def close(self) -> None:
         self._closing.set()
-        await asyncio.shield(self._holder)
+        if self._may_hang and not self._ready.is_set():
+            self._holder.cancel()
+        await asyncio.wait([self._holder])
+        if not self._holder.cancelled():
+            self._holder.result()
 
     async def request(
         self,
@@ -101,8 +118,16 @@ class Channel:
     async def notify(
         self, method: str, params: JsonObject | None = None, *, headers: Mapping[str, str] = {}
     ) -> None:
-        self.record.notification_sent(method)
-        await self.session.dispatcher.notify(method, params, {"headers": dict(headers)})
+        """Send a notification and, over HTTP, wait for its status."""
+        receipt = asyncio.Event()
+        self.record.notification_sent(method, receipt.set)
+        try:
+            async with asyncio.timeout(self._settings.timeout):
+                await self.session.dispatcher.notify(method, params, {"headers": dict(headers)})
+                if not self.record.ended:
+                    await receipt.wait()
+        except TimeoutError:
+            raise Failure(self.record.silence(method, self._settings.timeout)) from None
 
     async def _send(
         self, exchange: Exchange, params: JsonObject | None, headers: Mapping[str, str]
@@ -120,14 +145,21 @@ class Channel:
         self.record.abandon(exchange)
         if exchange.method not in _NEVER_CANCELLED:
             params = {"requestId": exchange.id, "reason": "The client stopped waiting."}
-            cancelling = asyncio.create_task(self.notify("notifications/cancelled", params))
-            await asyncio.wait([cancelling], timeout=_SECONDS_TO_CANCEL)
-            cancelling.cancel()
+            with suppress(TimeoutError, Failure):
+                async with asyncio.timeout(_SECONDS_TO_CANCEL):
+                    await self.notify("notifications/cancelled", params)
 
 
 def _transport(
     target: Target, settings: Settings, observer: Observer
 ) -> tuple[Record, AbstractAsyncContextManager[tuple[Any, Any]]]:
+    if isinstance(target, HttpTarget):
+        from mcpprobe.connect.http import open_http
+        from mcpprobe.diagnose.http import HttpRecord
+
+        remote = HttpRecord(target, settings.max_message_size, observer)
+        return remote, open_http(remote)
+
     from mcpprobe.connect.stdio import open_stdio
 
     record = StdioRecord(target, settings.max_message_size, observer)

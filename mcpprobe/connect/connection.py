@@ -3,8 +3,10 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mcpprobe import __version__
 from mcpprobe.connect.channel import Channel
@@ -12,7 +14,7 @@ from mcpprobe.diagnose import results
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stdio import StdioRecord, unflushed
 from mcpprobe.model.evidence import Observer
-from mcpprobe.model.jsontext import JsonObject, as_object
+from mcpprobe.model.jsontext import JsonObject, as_list, as_object, dig
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.protocol import (
     LEGACY,
@@ -22,10 +24,15 @@ from mcpprobe.model.protocol import (
     MODERN,
     Handshake,
 )
-from mcpprobe.model.target import Settings, Target
+from mcpprobe.model.target import HttpTarget, Settings, Target
+
+if TYPE_CHECKING:
+    from mcpprobe.connect.headers import Mirror
 
 CLIENT_INFO = {"name": "mcpprobe", "version": __version__}
 
+_SECONDS_FOR_ENDPOINT = 5
+_TELLING_OF_SSE = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
 _SECONDS_TO_ANSWER_CANCELLATION = 0.2
 _SECONDS_TO_FLUSH_AND_EXIT = 0.6
 
@@ -35,42 +42,98 @@ class Connection:
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
         self.observer = observer
-        self._target, self._settings = target, settings
+        self.target, self._settings = target, settings
         self._revision: str | None = None
+        self._mirror: Mirror | None = None
         self.channel = Channel(target, settings, observer)
+        if isinstance(target, HttpTarget):
+            from mcpprobe.connect import headers
+
+            self._mirror = headers.Mirror()
+
+    @property
+    def needs_tool_list(self) -> bool:
+        return bool(self._revision == MODERN and self._mirror and self._mirror.schemas is None)
 
     async def request(
-        self,
-        method: str,
-        params: JsonObject | None = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-        timeout: float | None = None,
+        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> JsonObject:
         _check_sendable(method, params)
+        params, headers = self.dress(method, params)
+        result = await self.channel.request(method, params, headers=headers, timeout=timeout)
+        is_mirrored = method == "tools/list" and self._revision == MODERN
+        if is_mirrored and self._mirror and (warning := self._mirror.learn(result)):
+            self.observer.warn(warning)
+        return result
+
+    async def notify(self, method: str, params: JsonObject | None = None) -> None:
+        await self.channel.notify(method, params, headers=self.dress(method, params)[1])
+        if self._mirror and (problem := self.channel.record.ended):
+            raise Failure(problem)
+
+    def dress(
+        self, method: str, params: JsonObject | None
+    ) -> tuple[JsonObject | None, dict[str, str]]:
+        """The params and the headers that a request needs in this revision."""
         if self._revision == MODERN:
             params = params or {}
             meta = {META_VERSION: MODERN, META_CLIENT_INFO: CLIENT_INFO, META_CAPABILITIES: {}}
             params = {**params, "_meta": meta | as_object(params.get("_meta"))}
-        return await self.channel.request(method, params, headers=headers or {}, timeout=timeout)
+        if self._mirror and self._revision:
+            return params, self._mirror.headers(self._revision, method, params or {})
+        return params, {}
 
     async def greet(self) -> None:
         """`initialize` goes first: `server/discover` kills some servers, and locks others."""
         asked = self._settings.protocol or LEGACY[-1]
         try:
             await self._greet_with(asked)
-        except Failure as refusal:
-            problem = results.refused_greeting(refusal.problem, asked)
-            if self._settings.protocol or not results.may_be_modern_only(refusal.problem, asked):
-                raise Failure(problem) from None
-            await self.channel.close()
-            self.channel = Channel(self._target, self._settings, self.observer)
-            try:
-                await self._greet_with(MODERN)
-            except Failure:
-                if MODERN in results.offered_revisions(refusal.problem, asked):
-                    raise
-                raise Failure(problem) from None
+        except Failure as failure:
+            refusal = failure.problem
+            if self._revision in LEGACY or not (
+                await self._greet_as_modern(refusal, asked) or await self._greet_over_sse(refusal)
+            ):
+                raise Failure(results.refused_greeting(refusal, asked)) from None
+
+    async def _greet_as_modern(self, refusal: Problem, asked: str) -> bool:
+        is_offered = MODERN in as_list(dig(refusal.evidence, "data", "supported"))
+        if asked == MODERN and is_offered:  # the spec has clients retry with what is offered
+            await self._greet_with(MODERN)
+            return True
+        if self._settings.protocol or not results.may_be_modern_only(refusal, asked):
+            return False
+        await self._reopen(self.target)
+        try:
+            await self._greet_with(MODERN)
+        except Failure:
+            if is_offered:
+                raise
+            return False
+        return True
+
+    async def _greet_over_sse(self, refusal: Problem) -> bool:
+        target = self.target
+        if (
+            not isinstance(target, HttpTarget)
+            or target.transport
+            or not results.may_be_sse(refusal)
+        ):
+            return False
+        await self._reopen(replace(target, transport="sse"))
+        try:
+            await self.channel.opened(min(self._settings.timeout, _SECONDS_FOR_ENDPOINT))
+        except Failure as failure:
+            # Any other failure only says that this is no SSE server either.
+            if failure.problem.cause in _TELLING_OF_SSE and refusal.evidence.get("status") != 400:
+                raise
+            return False
+        await self.greet()
+        return True
+
+    async def _reopen(self, target: Target) -> None:
+        await self.channel.close()
+        self.target, self._revision = target, None
+        self.channel = Channel(target, self._settings, self.observer)
 
     async def _greet_with(self, asked: str) -> None:
         started = time.monotonic()
@@ -86,7 +149,7 @@ class Connection:
         results.vetted(self, method, result)
         self.channel.session.adopt(revision)
         if revision != MODERN:
-            await self.channel.notify("notifications/initialized")
+            await self.notify("notifications/initialized")
         if self._settings.protocol not in (None, revision):
             message = f"Asked for {asked}, the server answered {revision}."
             self.observer.warn(explain(Cause.VERSION_DIFFERS, message, method))

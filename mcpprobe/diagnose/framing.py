@@ -75,9 +75,10 @@ def read_message(data: bytes) -> Reading:
 
 
 def too_large(limit: int, start: bytes | bytearray) -> Problem:
-    begins = words.clip(as_text(start[:1000]))
-    message = f"A message passed the limit of {words.size(limit)}. It begins:"
-    return explain(Cause.MESSAGE_TOO_LARGE, f"{message}\n{words.quote([begins])}", limit=limit)
+    message = f"A message passed the limit of {words.size(limit)}."
+    if start:
+        message += f" It begins:\n{words.quote([words.clip(as_text(start[:1000]))])}"
+    return explain(Cause.MESSAGE_TOO_LARGE, message, limit=limit)
 
 
 def _invalid_utf8(data: bytes, error: UnicodeDecodeError) -> Problem:

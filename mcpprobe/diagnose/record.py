@@ -5,8 +5,9 @@ surrogate, waits on in silence after a wrong id and, over HTTP, overwrites ids.
 """
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mcpprobe.diagnose.framing import Reading
@@ -40,7 +41,7 @@ class Exchange:
     suspicion: Suspicion | None = None
 
 
-class Record:
+class Record(ABC):
     def __init__(self, observer: Observer) -> None:
         self.observer = observer
         self.ended: Problem | None = None
@@ -61,13 +62,15 @@ class Record:
         if self._waiting.pop(str(exchange.id), None):
             self._abandoned.add(str(exchange.id))
 
-    def notification_sent(self, method: str) -> None:
+    def notification_sent(self, method: str, receipt: Callable[[], None]) -> None:
+        """`receipt` is called once the transport knows what became of it."""
         self._last_notification = method
+        receipt()
 
     def fail(self, exchange: Exchange, problem: Problem) -> None:
         if self._waiting.get(str(exchange.id)) is exchange:
             self.abandon(exchange)
-            exchange.settle(replace(problem, phase=problem.phase or exchange.method))
+            exchange.settle(problem.during(exchange.method))
 
     def fail_all(self, problem: Problem) -> None:
         for exchange in list(self._waiting.values()):
@@ -85,9 +88,9 @@ class Record:
     def flush_warnings(self) -> None:
         """Give the warnings that were held back to be counted."""
 
+    @abstractmethod
     def silence(self, method: str, seconds: float) -> Problem:
-        message = f"No reply to {method} came within {words.duration(seconds)}."
-        return explain(Cause.TIMEOUT, message, method, seconds=seconds)
+        """What is known when no reply has come in time."""
 
     def sdk_gave_up(self, exchange: Exchange, error: BaseException) -> None:
         """The SDK will bring no reply. The evidence usually says why, and says it better."""
@@ -127,7 +130,7 @@ class Record:
 
     def _take_reply(self, reply: JsonObject, *, in_array: bool) -> None:
         reply_id = reply.get("id")
-        key = str(int(reply_id) if type_name(reply_id) == "integer" else reply_id)  # type: ignore[arg-type]
+        key = str(reply_id).removesuffix(".0")
         exchange = self._waiting.pop(key, None)
         if exchange is None:
             self._take_stray(reply, key)

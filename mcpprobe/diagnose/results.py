@@ -107,10 +107,16 @@ def _speaks_of_version(refusal: Problem) -> bool:
     return refusal.evidence.get("code") == Code.UNSUPPORTED_VERSION or bool(about_version)
 
 
+def may_be_sse(refusal: Problem) -> bool:
+    """The spec's sign of the 2024-11-05 transport: a POST that is refused outside JSON-RPC."""
+    is_refused = refusal.evidence.get("status") in (400, 404, 405)
+    return (refusal.cause is Cause.HTTP_STATUS and is_refused) or "speaks_sse" in refusal.evidence
+
+
 def refused_greeting(refusal: Problem, asked: str) -> Problem:
     """An error for `initialize` or `server/discover`, as a matter of versions if it is one."""
     code, offered = refusal.evidence.get("code"), offered_revisions(refusal, asked)
-    other_era = code in _REFUSALS if asked == MODERN else False
+    other_era = asked == MODERN and (code in _REFUSALS or refusal.evidence.get("status") == 400)
     if code is None or not (offered or other_era or _speaks_of_version(refusal)):
         return refusal
     said = refusal.message.partition("\n")[2]

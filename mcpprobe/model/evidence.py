@@ -14,6 +14,8 @@ class EventKind(StrEnum):
     RECEIVED = "received"
     STDERR = "stderr"
     EXIT = "exit"
+    HTTP_REQUEST = "http-request"
+    HTTP_RESPONSE = "http-response"
 
 
 @dataclass(slots=True)

@@ -1,7 +1,9 @@
-"""Reading the files that users name."""
+"""Reading the files that users name, and writing our own."""
 
 import json
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from mcpprobe.model import jsontext
@@ -58,3 +60,40 @@ def read_env_file(name: str) -> dict[str, str]:
         if binding.key and binding.value is not None:
             variables[binding.key] = binding.value
     return variables
+
+
+def state_folder() -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("mcpprobe", appauthor=False)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make a folder in the state folder, closed to other users all the way down."""
+    try:
+        for each in reversed((folder, *folder.parents)):
+            if each.is_relative_to(state_folder()):
+                each.mkdir(0o700, parents=True, exist_ok=True)
+                each.chmod(0o700)
+    except OSError as error:
+        raise UsageError(f"Cannot make {folder}: {error.strerror}.") from None
+
+
+def replace_file(file: Path, data: bytes, *, private: bool = False) -> None:
+    """Write a file so that a reader, or a failure, finds either the old one whole or the new."""
+    file = file.resolve()
+    draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
+    try:
+        draft.touch(0o600 if private else 0o666, exist_ok=False)
+        if file.exists():
+            draft.chmod(file.stat().st_mode)
+        with draft.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,6 +1,5 @@
 """What commands need of a connection, wherever it is held."""
 
-from collections.abc import Mapping
 from typing import Protocol
 
 from mcpprobe.model.evidence import Observer
@@ -12,12 +11,15 @@ class Link(Protocol):
     handshake: Handshake
     observer: Observer
 
+    @property
+    def needs_tool_list(self) -> bool:
+        """Whether a call must be preceded by a list, from which its HTTP headers are made."""
+
     async def request(
         self,
         method: str,
         params: JsonObject | None = None,
         *,
-        headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> JsonObject:
         """The result, as sent. Raises Failure."""

@@ -1,6 +1,6 @@
 """What can go wrong, and the exit status that each cause leads to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 
 from mcpprobe.model.jsontext import JsonObject
@@ -56,6 +56,16 @@ class Cause(Enum):
     EMPTY_CURSOR = Status.OK, "the list ends with an empty cursor"
     OUTPUT_SCHEMA_MISMATCH = Status.OK, "the result does not fit the tool's output schema"
 
+    CONNECTION_FAILED = Status.UNREACHABLE, "the connection failed"
+    TLS_FAILED = Status.UNREACHABLE, "TLS failed"
+    AUTH_REQUIRED = Status.AUTHORIZATION, "authorization is needed"
+    FORBIDDEN = Status.AUTHORIZATION, "access was refused"
+    HTTP_STATUS = Status.PROTOCOL, "the server answered with an HTTP error"
+    NOT_MCP = Status.PROTOCOL, "the answer is not MCP"
+    REDIRECT_REFUSED = Status.PROTOCOL, "a redirect was not followed"
+    REDIRECTED = Status.OK, "the URL redirects"
+    SESSION_LOST = Status.PROTOCOL, "the server lost the session"
+
     def __init__(self, status: Status, title: str) -> None:
         self.status = status
         self.title = title
@@ -76,6 +86,9 @@ class Problem:
     """`launch`, `connect`, or the method whose reply was awaited."""
     evidence: JsonObject = field(default_factory=dict)
 
+    def during(self, phase: str) -> "Problem":
+        return replace(self, phase=self.phase or phase)
+
 
 class Failure(Exception):
     """A problem that ends the command, or one request of it."""
@@ -87,8 +100,8 @@ class Failure(Exception):
     @property
     def rpc_code(self) -> int | None:
         """The code of the JSON-RPC error behind this failure, if there is one."""
-        code: int | None = self.problem.evidence.get("code")
-        return code
+        is_rpc_error = self.problem.cause is Cause.RPC_ERROR
+        return int(self.problem.evidence["code"]) if is_rpc_error else None
 
 
 class UsageError(Failure):

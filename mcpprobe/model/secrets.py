@@ -28,6 +28,7 @@ _URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,20}://)(?:(?P<user>[^/\s]*)@
 _QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
 _SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
 _SHORTEST = 4
+_PUBLIC_HEADERS = {"accept", "content-type", "host", "origin", "mcp-protocol-version"}
 _NOT_SECRET = {"true", "false", "none", "null"}
 
 
@@ -38,6 +39,14 @@ def mask_url(url: str) -> str:
     return address + _QUERY_VALUE.sub(lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
 
 
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def _is_distinctive(secret: str) -> bool:
+    return len(secret) >= 16 or (len(secret) >= 8 and re.search(r"\d|[^\w-]", secret) is not None)
+
+
 def _is_token(text: str) -> bool:
     return bool(_ISSUED.fullmatch(text) or _OPAQUE.fullmatch(text))
 
@@ -45,23 +54,42 @@ def _is_token(text: str) -> bool:
 class Secrets:
     def __init__(self) -> None:
         self._spellings: list[str] = []
+        self._distinctive: list[str] = []
 
-    def add(self, secret: str) -> None:
+    def add(self, secret: str, *, only_in_messages: bool = False) -> None:
         """Mask this text from now on, also where JSON or a URL escapes it."""
-        if len(secret) < _SHORTEST or secret.lower() in _NOT_SECRET:
+        if len(secret) < _SHORTEST or secret.lower() in _NOT_SECRET or secret in self._spellings:
             return
         escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
         in_url = (quoter(secret, safe="", errors="replace") for quoter in (quote, quote_plus))
         lines = (line for line in secret.splitlines() if len(line) >= 16)
-        spellings = {*self._spellings, secret, *escaped, *in_url, *lines}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        spellings = {secret, *escaped, *in_url, *lines}
+        self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
+        if _is_distinctive(secret) and not only_in_messages:
+            self._distinctive = sorted({*self._distinctive, *spellings}, key=len, reverse=True)
+
+    def add_header(self, name: str, value: str) -> None:
+        self.add_setting(name, value)
+        if name not in _PUBLIC_HEADERS:
+            self.add(value, only_in_messages=True)
+        for cookie in value.split(";") if name == "cookie" else ():
+            self.add(cookie.partition("=")[2])
+
+    def add_url(self, url: str) -> None:
+        """The URL of the server itself, whose whole user part and query are private."""
+        self.add_setting("", url)
+        if user := re.match(r"[^/]*//([^/?#:]*)@", url):
+            self.add(user[1])
+        for _, value in _QUERY_VALUE.findall(url):
+            self.add(value, only_in_messages=True)
+            self.add(unquote(value), only_in_messages=True)
 
     def add_setting(self, name: str, value: str) -> None:
         """Mask a variable's or option's value if it, or its name, looks like a credential."""
         is_path = value.startswith(("/", "./", "~/")) and name.upper().endswith(
             ("PWD", "FILE", "PATH", "DIR", "SOCK", "CREDENTIALS")
         )
-        if (_SECRET_NAME.search(name) and not is_path) or _is_token(value):
+        if (is_secret_name(name) and not is_path) or _is_token(value):
             self.add(value)
         if scheme := re.search(r"\b(?:Bearer|Basic) ([\w.~+/=-]+)", value, re.IGNORECASE):
             self.add(scheme[1])
@@ -77,6 +105,9 @@ class Secrets:
     def add_arguments(self, arguments: Sequence[str]) -> None:
         """Find the credentials on a command line: `--token X`, `--token=X`, `TOKEN=X`, URLs."""
         for before, argument in pairwise(["", *arguments]):
+            if before in ("-H", "--header"):
+                name, _, value = argument.partition(":")
+                self.add_header(name.lower(), value.strip())
             is_value = re.fullmatch(r"-[\w-]+", before) and not argument.startswith("-")
             self.add_setting(before if is_value else "", argument)
             if setting := _SETTING.fullmatch(argument):
@@ -95,18 +126,30 @@ class Secrets:
             self.add_setting(key, unquote(value))
 
     def mask(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        return text
+        """For messages and traces."""
+        return _replace(text, self._spellings)
 
-    def mask_json(self, value: Json) -> Json:
-        if not self._spellings:
-            return value
-        if isinstance(value, dict):
-            return {key: self.mask_json(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.mask_json(each) for each in value]
-        return self.mask(value) if isinstance(value, str) else value
+    def mask_answer(self, text: str) -> str:
+        """For tables and snapshots, where a password such as `postgres` must not spoil names."""
+        return _replace(text, self._distinctive)
+
+    def mask_json(self, value: Json, *, is_answer: bool = False) -> Json:
+        spellings = self._distinctive if is_answer else self._spellings
+
+        def masked(part: Json) -> Json:
+            if isinstance(part, dict):
+                return {key: masked(each) for key, each in part.items()}
+            if isinstance(part, list):
+                return [masked(each) for each in part]
+            return _replace(part, spellings) if isinstance(part, str) else part
+
+        return masked(value) if spellings else value
+
+
+def _replace(text: str, spellings: list[str]) -> str:
+    for spelling in spellings:
+        text = text.replace(spelling, MASK)
+    return text
 
 
 SECRETS = Secrets()

@@ -12,7 +12,20 @@ class StdioTarget:
     cwd: str | None = None
 
 
-Target = StdioTarget
+@dataclass(frozen=True)
+class HttpTarget:
+    url: str
+    """With no user part: that is in the headers."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    transport: str | None = None
+    """`http`, `sse`, or None to find out."""
+    cacert: str | None = None
+    insecure: bool = False
+    named_by: tuple[str, ...] = ()
+    """The words that name it on a command line, with no secret in them."""
+
+
+Target = StdioTarget | HttpTarget
 
 
 @dataclass(frozen=True)

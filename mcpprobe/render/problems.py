@@ -16,17 +16,12 @@ Severity = Literal["error", "warning"]
 
 
 def problem_json(problem: Problem, severity: Severity = "warning") -> JsonObject:
-    fields: JsonObject = {
-        "cause": problem.cause.id,
-        "phase": problem.phase,
-        "message": problem.message,
-        "hint": problem.hint,
-        "evidence": problem.evidence,
-    }
+    cause = {"cause": problem.cause.id}
+    said = {"message": SECRETS.mask(problem.message), "hint": SECRETS.mask(problem.hint)}
     if severity == "warning":
-        del fields["phase"], fields["evidence"]
-    masked: JsonObject = SECRETS.mask_json(fields)
-    return masked
+        return cause | said
+    evidence = SECRETS.mask_json(problem.evidence)
+    return {**cause, "phase": problem.phase, **said, "evidence": evidence}
 
 
 def problem_text(problem: Problem, severity: Severity, stream: "Stream") -> str:

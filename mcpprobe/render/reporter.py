@@ -12,7 +12,7 @@ from mcpprobe.model.secrets import SECRETS
 from mcpprobe.render import escape
 from mcpprobe.render.problems import Severity, problem_json, problem_text
 from mcpprobe.render.terminal import Terminal
-from mcpprobe.render.trace import trace_line, trace_record
+from mcpprobe.render.trace import trace_lines, trace_record
 
 _SECONDS_BEFORE_SPINNER = 0.5
 
@@ -46,8 +46,8 @@ class Reporter(Observer):
         self._origin = self._origin or event.at
         if self.trace_file:
             self.trace_file.write(escape.as_json(trace_record(event, self._origin)) + "\n")
-        if self.trace:
-            self.terminal.note(*trace_line(event, self._origin))
+        for line, style in trace_lines(event, self._origin) if self.trace else ():
+            self.terminal.note(line, style)
         if event.kind is EventKind.STDERR:
             self._last_stderr = event.text.strip() or self._last_stderr
             if self.verbose and not self.trace:

@@ -17,15 +17,15 @@ _NARROWEST = 18
 
 
 def cell(text: str, style: str = "") -> Text:
-    return Text(escape.line(SECRETS.mask(text)), style)
+    return Text(escape.line(SECRETS.mask_answer(text)), style)
 
 
 def prose(text: str, style: str = "") -> Text:
-    return Text(escape.block(SECRETS.mask(text)).strip("\n").expandtabs(4), style)
+    return Text(escape.block(SECRETS.mask_answer(text)).strip("\n").expandtabs(4), style)
 
 
 def first_line(description: Json, length: int = 160) -> Text:
-    line = SECRETS.mask(as_text(description)).strip().partition("\n")[0].strip()
+    line = SECRETS.mask_answer(as_text(description)).strip().partition("\n")[0].strip()
     text = cell(line[: length * 2])
     if text.cell_len > length:
         text.truncate(length - 3)

@@ -1,5 +1,6 @@
 """Events as lines: readable ones for `--trace`, JSON ones for `--trace-file`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from mcpprobe.model import jsontext
@@ -13,27 +14,34 @@ _MARKS = {
     EventKind.SENT: (">", "cyan"),
     EventKind.RECEIVED: ("<", "green"),
     EventKind.STDERR: ("!", "dim"),
+    EventKind.HTTP_REQUEST: (">", "bold cyan"),
+    EventKind.HTTP_RESPONSE: ("<", "bold green"),
 }
 
 
-def trace_line(event: Event, origin: float) -> tuple[str, str]:
-    """The line and its style."""
+def trace_lines(event: Event, origin: float) -> Iterator[tuple[str, str]]:
+    """Each line, with its style."""
     mark, style = _MARKS[event.kind]
-    text = event.text
+    text, detail = event.text, event.detail
     if event.kind is EventKind.START:
-        text = f"started {text} (pid {event.detail['pid']})"
+        text = f"started {text} (pid {detail['pid']})"
     elif event.kind is EventKind.STDERR:
         text = f"stderr: {text}"
-    if event.detail.get("unfinished"):
+    elif "sseEvent" in detail:
+        numbered = f" (id {detail['sseId']})" if "sseId" in detail else ""
+        text = f"event {detail['sseEvent']}{numbered}: {text}"
+    if detail.get("unfinished"):
         text += " (no newline)"
-    return f"{event.at - origin:7.3f} {mark} {SECRETS.mask(text)}", style
+    yield f"{event.at - origin:7.3f} {mark} {SECRETS.mask(text)}", style
+    for name, value in detail.get("headers", {}).items():
+        yield f"{'':7} {mark}   {name}: {SECRETS.mask(value)}", "dim"
 
 
 def trace_record(event: Event, origin: float) -> JsonObject:
-    record = {"time": round(event.at - origin, 6), "event": event.kind.value, **event.detail}
-    content: JsonObject = {"text": event.text}
+    text = SECRETS.mask(event.text)
+    content: JsonObject = {"text": text}
     if event.kind in (EventKind.SENT, EventKind.RECEIVED):
         with suppress(ValueError):
-            content = {"message": jsontext.parse(SECRETS.mask(event.text))}
-    masked: JsonObject = SECRETS.mask_json(record | content)
-    return masked
+            content = {"message": jsontext.parse(text)}
+    record: JsonObject = {"time": round(event.at - origin, 6), "event": event.kind.value}
+    return {**record, **SECRETS.mask_json(event.detail | content)}

@@ -1,0 +1,136 @@
+"""Commands that sign in to an HTTP server, and out again."""
+
+import os
+import sys
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mcpprobe.cli.options import text_option
+from mcpprobe.cli.probe import Probe
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.secrets import SECRETS, mask_url
+from mcpprobe.model.target import HttpTarget
+from mcpprobe.render import escape
+
+if TYPE_CHECKING:
+    from mcpprobe.connect.signin import SignIn
+    from mcpprobe.diagnose.http import HttpRecord
+
+
+@dataclass
+class ClientOptions:
+    scope: Annotated[
+        list[str] | None, text_option("--scope", metavar="SCOPES", help="Ask for these scopes.")
+    ] = None
+    client_id: Annotated[
+        str | None, text_option(metavar="ID", help="A client that is already registered.")
+    ] = None
+    client_secret_env: Annotated[
+        str | None, text_option(metavar="NAME", help="The variable that holds its secret.")
+    ] = None
+    client_credentials: Annotated[
+        bool, typer.Option("--client-credentials", help="Sign in as that client, with no browser.")
+    ] = False
+    issuer: Annotated[
+        str | None,
+        text_option("--issuer", metavar="URL", help="Accept only this authorization server."),
+    ] = None
+    client_metadata_url: Annotated[
+        str | None, text_option(metavar="URL", help="Your client ID metadata document.")
+    ] = None
+    redirect_uri: Annotated[
+        str | None, text_option(metavar="URL", help="The loopback address that it registered.")
+    ] = None
+
+    def sign_in(self, url: str) -> "SignIn":
+        from mcpprobe.connect.signin import SignIn
+
+        chosen = {name: value for name, value in vars(self).items() if value and name != "scope"}
+        # With no client named, this is the same client again, as for a further scope.
+        sign_in = SignIn(**chosen) if chosen else SignIn.load(url) or SignIn()
+        asked = " ".join(self.scope or ()).split()
+        sign_in.scopes = list(dict.fromkeys(sign_in.scopes + asked))
+        variable = sign_in.client_secret_env
+        if sign_in.client_id and sign_in.client_metadata_url:
+            raise UsageError("Give --client-id or --client-metadata-url, not both.")
+        if sign_in.client_credentials and not (sign_in.client_id and variable):
+            raise UsageError("--client-credentials needs --client-id and --client-secret-env.")
+        if variable and not sign_in.client_id:
+            raise UsageError("--client-secret-env needs --client-id.")
+        if variable and not os.environ.get(variable):
+            raise UsageError("The variable that --client-secret-env names is empty or not set.")
+        return sign_in
+
+
+async def login(
+    probe: Probe,
+    client: ClientOptions,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address to open.")
+    ] = False,
+) -> None:
+    """Sign in to an HTTP server with OAuth.
+
+    Later commands use the stored token, and refresh it.
+
+    Examples:
+      mcpprobe login -s https://example.com/mcp --scope files:read
+      mcpprobe login -s https://example.com/mcp --client-credentials \\
+        --client-id ci --client-secret-env CI_SECRET
+    """
+    record = _record(probe)
+    sign_in = client.sign_in(record.target.url)
+    from mcpprobe.connect.oauth import log_in
+
+    def present(address: str, loopback: str) -> None:
+        # The address repeats the server's URL, which may hold a secret.
+        shown = address if SECRETS.mask(address) == address else loopback
+        probe.terminal.note(f"To sign in, open: {shown}", style="")
+        if not no_browser and _has_browser():
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=[loopback], daemon=True).start()
+
+    state = await log_in(record, sign_in, probe.settings.timeout, present)
+    scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""
+    _report(probe, record, state, f"Signed in through {state['issuer']}{scopes}.")
+
+
+async def logout(probe: Probe) -> None:
+    """Revoke and delete the sign-in for an HTTP server.
+
+    Examples:
+      mcpprobe logout -s https://example.com/mcp
+    """
+    record = _record(probe)
+    from mcpprobe.connect.oauth import log_out
+
+    state = await log_out(record, probe.settings.timeout)
+    fate = "revoked and deleted" if state["revoked"] else "deleted, but could not be revoked"
+    said = f"Signed out. The tokens were {fate}." if state["deleted"] else "Not signed in."
+    _report(probe, record, state, said)
+
+
+def _record(probe: Probe) -> "HttpRecord":
+    from mcpprobe.diagnose.http import HttpRecord
+
+    target = probe.target(bundled=False)
+    if not isinstance(target, HttpTarget):
+        raise UsageError("Only an HTTP server has a sign-in.", "Name it with -s URL.")
+    return HttpRecord(target, probe.settings.max_message_size, probe.reporter)
+
+
+def _has_browser() -> bool:
+    """Without a display, Python would take over the terminal with a text browser."""
+    signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs))
+
+
+def _report(probe: Probe, record: "HttpRecord", state: dict[str, object], said: str) -> None:
+    if probe.reporter.json:
+        probe.terminal.answer_json({"server": mask_url(record.target.url), **state})
+    else:
+        probe.terminal.answer(escape.line(said) + "\n")

@@ -1,0 +1,51 @@
+"""The SDK's two HTTP transports, on a tapped client."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+
+from mcpprobe.connect.signin import SignIn
+from mcpprobe.connect.web import USER_AGENT, Tap
+from mcpprobe.diagnose.http import HttpRecord
+
+
+def http_client(record: HttpRecord) -> httpx2.AsyncClient:
+    """A client with the user's headers or, failing an Authorization header, the stored sign-in."""
+    target = record.target
+    headers = httpx2.Headers(USER_AGENT, encoding="utf-8")
+    headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
+    options: dict[str, Any] = {"headers": headers, "transport": Tap(record), "timeout": None}
+    if "authorization" not in headers and (sign_in := SignIn.load(target.url)):
+        from mcpprobe.connect.oauth import SignedInClient
+
+        return SignedInClient(record, sign_in, **options)
+    return httpx2.AsyncClient(**options)
+
+
+@asynccontextmanager
+async def open_http(record: HttpRecord) -> AsyncIterator[tuple[Any, Any]]:
+    client = http_client(record)
+    if not record.is_sse:
+        from mcp.client.streamable_http import streamable_http_client
+
+        transport = streamable_http_client(
+            record.target.url,
+            http_client=client,
+            max_sse_event_size=None,  # the tap has the limit
+            keep_open_on_network_error=True,
+        )
+        async with client, transport as streams:
+            yield streams
+        return
+
+    from mcp.client.sse import sse_client
+
+    def the_client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return client
+
+    async with sse_client(
+        record.target.url, httpx_client_factory=the_client, max_sse_event_size=None
+    ) as streams:
+        yield streams

@@ -1,0 +1,182 @@
+"""Signing in and out, and staying signed in. The protocol is all `mcp.client.oauth`'s."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx2
+from mcp.client import oauth
+
+from mcpprobe.connect import signin
+from mcpprobe.connect.signin import SignIn
+from mcpprobe.connect.web import USER_AGENT, Network, call_of
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.http import HttpRecord
+from mcpprobe.model import files, words
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.secrets import SECRETS
+
+_FIXED_REDIRECT = "http://127.0.0.1:0/callback"
+_PHASE = "login"
+
+
+class _Steps(oauth.OAuthSteps):
+    """Notes the authorization address, which the SDK hides behind a loopback redirect."""
+
+    address = ""
+
+    async def start_authorization(
+        self,
+        ctx: oauth.StepContext,
+        discovery: oauth.Discovery,
+        client: oauth.RegisteredClient,
+        scopes: Sequence[str],
+        /,
+        **params: str | None,
+    ) -> oauth.PendingAuthorization:
+        pending = await super().start_authorization(ctx, discovery, client, scopes, **params)
+        self.address = pending.url
+        return pending
+
+
+def user_auth(record: HttpRecord, sign_in: SignIn, steps: _Steps | None = None) -> oauth.UserAuth:
+    """With no authorization handler, the SDK never opens a browser or waits for a person."""
+    url = record.target.url
+    # The record of these requests has no exchanges to fail; it only feeds the trace.
+    trace = HttpRecord(replace(record.target, transport=None), record.limit, record.observer)
+    try:
+        app = oauth.OAuthApp(
+            "mcpprobe",
+            store=oauth.FileOAuthStore(signin.folder_for(url), encryption_key=None),
+            client_metadata_url=sign_in.client_metadata_url,
+            server_settings={url: _settings(sign_in)},
+            steps=steps,
+            http_client_factory=lambda: httpx2.AsyncClient(
+                headers=USER_AGENT, transport=Network(trace)
+            ),
+        )
+    except ValueError as error:
+        raise UsageError(f"These sign-in options cannot be used: {error}.") from None
+    return app.auth(url, user_id="local")
+
+
+def _settings(sign_in: SignIn) -> oauth.ServerSettings:
+    client = None
+    if sign_in.client_id and sign_in.issuer:
+        secret = os.environ.get(sign_in.client_secret_env or "")
+        SECRETS.add(secret or "")
+        client = oauth.RegisteredClient(
+            issuer=sign_in.issuer, client_id=sign_in.client_id, client_secret=secret
+        )
+    is_grant = sign_in.client_credentials
+    # A client that was set up beforehand cannot know the path that the SDK makes for each issuer.
+    is_set_up = bool(sign_in.client_id or sign_in.client_metadata_url)
+    redirect_uri = sign_in.redirect_uri or (_FIXED_REDIRECT if is_set_up else None)
+    return oauth.ServerSettings(
+        client=client,
+        issuer=sign_in.issuer if is_grant or not client else None,
+        grant=oauth.client_credentials if is_grant else None,
+        scopes=sign_in.scopes if is_grant else sign_in.scopes or None,
+        redirect_uri=redirect_uri,
+        allow_fixed_redirect_uri=redirect_uri is not None,
+    )
+
+
+def _reason(error: oauth.OAuthError) -> str:
+    """The SDK's first sentence, since the others advise a programmer, and the server's words."""
+    said = f": {words.clip(error.description, 300)}" if error.description else ""
+    return str(error).split(". ")[0] + said
+
+
+def _network_problem(error: BaseException | None) -> Problem | None:
+    while error and not isinstance(error, Failure):
+        error = error.__cause__
+    return error.problem if isinstance(error, Failure) else None
+
+
+class SignedInClient(httpx2.AsyncClient):
+    def __init__(self, record: HttpRecord, sign_in: SignIn, **options: Any) -> None:
+        super().__init__(**options)
+        record.is_signed_in = True
+        self._record = record
+        self._user_auth = user_auth(record, sign_in)
+        variable = sign_in.client_secret_env
+        self._unset_variable = variable if variable and variable not in os.environ else None
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        options["auth"] = self._user_auth
+        try:
+            if self._unset_variable:
+                # A renewal without the secret would be refused, and spoil the sign-in.
+                tokens = await self._user_auth.get_tokens()
+                if tokens is None:
+                    raise oauth.AuthorizationRequiredError
+                options["auth"] = oauth.BearerAuth(tokens.access_token)
+            return await super().send(request, **options)
+        except oauth.OAuthError as error:
+            if problem := _network_problem(error):
+                self._record.blame(call_of(request), problem)
+            else:
+                unset = self._unset_variable and f"; to renew it, set {self._unset_variable}"
+                self._record.authorization_failed(call_of(request), _reason(error) + (unset or ""))
+            raise
+
+
+async def log_in(
+    record: HttpRecord, sign_in: SignIn, timeout: float, present: Callable[[str, str], None]
+) -> JsonObject:
+    """Get and store tokens. `present` is given the address, and a loopback one that leads there."""
+    url = record.target.url
+    files.make_private_folder(signin.folder_for(url))
+    steps = _Steps()
+    try:
+        async with asyncio.timeout(timeout) as deadline:
+
+            async def open_url(loopback: str) -> None:
+                deadline.reschedule(None)  # the SDK bounds the wait for a person
+                present(steps.address, loopback)
+
+            if sign_in.client_id and not sign_in.issuer:
+                discovery = await user_auth(record, SignIn()).discover()
+                sign_in.issuer = discovery.authorization_server.issuer
+            auth = user_auth(record, sign_in, steps)
+            if sign_in.client_credentials:
+                await auth.refresh()
+            else:
+                await oauth.authorize_in_browser(auth, open_url=open_url)
+            tokens = await auth.get_tokens()
+    except TimeoutError:
+        message = f"The sign-in did not get under way within {words.duration(timeout)}."
+        raise Failure(explain(Cause.TIMEOUT, message, _PHASE)) from None
+    except oauth.OAuthError as error:
+        message = f"The sign-in failed. {_reason(error)}."
+        problem = _network_problem(error) or explain(
+            Cause.AUTH_REQUIRED, message, reason=error.reason
+        )
+        raise Failure(problem.during(_PHASE)) from None
+    assert tokens is not None
+    sign_in.save(url)
+    expiry = tokens.expires_at and datetime.fromtimestamp(min(tokens.expires_at, 2**35), UTC)
+    return {
+        "signedIn": True,
+        "issuer": tokens.authorization_server.issuer,
+        "scopes": list(tokens.scopes),
+        "expiresAt": expiry.isoformat(timespec="seconds") if expiry else None,
+    }
+
+
+async def log_out(record: HttpRecord, timeout: float) -> JsonObject:
+    """Delete the sign-in, whether or not the authorization server can be told."""
+    sign_in, revoked = SignIn.load(record.target.url), False
+    try:
+        if sign_in:
+            revoked = await asyncio.wait_for(user_auth(record, sign_in).delete_tokens(), timeout)
+    except (TimeoutError, oauth.OAuthError):
+        revoked = False
+    finally:
+        signin.forget(record.target.url)
+    return {"signedIn": False, "deleted": sign_in is not None, "revoked": revoked}
