@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.servers.web import Web
 from tests.support.published import SERVERS
 from tests.support.running import Mcpprobe
 
@@ -34,3 +35,17 @@ def published(tmp_path):
         return [*variables, "--", *server.command(tmp_path)]
 
     return words
+
+
+@pytest.fixture
+def web():
+    """Starts an HTTP server that gives each request to a function."""
+    started = []
+
+    def start(handler, tls=None):
+        started.append(Web(handler, tls))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()

@@ -1,0 +1,125 @@
+import asyncio
+import shutil
+import sqlite3
+import urllib.request
+
+import pytest
+
+from mcpprobe.connect import oauth, signin
+from mcpprobe.diagnose.http import HttpRecord
+from mcpprobe.model.evidence import Observer
+from mcpprobe.model.target import HttpTarget
+from tests.servers.protected import CLIENT_SECRET, Protected
+from tests.support.running import ROOT
+
+AS_CLIENT = ["--client-credentials", "--client-id", "ci", "--client-secret-env", "SECRET"]
+
+
+@pytest.fixture
+def protected():
+    return Protected(client_id_metadata_document_supported=True)
+
+
+@pytest.fixture
+def url(web, protected):
+    return web(protected).url
+
+
+def log_in(mcpprobe, url, *options):
+    """Sign in as a person does where there is no browser: by opening the printed address."""
+    process = mcpprobe.start("login", "--json", "-s", url, *options)
+    address = process.stderr.readline().decode().partition("open: ")[2]
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address).close()
+    return mcpprobe.finish(process), address
+
+
+def test_login_use_and_logout(mcpprobe, protected, url):
+    before = mcpprobe("tools", "--json", "-s", url)
+    assert (before.status, before.error["evidence"]["login"]) == (6, f"mcpprobe login -s {url}")
+    login, _ = log_in(mcpprobe, url, "--scope", "a b")
+    assert (login.json["signedIn"], login.json["scopes"]) == (True, ["a", "b"])
+    assert all(path.stat().st_mode & 0o077 == 0 for path in mcpprobe.home.glob("*/*/mcpprobe/**/*"))
+    listed = mcpprobe("tools", "--trace", "-s", url)
+    assert listed.status == 0
+    assert not any(token in login.out + listed.err for token in protected.issued)
+    assert mcpprobe("logout", "--json", "-s", url).json["revoked"]
+    assert set(protected.revoked) & set(protected.issued)
+    assert not list(mcpprobe.home.rglob("*.sqlite3"))
+    assert mcpprobe("tools", "-s", url).status == 6
+
+
+def test_the_browser_is_opened(mcpprobe, url):
+    browser = "python -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' %s"
+    assert "Signed in" in mcpprobe("login", "-s", url, env={"BROWSER": browser}).out
+
+
+def test_parallel_commands_refresh_once(mcpprobe, protected, url):
+    log_in(mcpprobe, url)
+    protected.access.clear()
+    processes = [mcpprobe.start("tools", "-s", url) for _ in range(4)]
+    assert [mcpprobe.finish(process).status for process in processes] == [0] * 4
+    assert protected.grants == ["authorization_code", "refresh_token"]
+
+
+def test_a_lapsed_sign_in_asks_for_login_and_waits_for_nobody(mcpprobe, protected, url):
+    log_in(mcpprobe, url)
+    protected.access.clear()
+    protected.refresh.clear()
+    run = mcpprobe("tools", "--json", "-s", url, env={"BROWSER": "touch opened %s"})
+    assert (run.status, run.error["cause"]) == (6, "auth-required")
+    assert not any(token in run.err for token in protected.issued)
+    assert not (mcpprobe.folder / "opened").exists()
+
+
+def test_a_further_scope(mcpprobe, protected, url):
+    protected.scope_for_calls = "write"
+    log_in(mcpprobe, url, "--scope", "read", "--client-id", "mine")
+    error = mcpprobe("call", "echo", "--json", "-s", url).error
+    assert (error["cause"], error["evidence"]["scope"]) == ("forbidden", "write")
+    login, address = log_in(mcpprobe, url, "--scope=write")
+    assert (login.json["scopes"], "client_id=mine" in address) == (["read", "write"], True)
+    assert mcpprobe("call", "echo", "-s", url).status == 0
+
+
+def test_a_client_metadata_document(mcpprobe, url):
+    login, address = log_in(mcpprobe, url, "--client-metadata-url", "https://app.invalid/c.json")
+    assert (login.status, "client_id=https%3A%2F%2Fapp.invalid" in address) == (0, True)
+
+
+def test_client_credentials(mcpprobe, protected, url):
+    secret = {"SECRET": CLIENT_SECRET}
+    assert mcpprobe("login", "-s", url, *AS_CLIENT, env=secret).status == 0
+    stored = b"".join(file.read_bytes() for file in mcpprobe.home.rglob("*.*") if file.is_file())
+    assert CLIENT_SECRET.encode() not in stored
+    assert mcpprobe("tools", "-s", url).status == 0
+    protected.access.clear()
+    assert "set SECRET" in mcpprobe("tools", "-s", url).err
+    assert mcpprobe("tools", "-s", url, env=secret).status == 0
+
+
+def test_a_wrong_secret(mcpprobe, url):
+    assert mcpprobe("login", "-s", url, *AS_CLIENT, env={"SECRET": "wrong"}).status == 6
+
+
+def test_only_a_web_address_is_opened(mcpprobe, web):
+    url = web(Protected(authorization_endpoint="file:///etc/passwd")).url
+    run = mcpprobe("login", "-s", url, env={"BROWSER": "touch opened %s"})
+    assert (run.status, "open:" in run.err) == (6, False)
+    assert not (mcpprobe.folder / "opened").exists()
+
+
+def test_login_needs_an_http_server(mcpprobe):
+    assert [mcpprobe("login", *server).status for server in ([], ["--", "x"])] == [2, 2]
+
+
+def test_a_sign_in_of_format_1_still_opens(tmp_path, monkeypatch):
+    """The stored URL has a port that a test cannot count on, so no request is made."""
+    fixture, url = ROOT / "tests" / "fixtures" / "sign-in-1", "http://127.0.0.1:8765/mcp"
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    folder = tmp_path / "mcpprobe" / "sign-ins" / "1b7156850c13908ede5d663f65a9c406"
+    shutil.copytree(fixture, folder)
+    sqlite3.connect(folder / "oauth.sqlite3").executescript((fixture / "oauth.sql").read_text())
+    auth = oauth.user_auth(HttpRecord(HttpTarget(url), 1, Observer()), signin.SignIn.load(url))
+    tokens = asyncio.run(auth.get_tokens())
+    assert (tokens.access_token, tokens.refresh_token) == ("access", "refresh")
+    assert (tokens.client.client_id, tokens.scopes) == ("mine", ("read",))
