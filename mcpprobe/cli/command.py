@@ -30,6 +30,8 @@ class _PlainValues:
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         for parameter in ctx.command.get_params(ctx):
             parameter.get_runtime_param = lambda: self
+            if parameter.param_type_name == "argument":  # or the help has `ARG <list[str]>`
+                parameter.display_type_rich = lambda ctx: None
         return super().parse_args(ctx, args)  # type: ignore[misc,no-any-return]
 
     def coerce(self, value: Any, param: Any, ctx: Any) -> Any:

@@ -8,7 +8,7 @@ from mcpprobe.cli import naming
 from mcpprobe.cli.probe import Probe
 from mcpprobe.client.lists import find, list_all
 from mcpprobe.model.evidence import Quiet
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Cause, Status, UsageError
 from mcpprobe.model.protocol import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpprobe.render import views
 
@@ -26,7 +26,7 @@ async def handshake(probe: Probe) -> None:
         )
 
 
-async def versions(probe: Probe) -> None:
+async def versions(probe: Probe) -> Status:
     """Try each protocol revision on a fresh connection.
 
     Examples:
@@ -36,12 +36,17 @@ async def versions(probe: Probe) -> None:
 
     if probe.options.protocol:
         raise UsageError("versions tries every revision, so it takes no --protocol.")
-    attempts = await try_revisions(probe.target(), probe.settings, Quiet(probe.reporter))
+    quiet = Quiet(probe.reporter)
+    attempts = await try_revisions(probe.target(), probe.settings, quiet)
+    for cause, warning in {each.cause: each for each in quiet.warnings}.items():
+        if cause is not Cause.VERSION_DIFFERS:
+            probe.reporter.warn(warning)
     rows = [
         {"requested": each.requested, "accepted": each.accepted, "negotiated": each.negotiated}
         for each in attempts
     ]
     probe.answer({"versions": rows}, lambda: [views.server.versions_table(attempts)])
+    return Status.OK if any(each.negotiated for each in attempts) else Status.BAD_NEWS
 
 
 async def tools(

@@ -40,7 +40,7 @@ def named_target(server: str, options: ServerOptions, arguments: Sequence[str]) 
         SECRETS.add_url(url)
         SECRETS.add_arguments(arguments)
         corrected = [word.replace(server, mask_url(url)) for word in arguments]
-        raise UsageError("The URL has no scheme.", f"Run: {shlex.join(['mcpprobe', *corrected])}")
+        raise UsageError("The URL has no scheme.", _run_line(corrected))
     raise UsageError(f"{server} is not a URL.", "A server's command goes after --.")
 
 
@@ -100,7 +100,11 @@ def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
         what = "The server's command goes after --."
     else:
         return None
-    return UsageError(what, f"Run: {shlex.join(['mcpprobe', *arguments[:start], *corrected])}")
+    return UsageError(what, _run_line([*arguments[:start], *corrected]))
+
+
+def _run_line(arguments: Sequence[str]) -> str:
+    return f"Run: {shlex.join(['mcpprobe', *map(SECRETS.mask, arguments)])}"
 
 
 def _looks_like_command(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Calling a tool, getting a prompt, reading a resource. Nothing is sent twice unasked."""
 
 import os
+import shlex
 
 from mcpprobe.client.lists import find, list_all
 from mcpprobe.diagnose.results import output_mismatch, vetted
@@ -18,7 +19,8 @@ async def call_tool(link: Link, name: str, given: Arguments, *, validate: bool) 
     tool = await _look_up(link, TOOLS, name, must_exist=validate)
     arguments = given.typed(tool.get("inputSchema"))
     if validate:
-        hint = "mcpprobe tools NAME shows its parameters. --no-validate sends the call anyway."
+        hint = f"mcpprobe tools {shlex.quote(name)} shows its parameters. "
+        hint += "--no-validate sends the call anyway."
         check_arguments(arguments, tool.get("inputSchema"), name, hint)
     progress = {"progressToken": os.urandom(6).hex()}
     params = {"name": name, "arguments": arguments, "_meta": progress}

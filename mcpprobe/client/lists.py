@@ -1,5 +1,6 @@
 """Whole lists, from however many pages."""
 
+import re
 from collections.abc import AsyncIterator
 
 from mcpprobe.diagnose.hints import explain
@@ -11,6 +12,7 @@ from mcpprobe.model.problem import Cause, Failure, UsageError
 from mcpprobe.model.protocol import TEMPLATES, Code, ListKind
 
 MOST_PAGES = 10_000
+_NO_SUCH_METHOD = (Code.METHOD_NOT_FOUND, Code.INVALID_REQUEST, Code.INVALID_PARAMS)
 
 
 async def pages(link: Link, kind: ListKind) -> AsyncIterator[JsonObject]:
@@ -39,6 +41,15 @@ async def pages(link: Link, kind: ListKind) -> AsyncIterator[JsonObject]:
         params = {"cursor": cursor}
 
 
+def is_absent(failure: Failure, kind: ListKind, *, declared: bool) -> bool:
+    """Whether a refusal only means that the server has none of this kind."""
+    if failure.rpc_code is None or (declared and kind is not TEMPLATES):
+        return False
+    said = failure.problem.evidence["message"]
+    is_unknown = re.search("not (found|supported|implemented)|unknown|unsupported", said, re.I)
+    return failure.rpc_code in _NO_SUCH_METHOD or is_unknown is not None
+
+
 async def list_all(link: Link, kind: ListKind) -> JsonObject:
     """The first page as sent, with the items of all pages and no cursor."""
     declared = link.handshake.declares(kind.capability)
@@ -52,10 +63,7 @@ async def list_all(link: Link, kind: ListKind) -> JsonObject:
             else:
                 listing = {key: value for key, value in page.items() if key != "nextCursor"}
     except Failure as failure:
-        is_absent = (failure.rpc_code is not None and not declared) or (
-            failure.rpc_code == Code.METHOD_NOT_FOUND and kind is TEMPLATES
-        )
-        if listing or not is_absent:
+        if listing or not is_absent(failure, kind, declared=declared):
             raise
         return {kind.key: []}
     if listing[kind.key] and not declared:

@@ -32,7 +32,7 @@ def patience_after(handshake: Handshake, settings: Settings) -> Settings:
 
 
 async def try_revisions(target: Target, settings: Settings, observer: Observer) -> list[Attempt]:
-    """Oldest first. Raises Failure if the server does not work at all."""
+    """Oldest first. Raises Failure if the first fails for some reason other than refusal."""
     attempts = []
     for revision in (*reversed(LEGACY), MODERN):
         try:

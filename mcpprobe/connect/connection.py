@@ -33,8 +33,9 @@ CLIENT_INFO = {"name": "mcpprobe", "version": __version__}
 
 _SECONDS_FOR_ENDPOINT = 5
 _TELLING_OF_SSE = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
-_SECONDS_TO_ANSWER_CANCELLATION = 0.2
-_SECONDS_TO_FLUSH_AND_EXIT = 0.6
+_SECONDS_TO_ANSWER_CANCELLATION = 0.1
+# Short, because a server that is merely slow may happen to answer within it.
+_SECONDS_TO_FLUSH_AND_EXIT = 0.22
 
 
 class Connection:

@@ -143,6 +143,8 @@ async def log_in(
             if sign_in.client_id and not sign_in.issuer:
                 discovery = await user_auth(record, SignIn()).discover()
                 sign_in.issuer = discovery.authorization_server.issuer
+            if sign_in.scopes and (earlier := await user_auth(record, sign_in).get_tokens()):
+                sign_in.scopes = list(dict.fromkeys([*earlier.requested_scopes, *sign_in.scopes]))
             auth = user_auth(record, sign_in, steps)
             if sign_in.client_credentials:
                 await auth.refresh()

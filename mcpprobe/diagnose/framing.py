@@ -155,7 +155,8 @@ class Framing:
                 line_end = text.find("\n", min(fault, len(text) - 1))
                 if line_end < 0:
                     break  # the rest may yet come
-                if _looks_like_reply(text[start:line_end], request_id):
+                spans_lines = "\n" in text[start:fault]
+                if _looks_like_reply(text[start : None if spans_lines else line_end], request_id):
                     return invalid_json(text[start:line_end].rstrip(), method)
                 position, broken_starts = fault, broken_starts + 1
             else:

@@ -24,6 +24,8 @@ _ONE_LINE = "Write each message as one line of JSON that ends in a newline."
 # fmt: off
 HINTS = (
     Hint(Cause.COMMAND_NOT_FOUND, "Give the program and each argument separately: {unpacked}"),
+    Hint(Cause.COMMAND_NOT_FOUND, "No shell is in between. Set a variable with -e {name}=VALUE.",
+         r"^(?P<name>\w+)="),
     Hint(Cause.COMMAND_NOT_FOUND, "Use this instead: {instead}"),
     Hint(Cause.COMMAND_NOT_FOUND, "Check the spelling, install it, or give its full path."),
     Hint(Cause.NOT_EXECUTABLE, "Save the file with LF line endings.", "carriage return"),
@@ -56,7 +58,7 @@ HINTS = (
     Hint(Cause.SERVER_EXITED,
          "It may never have started serving. Check that its main guard runs the server, and "
          "that docker run has -i.",
-         "status 0"),
+         "never started serving"),
     Hint(Cause.SERVER_EXITED, "Something killed it, often for lack of memory.", "SIGKILL"),
     Hint(Cause.SERVER_EXITED, "--trace shows what it was sent last.", "nothing to stderr"),
     Hint(Cause.SERVER_EXITED, "Run it with -v to see all that it writes to stderr."),
@@ -75,7 +77,9 @@ HINTS = (
          "and reads one JSON message a line.",
          "reply to (initialize|server/discover)"),
     Hint(Cause.TIMEOUT, "If it is only slow, raise --timeout; 0 waits for ever."),
-    Hint(Cause.UNFLUSHED_STDOUT, "Flush stdout after each message. In Python: flush=True, or -u."),
+    Hint(Cause.UNFLUSHED_STDOUT,
+         "Flush stdout after each message; in Python, use flush=True or -u. If it does, it is "
+         "only slow, so raise --timeout."),
 
     Hint(Cause.STDOUT_NOISE, _ONLY_MESSAGES),
     Hint(Cause.TEXT_BEFORE_MESSAGE, _ONLY_MESSAGES),

@@ -32,7 +32,7 @@ class HttpRecord(Record):
         self._redirects = 0
 
     def notification_sent(self, method: str, receipt: Callable[[], None]) -> None:
-        self._last_notification = method
+        super().notification_sent(method, lambda: None)
         self._receipts[method] = receipt
 
     def end(self, problem: Problem) -> None:

@@ -37,7 +37,7 @@ class Output(NamedTuple):
 
 
 def last_lines(output: bytes) -> list[str]:
-    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", SECRETS.mask(as_text(output)))
+    uncoloured = SECRETS.mask(words.uncoloured(as_text(output)))
     lines = [line.rstrip() for line in re.split(r"[\r\n]", uncoloured) if line.strip()]
     # Stack frames would crowd out the line that names the error, which Node prints first.
     lines = [line for line in lines if not re.match(r"\s+at .*[\d)]( \{)?$", line)]

@@ -51,9 +51,12 @@ class Record(ABC):
         self._abandoned: set[str] = set()
         self._warned: set[Cause] = set()
         self._last_notification: str | None = None
+        self._notification_is_past = False
         self._any_reply = False
 
     def expect(self, exchange: Exchange) -> None:
+        if self._notification_is_past:
+            self._last_notification = None
         self._waiting[str(exchange.id)] = exchange
         if self.ended:
             self.fail(exchange, self.ended)
@@ -64,7 +67,7 @@ class Record(ABC):
 
     def notification_sent(self, method: str, receipt: Callable[[], None]) -> None:
         """`receipt` is called once the transport knows what became of it."""
-        self._last_notification = method
+        self._last_notification, self._notification_is_past = method, False
         receipt()
 
     def fail(self, exchange: Exchange, problem: Problem) -> None:
@@ -135,7 +138,7 @@ class Record(ABC):
         if exchange is None:
             self._take_stray(reply, key)
             return
-        self._any_reply = True
+        self._any_reply = self._notification_is_past = True
         if exchange.stray:
             self.warn_once(exchange.stray)
         if reply_id != exchange.id:
@@ -155,6 +158,10 @@ class Record(ABC):
         ):
             message = f"After {self._last_notification}, it sent a reply to no request:\n{shown}"
             self.warn_once(explain(Cause.NOTIFICATION_ANSWERED, message))
+        elif reply.get("id") is None and "error" in reply and not envelope_fault(reply):
+            # JSON-RPC's answer to a request that could not be read.
+            for exchange in self._waiting.values():
+                exchange.stray = rpc_error(reply["error"], exchange.method)
         else:
             received = words.brief(reply["id"]) if "id" in reply else "none"
             for exchange in self._waiting.values():

@@ -42,6 +42,8 @@ def vet_result(method: str, result: JsonObject, revision: str) -> Problem | None
     if not (found := _era_mismatches(method, result, revision)):
         return None
     grave = [each for each in found if each.kind in ("wrong", "missing")]
+    if "structuredContent" in result:  # the TypeScript client then does without content
+        grave = [each for each in grave if (each.path, each.kind) != (("content",), "missing")]
     first = (grave or found)[0]
     problem = explain(
         Cause.INVALID_RESULT,
@@ -91,6 +93,8 @@ def _quote_some(lines: Sequence[str]) -> str:
 def offered_revisions(refusal: Problem, asked: str) -> list[str]:
     """The known revisions that an error names, besides the one that it refuses."""
     said = dump([refusal.evidence.get("message"), refusal.evidence.get("data")])
+    if not re.search("version|support|protocol", said, re.IGNORECASE):
+        return []
     return [revision for revision in REVISIONS if revision != asked and revision in said]
 
 

@@ -17,7 +17,7 @@ from mcpprobe.model.target import StdioTarget
 _KEPT_BYTES = 16_384
 _LONGEST_STDERR_LINE = 2**20
 _ANNOUNCED = re.compile(
-    r"(?:running|listening|serving|started|available|ready)\b.{0,60}?"
+    r"(?:running|listening|serving|started|available)\b.{0,60}?"
     r"(?:(?P<url>https?://[^\s'\"),\x1b]+)"
     r"|(?:\bport:? ?|(?:[\d.]{7,}|localhost|\s):)(?P<port>\d{2,5})\b)",
     re.IGNORECASE,
@@ -121,7 +121,7 @@ class StdioRecord(Record):
 
     def _announced_address(self) -> str | None:
         said = SECRETS.mask(as_text(self._stdout_head + b"\n" + self._stderr_tail))
-        if not (found := _ANNOUNCED.search(re.sub(r"\x1b\[[\d;]*m", "", said))):
+        if not (found := _ANNOUNCED.search(words.uncoloured(said))):
             return None
         url = (found["url"] or f"http://127.0.0.1:{found['port']}").rstrip("./")
         url = re.sub(r"//(0\.0\.0\.0|\[::\])", "//127.0.0.1", url)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,8 +15,8 @@ STDIN = "-"
 def read_text(name: str) -> str:
     """The text of a UTF-8 file, or of stdin for `-`, less any byte-order mark."""
     try:
-        data = sys.stdin.buffer.read() if name == STDIN else Path(name).read_bytes()
-        return data.decode("utf-8-sig")
+        with open(0 if name == STDIN else name, "rb", closefd=name != STDIN) as stream:
+            return stream.read().decode("utf-8-sig")
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -53,8 +52,8 @@ def read_env_file(name: str) -> dict[str, str]:
     variables = {}
     # dotenv_values would skip a broken line, and the server would miss a variable unnoticed.
     for binding in parse_stream(StringIO(read_text(name), newline=None)):
-        if binding.error or (binding.key and (binding.value is None or "\0" in binding.key)):
-            text = binding.original.string
+        text = binding.original.string
+        if binding.error or (binding.key and binding.value is None) or "\0" in text:
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise UsageError(f"{name}, line {line}, column 1: expected NAME=VALUE.")
         if binding.key and binding.value is not None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
@@ -55,6 +56,10 @@ def parse(text: str) -> Json:
         value = _DECODER.decode(text)
     except RecursionError:
         raise TooDeep from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise ValueError(f"an integer has over {sys.get_int_max_str_digits():,} digits") from None
     except _Constant as constant:
         place = next(found.start() for found in _STRING_OR_CONSTANT.finditer(text) if found[1])
         raise json.JSONDecodeError(f"{constant} is not JSON", text, place) from None

@@ -15,15 +15,15 @@ from mcpprobe.model.jsontext import Json
 MASK = "***"
 
 _SECRET_NAME = re.compile(
-    r"key(?![a-z])|keys$|token|secret|passw|passphrase|credential|cookie|bearer|signature"
-    r"|(?<![a-z])(pass|pwd|pw|pat|auth|authorization|dsn|sig|jwt)(?![a-z])",
+    r"keys?(?![a-z])|token(?!s|iz)|secret|passw|pass(?![a-z])|passphrase|credential|cookie|bearer|signature"
+    r"|(?<![a-z])(pwd|pw|pat|auth|authorization|dsn|sig|jwt)(?![a-z])",
     re.IGNORECASE,
 )
 _ISSUED = re.compile(
     r"(sk|pk|rk)[-_][\w-]{8,}|(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza)[\w-]{8,}"
     r"|eyJ[\w.-]{20,}"
 )
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-]{16,}")
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+-]{16,}={0,2}")
 _URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,20}://)(?:(?P<user>[^/\s]*)@)?(?P<rest>\S*)")
 _QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
 _SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
@@ -63,7 +63,7 @@ class Secrets:
         escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
         in_url = (quoter(secret, safe="", errors="replace") for quoter in (quote, quote_plus))
         lines = (line for line in secret.splitlines() if len(line) >= 16)
-        spellings = {secret, *escaped, *in_url, *lines}
+        spellings = {secret, repr(secret)[1:-1], *escaped, *in_url, *lines}
         self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
         if _is_distinctive(secret) and not only_in_messages:
             self._distinctive = sorted({*self._distinctive, *spellings}, key=len, reverse=True)
@@ -138,7 +138,7 @@ class Secrets:
 
         def masked(part: Json) -> Json:
             if isinstance(part, dict):
-                return {key: masked(each) for key, each in part.items()}
+                return {masked(key): masked(each) for key, each in part.items()}
             if isinstance(part, list):
                 return [masked(each) for each in part]
             return _replace(part, spellings) if isinstance(part, str) else part

@@ -1,5 +1,6 @@
 """Small pieces of wording that messages share."""
 
+import re
 from collections.abc import Iterable
 
 from mcpprobe.model.jsontext import Json, dump
@@ -24,6 +25,10 @@ def duration(seconds: float) -> str:
 def clip(text: str, length: int = 72) -> str:
     text = SECRETS.mask(text)
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def uncoloured(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", text)
 
 
 def brief(value: Json, length: int = 60) -> str:

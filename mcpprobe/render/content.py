@@ -19,7 +19,7 @@ class Contents:
         self._folder = folder
 
     def tool_result(self, result: JsonObject) -> None:
-        blocks = result["content"]
+        blocks = result.get("content", [])
         if self._answered_as_json(result, blocks):
             return
         for block in blocks:

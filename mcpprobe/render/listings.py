@@ -29,31 +29,42 @@ def tools_table(tools: Sequence[Json]) -> Iterator[RenderableType]:
     rows = [
         (
             _name(tool, "name"),
-            _parameter_names(dig(tool, "inputSchema")),
             Text(" ").join(filter(None, (_risk(tool), first_line(dig(tool, "description"))))),
+            _parameter_names(dig(tool, "inputSchema")),
         )
         for tool in tools
     ]
-    if rows:
-        yield from (Columns(("Tool", "Parameters", "Description"), rows), "")
-    footer = words.count(len(tools), "tool")
+    counts = words.count(len(tools), "tool")
     if tools:
-        footer += f", about {words.count(estimate_tokens(tools), 'token')} (an estimate)"
-    yield _footer(footer, rows)
+        counts += f", about {words.count(estimate_tokens(tools), 'token')} (an estimate)"
+    return _callables(("Tool", "Description and parameters"), rows, counts)
 
 
 def prompts_table(prompts: Sequence[Json]) -> Iterator[RenderableType]:
     rows = [
         (
             _name(prompt, "name"),
-            _parameter_names(prompt_schema(prompt)),
             first_line(dig(prompt, "description")),
+            _parameter_names(prompt_schema(prompt)),
         )
         for prompt in prompts
     ]
+    counts = words.count(len(prompts), "prompt")
+    return _callables(("Prompt", "Description and arguments"), rows, counts)
+
+
+def _callables(
+    headings: Sequence[str], entries: Sequence[tuple[Text, Text, Text]], counts: str
+) -> Iterator[RenderableType]:
+    """Parameters go under the description: a third column leaves both too narrow to read."""
+    rows = []
+    for name, description, parameters in entries:
+        first, *others = list(filter(None, (description, parameters))) or [Text()]
+        rows += [(name, first), *((Text(), text) for text in others)]
     if rows:
-        yield from (Columns(("Prompt", "Arguments", "Description"), rows), "")
-    yield _footer(words.count(len(prompts), "prompt"), rows)
+        yield from (Columns(headings, rows), "")
+    any_required = any("*" in parameters.plain for _, _, parameters in entries)
+    yield Text(counts + (". * marks what is required." if any_required else ""), "dim")
 
 
 def resources_table(listing: JsonObject) -> Iterator[RenderableType]:
@@ -62,18 +73,18 @@ def resources_table(listing: JsonObject) -> Iterator[RenderableType]:
         ("Resource", "uri", resources),
         ("Template", "uriTemplate", templates),
     ):
-        rows = [
-            (
-                _name(item, key),
-                cell(as_text(dig(item, "mimeType"))),
-                stack(cell(as_text(dig(item, "name"))), _dim(first_line(dig(item, "description")))),
-            )
-            for item in items
-        ]
-        if rows:
-            yield from (Columns((heading, "Type", "Name"), rows), "")
+        if items:
+            rows = [(_name(item, key), _about_resource(item)) for item in items]
+            yield from (Columns((heading, "Name and type"), rows), "")
     counts = words.count(len(resources), "resource"), words.count(len(templates), "template")
     yield Text(", ".join(counts), "dim")
+
+
+def _about_resource(item: Json) -> Text:
+    name, media_type = as_text(dig(item, "name")), as_text(dig(item, "mimeType"))
+    description = first_line(dig(item, "description"))
+    description.stylize("dim")
+    return stack(cell(f"{name} ({media_type})" if media_type else name), description)
 
 
 def tool_details(tool: JsonObject) -> Iterator[RenderableType]:
@@ -133,11 +144,6 @@ def _name(item: Json, key: str) -> Text:
     return cell(name, "bold cyan") if name else Text("(unnamed)", "red")
 
 
-def _dim(text: Text) -> Text:
-    text.stylize("dim")
-    return text
-
-
 def _hints(tool: Json, *names: str) -> list[Text]:
     return [_HINT_WORDS[name] for name in names if dig(tool, "annotations", name) is True]
 
@@ -149,12 +155,8 @@ def _risk(tool: Json) -> Text:
 
 
 def _parameter_names(schema: Json) -> Text:
-    return Text(", ").join(
+    names = Text(", ").join(
         Text.assemble(cell(name), _REQUIRED if required else "")
         for name, (_, required) in walk.properties(schema, schema).items()
     )
-
-
-def _footer(counts: str, rows: Sequence[Sequence[Text]]) -> Text:
-    any_required = any("*" in row[1].plain for row in rows)
-    return Text(counts + (". * marks what is required." if any_required else ""), "dim")
+    return Text.assemble("(", names, ")", style="yellow", overflow="ignore") if names else names

@@ -7,7 +7,7 @@ from typing import TextIO
 from mcpprobe.model import words
 from mcpprobe.model.evidence import Event, EventKind, Observer
 from mcpprobe.model.jsontext import JsonObject, as_object, as_text, dump
-from mcpprobe.model.problem import Problem
+from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.secrets import SECRETS
 from mcpprobe.render import escape
 from mcpprobe.render.problems import Severity, problem_json, problem_text
@@ -45,20 +45,29 @@ class Reporter(Observer):
     def saw(self, event: Event) -> None:
         self._origin = self._origin or event.at
         if self.trace_file:
-            self.trace_file.write(escape.as_json(trace_record(event, self._origin)) + "\n")
+            try:
+                self.trace_file.write(escape.as_json(trace_record(event, self._origin)) + "\n")
+            except OSError as error:
+                self.trace_file = None
+                self.warn(Problem(Cause.USAGE, f"The trace file is cut short: {error.strerror}."))
         for line, style in trace_lines(event, self._origin) if self.trace else ():
             self.terminal.note(line, style)
         if event.kind is EventKind.STDERR:
-            self._last_stderr = event.text.strip() or self._last_stderr
+            line = words.uncoloured(event.text)
+            self._last_stderr = line.strip() or self._last_stderr
             if self.verbose and not self.trace:
-                self.terminal.note(f"stderr: {SECRETS.mask(event.text)}")
+                self.terminal.note(f"stderr: {SECRETS.mask(line)}")
 
     def notified(self, notification: JsonObject) -> None:
         params = as_object(notification.get("params"))
         if notification["method"] == "notifications/progress" and self.wait:
             done, total = params.get("progress"), params.get("total")
             self.wait.aside = as_text(params.get("message"))
-            if isinstance(done, int | float) and isinstance(total, int | float) and total > 0:
+            if (
+                isinstance(done, int | float)
+                and isinstance(total, int | float)
+                and 0 < total < 1e300
+            ):
                 self.wait.fraction = 1.0 if done >= total else max(done, 0) / total
             elif not self.wait.aside:
                 self.wait.aside = f"progress {words.brief(done)}"

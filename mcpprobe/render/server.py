@@ -52,7 +52,7 @@ def versions_table(attempts: "list[Attempt]") -> RenderableType:
         if attempt.problem:
             code = attempt.problem.evidence.get("code")
             said = as_text(attempt.problem.evidence.get("message"))
-            answer = f"error {code}: {said}" if code else attempt.problem.message.split("\n")[0]
+            answer = f"error {code}: {said}" if code else " ".join(attempt.problem.message.split())
         else:
             answer = attempt.negotiated or ""
         verdict = Text("yes", "green") if attempt.accepted else Text("no", "red")

@@ -57,8 +57,7 @@ class Columns:
             if max(each.cell_len for each in names) > widths[0]:
                 yield from (*_styled(names.pop(0), console), Segment.line())
             cells = [names] + [
-                list(text.wrap(console, width, overflow="fold"))
-                for text, width in zip(others, widths[1:], strict=True)
+                _wrap(text, width, console) for text, width in zip(others, widths[1:], strict=True)
             ]
             for index in range(max(map(len, cells))):
                 for lines, width in zip(cells, widths, strict=True):
@@ -66,6 +65,12 @@ class Columns:
                     yield from _styled(text, console)
                     yield Segment(" " * (width + _GAP - text.cell_len))
                 yield Segment.line()
+
+
+def _wrap(text: Text, width: int, console: Console) -> list[Text]:
+    if text.overflow == "ignore":  # its words are names, which may overhang
+        width = max([width, *map(cell_len, text.plain.split())])
+    return list(text.wrap(console, width, overflow="fold"))
 
 
 def _styled(text: Text, console: Console) -> RenderResult:
@@ -80,7 +85,7 @@ def _share(rows: Sequence[Sequence[Text]], total: int) -> list[int]:
     ]
     names, *others = by_column
     room = total - _GAP * len(others)
-    most_for_names = min(room - _NARROWEST * len(others), room * 3 // (2 * len(by_column) + 2))
+    most_for_names = min(room - _NARROWEST * len(others), room * 3 // (len(by_column) + 4))
     widths = [max((width for width in names if width <= most_for_names), default=4)]
     room -= widths[0]
     needs = [max(column) for column in others]

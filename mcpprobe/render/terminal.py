@@ -4,10 +4,12 @@ import codecs
 import io
 import os
 import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from mcpprobe.model.jsontext import Json
+from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ class Stream:
         return Console(file=self.file, markup=False, emoji=False, highlight=False)
 
     def render(self, renderable: "RenderableType", *, wrap: bool = True) -> str:
-        with self.console.capture() as captured:
+        with suppress(OSError), self.console.capture() as captured:  # it flushes the file
             self.console.print(renderable, soft_wrap=not wrap, crop=False)
         return "".join(row.rstrip(" ") + "\n" for row in captured.get().split("\n")[:-1])
 
@@ -66,6 +68,8 @@ class Terminal:
             self.stdout.write(data)
         except (BrokenPipeError, ConnectionResetError):
             raise StdoutClosed from None
+        except OSError as error:
+            raise UsageError(f"Cannot write to stdout: {error.strerror}.") from None
 
     def answer_json(self, value: Json, *, indent: bool = True) -> None:
         self.answer(self.stdout.json(value, indent=indent))

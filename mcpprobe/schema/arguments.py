@@ -9,6 +9,7 @@ from mcpprobe.model import files, jsontext, words
 from mcpprobe.model.jsontext import Json, JsonObject, as_list
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema import walk
+from mcpprobe.schema.outline import type_label
 from mcpprobe.schema.validate import violations
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,4000}")
@@ -64,7 +65,13 @@ def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) 
             raise UsageError(f"{owner} has no argument {key}. {nearest}", hint)
     if missing := [key for key, (_, needed) in listed.items() if needed and key not in arguments]:
         raise UsageError(f"{owner} needs {', '.join(missing)}.", hint)
-    if faults := violations(arguments, schema):
+    # A schema that the validator cannot use still says what type each argument has.
+    mistyped = [
+        f"{key}: {words.brief(value)} is not of type {type_label(listed[key][0], schema)}"
+        for key, value in arguments.items()
+        if key in listed and not _has_allowed_type(value, listed[key][0], schema, exactly=False)
+    ]
+    if faults := violations(arguments, schema, otherwise=mistyped):
         raise UsageError(f"The arguments do not fit {owner}:\n{words.quote(faults)}", hint)
 
 
@@ -134,6 +141,8 @@ def _has_allowed_type(value: Json, schema: Json, root: Json, *, exactly: bool = 
 def _read_literal(text: str) -> Json:
     if _INTEGER.fullmatch(text):
         return int(text)
+    if re.fullmatch(r"[+-]?[0-9]{16,4000}\.0*", text):  # a float would lose digits
+        return int(text.partition(".")[0])
     if _DECIMAL.fullmatch(text):
         if not math.isfinite(number := float(text)):
             raise ValueError(text)

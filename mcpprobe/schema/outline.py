@@ -6,6 +6,7 @@ from itertools import islice
 
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_text, dig, dump
 from mcpprobe.schema import walk
+from mcpprobe.schema.validate import violations
 
 _MOST_ROWS = 2000
 _DEEPEST = 12
@@ -65,8 +66,11 @@ def type_label(schema: Json, root: Json, depth: int = 0) -> str:
     return " | ".join(dict.fromkeys(labels))
 
 
-def example(schema: Json, root: Json, depth: int = 0) -> Json:
-    """A value of the right type, to stand in a command line until the user replaces it."""
+def example(schema: Json, root: Json, room: int = 200) -> Json:
+    """A value of the right type, to stand in a command line until the user replaces it.
+
+    Nested values share `room`, so that a recursive schema gives a small example.
+    """
     leaves = walk.alternatives(schema, root)
     leaf = next((each for each in leaves if walk.types(each) != ["null"]), {})
     suggested = [leaf.get("default"), *as_list(leaf.get("examples")), *(walk.choices(leaf) or ())]
@@ -74,14 +78,17 @@ def example(schema: Json, root: Json, depth: int = 0) -> Json:
         return value
     match next((name for name in walk.types(leaf) if name != "null"), "string"):
         case "integer" | "number":
-            return leaf.get("minimum", 1)
+            above = leaf.get("exclusiveMinimum")
+            least = above + 1 if type(above) is int else leaf.get("minimum", 1)
+            return leaf.get("maximum", 0) if violations(least, leaf) else least
         case "boolean":
             return True
         case "array":
-            return [example(leaf.get("items"), root, depth + 1)] if depth < 4 else []
+            return [example(leaf.get("items"), root, room // 2)] if room else []
         case "object":
-            members = walk.properties(leaf, root).items() if depth < 4 else ()
-            return {key: example(own, root, depth + 1) for key, (own, needed) in members if needed}
+            needed = {key: own for key, (own, must) in walk.properties(leaf, root).items() if must}
+            share = room // (len(needed) + 1)
+            return {key: example(own, root, share) for key, own in needed.items() if share}
     return "..."
 
 

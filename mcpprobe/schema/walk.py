@@ -118,9 +118,16 @@ def properties(schema: Json, root: Json) -> dict[str, tuple[Json, bool]]:
         leaf for leaf in alternatives(schema, root) if "object" in (types(leaf) or ["object"])
     ]
     found: dict[str, list[Json]] = {}
-    for leaf in leaves:
+    conditional = [
+        part
+        for leaf in leaves
+        for branch in _conditional_branches(leaf)
+        for part in alternatives(branch, root)
+    ]
+    for leaf in leaves + conditional:
         for name, each in as_object(leaf.get("properties")).items():
-            if not any(each is known for known in found.setdefault(name, [])):
+            is_addition = name not in found or any(leaf is own for own in leaves)
+            if is_addition and not any(each is known for known in found.setdefault(name, [])):
                 found[name].append(each)
     demands = [{n for n in as_list(leaf.get("required")) if isinstance(n, str)} for leaf in leaves]
     return {
@@ -130,3 +137,8 @@ def properties(schema: Json, root: Json) -> dict[str, tuple[Json, bool]]:
         )
         for name, schemas in found.items()
     }
+
+
+def _conditional_branches(leaf: JsonObject) -> list[Json]:
+    dependent = as_object(leaf.get("dependentSchemas")) | as_object(leaf.get("dependencies"))
+    return [leaf[key] for key in ("then", "else") if key in leaf] + list(dependent.values())

@@ -140,3 +140,8 @@ def test_the_call_line_can_be_pasted(mcpprobe, name, key):
 def test_a_named_tool_ends_with_its_call_line(mcpprobe):
     last = mcpprobe("tools", "echo", *faulty()).out.splitlines()[-1]
     assert json.loads(mcpprobe.shell(last).stdout) == {}
+
+
+def test_a_schema_that_multiplies_itself_has_a_short_call_line():
+    keys = [f"k{n}" for n in range(20)]
+    assert len(call_line(tool("t", "", keys, **{key: {"$ref": "#"} for key in keys}), [])) < 10_000

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +93,16 @@ def test_a_closed_stdout_ends_quietly(mcpprobe):
     process.stdout.read(1)
     process.stdout.close()
     assert (process.wait(), process.stderr.read()) == (141, b"")
+
+
+def test_a_common_word_as_a_password_spoils_no_name(mcpprobe):
+    assert "echo" in mcpprobe("tools", "-e", "DB_PASSWORD=echo", *faulty()).out
+    run = mcpprobe("tools", "--json", "-e", "DB_PASSWORD=server", *faulty("silent-exit"))
+    assert run.error["cause"] == "server-exited"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_no_bug(mcpprobe):
+    with open("/dev/full", "w") as full:
+        assert mcpprobe.finish(mcpprobe.start("tools", *faulty(), stdout=full)).status == 2
+    assert "cut short" in mcpprobe("tools", "--trace-file", "/dev/full", *faulty()).err

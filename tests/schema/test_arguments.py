@@ -67,6 +67,8 @@ def test_integers_keep_every_digit(number):
         ),
         ({"properties": {"k": {"$ref": "file:///nowhere"}}}, True),
         ({"properties": {"k": {}}, "required": None}, True),
+        ({"properties": {"k": {"type": "integer", "required": True}}}, False),
+        ({"properties": {"a": {}}, "if": {}, "then": {"properties": {"k": {}}}}, True),
     ],
 )
 def test_which_keys_are_allowed(schema, allowed):

@@ -61,6 +61,7 @@ late("tools-object", lambda m: line({**m, "result": {"tools": {}}}))
 late("null-cursor", lambda m: line({**m, "result": {"tools": [], "nextCursor": None}}))
 late("empty-cursor", lambda m: line({**m, "result": {"tools": [], "nextCursor": ""}}))
 late("unnamed-tool", lambda m: line({**m, "result": {"tools": [ECHO, {}, None]}}))
+late("pretty-nan", lambda m: json.dumps({"error": float("nan"), **m}, indent=1).encode() + b"\n")
 late("late-hang", lambda m: b"")
 
 
@@ -113,6 +114,18 @@ class AnswersWithZero(Healthy, name="answers-with-zero"):
         time.sleep(0.8)
 
 
+class CannotReadCall(Healthy, name="cannot-read-call"):
+    def reply(self, request):
+        unread = {"id": None, "error": {"code": -32600, "message": "Too big"}}
+        return unread if request["method"] == "tools/call" else super().reply(request)
+
+
+class JustTooSlow(Healthy, name="just-too-slow"):
+    def call(self, name, arguments):
+        time.sleep(2.7)
+        return super().call(name, arguments)
+
+
 class OldVersionsOnly(Healthy, name="old-versions-only"):
     def initialize(self, params):
         raise Refusal(-32603, "unsupported PROTOCOL VERSION; we speak 2025-03-26")
@@ -124,6 +137,8 @@ class OffersOlder(Healthy, name="offers-older"):
 
 
 class RefusesToList(Healthy, name="refuses-to-list"):
+    capabilities = {}
+
     def list_tools(self, cursor):
         raise Refusal(-32001, "The database is down", {"retry": 5})
 
