@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import measure
 from benchmarks.measure import ROOT, Command, Target
 from tests.support.published import SERVERS, npm_install
+from tests.support.serving import serving
 
 FAULTY = ROOT / "tests" / "servers" / "faulty.py"
 
@@ -45,6 +46,31 @@ def clients(server: list[str], tool: str) -> dict[str, Command]:
     return {name: Command(argv, expect=f'"{tool}"') for name, argv in commands.items()}
 
 
+def http_targets(rounds: int, home: Path) -> list[Target]:
+    """Time the same listing over Streamable HTTP, from a server that is already running."""
+    with serving("everything", "http", home) as url:
+        commands = {
+            INSPECTOR: [*inspector(), url, "--transport", "http", "--method", "tools/list"],
+            MCPORTER: [
+                *mcporter(),
+                "list",
+                "--http-url",
+                url,
+                "--allow-http",
+                "--no-oauth",
+                "--json",
+            ],
+            MCPPROBE: [measure.find_mcpprobe(), "tools", "--json", "-s", url],
+        }
+        ms = measure.medians(
+            {c: Command(argv, '"echo"') for c, argv in commands.items()}, rounds, home
+        )
+    rows = [[client, f"{taken:.0f}"] for client, taken in ms.items()]
+    measure.print_table(["Client", "server-everything over HTTP"], rows)
+    ratio = ms[MCPPROBE] / min(ms[INSPECTOR], ms[MCPORTER])
+    return [Target("Ratio to the faster peer over HTTP", ratio, 0.9)]
+
+
 def compare(rounds: int, home: Path) -> int:
     small = clients([sys.executable, str(FAULTY), "none"], "echo")
     cases = {
@@ -72,6 +98,7 @@ def compare(rounds: int, home: Path) -> int:
             Target("Ratio to the faster peer, worst server", max(ratios), 1.05),
             Target(f"{HELP} / plain script", times[0][HELP] / times[0][PLAIN], 1 / 3, strict=True),
             Target("Peak memory on faulty.py, MB", memory, 100, strict=True),
+            *http_targets(rounds, home),
         ]
     )
 
