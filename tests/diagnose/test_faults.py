@@ -59,7 +59,7 @@ FAULTS = [
     Fault("nan", "invalid-json", 4, ("NaN", "character 188")),
     Fault("infinity", "invalid-json", 4, ("-Infinity",)),
     Fault("python-repr", "invalid-json", 4, ("{'id'",)),
-    Fault("pretty-nan", "invalid-json", 4, ("tools/list",)),
+    Fault("pretty-nan", "multiline-json", 4, ("tools/list",)),
     Fault("cut-short", "invalid-json", 4, ("Expecting",)),
     Fault("endless-line", "message-too-large", 4, ("32 MiB", "--max-message-size")),
     Fault("paged", "message-too-large", 4, ("1 KiB",), ("tools", "--max-message-size", "1k")),
