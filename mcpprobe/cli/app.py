@@ -27,6 +27,8 @@ COMMANDS = {
     "request": "calling",
     "login": "signing",
     "logout": "signing",
+    "servers": "configured",
+    "doctor": "configured",
 }
 """Each command, in the order of the help, and the module that has it."""
 

@@ -13,7 +13,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from mcpprobe.cli import naming
+from mcpprobe.cli import lines
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.cli.probe import Invocation, Probe
 from mcpprobe.model.problem import Status, UsageError
@@ -79,31 +79,32 @@ class _ServerCommand(_Command):
             for index, word in enumerate(arguments)
             if index and not word.startswith("-") and arguments[index - 1] not in takes_value
         ]
-        errors = (naming.misplaced_server(arguments, i) for i in places[own:])
+        errors = (lines.misplaced_server(arguments, i) for i in places[own:])
         return next(filter(None, errors), None)
 
 
 def register(app: typer.Typer, name: str, function: Command) -> None:
     first, *others = inspect.signature(function).parameters.values()
-    connects = first.annotation is Probe
+    kind = first.annotation
+    connects = issubclass(kind, Probe)
     groups = {
         each.name: each.annotation for each in others if dataclasses.is_dataclass(each.annotation)
     }
     spread = [inspect.Parameter("ctx", _KEYWORD, annotation=typer.Context)]
     for parameter in others:
         spread += _fields(groups[parameter.name]) if parameter.name in groups else [parameter]
-    spread += _fields(ServerOptions) if connects else []
+    spread += [each for each in _fields(ServerOptions) if connects and each.name not in kind.OMITS]
 
     def callback(ctx: typer.Context, **given: Any) -> Status:
         invocation: Invocation = ctx.obj
         for group_name, group in groups.items():
             given[group_name] = _gather(group, given)
+        if kind is not Probe and invocation.server_command is not None:
+            raise UsageError(f"{name} takes no server command.")
         if not connects:
-            if invocation.server_command is not None:
-                raise UsageError(f"{name} takes no server command.")
             return _call(function, invocation, given)
         options = _gather(ServerOptions, given)
-        probe = Probe(invocation.arguments, invocation.server_command, invocation.reporter, options)
+        probe = kind(invocation.arguments, invocation.server_command, invocation.reporter, options)
         status = _call(function, probe, given)
         return Status.BAD_NEWS if options.strict and probe.reporter.warned else status
 
@@ -113,7 +114,7 @@ def register(app: typer.Typer, name: str, function: Command) -> None:
     summary, _, examples = inspect.cleandoc(function.__doc__ or "").partition("\n\nExamples:\n")
     app.command(
         name,
-        cls=_ServerCommand if connects else _Command,
+        cls=_ServerCommand if kind is Probe else _Command,
         help=summary,
         epilog=f"\b\nExamples:\n{examples}",
     )(callback)
@@ -127,7 +128,8 @@ def _fields(group: Any) -> list[inspect.Parameter]:
 
 
 def _gather(group: Any, given: dict[str, Any]) -> Any:
-    return group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
+    fields = dataclasses.fields(group)
+    return group(**{field.name: given.pop(field.name, field.default) for field in fields})
 
 
 def _call(function: Command, invocation: Invocation, given: dict[str, Any]) -> Status:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mcpprobe.cli import naming
+from mcpprobe.cli import lines
 from mcpprobe.cli.probe import Probe
 from mcpprobe.client.lists import find, list_all
 from mcpprobe.model.evidence import Quiet
@@ -71,7 +71,7 @@ async def tools(
         if probe.reporter.json:
             probe.terminal.answer_json({**listing, "tools": chosen})
             return
-        server = naming.server_words(probe.server_command, probe.options)
+        server = lines.server_words(probe.server_command, probe.options)
         for index, tool in enumerate(chosen):
             probe.terminal.show(*(["", ""] if index else []), *views.listings.tool_details(tool))
             probe.terminal.answer(views.listings.call_line(tool, server) + "\n")

@@ -2,50 +2,105 @@
 
 import os
 import re
-import shlex
-import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from mcpprobe.cli.options import HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
-from mcpprobe.cli.remote import http_target
+from mcpprobe.cli.lines import run_line
+from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
 from mcpprobe.model import files
-from mcpprobe.model.problem import UsageError
-from mcpprobe.model.secrets import MASK, SECRETS, mask_url
-from mcpprobe.model.target import StdioTarget, Target
+from mcpprobe.model.problem import Failure, UsageError
+from mcpprobe.model.secrets import SECRETS, mask_url
+from mcpprobe.model.target import HEADER_NAME, StdioTarget, Target, http_target
+from mcpprobe.render.reporter import Reporter
 
 BUNDLED = (sys.executable, "-P", str(Path(__file__).parents[1] / "hello.py"))
-_BUNDLED_TOOL = "greet"
 
-_LAUNCHER = re.compile(
-    r"python[\d.]*|py|node|npx|uvx?|pipx|deno|bunx?|docker|java|dotnet|go|(ba)?sh"
-)
 _ADDRESS = re.compile(
     r"((?P<local>localhost|[\d.]{7,}|\[[\da-f:]+\]|[\w-]+(?=:\d))|[\w-]+(\.[\w-]+)+)"
     r"(:\d+(/|$)|/)|localhost$"
 )
-_SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
 
 
-def named_target(server: str, options: ServerOptions, arguments: Sequence[str]) -> Target:
+def named_target(
+    server: str, options: ServerOptions, arguments: Sequence[str], reporter: Reporter
+) -> Target:
     """The server that `-s` names."""
     if not server.strip():
         raise UsageError("-s is empty.")
     if "://" in server:
-        options.refuse(STDIO_OPTIONS, "is for a server that mcpprobe starts, not for a URL")
-        return http_target(server, options, ["-s", mask_url(server)])
-    if found := _ADDRESS.match(server):
-        url = f"{'http' if found['local'] else 'https'}://{server}"
-        SECRETS.add_url(url)
-        SECRETS.add_arguments(arguments)
-        corrected = [word.replace(server, mask_url(url)) for word in arguments]
-        raise UsageError("The URL has no scheme.", _run_line(corrected))
-    raise UsageError(f"{server} is not a URL.", "A server's command goes after --.")
+        options.refuse(CONFIG_OPTIONS, "is for a configured server, not for a URL")
+        return _with_options(
+            http_target(server, headers(options), ("-s", mask_url(server))), options
+        )
+    try:
+        return _with_options(_configured_target(server, options, reporter), options)
+    except Failure:
+        if not (found := _ADDRESS.match(server)):
+            raise
+    url = f"{'http' if found['local'] else 'https'}://{server}"
+    SECRETS.add_url(url)
+    SECRETS.add_arguments(arguments)
+    corrected = [word.replace(server, mask_url(url)) for word in arguments]
+    raise UsageError("The URL has no scheme.", run_line(corrected))
 
 
-def stdio_target(command: Sequence[str], options: ServerOptions) -> StdioTarget:
-    options.refuse(HTTP_OPTIONS, "is for an HTTP server, not for one over stdio")
+def _configured_target(name: str, options: ServerOptions, reporter: Reporter) -> Target:
+    from mcpprobe.cli.inputs import input_asker
+    from mcpprobe.hosts.configs import host_of, named, read_configs
+    from mcpprobe.hosts.launch import Overrides, target_of
+    from mcpprobe.hosts.placeholders import Expander
+
+    configs = read_configs(options.config, host_of(name))
+    entry = named(configs, name)[0]
+    if entry.disabled:
+        raise UsageError(f"{name} is disabled in {entry.location.file}.", "Enable it there.")
+    for config in configs:
+        if config.problem and host_of(name) in (None, config.location.host.name):
+            reporter.warn(config.problem)  # it may have defined this name too
+    own = environment(replace(options, inherit_env=False))
+    overrides = Overrides(own, headers(options), options.cwd)
+    target = target_of(entry, Expander(entry, input_asker(options, reporter.terminal)), overrides)
+    if isinstance(target, StdioTarget):
+        return replace(target, env={**environment(options), **target.env})
+    return target
+
+
+def _with_options(target: Target, options: ServerOptions) -> Target:
+    if isinstance(target, StdioTarget):
+        options.refuse(HTTP_OPTIONS, "is for an HTTP server, not for one over stdio")
+        return target
+    options.refuse(STDIO_OPTIONS, "is for a server that mcpprobe starts, not for a URL")
+    if options.cacert is not None and options.insecure:
+        raise UsageError("Give --cacert or --insecure, not both.")
+    transport = options.transport or target.transport
+    return replace(target, transport=transport, cacert=options.cacert, insecure=options.insecure)
+
+
+def headers(options: ServerOptions) -> dict[str, str]:
+    given = {}
+    for line in options.header or ():
+        name, colon, value = line.partition(":")
+        if not colon or not re.fullmatch(HEADER_NAME, name):
+            raise UsageError("-H takes 'Name: value'.")
+        given[name.lower()] = value
+    if options.token_env is not None:
+        if not (token := os.environ.get(options.token_env, "").strip()):
+            # What was typed may be the token itself.
+            is_name = re.fullmatch(r"[A-Z][A-Z_]*\d{0,2}", options.token_env)
+            named = options.token_env if is_name else "it"
+            raise UsageError(
+                f"--token-env takes a variable's name, and {named} is empty or not set."
+            )
+        if "authorization" in given:
+            raise UsageError("Give --token-env or an Authorization header, not both.")
+        given["authorization"] = f"Bearer {token}"
+    return given
+
+
+def stdio_target(command: Sequence[str], options: ServerOptions) -> Target:
+    options.refuse(CONFIG_OPTIONS, "needs -s NAME")
     if not command or not command[0]:
         raise UsageError("No command follows --.", "Name the server: -- python server.py")
     if options.cwd is not None and not os.path.isdir(options.cwd):
@@ -53,7 +108,7 @@ def stdio_target(command: Sequence[str], options: ServerOptions) -> StdioTarget:
     SECRETS.add_arguments(command)
     if re.match("https?://", command[0]):
         raise UsageError("What follows -- is a command.", f"For a URL: -s {mask_url(command[0])}")
-    return StdioTarget(tuple(command), environment(options), options.cwd)
+    return _with_options(StdioTarget(tuple(command), environment(options), options.cwd), options)
 
 
 def environment(options: ServerOptions) -> dict[str, str]:
@@ -71,45 +126,3 @@ def environment(options: ServerOptions) -> dict[str, str]:
         variables[name] = value if equals else os.environ[name]
     SECRETS.add_environment(variables)
     return variables
-
-
-def server_words(command: Sequence[str] | None, options: ServerOptions) -> list[str]:
-    """How to name the same server in another command line, with no secret in it."""
-    named = [word for each in options.env or () for word in ("-e", each.partition("=")[0])]
-    named += [word for file in options.env_file or () for word in ("--env-file", file)]
-    named += ["--inherit-env"] * options.inherit_env
-    named += ["--insecure"] * options.insecure
-    for line in options.header or ():
-        named += ["-H", f"{line.partition(':')[0]}: {MASK}"]
-    for name in ("cwd", "protocol", "token_env", "transport", "cacert"):
-        named += [f"--{name.replace('_', '-')}", value] if (value := getattr(options, name)) else []
-    named += ["-s", mask_url(options.server)] if options.server else []
-    return named + (["--", *map(SECRETS.mask, command)] if command else [])
-
-
-def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
-    """The corrected line, if the server was named from `start` on with no `--` or `-s`."""
-    word, rest = arguments[start], list(arguments[start + 1 :])
-    SECRETS.add_arguments(arguments)
-    if re.match(r"https?://|localhost:\d", word):
-        url = word if "://" in word else f"http://{word}"
-        corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."
-    elif _looks_like_command(word):
-        own = [each for each in rest if each in ("--json", "--trace", "--strict")]
-        corrected = [*own, "--", word, *(each for each in rest if each not in own)]
-        what = "The server's command goes after --."
-    else:
-        return None
-    return UsageError(what, _run_line([*arguments[:start], *corrected]))
-
-
-def _run_line(arguments: Sequence[str]) -> str:
-    return f"Run: {shlex.join(['mcpprobe', *map(SECRETS.mask, arguments)])}"
-
-
-def _looks_like_command(word: str) -> bool:
-    if "=" in word or word == _BUNDLED_TOOL:
-        return False
-    is_path = os.path.dirname(word) != "" and os.path.isfile(word)
-    is_known = _LAUNCHER.fullmatch(word.partition(" ")[0]) or _SCRIPT.fullmatch(word)
-    return is_path or bool(is_known or shutil.which(word))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mcpprobe.model import files
+from mcpprobe.model import files, jsonc
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.protocol import REVISIONS
 from mcpprobe.model.target import Settings
@@ -16,6 +16,7 @@ from mcpprobe.schema.arguments import Arguments
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
+CONFIG_OPTIONS = ("config", "input")
 STDIO_OPTIONS = ("env", "env_file", "inherit_env", "cwd")
 HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure")
 
@@ -43,10 +44,41 @@ def choice_option(name: str, choices: tuple[str, ...], help: str) -> typer.model
     return option
 
 
+def server_names(ctx: typer.Context) -> list[str]:
+    """For shell completion, which would run a name that has shell syntax in it."""
+    from mcpprobe.hosts.configs import read_configs
+
+    try:
+        entries = [
+            entry for file in read_configs(ctx.params.get("config")) for entry in file.entries
+        ]
+    except UsageError:
+        return []
+    names = {name for entry in entries for name in (entry.name, entry.label)}
+    return sorted(name for name in names if re.fullmatch(r"[\w.:@/-]+", name))
+
+
+ConfigFileOption = Annotated[
+    str | None, text_option("--config", metavar="FILE", help="Read only this config file.")
+]
+
+
 @dataclass
 class ServerOptions:
     server: Annotated[
-        str | None, text_option("--server", "-s", metavar="SERVER", help="The server's URL.")
+        str | None,
+        typer.Option(
+            "--server",
+            "-s",
+            metavar="SERVER",
+            help="A URL, or a configured NAME or HOST:NAME.",
+            autocompletion=server_names,
+        ),
+    ] = None
+    config: ConfigFileOption = None
+    input: Annotated[
+        list[str] | None,
+        text_option("--input", metavar="ID=VALUE", help="The value of a config's ${input:ID}."),
     ] = None
     json: JsonFlag = False
     protocol: Annotated[
@@ -145,7 +177,7 @@ class ArgumentOptions:
             raise UsageError("Only one argument can be read from stdin.")
         whole = None
         if file := self.args_file or (self.args == files.STDIN and self.args):
-            whole = files.parse_object(files.read_text(file), file)
+            whole = files.parse_object(files.read_text(file), file, jsonc.parse)
         elif self.args is not None or self.args_file is not None:
             whole = files.parse_object(self.args or "", "--args")
         return Arguments.read(pairs, whole)

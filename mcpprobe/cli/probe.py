@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from mcpprobe.cli import naming
-from mcpprobe.cli.options import ServerOptions
+from mcpprobe.cli.options import STDIO_OPTIONS, ServerOptions
 from mcpprobe.model.jsontext import Json
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import UsageError
@@ -43,6 +43,9 @@ class Invocation:
 class Probe(Invocation):
     options: ServerOptions
 
+    OMITS: ClassVar[tuple[str, ...]] = ()
+    """The shared options that this kind of command does not take."""
+
     def __post_init__(self) -> None:
         self.settings = self.options.settings()
         self.reporter.verbose = self.options.verbose
@@ -57,7 +60,9 @@ class Probe(Invocation):
         if self.options.server is not None:
             if self.server_command is not None:
                 raise UsageError("Name the server with -s or after --, not both.")
-            return naming.named_target(self.options.server, self.options, self.arguments)
+            return naming.named_target(
+                self.options.server, self.options, self.arguments, self.reporter
+            )
         if self.server_command is not None:
             return naming.stdio_target(self.server_command, self.options)
         if not bundled:
@@ -73,3 +78,9 @@ class Probe(Invocation):
 
         async with connect(target, self.settings, self.reporter) as connection:
             yield connection
+
+
+class Survey(Probe):
+    """For a command that tries many servers. A header or variable must not go to them all."""
+
+    OMITS = ("server", *STDIO_OPTIONS, "header", "token_env", "transport")

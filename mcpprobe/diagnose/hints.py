@@ -172,6 +172,26 @@ HINTS = (
     Hint(Cause.SESSION_LOST,
          "It may have restarted, or run as several workers that do not share sessions. Make it "
          "stateless, or route each session to one worker."),
+
+    Hint(Cause.CONFIG_INVALID, 'Move it under "{key}".'),
+    Hint(Cause.CONFIG_INVALID, "Write each backslash twice, or use forward slashes.", "escape"),
+    Hint(Cause.CONFIG_INVALID, "Save the file as UTF-8 with no mark.", "byte-order|not UTF-8"),
+    Hint(Cause.CONFIG_INVALID, "Take them out.", "has (comments|trailing commas)"),
+    Hint(Cause.CONFIG_INVALID, "Merge the two, or rename one.", "twice"),
+    Hint(Cause.CONFIG_INVALID, 'Add "type": "http".', "url without type"),
+    Hint(Cause.CONFIG_INVALID, "Add a remote server as a connector, in the app.", "entry's url"),
+    Hint(Cause.CONFIG_INVALID, "Use absolute paths instead.", "entry's cwd"),
+    Hint(Cause.CONFIG_INVALID, "Put each value in quotes.", "entry's env"),
+    Hint(Cause.CONFIG_INVALID, "Edit the file at that place."),
+    Hint(Cause.VARIABLE_UNSET, "Give it with: {options}"),
+    Hint(Cause.VARIABLE_UNSET, "Set it in this shell, and where the host is started."),
+    Hint(Cause.AMBIGUOUS_SERVER, "Name the host too, as in {example}, or give --config FILE."),
+    Hint(Cause.AMBIGUOUS_SERVER, "Pick one with --config FILE."),
+    Hint(Cause.HOST_ENVIRONMENT, "Use the absolute path: {absolute}"),
+    Hint(Cause.HOST_ENVIRONMENT, "Use an absolute path."),
+    Hint(Cause.PLACEHOLDER_LEFT, "Write the value itself, or use this host's form: {form}"),
+    Hint(Cause.PLACEHOLDER_LEFT, "Write the real value."),
+    Hint(Cause.LAUNCHER_OPTION, 'Add "{option}" to the args, right after {after}.'),
 )
 # fmt: on
 

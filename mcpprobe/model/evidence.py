@@ -49,8 +49,8 @@ class Observer:
 class Quiet(Observer):
     """Passes on what happens but keeps the problems, for connections that are experiments."""
 
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
+    def __init__(self, observer: Observer, *, shows_waits: bool = True) -> None:
+        self._observer, self._shows_waits = observer, shows_waits
         self.warnings: list[Problem] = []
 
     def saw(self, event: Event) -> None:
@@ -60,7 +60,8 @@ class Quiet(Observer):
         self._observer.notified(notification)
 
     def awaiting(self, method: str | None) -> None:
-        self._observer.awaiting(method)
+        if self._shows_waits:
+            self._observer.awaiting(method)
 
     def warn(self, problem: Problem) -> None:
         self.warnings.append(problem)

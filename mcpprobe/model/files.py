@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from mcpprobe.model.jsontext import Json, JsonObject
 from mcpprobe.model.problem import UsageError
 
 STDIN = "-"
+
+_Parser = Callable[[str], Json]
 
 
 def read_text(name: str) -> str:
@@ -27,9 +30,9 @@ def read_text(name: str) -> str:
         ) from None
 
 
-def parse_json(text: str, source: str) -> Json:
+def parse_json(text: str, source: str, parse: _Parser = jsontext.parse) -> Json:
     try:
-        return jsontext.parse(text)
+        return parse(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise UsageError(f"{source} is not JSON: {place}: {error.msg}.") from None
@@ -37,8 +40,8 @@ def parse_json(text: str, source: str) -> Json:
         raise UsageError(f"{source} cannot be read: {error}.") from None
 
 
-def parse_object(text: str, source: str) -> JsonObject:
-    value = parse_json(text, source)
+def parse_object(text: str, source: str, parse: _Parser = jsontext.parse) -> JsonObject:
+    value = parse_json(text, source, parse)
     if not isinstance(value, dict):
         raise UsageError(f"{source} must be a JSON object, not {jsontext.type_name(value)}.")
     return value

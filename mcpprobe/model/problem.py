@@ -66,6 +66,13 @@ class Cause(Enum):
     REDIRECTED = Status.OK, "the URL redirects"
     SESSION_LOST = Status.PROTOCOL, "the server lost the session"
 
+    CONFIG_INVALID = Status.USAGE, "a config file is not valid"
+    VARIABLE_UNSET = Status.USAGE, "a placeholder has no value"
+    AMBIGUOUS_SERVER = Status.USAGE, "the name has several definitions"
+    HOST_ENVIRONMENT = Status.OK, "the entry depends on this shell"
+    PLACEHOLDER_LEFT = Status.OK, "a placeholder is left in"
+    LAUNCHER_OPTION = Status.OK, "the launcher lacks an option"
+
     def __init__(self, status: Status, title: str) -> None:
         self.status = status
         self.title = title

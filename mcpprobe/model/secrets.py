@@ -29,7 +29,9 @@ _QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
 _SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
 _SHORTEST = 4
 _PUBLIC_HEADERS = {"accept", "content-type", "host", "origin", "mcp-protocol-version"}
-_NOT_SECRET = {"true", "false", "none", "null"}
+_NOT_SECRET = re.compile(
+    r"true|false|none|null|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}", re.IGNORECASE
+)
 
 
 def mask_url(url: str) -> str:
@@ -58,7 +60,7 @@ class Secrets:
 
     def add(self, secret: str, *, only_in_messages: bool = False) -> None:
         """Mask this text from now on, also where JSON or a URL escapes it."""
-        if len(secret) < _SHORTEST or secret.lower() in _NOT_SECRET or secret in self._spellings:
+        if len(secret) < _SHORTEST or _NOT_SECRET.fullmatch(secret) or secret in self._spellings:
             return
         escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
         in_url = (quoter(secret, safe="", errors="replace") for quoter in (quote, quote_plus))
@@ -128,6 +130,9 @@ class Secrets:
     def mask(self, text: str) -> str:
         """For messages and traces."""
         return _replace(text, self._spellings)
+
+    def mask_command(self, command: Sequence[str]) -> list[str]:
+        return [_URL.sub(lambda url: mask_url(url[0]), self.mask(word)) for word in command]
 
     def mask_answer(self, text: str) -> str:
         """For tables and snapshots, where a password such as `postgres` must not spoil names."""

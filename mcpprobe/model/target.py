@@ -1,7 +1,15 @@
 """Which server to talk to, and how."""
 
+import re
+from binascii import b2a_base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.secrets import SECRETS
+
+HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,32 @@ class HttpTarget:
 
 
 Target = StdioTarget | HttpTarget
+
+
+def http_target(
+    url: str, headers: Mapping[str, str], named_by: tuple[str, ...], transport: str | None = None
+) -> HttpTarget:
+    """Check the URL and the headers, and register the secrets in them."""
+    SECRETS.add_url(url)
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        is_valid = False
+    if not is_valid or not url.isprintable() or " " in parts.netloc:
+        raise UsageError("The URL is not an http or https one with a valid host and port.")
+    headers = {name.lower(): value.strip() for name, value in headers.items()}
+    user, at, host = parts.netloc.rpartition("@")
+    if at and "authorization" not in headers:
+        credentials = unquote(user if ":" in user else f"{user}:").encode()
+        headers["authorization"] = f"Basic {b2a_base64(credentials, newline=False).decode()}"
+    for name, value in headers.items():
+        SECRETS.add_header(name, value)
+        if not re.fullmatch(HEADER_NAME, name) or not value.replace("\t", " ").isprintable():
+            raise UsageError(f"The header {name} holds a character that HTTP does not allow.")
+    address = parts._replace(netloc=host, fragment="").geturl()
+    return HttpTarget(address, headers, transport, named_by=named_by)
 
 
 @dataclass(frozen=True)

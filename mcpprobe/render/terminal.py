@@ -103,6 +103,12 @@ class Terminal:
 
         self.tell(self.stderr.render(Text(escape.line(text), style), wrap=False))
 
+    def ask(self, question: str) -> str | None:
+        """A line from the person at the terminal, or None at the end of input."""
+        self.tell(question)
+        line = sys.stdin.readline()
+        return line.rstrip("\r\n") if line else None
+
     def _clear_spinner(self) -> None:
         if self.spinner:
             self.spinner.clear()

@@ -1,0 +1,59 @@
+"""Command lines that mcpprobe writes for the user to run, with no secret in them."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+
+from mcpprobe.cli.options import ServerOptions
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.secrets import MASK, SECRETS, mask_url
+
+_BUNDLED_TOOL = "greet"
+_LAUNCHER = re.compile(
+    r"python[\d.]*|py|node|npx|uvx?|pipx|deno|bunx?|docker|java|dotnet|go|(ba)?sh"
+)
+_SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
+
+
+def server_words(command: Sequence[str] | None, options: ServerOptions) -> list[str]:
+    """How to name the same server in another command line, with no secret in it."""
+    named = [word for each in options.env or () for word in ("-e", each.partition("=")[0])]
+    named += [word for file in options.env_file or () for word in ("--env-file", file)]
+    named += ["--inherit-env"] * options.inherit_env
+    named += ["--insecure"] * options.insecure
+    for line in options.header or ():
+        named += ["-H", f"{line.partition(':')[0]}: {MASK}"]
+    for name in ("config", "cwd", "protocol", "token_env", "transport", "cacert"):
+        named += [f"--{name.replace('_', '-')}", value] if (value := getattr(options, name)) else []
+    named += ["-s", mask_url(options.server)] if options.server else []
+    return named + (["--", *SECRETS.mask_command(command)] if command else [])
+
+
+def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
+    """The corrected line, if the server was named from `start` on with no `--` or `-s`."""
+    word, rest = arguments[start], list(arguments[start + 1 :])
+    SECRETS.add_arguments(arguments)
+    if re.match(r"https?://|localhost:\d", word):
+        url = word if "://" in word else f"http://{word}"
+        corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."
+    elif _looks_like_command(word):
+        own = [each for each in rest if each in ("--json", "--trace", "--strict")]
+        corrected = [*own, "--", word, *(each for each in rest if each not in own)]
+        what = "The server's command goes after --."
+    else:
+        return None
+    return UsageError(what, run_line([*arguments[:start], *corrected]))
+
+
+def run_line(arguments: Sequence[str]) -> str:
+    return f"Run: {shlex.join(['mcpprobe', *map(SECRETS.mask, arguments)])}"
+
+
+def _looks_like_command(word: str) -> bool:
+    if "=" in word or word == _BUNDLED_TOOL:
+        return False
+    is_path = os.path.dirname(word) != "" and os.path.isfile(word)
+    is_known = _LAUNCHER.fullmatch(word.partition(" ")[0]) or _SCRIPT.fullmatch(word)
+    return is_path or bool(is_known or shutil.which(word))

@@ -1,0 +1,1 @@
+"""The servers that editors and other hosts are configured with. No file is ever written."""

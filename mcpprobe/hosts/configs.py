@@ -1,0 +1,173 @@
+"""Reading config files, and finding a server in them by name."""
+
+import codecs
+import json
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts import entries
+from mcpprobe.hosts.entries import Entry
+from mcpprobe.hosts.locations import Location, find_files, locate, project_folders
+from mcpprobe.hosts.table import ALL_KEYS, ANY_HOST, HOSTS, Host
+from mcpprobe.model import files, jsonc, words
+from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+
+PHASE = "config"
+
+
+class _Repeats(dict[str, Json]):
+    """An object in which some names stand more than once."""
+
+    names: frozenset[str]
+
+
+def _make_object(pairs: list[tuple[str, Json]]) -> JsonObject:
+    if len(made := dict(pairs)) == len(pairs):
+        return made
+    repeats = _Repeats(made)
+    repeats.names = frozenset(
+        name for name, n in Counter(name for name, _ in pairs).items() if n > 1
+    )
+    return repeats
+
+
+@dataclass
+class ConfigFile:
+    location: Location
+    entries: list[Entry] = field(default_factory=list)
+    problem: Problem | None = None
+    """Why it could not be read."""
+    repeated_keys: frozenset[str] = frozenset()
+
+    def refused_syntax(self) -> Iterator[str]:
+        """What mcpprobe read past, but the host will not."""
+        refuses, data = self.location.host.refuses, self.location.file.read_bytes()
+        if "a byte-order mark" in refuses and data.startswith(codecs.BOM_UTF8):
+            yield "a byte-order mark"
+        for syntax in ("comments", "trailing commas"):
+            try:
+                if syntax in refuses:
+                    allowed = {
+                        "comments": syntax != "comments",
+                        "trailing_commas": syntax == "comments",
+                    }
+                    jsonc.parse(data.decode("utf-8-sig"), **allowed, make_object=dict)
+            except json.JSONDecodeError as error:
+                yield f"{syntax} (line {error.lineno}, column {error.colno})"
+
+
+def read_configs(config: str | None, host_name: str | None = None) -> list[ConfigFile]:
+    """The file that `--config` gives, or else all that can be found."""
+    if config is None:
+        return [_read(location) for location in find_files()]
+    if not os.path.isfile(config):
+        raise UsageError(f"--config {config}: there is no such file.")
+    location = locate(Path(config)) or Location(ANY_HOST, Path(os.path.abspath(config)))
+    host = next((each for each in HOSTS if each.name == host_name), location.host)
+    return [_read(replace(location, host=host))]
+
+
+def _read(location: Location) -> ConfigFile:
+    try:
+        document = _parse(location.file)
+    except UsageError as error:
+        problem = explain(
+            Cause.CONFIG_INVALID, error.problem.message, PHASE, file=str(location.file)
+        )
+        return ConfigFile(location, problem=problem)
+    if location.host is ANY_HOST:
+        location = replace(location, host=_host_by_keys(document))
+    repeated = frozenset(ALL_KEYS).intersection(getattr(document, "names", ()))
+    return ConfigFile(location, list(_entries(document, location)), repeated_keys=repeated)
+
+
+def _parse(file: Path) -> JsonObject:
+    text = files.read_text(str(file))
+    if file.suffix != ".toml":
+        return files.parse_object(
+            text, str(file), lambda t: jsonc.parse(t, make_object=_make_object)
+        )
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        last = f"at line {text.count(chr(10)) + 1}, column {len(text.rpartition(chr(10))[2]) + 1}"
+        reason = str(error).replace("at end of document", last)
+        raise UsageError(f"{file} is not TOML: {reason}.") from None
+
+
+def _host_by_keys(document: JsonObject) -> Host:
+    """The host that alone uses the keys of this file, if there is one."""
+    fitting = [host for host in HOSTS if any(key in document for key in host.keys)]
+    return fitting[0] if len(fitting) == 1 else ANY_HOST
+
+
+def _entries(document: JsonObject, location: Location) -> Iterator[Entry]:
+    sections = [(key, as_object(dig(document, *key.split(".")))) for key in ALL_KEYS]
+    # ~/.claude.json has a section for each project, and may switch servers off there.
+    projects = [dig(document, "projects", folder.as_posix()) for folder in project_folders()]
+    sections += [
+        ("mcpServers", as_object(dig(project, "mcpServers"))) for project in projects[::-1]
+    ]
+    lists = [dig(each, "disabledMcpServers") for each in projects] + [
+        dig(document, "mcp", "excluded")
+    ]
+    switched_off = [name for names in lists for name in as_list(names)]
+    inputs = {as_text(dig(each, "id")): as_object(each) for each in as_list(document.get("inputs"))}
+    found = {}
+    for key, section in sections:
+        for name, written in section.items():
+            fields = entries.flatten(written)
+            # Other keys may be the host's own settings. A Zed extension brings its own command.
+            is_expected = key in location.host.keys and key not in ("mcp", "context_servers")
+            if entries.looks_like_entry(fields) or (is_expected and isinstance(written, dict)):
+                found[key, name] = Entry(
+                    name,
+                    location,
+                    key,
+                    fields,
+                    entries.define(fields, location.host.bare_url),
+                    entries.fault_of(fields),
+                    disabled=entries.is_disabled(fields) or name in switched_off,
+                    is_repeated=name in getattr(section, "names", ()),
+                    inputs=inputs,
+                )
+    yield from found.values()
+
+
+def host_of(name: str) -> str | None:
+    """The host in `HOST:NAME`."""
+    prefix = name.partition(":")[0] if ":" in name else None
+    return prefix if any(host.name == prefix for host in HOSTS) else None
+
+
+def named(configs: list[ConfigFile], name: str) -> list[Entry]:
+    """The entries of this name, which all define the same server. User-level ones come first."""
+    everyone = [entry for config in configs for entry in config.entries]
+    matches = [entry for entry in everyone if name in (entry.name, entry.label)]
+    if not matches:
+        if broken := next((config.problem for config in configs if config.problem), None):
+            message = f"{broken.message}\nNo other file has a server called {name}."
+            raise Failure(replace(broken, message=message if configs[1:] else broken.message))
+        nearest = words.did_you_mean(name, (each for e in everyone for each in (e.name, e.label)))
+        hint = "mcpprobe servers lists the names. A server's command goes after --."
+        raise UsageError(f"No server called {name} is configured. {nearest}".strip(), hint)
+    enabled = [entry for entry in matches if not entry.disabled] or matches[:1]
+    if any(entry.definition != enabled[0].definition for entry in enabled):
+        places = [f"{entry.label} in {entry.location.file}" for entry in enabled]
+        labels = {entry.label for entry in enabled}
+        raise Failure(
+            explain(
+                Cause.AMBIGUOUS_SERVER,
+                f"{name} is defined in different ways:\n{words.quote(places)}",
+                PHASE,
+                files=[str(entry.location.file) for entry in enabled],
+                example=enabled[0].label if len(labels) == len(enabled) else None,
+            )
+        )
+    return enabled

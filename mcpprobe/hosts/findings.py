@@ -1,0 +1,173 @@
+"""What can be seen to be wrong with an entry before it is started."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts.configs import PHASE, ConfigFile
+from mcpprobe.hosts.entries import Entry
+from mcpprobe.hosts.placeholders import Expander
+from mcpprobe.hosts.table import Launch
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import Json, as_object, dump
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.target import StdioTarget
+
+_DESKTOP_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
+_SHELLS = ("sh", "bash", "zsh", "cmd", "powershell", "pwsh", "mcp-remote")
+_LEFT_IN = re.compile(
+    r"(?<![a-z])(your|insert|replace|enter)[_ -]?([a-z]+[_ -]){0,4}(api)?"
+    r"(key|token|secret|password|id|here|me)\b"
+    r"|(?:^|[= ])<[a-z][\w -]+>$|^/(absolute/)?path/to/|^(changeme|x{5,}|todo)$",
+    re.IGNORECASE,
+)
+_SCRIPT = re.compile(r"[\w./\\-]+\.(py|[cm]?js|ts|sh|rb|jar|dll)")
+
+
+class Finding(NamedTuple):
+    problem: Problem
+    is_certain: bool = False
+    """Whether the entry cannot work in its host. What is only likely is a warning."""
+
+
+def _finding(cause: Cause, message: str, *, is_certain: bool = False, **evidence: Json) -> Finding:
+    return Finding(explain(cause, message, PHASE, **evidence), is_certain)
+
+
+def in_file(config: ConfigFile) -> list[Finding]:
+    host, file = config.location.host.name, config.location.file
+    faults = [
+        f"{file} has {syntax}, so {host} is likely to refuse it."
+        for syntax in config.refused_syntax()
+    ]
+    faults += [
+        f'{file} has "{key}" twice, and only the last is read.' for key in config.repeated_keys
+    ]
+    return [_finding(Cause.CONFIG_INVALID, fault) for fault in faults]
+
+
+def as_written(entry: Entry) -> Iterator[Finding]:
+    host, fields, defined = entry.location.host, entry.fields, entry.definition
+    if entry.key not in host.keys:
+        message = f'It stands under "{entry.key}", but {host.name} reads "{host.keys[0]}".'
+        yield _finding(Cause.CONFIG_INVALID, message, is_certain=True, key=host.keys[0])
+    if entry.is_repeated:
+        message = f"The file has {entry.name} twice, and only the last is read."
+        yield _finding(Cause.CONFIG_INVALID, message)
+    variables = as_object(fields.get("env") or fields.get("environment")).values()
+    written = {
+        "url": defined.url,
+        "url without type": defined.url and "type" not in fields,
+        "cwd": defined.cwd,
+        "env that is not text": any(not isinstance(value, str) for value in variables),
+    }
+    for what in host.refuses:
+        if written.get(what):
+            message = f"{host.name} is likely to refuse or ignore this entry's {what}."
+            yield _finding(Cause.CONFIG_INVALID, message)
+    texts = {
+        **{f"args[{index}]": word for index, word in enumerate(defined.command[1:])},
+        **{f"env.{name}": value for name, value in defined.env.items()},
+        **{f"headers.{name}": value for name, value in defined.headers.items()},
+        "command": "".join(defined.command[:1]),
+        "url": defined.url or "",
+    }
+    for place, text in texts.items():
+        if found := _LEFT_IN.search(re.sub(r"\$?\{[^}]*\}", "", text)):
+            message = f"{place} looks like an example that was left in: {found[0].strip('= ')}"
+            yield _finding(Cause.PLACEHOLDER_LEFT, message)
+    yield from _packed(defined.command)
+    yield from _launcher(defined.command)
+
+
+def _launcher(command: tuple[str, ...]) -> Iterator[Finding]:
+    if command[:2] in (("cmd", "/c"), ("cmd.exe", "/c")):
+        command = command[2:]
+    program, arguments = Path("".join(command[:1])).stem.lower(), command[1:]
+    is_interactive = any(
+        re.fullmatch(r"-[a-z]*i[a-z]*|--interactive(=true)?", a) for a in arguments
+    )
+    if program in ("docker", "podman") and "run" in arguments[:2] and not is_interactive:
+        if "mcp" not in arguments[:1] and "compose" not in arguments[:1]:
+            message = f"{program} run has no -i, so the server gets no stdin."
+            yield _finding(
+                Cause.LAUNCHER_OPTION, message, is_certain=True, option="-i", after="run"
+            )
+    elif program == "npx" and not {"-y", "--yes", "--no-install", "--no"} & set(arguments):
+        message = "npx has no -y, so it may stop to ask before it installs the package."
+        yield _finding(Cause.LAUNCHER_OPTION, message, option="-y", after="npx")
+
+
+def unexpanded(entry: Entry, expand: Expander) -> Iterator[Finding]:
+    # These expand variables in their own arguments.
+    expands_itself = any(
+        Path(word).stem.partition("@")[0] in _SHELLS for word in entry.definition.command
+    )
+    lines = [
+        f"{placeholder} in {place}"
+        for placeholder, place in expand.unexpanded
+        if not (expands_itself and place.startswith("args"))
+    ]
+    if lines:
+        host = entry.location.host
+        message = f"{host.name} is likely to pass this on as it is:\n{words.quote(lines)}"
+        own = next((form.replace("}", "NAME}") for form in host.placeholders), None)
+        yield _finding(Cause.PLACEHOLDER_LEFT, message, form=own)
+
+
+def surroundings(entry: Entry, target: StdioTarget) -> Iterator[Finding]:
+    """What works from this shell, but may not from the host."""
+    program, host = target.command[0], entry.location.host
+    found = None if os.path.dirname(program) or "PATH" in target.env else shutil.which(program)
+    if found and _is_hidden_from(host.launch, program, found):
+        message = f"{program} is on this shell's PATH, but {host.name} is a desktop app "
+        message += "and may not find it."
+        yield _finding(Cause.HOST_ENVIRONMENT, message, absolute=os.path.abspath(found))
+    if entry.location.project or os.path.isabs(target.cwd or ""):
+        return
+    relative = (
+        [(target.cwd, True)] if target.cwd else [(word, word is program) for word in target.command]
+    )
+    for word, is_start in relative:
+        if _is_relative_path(word, is_start):
+            bases = (Path.cwd(), entry.location.file.parent)
+            there = next((base / word for base in bases if os.path.exists(base / word)), None)
+            message = f"{word} is a relative path, so it depends on the working directory, "
+            message += f"which {host.name} may set to anything."
+            yield _finding(
+                Cause.HOST_ENVIRONMENT, message, absolute=there and os.path.abspath(there)
+            )
+            return
+
+
+def _is_hidden_from(launch: Launch, program: str, found: str) -> bool:
+    if launch is Launch.DESKTOP and sys.platform != "win32":
+        return shutil.which(program, path=os.pathsep.join(_DESKTOP_PATH)) is None
+    # A login shell has the user's PATH, but no environment that was activated by hand.
+    activated = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    return launch is not Launch.TERMINAL and found.startswith(tuple(activated))
+
+
+def _is_relative_path(word: str, is_start: bool) -> bool:
+    if os.path.isabs(word) or word.startswith(("-", "~", "$", "@")) or " " in word:
+        return False
+    has_folder = os.path.dirname(word) != ""
+    is_explicit = word in (".", "..") or word.startswith(("./", "../", ".\\"))
+    if is_start or is_explicit:
+        return has_folder or is_explicit
+    return bool(_SCRIPT.fullmatch(word)) or (has_folder and os.path.exists(word))
+
+
+def _packed(command: tuple[str, ...]) -> Iterator[Finding]:
+    program = "".join(command[:1])
+    first, *rest = program.split() or [""]
+    is_program = shutil.which(first) or re.fullmatch(r"[\w.-]+", first)
+    if rest and is_program and not os.path.exists(program):
+        mended = f'"command": {dump(first)}, "args": {dump([*rest, *command[1:]])}'
+        message = "The command has its arguments packed into it, and no program has that name."
+        yield _finding(Cause.COMMAND_NOT_FOUND, message, is_certain=True, unpacked=mended)

@@ -1,0 +1,119 @@
+"""From an entry to the server that it describes."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts.configs import PHASE
+from mcpprobe.hosts.entries import Entry
+from mcpprobe.hosts.placeholders import Expander
+from mcpprobe.hosts.table import ANY_HOST, Environment
+from mcpprobe.model import files, words
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.model.target import HttpTarget, StdioTarget, Target, http_target
+
+_CODEX_LIST = ("LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING")
+_GEMINI_WITHHOLDS = re.compile(
+    "TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT"
+)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line sets. The entry's placeholders in these fields need no value."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cwd: str | None = None
+
+
+def invalid(entry: Entry, what: str) -> Problem:
+    file = str(entry.location.file)
+    return explain(Cause.CONFIG_INVALID, f"{entry.name} in {file}: {what}", PHASE, file=file)
+
+
+def target_of(entry: Entry, expand: Expander, overrides: Overrides) -> Target:
+    """Raises Failure if the entry is broken, or a placeholder has no value."""
+    if entry.fault:
+        raise Failure(invalid(entry, f"{entry.fault}."))
+    try:
+        return (_remote if entry.definition.url else _local)(entry, expand, overrides)
+    except UsageError as error:
+        raise Failure(invalid(entry, error.problem.message)) from None
+
+
+def host_environment(entry: Entry) -> dict[str, str]:
+    """What the host passes on from its own environment, beyond the SDK's short list."""
+    match entry.location.host.environment:
+        case Environment.ALL:
+            names = list(os.environ)
+        case Environment.ALL_BUT_SECRETS:
+            names = [name for name in os.environ if not _GEMINI_WITHHOLDS.search(name.upper())]
+        case Environment.CODEX_LIST:
+            names = [name for name in _CODEX_LIST if name in os.environ]
+        case Environment.SHORT_LIST:
+            names = []
+    return {name: os.environ[name] for name in names}
+
+
+def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
+    defined, project = entry.definition, entry.location.project
+    places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
+    command = tuple(map(expand, defined.command, places))
+    own = {name: text for name, text in defined.env.items() if name not in overrides.env}
+    env = {name: expand(text, f"env.{name}") for name, text in own.items()}
+    env_file = defined.env_file and expand(defined.env_file, "envFile")
+    folder = None if overrides.cwd else defined.cwd and expand(defined.cwd, "cwd")
+    _require_values(entry, expand)
+    if "PATH" in env and entry.location.host.name == "vscode":  # it appends
+        env["PATH"] = os.pathsep.join([*os.get_exec_path(), env["PATH"]])
+    from_file = files.read_env_file(os.path.join(project or "", env_file)) if env_file else {}
+    passed = {name: os.environ[name] for name in defined.passed_variables if name in os.environ}
+    cwd = overrides.cwd or os.path.join(project or "", folder or "") or None
+    if cwd and not os.path.isdir(cwd):
+        raise UsageError(f"its cwd, {cwd}, is not a folder.")
+    env = {**passed, **from_file, **env, **overrides.env}
+    SECRETS.add_arguments(command)
+    SECRETS.add_environment(env)
+    return StdioTarget(command, env, cwd)
+
+
+def _remote(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTarget:
+    defined = entry.definition
+    url = expand(defined.url or "", "url")
+    own = {
+        name: text
+        for name, text in defined.headers.items()
+        if name.lower() not in overrides.headers
+    }
+    headers = {name: expand(text, f"headers.{name}") for name, text in own.items()}
+    headers |= {n: os.environ[v] for n, v in defined.header_variables.items() if v in os.environ}
+    if defined.token_variable and "authorization" not in overrides.headers:
+        token = expand.variable(defined.token_variable, "bearer_token_env_var")
+        headers["authorization"] = f"Bearer {token}"
+    _require_values(entry, expand)
+    name = entry.name if entry.location.host is ANY_HOST else entry.label
+    named_by = ("-s", name, "--config", str(entry.location.file))
+    return http_target(url, {**headers, **overrides.headers}, named_by, defined.transport)
+
+
+def _require_values(entry: Entry, expand: Expander) -> None:
+    if not expand.unset:
+        return
+    lines = [f"{placeholder} in {place}" for placeholder, place in expand.unset]
+    inputs = [re.fullmatch(r"\$\{input:(.+)\}", placeholder) for placeholder, _ in expand.unset]
+    options = " ".join(f"--input {shlex.quote(found[1])}=VALUE" for found in inputs if found)
+    raise Failure(
+        explain(
+            Cause.VARIABLE_UNSET,
+            f"{entry.name} in {entry.location.file} needs a value for:\n{words.quote(lines)}",
+            PHASE,
+            file=str(entry.location.file),
+            placeholders=[placeholder for placeholder, _ in expand.unset],
+            options=options if all(inputs) else None,
+        )
+    )

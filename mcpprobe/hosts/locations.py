@@ -1,0 +1,89 @@
+"""Where config files are, on each system."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+
+from mcpprobe.hosts.table import HOSTS, Host
+
+
+@dataclass(frozen=True)
+class Machine:
+    platform: str = sys.platform
+    home: str = field(default_factory=lambda: str(Path.home()))
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+    def user_files(self, host: Host) -> list[PurePath]:
+        """Where the host's user-level files would be."""
+        pure = PureWindowsPath if self.platform == "win32" else PurePosixPath
+        parts = (re.findall(r"\{(.+?)\}/(.*)", template)[0] for template in host.user_files)
+        return [pure(base, rest) for name, rest in parts if (base := self._folder(name))]
+
+    def _folder(self, name: str) -> str | None:
+        xdg = self.environ.get("XDG_CONFIG_HOME") or f"{self.home}/.config"
+        if self.platform == "win32":
+            apps = self.environ.get("APPDATA") or f"{self.home}/AppData/Roaming"
+            local = self.environ.get("LOCALAPPDATA") or f"{self.home}/AppData/Local"
+        else:
+            apps = f"{self.home}/Library/Application Support" if self.platform == "darwin" else xdg
+            local = None
+        variable, is_variable, default = name.partition("|")
+        if is_variable:
+            return self.environ.get(variable) or default.replace("~", self.home)
+        return {"home": self.home, "apps": apps, "xdg": xdg, "local": local}[name]
+
+
+@dataclass(frozen=True)
+class Location:
+    host: Host
+    file: Path
+    project: Path | None = None
+    """The folder of a project-level file. Such a file may have come with a cloned repository."""
+
+
+def project_folders() -> list[Path]:
+    """The working directory and, within a git checkout, the folders up to its root."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    root = next((n for n, folder in enumerate(folders) if os.path.exists(folder / ".git")), 0)
+    return folders[: root + 1]
+
+
+def find_files() -> list[Location]:
+    """Each existing file once. In the home folder, a user-level file is not also a project's."""
+    found: dict[tuple[int, int], Location] = {}
+    for location in _candidates():
+        if os.path.isfile(location.file):
+            status = location.file.stat()
+            found.setdefault((status.st_dev, status.st_ino), location)
+    return list(found.values())
+
+
+def _candidates() -> Iterator[Location]:
+    for host in HOSTS:
+        for path in Machine().user_files(host):
+            matches = glob.glob(glob.escape(str(path)).replace("[*]", "*"))
+            yield from (Location(host, Path(match)) for match in sorted(matches))
+    for folder in project_folders():
+        for host in HOSTS:
+            yield from (Location(host, folder / name, folder) for name in host.project_files)
+
+
+def locate(file: Path) -> Location | None:
+    """What a file's path says of its host, wherever it is."""
+    file = Path(os.path.abspath(file))
+    for location in _candidates():
+        if location.file == file:
+            return location
+    for host in HOSTS:
+        for name in host.project_files:
+            if file.match(name):
+                return Location(host, file, file.parents[name.count("/")])
+        for template in host.user_files:
+            is_telling = PurePath(template).name not in ("mcp.json", "settings.json")
+            if file.match("/".join(template.split("/")[-1 if is_telling else -2 :])):
+                return Location(host, file)
+    return None

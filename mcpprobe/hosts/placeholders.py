@@ -1,0 +1,89 @@
+"""Placeholders in an entry, expanded as its host would. What they expand to is never rescanned."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from mcpprobe.hosts.entries import Entry
+from mcpprobe.model import files
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.secrets import SECRETS
+
+_NAME = r"[A-Za-z_]\w*"
+_FOLDERS = "userHome|workspaceFolderBasename|workspaceFolder|pathSeparator|/"
+FORMS = {
+    "${env:}": rf"\$\{{env:(?P<variable>{_NAME})\}}",
+    "${folders}": rf"\$\{{(?P<folder>{_FOLDERS})\}}",
+    "${input:}": r"\$\{input:(?P<input>[^}]+)\}",
+    "${file:}": r"\$\{file:(?P<file>[^}]+)\}",
+    "${}": rf"\$\{{(?!(?:{_FOLDERS})\}})(?P<variable>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
+    "$": r"\$(?P<variable>[A-Z_][A-Z0-9_]*)\b",
+    "{env:}": rf"\{{env:(?P<variable>{_NAME})\}}",
+    "{file:}": r"\{file:(?P<file>[^}]+)\}",
+    "~": r"^(?P<folder>~)(?=[/\\]|$)",
+}
+_ANY = re.compile(
+    r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Z_][A-Z0-9_]*\b|^~(?=[/\\])|%[A-Z_]{3,}%"
+)
+
+Ask = Callable[[str, JsonObject], str | None]
+"""Gives the value of an input, from its id and declaration, or None if nobody can."""
+
+
+class Expander:
+    def __init__(self, entry: Entry, ask: Ask) -> None:
+        self._entry, self._ask = entry, ask
+        self._forms = [re.compile(FORMS[name]) for name in entry.location.host.placeholders]
+        self.unset: list[tuple[str, str]] = []
+        """Each placeholder that has no value, with its field."""
+        self.unexpanded: list[tuple[str, str]] = []
+        """Each that this host leaves as it is."""
+
+    def __call__(self, text: str, field: str) -> str:
+        def expand(candidate: re.Match[str]) -> str:
+            matches = (form.match(text, candidate.start()) for form in self._forms)
+            if not (known := next(filter(None, matches), None)):
+                self.unexpanded.append((candidate[0], field))
+                return candidate[0]
+            value = self._value(known.groupdict())
+            if value is None:
+                self.unset.append((candidate[0], field))
+            return candidate[0] if value is None else value
+
+        return _ANY.sub(expand, text)
+
+    def variable(self, name: str, field: str) -> str:
+        if name not in os.environ:
+            self.unset.append((name, field))
+        return os.environ.get(name, "")
+
+    def _value(self, parts: dict[str, str | None]) -> str | None:
+        location = self._entry.location
+        if name := parts.get("variable"):
+            value, default = os.environ.get(name), parts.get("default")
+            SECRETS.add_setting(name, value or "")
+            return value if default is None else value or default
+        if name := parts.get("input"):
+            declared = self._entry.inputs.get(name, {})
+            value = self._ask(name, declared)
+            SECRETS.add_setting("password" if declared.get("password") else name, value or "")
+            return value
+        if name := parts.get("file"):
+            try:
+                value = files.read_text(
+                    str(location.file.parent / os.path.expanduser(name))
+                ).strip()
+            except UsageError:
+                return None
+            SECRETS.add(value)
+            return value
+        workspace = location.project or Path.cwd()
+        folders = {
+            "~": str(Path.home()),
+            "userHome": str(Path.home()),
+            "workspaceFolder": str(workspace),
+            "workspaceFolderBasename": workspace.name,
+        }
+        return folders.get(parts["folder"] or "", os.sep)
