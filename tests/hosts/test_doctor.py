@@ -1,0 +1,85 @@
+import json
+import sys
+
+import pytest
+
+from tests.hosts.test_configs import FILES, pytestmark, save  # noqa: F401
+from tests.support.running import SERVERS, faulty
+from tests.support.terminal import OnTerminal
+
+DESKTOP, CURSOR = FILES["claude-desktop"][0], "home/.cursor/mcp.json"
+
+
+def entry(mode="none", **fields):
+    return {"command": sys.executable, "args": faulty(mode)[2:], **fields}
+
+
+def under(key="mcpServers", **fields):
+    return json.dumps({key: {"it": entry(**fields)}})
+
+
+FINDINGS = [
+    (DESKTOP, under(command="only-here"), "warning", "host-environment", "/bin/only-here"),
+    (DESKTOP, under(args=["server.py"]), "failed", "host-environment", "absolute path: /"),
+    (DESKTOP, under(command="npx -y x", args=[]), "failed", "command-not-found", '["-y", "x"]'),
+    (DESKTOP, under(command="docker", args=["run", "x"]), "failed", "launcher-option", '"-i"'),
+    (CURSOR, under(command="CWD/bin/npx"), "warning", "launcher-option", '"-y"'),
+    (CURSOR, under(env={"A": "${env:NO}"}), "failed", "variable-unset", "${env:NO} in env.A"),
+    (CURSOR, under(env={"A": "${HOME}"}), "warning", "placeholder-left", "${env:NAME}"),
+    (DESKTOP, under(env={"A": "~/x"}), "warning", "placeholder-left", "~ in env.A"),
+    (DESKTOP, under(env={"KEY": "YOUR_API_KEY"}), "warning", "placeholder-left", "YOUR_API_KEY"),
+    (DESKTOP, under(env={"A": "<token>"}), "warning", "placeholder-left", "env.A"),
+    (DESKTOP, "// c\n" + under(), "warning", "config-invalid", "comments (line 1, column 1)"),
+    (DESKTOP, under()[:-1] + ",}", "warning", "config-invalid", "trailing commas"),
+    (DESKTOP, "\ufeff" + under(), "warning", "config-invalid", "byte-order mark"),
+    (DESKTOP, under("servers"), "failed", "config-invalid", 'Move it under "mcpServers"'),
+    (DESKTOP, under().replace('{"it"', '{"it": {}, "it"'), "warning", "config-invalid", "twice"),
+    (DESKTOP, under(args="x"), "failed", "config-invalid", "args must be an array"),
+    (DESKTOP, "{\n oops", "failed", "config-invalid", "line 2, column 2"),
+    (FILES["cline"][0], under(env={"A": 1}), "warning", "config-invalid", "in quotes"),
+    (DESKTOP, under(mode="glued"), "failed", "text-before-message", "Loading..."),
+    (DESKTOP, under(mode="banner"), "warning", "stdout-noise", "Server started"),
+    (DESKTOP, under(mode="needs-variable"), "failed", "server-exited", "Set WEATHER_API_KEY in"),
+]  # fmt: skip
+TESTED_CAUSES = {finding[3] for finding in FINDINGS} | {"ambiguous-server"}
+
+
+@pytest.mark.parametrize(("path", "text", "status", "cause", "holds"), FINDINGS)
+def test_finding(mcpprobe, path, text, status, cause, holds):
+    for name in ("only-here", "npx"):
+        save(mcpprobe, f"bin/{name}", f'#!/bin/sh\nexec {sys.executable} "$@"').chmod(0o755)
+    save(mcpprobe, "server.py", (SERVERS / "faulty.py").read_text())
+    file = save(mcpprobe, path, text)
+    env = {"PATH": f"{mcpprobe.folder}/bin:{mcpprobe.env['PATH']}", "WEATHER_API_KEY": "x"}
+    run = mcpprobe("doctor", "--json", env=env)
+    [row] = run.json["servers"]
+    assert (row["status"], row["file"], run.status) == (status, str(file), int(status == "failed"))
+    problem = row["problems"][0]
+    assert problem["cause"] == cause
+    assert holds in f"{problem['message']} {problem['hint']}"
+
+
+def test_a_host_that_passes_its_environment_on(mcpprobe):
+    save(mcpprobe, "home/.claude.json", under(mode="needs-variable"))
+    [row] = mcpprobe("doctor", "--json", env={"WEATHER_API_KEY": "x"}).json["servers"]
+    assert (row["status"], row["problems"], row["tools"]) == ("ok", [], 3)
+
+
+def test_a_cloned_repository_gets_nothing_run_unasked(mcpprobe):
+    servers = {"it": {"command": "touch", "args": ["ran"]}, "off": entry(disabled=True)}
+    save(mcpprobe, ".mcp.json", {"mcpServers": servers})
+    ran = mcpprobe.folder / "ran"
+    run = mcpprobe("doctor", "--json")
+    assert [row["status"] for row in run.json["servers"]] == ["skipped", "skipped"]
+    assert (run.status, ran.exists()) == (0, False)
+    for asked in (["it"], ["--config", ".mcp.json"]):
+        assert mcpprobe("doctor", *asked).status == 1
+        ran.unlink()
+
+
+def test_each_entry_gets_a_line_and_a_terminal_gets_progress(mcpprobe):
+    save(mcpprobe, DESKTOP, {"mcpServers": {"good": entry(), "stuck": entry("unflushed")}})
+    terminal = OnTerminal(mcpprobe, "doctor", "--timeout", "3", env={"NO_COLOR": "1"})
+    assert terminal.finish() == 1
+    for text in ("1 of 2", "2025-11-25, 3 tools, ~131 tokens", "hint:", "1 ok, 1 failed"):
+        assert text in terminal.screen
