@@ -89,7 +89,7 @@ def _read(location: Location) -> ConfigFile:
 
 def _parse(file: Path) -> JsonObject:
     text = files.read_text(str(file))
-    if file.suffix != ".toml":
+    if file.suffix.lower() != ".toml":
         return files.parse_object(
             text, str(file), lambda t: jsonc.parse(t, make_object=_make_object)
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mcpprobe.hosts.locations import Location
+from mcpprobe.model.files import for_process
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
 
 _TRANSPORTS = {"sse": "sse", "http": "http", "streamablehttp": "http"}
@@ -99,13 +100,12 @@ def define(fields: JsonObject, bare_url: str | None) -> Definition:
         env=_texts(fields.get("env") or fields.get("environment")),
         passed_variables=tuple(passed),
         env_file=as_text(fields.get("envFile")) or None,
-        cwd=as_text(fields.get("cwd")) or None,
+        cwd=for_process(as_text(fields.get("cwd"))) or None,
     )
 
 
 def _text(value: Json) -> str:
-    """A number or boolean is spelled as in the file."""
-    return dump(value) if isinstance(value, bool | dict | list) else str(value)
+    return for_process(dump(value) if isinstance(value, bool | dict | list) else str(value))
 
 
 def _texts(mapping: Json) -> dict[str, str]:

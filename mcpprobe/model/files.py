@@ -60,8 +60,13 @@ def read_env_file(name: str) -> dict[str, str]:
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise UsageError(f"{name}, line {line}, column 1: expected NAME=VALUE.")
         if binding.key and binding.value is not None:
-            variables[binding.key] = binding.value
+            variables[for_process(binding.key)] = for_process(binding.value)
     return variables
+
+
+def for_process(text: str) -> str:
+    """Text from a file, such that a process gets its UTF-8 bytes whatever the locale."""
+    return os.fsdecode(text.encode(errors="surrogateescape"))
 
 
 def state_folder() -> Path:

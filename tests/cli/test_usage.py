@@ -82,3 +82,10 @@ def test_the_server_gets_what_is_asked_for(mcpprobe):
 
 def test_inherit_env(mcpprobe):
     assert surroundings(mcpprobe, "--inherit-env")["env"]["ALSO"] == "2"
+
+
+def test_an_env_file_reaches_the_server_whole_in_any_locale(mcpprobe):
+    (mcpprobe.folder / "env").write_text("A=é", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run = mcpprobe("call", "count", "--env-file", "env", *script("introspect.py"), env=ascii_only)
+    assert run.json["env"]["A"] == "é"
