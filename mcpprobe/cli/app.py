@@ -29,6 +29,7 @@ COMMANDS = {
     "logout": "signing",
     "servers": "configured",
     "doctor": "configured",
+    "check": "checking",
 }
 """Each command, in the order of the help, and the module that has it."""
 

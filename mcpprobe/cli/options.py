@@ -28,7 +28,9 @@ def text_option(*names: str, metavar: str, help: str) -> typer.models.OptionInfo
     return option
 
 
-def choice_option(name: str, choices: tuple[str, ...], help: str) -> typer.models.OptionInfo:
+def choice_option(
+    name: str, metavar: str, choices: tuple[str, ...], help: str
+) -> typer.models.OptionInfo:
     def check(value: str | None) -> str | None:
         if value is not None and value not in choices:
             raise typer.BadParameter(f"{value} is not one of {', '.join(choices)}.")
@@ -36,7 +38,7 @@ def choice_option(name: str, choices: tuple[str, ...], help: str) -> typer.model
 
     option: typer.models.OptionInfo = typer.Option(
         name,
-        metavar=name.rpartition("-")[2].upper(),
+        metavar=metavar,
         help=f"{help} One of {', '.join(choices)}.",
         callback=check,
         autocompletion=lambda: list(choices),
@@ -82,7 +84,7 @@ class ServerOptions:
     ] = None
     json: JsonFlag = False
     protocol: Annotated[
-        str | None, choice_option("--protocol", REVISIONS, "Ask for this revision.")
+        str | None, choice_option("--protocol", "REVISION", REVISIONS, "Ask for this revision.")
     ] = None
     timeout: Annotated[
         float,
@@ -114,7 +116,7 @@ class ServerOptions:
         str | None, text_option(metavar="NAME", help="Send this variable as a bearer token.")
     ] = None
     transport: Annotated[
-        str | None, choice_option("--transport", ("http", "sse"), "Detected by default.")
+        str | None, choice_option("--transport", "KIND", ("http", "sse"), "Detected by default.")
     ] = None
     cacert: Annotated[
         str | None, text_option("--cacert", metavar="FILE", help="Also trust this authority.")

@@ -129,6 +129,11 @@ class Channel:
         except TimeoutError:
             raise Failure(self.record.silence(method, self._settings.timeout)) from None
 
+    async def write_verbatim(self, line: str) -> None:
+        """Send what is no valid message. An error with a null id may rightly follow."""
+        self.record.notification_sent("a line that is no request", lambda: None)
+        await self.session.write_verbatim(line)
+
     async def _send(
         self, exchange: Exchange, params: JsonObject | None, headers: Mapping[str, str]
     ) -> None:

@@ -84,14 +84,33 @@ class Connection:
             return params, self._mirror.headers(self._revision, method, params or {})
         return params, {}
 
-    async def greet(self) -> None:
-        """`initialize` goes first: `server/discover` kills some servers, and locks others."""
+    def initialize_params(self, revision: str) -> JsonObject:
+        return {"protocolVersion": revision, "capabilities": {}, "clientInfo": CLIENT_INFO}
+
+    def settle_on(self, revision: str) -> None:
+        self._revision = revision
+        self.channel.session.adopt(revision)
+
+    async def shake_hands(self) -> None:
+        await self.greet()
+        is_modern = self.handshake.modern
+        results.vetted(
+            self, "server/discover" if is_modern else "initialize", self.handshake.result
+        )
+        if not is_modern:
+            await self.notify("notifications/initialized")
+
+    async def greet(self, timeout: float | None = None) -> None:
+        """Agree on a revision.
+
+        `initialize` goes first, because `server/discover` kills some servers and locks others.
+        """
         asked = self._settings.protocol or LEGACY[-1]
         try:
-            await self._greet_with(asked)
+            await self._greet_with(asked, timeout)
         except Failure as failure:
             refusal = failure.problem
-            if self._revision in LEGACY or not (
+            if not (
                 await self._greet_as_modern(refusal, asked) or await self._greet_over_sse(refusal)
             ):
                 raise Failure(results.refused_greeting(refusal, asked)) from None
@@ -136,21 +155,17 @@ class Connection:
         self.target, self._revision = target, None
         self.channel = Channel(target, self._settings, self.observer)
 
-    async def _greet_with(self, asked: str) -> None:
+    async def _greet_with(self, asked: str, timeout: float | None = None) -> None:
         started = time.monotonic()
         await self.channel.opened()
         if asked == MODERN:
             self._revision, method, params = MODERN, "server/discover", None
         else:
-            method = "initialize"
-            params = {"protocolVersion": asked, "capabilities": {}, "clientInfo": CLIENT_INFO}
-        result = await self.request(method, params)
-        self._revision = revision = results.agreed_revision(method, result, asked)
+            method, params = "initialize", self.initialize_params(asked)
+        result = await self.request(method, params, timeout=timeout)
+        revision = results.agreed_revision(method, result, asked)
         self.handshake = Handshake(revision, result, time.monotonic() - started)
-        results.vetted(self, method, result)
-        self.channel.session.adopt(revision)
-        if revision != MODERN:
-            await self.notify("notifications/initialized")
+        self.settle_on(revision)
         if self._settings.protocol not in (None, revision):
             message = f"Asked for {asked}, the server answered {revision}."
             self.observer.warn(explain(Cause.VERSION_DIFFERS, message, method))
@@ -191,7 +206,7 @@ async def connect(
 ) -> AsyncIterator[Connection]:
     connection = Connection(target, settings, observer)
     try:
-        await connection.greet()
+        await connection.shake_hands()
         yield connection
     except Failure as failure:
         connection.channel.record.flush_warnings()

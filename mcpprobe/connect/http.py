@@ -7,26 +7,26 @@ from typing import Any
 import httpx2
 
 from mcpprobe.connect.signin import SignIn
-from mcpprobe.connect.web import USER_AGENT, Tap
+from mcpprobe.connect.web import USER_AGENT, Client, Network, Tap
 from mcpprobe.diagnose.http import HttpRecord
 
 
-def http_client(record: HttpRecord) -> httpx2.AsyncClient:
+def http_client(record: HttpRecord, network: Network, *, signed_in: bool = True) -> Client:
     """A client with the user's headers or, failing an Authorization header, the stored sign-in."""
     target = record.target
     headers = httpx2.Headers(USER_AGENT, encoding="utf-8")
     headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
-    options: dict[str, Any] = {"headers": headers, "transport": Tap(record), "timeout": None}
-    if "authorization" not in headers and (sign_in := SignIn.load(target.url)):
+    options: dict[str, Any] = {"headers": headers, "transport": network, "timeout": None}
+    if signed_in and "authorization" not in headers and (sign_in := SignIn.load(target.url)):
         from mcpprobe.connect.oauth import SignedInClient
 
         return SignedInClient(record, sign_in, **options)
-    return httpx2.AsyncClient(**options)
+    return Client(**options)
 
 
 @asynccontextmanager
 async def open_http(record: HttpRecord) -> AsyncIterator[tuple[Any, Any]]:
-    client = http_client(record)
+    client = http_client(record, Tap(record))
     if not record.is_sse:
         from mcp.client.streamable_http import streamable_http_client
 

@@ -12,7 +12,7 @@ from mcp.client import oauth
 
 from mcpprobe.connect import signin
 from mcpprobe.connect.signin import SignIn
-from mcpprobe.connect.web import USER_AGENT, Network, call_of
+from mcpprobe.connect.web import USER_AGENT, Client, Network, call_of
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.http import HttpRecord
 from mcpprobe.model import files, words
@@ -98,7 +98,9 @@ def _network_problem(error: BaseException | None) -> Problem | None:
     return error.problem if isinstance(error, Failure) else None
 
 
-class SignedInClient(httpx2.AsyncClient):
+class SignedInClient(Client):
+    sign_in_errors = (oauth.OAuthError,)
+
     def __init__(self, record: HttpRecord, sign_in: SignIn, **options: Any) -> None:
         super().__init__(**options)
         record.is_signed_in = True

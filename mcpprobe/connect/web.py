@@ -66,6 +66,11 @@ def call_of(request: httpx2.Request) -> Call:
     return Call(request.method, str(request.url), request.headers, message.get("method"), rpc_id)
 
 
+class Client(httpx2.AsyncClient):
+    sign_in_errors: tuple[type[Exception], ...] = ()
+    """What it may raise besides the errors of httpx2."""
+
+
 class Network(httpx2.AsyncBaseTransport):
     """Sends each request directly or by proxy, and traces it without its body."""
 

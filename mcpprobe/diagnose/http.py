@@ -23,6 +23,7 @@ class HttpRecord(Record):
         self.target = target
         self.limit = limit
         self.is_sse = target.transport == "sse"
+        self.final_url = target.url
         self.has_endpoint = False
         self.is_signed_in = False
         self._refusal: Response | None = None
@@ -90,7 +91,11 @@ class HttpRecord(Record):
     def stream_ended(self, call: Call) -> None:
         if self.is_sse and call.method == "GET":
             awaited = "" if self.has_endpoint else " before it sent an endpoint event"
-            self.end(explain(Cause.CONNECTION_FAILED, f"The server closed its stream{awaited}."))
+            self.end(
+                explain(
+                    Cause.CONNECTION_FAILED, f"The server closed its stream{awaited}.", status=200
+                )
+            )
 
     def overflowed(self, call: Call, start: bytes) -> None:
         problem = too_large(self.limit, start)
@@ -164,20 +169,22 @@ class HttpRecord(Record):
             self.blame(call, explain(Cause.NOT_MCP, message, speaks_sse=True))
             return
         self.has_endpoint = True
-        if not _is_same_origin(self.target.url, endpoint):
+        if not is_same_origin(self.target.url, endpoint):
             message = f"Its endpoint event names another origin: {mask_url(endpoint)}"
             self.end(explain(Cause.REDIRECT_REFUSED, message, "connect"))
 
     def _redirected(self, response: Response) -> None:
         call, location = response.call, response.headers["location"]
         self._redirects += 1
-        if not _is_same_origin(call.url, location):
+        if not is_same_origin(call.url, location):
             why = "which is another origin. Nothing was sent there"
         elif response.status not in (307, 308) and call.method == "POST":
             why = "with a status that turns a POST into a GET"
         elif self._redirects > _MOST_REDIRECTS:
             why = "and the redirects do not end"
         else:
+            if call.url == self.final_url:
+                self.final_url = urljoin(call.url, location)
             self.warn_once(
                 responses.redirect(Cause.REDIRECTED, response, "which not all clients follow")
             )
@@ -194,7 +201,7 @@ class HttpRecord(Record):
         self.observer.saw(Event(kind, text, {**status, "headers": headers}))
 
 
-def _is_same_origin(url: str, reference: str) -> bool:
+def is_same_origin(url: str, reference: str) -> bool:
     """As the SDK has it: an upgrade to https on the default ports counts as the same."""
     try:
         old, new = urlsplit(url), urlsplit(urljoin(url, reference))

@@ -86,8 +86,23 @@ def make_private_folder(folder: Path) -> None:
         raise UsageError(f"Cannot make {folder}: {error.strerror}.") from None
 
 
+def require_writable(name: str) -> None:
+    """Refuse a hopeless output file before any work is done for it."""
+    if (
+        os.path.isdir(name)
+        or not name
+        or not any(os.access(p, os.W_OK) for p in (name, Path(name).parent))
+    ):
+        raise UsageError(
+            f"Cannot write {name}: it is a folder, or is not in one that can be written."
+        )
+
+
 def replace_file(file: Path, data: bytes, *, private: bool = False) -> None:
     """Write a file so that a reader, or a failure, finds either the old one whole or the new."""
+    if file.exists() and not file.is_file():  # such as /dev/stdout, which must not be replaced
+        file.write_bytes(data)
+        return
     file = file.resolve()
     draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
     try:

@@ -6,7 +6,9 @@ from mcpprobe.model import jsontext
 from mcpprobe.model.jsontext import Json
 
 # C1 controls, bidirectional controls, line separators and lone surrogates.
-_BEYOND_ASCII = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
+_BEYOND_ASCII = (
+    "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff"
+)
 _IN_LINE = re.compile(f"[\x00-\x1f{_BEYOND_ASCII}]")
 _IN_BLOCK = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
 _IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")

@@ -1,12 +1,14 @@
 """Validation by a real JSON Schema validator, which is never let near a file or the network."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 
 from mcpprobe.model import words
-from mcpprobe.model.jsontext import Json, format_path, plain
+from mcpprobe.model.jsontext import Json, JsonPath, format_path, plain
 
 _MOST_REPORTED = 5
+_DIALECT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/20(19-09|20-12))/schema#?")
 
 
 def violations(value: Json, schema: Json, otherwise: Sequence[str] = ()) -> list[str]:
@@ -24,3 +26,20 @@ def violations(value: Json, schema: Json, otherwise: Sequence[str] = ()) -> list
         ": ".join(filter(None, (format_path(error.instance_path), words.clip(error.message, 200))))
         for error in errors
     ]
+
+
+def schema_fault(schema: Json) -> tuple[JsonPath, str] | None:
+    """Where and why a schema is invalid in its dialect. An unknown dialect is not judged."""
+    import jsonschema_rs
+
+    if not isinstance(schema, dict):
+        return None
+    if "$schema" in schema and not _DIALECT.fullmatch(str(schema["$schema"])):
+        return None
+    try:
+        jsonschema_rs.meta.validate(plain(schema))
+    except jsonschema_rs.ValidationError as error:
+        return tuple(error.instance_path), words.clip(error.message, 120)
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return None
+    return None

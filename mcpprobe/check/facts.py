@@ -1,0 +1,169 @@
+"""All that was seen of a server under one revision. Rules are plain functions of this."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.protocol import ListKind
+from mcpprobe.schema.shapes import Mismatch
+
+if TYPE_CHECKING:
+    from mcpprobe.connect.plain_http import Exchange
+
+UNKNOWN_VERSION = "1900-01-01"
+
+
+class NotRun(Exception):
+    """The evidence that a rule needs is missing. The argument says why."""
+
+
+class NotApplicable(Exception):
+    """The server has nothing that a rule is about."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came of one request: a result, a problem, or silence."""
+
+    result: JsonObject | None = None
+    problem: Problem | None = None
+
+    @property
+    def evidence(self) -> JsonObject:
+        return self.problem.evidence if self.problem else {}
+
+    @property
+    def code(self) -> int | None:
+        return self.evidence.get("code")
+
+    @property
+    def is_silence(self) -> bool:
+        return self.result is None and (not self.problem or self.problem.cause is Cause.TIMEOUT)
+
+    @property
+    def is_death(self) -> bool:
+        return self.problem is not None and self.problem.cause is Cause.SERVER_EXITED
+
+    def __str__(self) -> str:
+        if self.result is not None:
+            return "a result"
+        if self.code is not None:
+            said = " ".join(self.evidence["message"].split())
+            return f"error {self.code} ({words.clip(said, 60)})"
+        if self.problem is None or self.is_silence:
+            return "no reply"
+        return "the server's exit" if self.is_death else self.problem.message.partition("\n")[0]
+
+
+@dataclass
+class Listing:
+    kind: ListKind
+    pages: list[JsonObject] = field(default_factory=list)
+    failure: Reply | None = None
+
+    @property
+    def items(self) -> list[Json]:
+        return [item for page in self.pages for item in as_list(page.get(self.kind.key))]
+
+    @property
+    def names(self) -> list[str]:
+        return [as_text(dig(item, self.kind.identity)) for item in self.items]
+
+
+class Message(NamedTuple):
+    """A message from the server."""
+
+    body: JsonObject
+    answers: str | None
+    """For a reply, the method of its request."""
+    is_early: bool
+    """Whether it came before `notifications/initialized` was sent."""
+    connection: int
+
+
+@dataclass
+class Facts:
+    revision: str
+    transport: str
+    greeting: Reply
+    is_deep: bool = False
+    is_loopback: bool = False
+    server_name: str = ""
+    """What a host would call it, which goes into the prefix of its tools."""
+    legacy_greeting: Reply | None = None
+    """Under the modern revision: what came of `initialize`."""
+    is_usable: bool = True
+    """False if no request could be made after the greeting."""
+    messages: list[Message] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    listings: dict[ListKind, Listing] = field(default_factory=dict)
+    second_listings: dict[str, Listing] = field(default_factory=dict)
+    replies: dict[str, Reply] = field(default_factory=dict)
+    exchanges: dict[str, "Exchange | None"] = field(default_factory=dict)
+    aftermath: dict[str, list[JsonObject]] = field(default_factory=dict)
+    """What the server sent after each probe that is not a request with one reply."""
+    outlived_stdin: bool | None = None
+    token_budget: int | None = None
+    wrong_types: list[tuple[str, str, Mismatch]] | None = None
+    """Worked out on first use: the rule that reports each, its place, and the mismatch."""
+
+    @property
+    def capabilities(self) -> JsonObject:
+        return as_object(dig(self.greeting.result, "capabilities"))
+
+    @property
+    def speaks_legacy(self) -> bool:
+        return self.legacy_greeting is not None and self.legacy_greeting.result is not None
+
+    def declares(self, capability: str) -> bool:
+        return self.capabilities.get(capability) is not None
+
+    def reply(self, probe: str) -> Reply:
+        """What the server made of a probe. A reply that could not be read is another rule's."""
+        reply = self.replies.get(probe)
+        if reply is None:
+            raise NotRun("its probe could not be sent")
+        if reply.problem and reply.code is None and not (reply.is_silence or reply.is_death):
+            raise NotRun(f"its probe failed: {reply.problem.cause.id}")
+        return reply
+
+    def exchange(self, probe: str) -> "Exchange":
+        exchange = self.exchanges.get(probe)
+        if exchange is None:
+            raise NotRun("its request got no response")
+        if exchange.status in (429, 502, 503, 504):
+            raise NotRun(f"its request got status {exchange.status}")
+        return exchange
+
+    def listing(self, kind: ListKind) -> Listing:
+        listing = self.listings.get(kind)
+        if listing is None or (
+            listing.failure and self.declares(kind.capability) and not listing.items
+        ):
+            raise NotRun(f"{kind.method} failed")
+        return listing
+
+    def results(self) -> Iterator[tuple[str, JsonObject]]:
+        for message in self.messages:
+            if message.answers and isinstance(message.body.get("result"), dict):
+                yield message.answers, message.body["result"]
+
+    def errors(self) -> Iterator[tuple[str, JsonObject]]:
+        for message in self.messages:
+            if isinstance(error := message.body.get("error"), dict):
+                yield message.answers or "no request", error
+
+    def requests(self) -> Iterator[Message]:
+        return (each for each in self.messages if "method" in each.body and "id" in each.body)
+
+    def notifications(self, *methods: str) -> Iterator[JsonObject]:
+        for body, *_ in self.messages:
+            is_notification = isinstance(body.get("method"), str) and "id" not in body
+            if is_notification and (not methods or body["method"] in methods):
+                yield body
+
+    def problems_of(self, *causes: Cause) -> Iterator[Problem]:
+        return (problem for problem in self.problems if problem.cause in causes)

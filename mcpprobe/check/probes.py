@@ -1,0 +1,167 @@
+"""The requests that `check` makes on an open line. None of them calls a listed tool."""
+
+import asyncio
+import os
+
+from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Listing, Reply
+from mcpprobe.check.line import Line
+from mcpprobe.model.jsontext import JsonObject, as_list, as_text, dig, dump
+from mcpprobe.model.protocol import (
+    LIST_KINDS,
+    META_CAPABILITIES,
+    META_LOG_LEVEL,
+    META_VERSION,
+    MODERN,
+    PROMPTS,
+    RESOURCES,
+    TOOLS,
+    V2025_03,
+    V2025_11,
+    ListKind,
+)
+
+BROKEN_JSON = '{"jsonrpc": "2.0", "method": "ping", "id": '
+NOT_A_REQUEST = '{"jsonrpc": "2.0", "method": 1, "params": "none"}'
+BATCH = [{"jsonrpc": "2.0", "id": name, "method": "ping"} for name in ("batch-1", "batch-2")]
+LISTENS: dict[str, JsonObject] = {
+    "listen-for-nothing": {},
+    "listen-for-lists": {f"{kind.key}ListChanged": True for kind in (TOOLS, PROMPTS, RESOURCES)},
+}
+_SECONDS_TO_LISTEN = 0.2
+
+
+def made_up() -> str:
+    return f"mcpprobe-check-{os.urandom(6).hex()}"
+
+
+def first_declared(facts: Facts) -> ListKind | None:
+    """A list that the server is known to serve, for probes that need some request."""
+    served = (kind for kind, listing in facts.listings.items() if not listing.failure)
+    return next((kind for kind in served if facts.declares(kind.capability)), None)
+
+
+async def list_everything(line: Line, facts: Facts) -> None:
+    for kind in LIST_KINDS:
+        if facts.declares(kind.capability):
+            facts.listings[kind] = await line.list_all(kind)
+    if facts.revision != MODERN:
+        if served := first_declared(facts):
+            line.follow_up = served.method
+        facts.replies["ping"] = await line.ask("ping")
+        if facts.replies["ping"].result is not None:
+            line.follow_up = "ping"
+    for kind in LIST_KINDS:
+        if kind not in facts.listings:
+            reply = await line.ask(kind.method)
+            is_served = reply.result is not None
+            facts.listings[kind] = (
+                await line.list_all(kind) if is_served else Listing(kind, [], reply)
+            )
+
+
+async def probe_protocol(line: Line, facts: Facts) -> None:
+    replies, is_modern = facts.replies, facts.revision == MODERN
+    replies["id 0"] = await line.ask(line.follow_up, request_id=0)
+    replies['id "7007"'] = await line.ask(line.follow_up, request_id="7007")
+    if kind := first_declared(facts):
+        replies["made-up cursor"] = await line.ask(kind.method, {"cursor": made_up()})
+    for kind, listing in facts.listings.items():
+        if listing.pages[1:] and not listing.failure:
+            again = await line.work(kind.method, {"cursor": listing.pages[0]["nextCursor"]})
+            facts.second_listings["cursor"] = Listing(
+                kind, [again.result or {}], again if again.problem else None
+            )
+            break
+    if facts.declares("logging"):
+        heard = len(line.transcript.messages)
+        replies["bad level"] = await (
+            line.ask("server/discover", {"_meta": {META_LOG_LEVEL: "loud"}})
+            if is_modern
+            else line.ask("logging/setLevel", {"level": "loud"})
+        )
+        since = line.transcript.messages[heard:]
+        facts.aftermath["logs asked for"] = [each.body for each in since if "method" in each.body]
+    if facts.revision == V2025_11 and facts.declares("tasks"):
+        replies["unknown task"] = await line.ask("tasks/get", {"taskId": made_up()})
+    if is_modern:
+        await _probe_modern(line, facts)
+    if not is_modern or facts.transport == "stdio":
+        cancellation = {"requestId": made_up()}
+        replies["cancellation"] = await line.notify("notifications/cancelled", cancellation)
+    replies["unknown method"] = await line.ask(f"mcpprobe/{made_up()}")
+
+
+async def _probe_modern(line: Line, facts: Facts) -> None:
+    if facts.listings[TOOLS].items:
+        facts.second_listings["order"] = await line.list_all(TOOLS)
+    method = (first_declared(facts) or TOOLS).method
+    params, headers = line.connection.dress(method, None)
+    meta = dig(params, "_meta")
+    lacking = {key: value for key, value in meta.items() if key != META_CAPABILITIES}
+    facts.replies["missing _meta"] = await line.ask(method, {"_meta": lacking}, headers=headers)
+    headers = {name: value.replace(MODERN, UNKNOWN_VERSION) for name, value in headers.items()}
+    unknown = {"_meta": {**meta, META_VERSION: UNKNOWN_VERSION}}
+    facts.replies["unknown version"] = await line.ask(method, unknown, headers=headers)
+    for name, kinds in LISTENS.items():
+        await line.revive()
+        heard = len(line.transcript.messages)
+        listening = asyncio.create_task(
+            line.request("subscriptions/listen", {"notifications": kinds}, name)
+        )
+        try:
+            await line.catch_up()
+            await asyncio.wait([listening], timeout=_SECONDS_TO_LISTEN + line.pace)
+            facts.replies[name] = listening.result() if listening.done() else Reply()
+            facts.aftermath[name] = [message.body for message in line.transcript.messages[heard:]]
+        finally:
+            listening.cancel()
+            await asyncio.wait([listening])
+
+
+async def probe_handlers(line: Line, facts: Facts) -> None:
+    """The probes of `--deep`, which reach the server's own code."""
+    replies = facts.replies
+    if facts.declares("tools") and not facts.listings[TOOLS].failure:
+        replies["unknown tool"] = await line.work(
+            "tools/call", {"name": made_up(), "arguments": {}}
+        )
+    if facts.declares("resources"):
+        replies["missing resource"] = await line.work("resources/read", {"uri": f"{made_up()}://x"})
+        listed = [each for each in facts.listings[RESOURCES].items if as_text(dig(each, "uri"))]
+        listed.sort(key=lambda each: as_text(each.get("mimeType")).startswith("text/"))
+        if listed:
+            replies["read"] = await line.work("resources/read", {"uri": listed[0]["uri"]})
+    prompts = [each for each in facts.listings[PROMPTS].items if as_text(dig(each, "name"))]
+    if facts.declares("prompts"):
+        replies["unknown prompt"] = await line.work("prompts/get", {"name": made_up()})
+        for prompt in prompts:
+            needs = any(dig(each, "required") is True for each in as_list(prompt.get("arguments")))
+            if (probe := "missing argument" if needs else "prompt") not in replies:
+                replies[probe] = await line.work("prompts/get", {"name": prompt["name"]})
+    replies["unknown completion"] = await line.ask(
+        "completion/complete", _completing(made_up(), "x")
+    )
+    for prompt in prompts:
+        if name := as_text(dig(next(iter(as_list(prompt.get("arguments"))), None), "name")):
+            replies["completion"] = await line.ask(
+                "completion/complete", _completing(prompt["name"], name)
+            )
+            break
+
+
+def _completing(prompt: str, argument: str) -> JsonObject:
+    return {
+        "ref": {"type": "ref/prompt", "name": prompt},
+        "argument": {"name": argument, "value": ""},
+    }
+
+
+async def probe_with_junk(line: Line, facts: Facts) -> None:
+    """These go last, on a line whose traffic is no longer judged: they upset many servers."""
+    for name, text in junk(facts).items():
+        facts.replies[name], facts.aftermath[name] = await line.write(text)
+
+
+def junk(facts: Facts) -> dict[str, str]:
+    batch = {"batch": dump(BATCH)} if facts.revision == V2025_03 else {}
+    return {**batch, "broken JSON": BROKEN_JSON, "not a request": NOT_A_REQUEST}

@@ -1,0 +1,141 @@
+"""Rules for servers that use MCP's OAuth flow. One that takes an API key is left alone."""
+
+from functools import partial
+
+from mcpprobe.check.facts import Facts, NotRun
+from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
+from mcpprobe.check.rules.common import Faults, only_if
+from mcpprobe.model import jsontext
+from mcpprobe.model.jsontext import JsonObject, as_list, as_object, as_text
+from mcpprobe.model.protocol import MODERN, V2025_03, V2025_06, V2025_11
+
+_DISCOVERY = "basic/authorization#authorization-server-discovery"
+_WELL_KNOWN = ("metadata at the path", "metadata at the root")
+
+auth_rule = partial(rule, transports=["http"], needs_connection=False)
+
+
+def _document(facts: Facts, *probes: str) -> JsonObject | None:
+    """The first of these that is a metadata document, and not a page that answers any path."""
+    for exchange in filter(None, map(facts.exchanges.get, probes)):
+        try:
+            document = as_object(jsontext.parse(exchange.body.decode()))
+        except ValueError:
+            continue
+        is_metadata = {"resource", "authorization_servers", "issuer"} & document.keys()
+        if exchange.status == 200 and (
+            is_metadata or exchange is facts.exchanges.get("named metadata")
+        ):
+            return document
+    return None
+
+
+def _challenge(facts: Facts, name: str) -> str | None:
+    """A parameter of the challenge. Raises NotApplicable unless the server uses OAuth."""
+    refusal = facts.exchange("no token")
+    only_if(
+        refusal.challenge("resource_metadata") or _document(facts, *_WELL_KNOWN, "server metadata")
+    )
+    return refusal.challenge(name)
+
+
+def _resource_metadata(facts: Facts) -> JsonObject | None:
+    if not _challenge(facts, "resource_metadata"):
+        return _document(facts, *_WELL_KNOWN)
+    if "named metadata" not in facts.exchanges:
+        raise NotRun("the metadata is on another origin")
+    return _document(facts, "named metadata")
+
+
+@auth_rule(
+    "auth/unauthorized",
+    ERROR,
+    "basic/authorization#error-handling",
+    revisions=since(V2025_03),
+    fix="Answer a missing or invalid token with 401.",
+)
+def unauthorized(facts: Facts) -> Faults:
+    """A missing or invalid token gets 401."""
+    _challenge(facts, "error")
+    for probe in ("no token", "bad token"):
+        if (status := facts.exchange(probe).status) != 401:
+            yield Fault(
+                f"a request with {'a ' * (probe == 'bad token')}{probe}", f"got status {status}"
+            )
+
+
+@auth_rule(
+    "auth/discovery",
+    ERROR,
+    _DISCOVERY,
+    revisions=since(V2025_06),
+    fix='Serve resource metadata, and name it in WWW-Authenticate as resource_metadata="URL".',
+)
+def discovery(facts: Facts) -> Faults:
+    """The 401 points to resource metadata. From 2025-11-25 on a well-known URL suffices."""
+    if not _challenge(facts, "resource_metadata") and facts.revision < V2025_11:
+        yield Fault("WWW-Authenticate", "has no resource_metadata")
+    elif _resource_metadata(facts) is None:
+        yield Fault("resource metadata", "is not where the challenge or the well-known URLs say")
+
+
+@auth_rule(
+    "auth/metadata",
+    ERROR,
+    _DISCOVERY,
+    revisions=since(V2025_06),
+    fix="Put resource and authorization_servers in the resource metadata.",
+)
+def metadata(facts: Facts) -> Faults:
+    """The resource metadata has `resource`, and at least one authorization server."""
+    if (document := _resource_metadata(facts)) is None:
+        raise NotRun("there is no resource metadata")
+    if not as_text(document.get("resource")):
+        yield Fault("resource metadata", "has no resource")
+    if not as_list(document.get("authorization_servers")):
+        yield Fault("resource metadata", "names no authorization server")
+
+
+@auth_rule(
+    "auth/scope",
+    WARNING,
+    "basic/authorization#scope-selection-strategy",
+    revisions=since(V2025_11),
+    fix='Add scope="..." to WWW-Authenticate.',
+)
+def scope(facts: Facts) -> Faults:
+    """The challenge names a scope. For a server that has no scopes this is a note."""
+    if not _challenge(facts, "scope"):
+        has_scopes = (_document(facts, "named metadata", *_WELL_KNOWN) or {}).get(
+            "scopes_supported"
+        )
+        yield Fault("WWW-Authenticate", "has no scope", WARNING if has_scopes else NOTE)
+
+
+@auth_rule(
+    "auth/no-offline-access",
+    WARNING,
+    "basic/authorization#refresh-tokens",
+    revisions=[MODERN],
+    fix="Leave offline_access out: it is not a need of the resource.",
+)
+def no_offline_access(facts: Facts) -> Faults:
+    """`offline_access` is not an advertised scope."""
+    if "offline_access" in (_challenge(facts, "scope") or "").split():
+        yield Fault("WWW-Authenticate", "asks for offline_access")
+    if "offline_access" in as_list((_resource_metadata(facts) or {}).get("scopes_supported")):
+        yield Fault("resource metadata", "lists offline_access")
+
+
+@auth_rule(
+    "auth/server-metadata",
+    WARNING,
+    "basic/authorization#server-metadata-discovery",
+    revisions=[V2025_03],
+    fix="Serve /.well-known/oauth-authorization-server.",
+)
+def server_metadata(facts: Facts) -> Faults:
+    """The server's origin serves RFC 8414 metadata."""
+    _challenge(facts, "error")
+    if _document(facts, "server metadata") is None:
+        yield Fault("/.well-known/oauth-authorization-server", "has no metadata")

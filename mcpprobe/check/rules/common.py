@@ -1,0 +1,95 @@
+"""Ways of judging that several rules share."""
+
+from collections.abc import Iterator
+
+from mcpprobe.check.facts import Facts, NotApplicable, NotRun
+from mcpprobe.check.rule import Fault, Level
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import Json, JsonObject, JsonPath, as_text, dig, format_path
+from mcpprobe.model.problem import Cause
+from mcpprobe.model.protocol import LIST_KINDS, TOOLS, ListKind
+from mcpprobe.schema.shapes import Mismatch
+from mcpprobe.schema.wire import result_mismatches
+
+Faults = Iterator[Fault]
+_LISTS = {kind.method: kind for kind in LIST_KINDS}
+
+
+def only_if(condition: object) -> None:
+    if not condition:
+        raise NotApplicable
+
+
+def expect_error(
+    facts: Facts, probe: str, what: str, *codes: int, level: Level | None = None
+) -> Faults:
+    """The probe must get one of these codes. Silence is `jsonrpc/answered`'s to report."""
+    reply = facts.reply(probe)
+    if reply.is_silence:
+        raise NotRun("its probe got no reply")
+    if reply.code not in codes:
+        yield Fault(what, f"got {reply}, not error {codes[0]:d}", level)
+
+
+def diagnosed(facts: Facts, *causes: Cause) -> Faults:
+    """The faults that every command finds, as this rule's."""
+    for problem in facts.problems_of(*causes):
+        yield Fault(problem.phase or "stdout", words.clip(" ".join(problem.message.split()), 240))
+
+
+def place(kind: ListKind, item: Json, path: JsonPath = ()) -> str:
+    name = words.clip(as_text(dig(item, kind.identity)), 140) or "(unnamed)"
+    return f"{kind.noun} {name}" + (f": {format_path(path)}" if path else "")
+
+
+def definitions(facts: Facts, kind: ListKind = TOOLS) -> list[JsonObject]:
+    items = [item for item in facts.listing(kind).items if isinstance(item, dict)]
+    only_if(items)
+    return items
+
+
+def all_definitions(facts: Facts) -> Iterator[tuple[ListKind, JsonObject]]:
+    for kind, listing in facts.listings.items():
+        yield from ((kind, item) for item in listing.items if isinstance(item, dict))
+
+
+def _owner(method: str, mismatch: Mismatch) -> str:
+    """The one rule that reports a wrong type, so that none is reported twice."""
+    path = mismatch.path
+    if path in (("ttlMs",), ("cacheScope",)):
+        return "caching/hints"
+    if path == ("resultType",):
+        return "result/type"
+    if "icons" in path:
+        return "icons/shape"
+    if method == TOOLS.method and path[2:] in (("inputSchema",), ("inputSchema", "type")):
+        return "tools/input-object"
+    if method == TOOLS.method and path[2:] == ("outputSchema", "type"):
+        return "tools/output-object"
+    if len(path) == 1 and mismatch.kind == "missing":
+        greetings = {
+            "initialize": "lifecycle/initialize",
+            "server/discover": "discover/implemented",
+        }
+        return greetings.get(method, "jsonrpc/types")
+    return "jsonrpc/types"
+
+
+def wrong_types(facts: Facts, owner: str) -> Faults:
+    if facts.wrong_types is None:
+        facts.wrong_types = [
+            (_owner(method, each), _where(method, result, each.path), each)
+            for method, result in facts.results()
+            if result.get("resultType") not in ("input_required", "task")
+            for each in result_mismatches(method, result, facts.revision)
+        ]
+    for rule, where, mismatch in facts.wrong_types:
+        if rule == owner:
+            yield Fault(where, f"expected {mismatch.expected}, got {mismatch.found}")
+
+
+def _where(method: str, result: JsonObject, path: JsonPath) -> str:
+    kind = _LISTS.get(method)
+    if kind and path[:1] == (kind.key,) and path[1:]:
+        return place(kind, result[kind.key][path[1]], path[2:])
+    return f"{method}: {format_path(path)}"

@@ -1,0 +1,340 @@
+"""Rules for tools, resources and prompts, and for the text that a model reads."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from mcpprobe.check.facts import Facts, NotRun
+from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
+from mcpprobe.check.rules.common import (
+    Faults,
+    all_definitions,
+    definitions,
+    expect_error,
+    only_if,
+    place,
+    wrong_types,
+)
+from mcpprobe.model import words
+from mcpprobe.model.hidden import code_point, hidden_characters
+from mcpprobe.model.jsontext import Json, JsonPath, as_list, as_object, as_text, dig, format_path
+from mcpprobe.model.protocol import (
+    LEGACY,
+    META_SERVER_INFO,
+    MODERN,
+    RESOURCES,
+    TEMPLATES,
+    TOOLS,
+    V2025_06,
+    V2025_11,
+    Code,
+)
+from mcpprobe.schema.validate import schema_fault
+
+_LABEL = r"[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
+_META_KEY = re.compile(
+    rf"(?:{_LABEL}(?:\.{_LABEL})*/)?(?:[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)?", re.ASCII
+)
+_URI = re.compile(
+    r"[A-Za-z][A-Za-z0-9+.-]*:(?:[\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})*+", re.ASCII
+)
+_VARIABLE = (
+    r"(?:[A-Za-z0-9_]|%[0-9A-Fa-f]{2})(?:\.?(?:[A-Za-z0-9_]|%[0-9A-Fa-f]{2}))*(?::[1-9]\d{0,3}|\*)?"
+)
+_TEMPLATE = re.compile(
+    rf"(?:[^\x00-\x20\x7f\"%<>\\^`{{|}}]|%[0-9A-Fa-f]{{2}}|\{{[+#./;?&]?{_VARIABLE}(?:,{_VARIABLE})*\}})*+"
+)
+
+
+def is_meta_key(key: str) -> bool:
+    return _META_KEY.fullmatch(key) is not None
+
+
+def _is_base64(text: Json) -> bool:
+    try:
+        base64.b64decode("".join(text.split()), validate=True)
+    except (ValueError, AttributeError):
+        return False
+    return True
+
+
+@rule(
+    "tools/input-object",
+    ERROR,
+    "schema#tool",
+    fix='Give inputSchema "type": "object". With zod 4, upgrade the SDK or go back to zod 3.',
+)
+def input_object(facts: Facts) -> Faults:
+    """An `inputSchema` has the root type `object`."""
+    definitions(facts)
+    return wrong_types(facts, "tools/input-object")
+
+
+@rule(
+    "tools/output-object",
+    ERROR,
+    "schema#tool",
+    revisions=since(V2025_06, V2025_11),
+    fix='Give outputSchema "type": "object", and wrap other values in one.',
+)
+def output_object(facts: Facts) -> Faults:
+    """An `outputSchema` has the root type `object`."""
+    definitions(facts)
+    return wrong_types(facts, "tools/output-object")
+
+
+@rule(
+    "tools/schema-valid",
+    ERROR,
+    "basic/index#schema-validation",
+    revisions=since(V2025_11),
+    fix="Mend the keyword, or name the schema's dialect with $schema. The default is 2020-12.",
+)
+def schema_valid(facts: Facts) -> Faults:
+    """A schema is valid in its dialect."""
+    for tool in definitions(facts):
+        for key in ("inputSchema", "outputSchema"):
+            if fault := schema_fault(tool.get(key)):
+                yield Fault(place(TOOLS, tool, (key, *fault[0])), fault[1])
+
+
+@rule(
+    "tools/name-format",
+    WARNING,
+    "server/tools#tool-names",
+    revisions=since(V2025_11),
+    fix="Use 1 to 128 letters, digits, underscores, hyphens and dots.",
+)
+def name_format(facts: Facts) -> Faults:
+    """A tool's name matches `[A-Za-z0-9_.-]{1,128}`."""
+    for tool in definitions(facts):
+        if isinstance(name := tool.get("name"), str) and not re.fullmatch(
+            r"[\w.-]{1,128}", name, re.ASCII
+        ):
+            yield Fault(place(TOOLS, tool), "has other characters, or another length")
+
+
+@rule(
+    "tools/name-unique",
+    WARNING,
+    "server/tools#tool-names",
+    revisions=since(V2025_11),
+    fix="Rename one of them.",
+)
+def name_unique(facts: Facts) -> Faults:
+    """No two tools have the same name."""
+    if facts.listing(TOOLS).failure and facts.listing(TOOLS).items:
+        raise NotRun("tools/list failed")
+    for name, number in Counter(as_text(tool.get("name")) for tool in definitions(facts)).items():
+        if name and number > 1:
+            yield Fault(place(TOOLS, {"name": name}), f"is listed {number} times")
+
+
+@rule(
+    "tools/header-annotation",
+    ERROR,
+    "server/tools#x-mcp-header",
+    revisions=[MODERN],
+    fix="HTTP clients drop such a tool. Mend or remove its x-mcp-header.",
+)
+def header_annotation(facts: Facts) -> Faults:
+    """`x-mcp-header` is a unique HTTP token, on a string, integer or boolean property."""
+    from mcpprobe.connect.headers import annotation_fault
+
+    for tool in definitions(facts):
+        if fault := annotation_fault(tool.get("inputSchema")):
+            yield Fault(place(TOOLS, tool, ("inputSchema",)), fault)
+
+
+@rule(
+    "tools/unknown",
+    WARNING,
+    "server/tools#error-handling",
+    deep=True,
+    fix="Answer a call of an unknown tool with error -32602.",
+)
+def unknown_tool(facts: Facts) -> Faults:
+    """An unknown tool gets a protocol error. The official SDKs' `isError` is a note."""
+    only_if(facts.declares("tools"))
+    reply = facts.reply("unknown tool")
+    if dig(reply.result, "isError") is True:
+        yield Fault("a made-up tool", "got isError, as the official SDKs give", NOTE)
+    elif reply.code is None:
+        yield Fault("a made-up tool", f"got {reply}")
+
+
+@rule(
+    "resources/uri",
+    ERROR,
+    "schema#resource",
+    fix="Give it a scheme, and percent-encode spaces and other such characters.",
+)
+def resource_uri(facts: Facts) -> Faults:
+    """URIs fit RFC 3986, and templates RFC 6570. Letters beyond ASCII are only a warning."""
+    only_if(facts.listing(RESOURCES).items or facts.listings[TEMPLATES].items)
+    for kind, pattern in (RESOURCES, _URI), (TEMPLATES, _TEMPLATE):
+        for item in facts.listings[kind].items:
+            if isinstance(text := dig(item, kind.identity), str) and not pattern.fullmatch(text):
+                is_iri = pattern.fullmatch(re.sub(r"[^\x00-\x7f]", "x", text))
+                what = "a URI" if kind is RESOURCES else "a URI template"
+                yield Fault(place(kind, item), f"is not {what}", WARNING if is_iri else ERROR)
+
+
+def _missing_resource(facts: Facts, code: Code) -> Faults:
+    only_if(facts.declares("resources"))
+    only_if(not any(name.startswith("{") for name in facts.listings[TEMPLATES].names))
+    is_usual = facts.reply("missing resource").code in (Code.INVALID_PARAMS, 0)
+    level = NOTE if is_usual and facts.revision != MODERN else None
+    return expect_error(facts, "missing resource", "a made-up URI", code, level=level)
+
+
+@rule(
+    "resources/not-found",
+    ERROR,
+    "server/resources#error-handling",
+    revisions=[MODERN],
+    deep=True,
+    fix="Answer with error -32602, not with empty contents.",
+)
+def not_found(facts: Facts) -> Faults:
+    """A resource that does not exist gets -32602."""
+    return _missing_resource(facts, Code.INVALID_PARAMS)
+
+
+@rule(
+    "resources/not-found-legacy",
+    WARNING,
+    "server/resources#error-handling",
+    revisions=LEGACY,
+    deep=True,
+    fix="Answer with error -32002.",
+)
+def not_found_legacy(facts: Facts) -> Faults:
+    """A resource that does not exist gets -32002. The official SDKs' codes are a note."""
+    return _missing_resource(facts, Code.RESOURCE_NOT_FOUND)
+
+
+@rule(
+    "resources/blob",
+    ERROR,
+    "server/resources#security-considerations",
+    deep=True,
+    fix="Send plain base64, with no data: prefix.",
+)
+def blob(facts: Facts) -> Faults:
+    """A blob is base64. One resource is read."""
+    definitions(facts, RESOURCES)
+    if (reply := facts.reply("read")).result is None:
+        raise NotRun(f"the read got {reply}")
+    for part in map(as_object, as_list(dig(reply.result, "contents"))):
+        if "blob" in part and not _is_base64(part["blob"]):
+            yield Fault(place(RESOURCES, part, ("blob",)), f"is {words.brief(part['blob'])}")
+
+
+@rule(
+    "prompts/errors",
+    WARNING,
+    "server/prompts#error-handling",
+    deep=True,
+    fix="Answer an unknown prompt or a missing argument with -32602.",
+)
+def prompt_errors(facts: Facts) -> Faults:
+    """An unknown prompt, or a missing argument, gets -32602."""
+    only_if(facts.declares("prompts"))
+    for probe in ("unknown prompt", "missing argument"):
+        if probe in facts.replies:
+            yield from expect_error(facts, probe, probe, Code.INVALID_PARAMS)
+
+
+@rule(
+    "prompts/content",
+    ERROR,
+    "server/prompts#promptmessage",
+    deep=True,
+    fix="Send plain base64, and a MIME type such as image/png.",
+)
+def prompt_content(facts: Facts) -> Faults:
+    """A prompt's images and audio are base64, with a MIME type. One prompt is got."""
+    only_if("prompt" in facts.replies)
+    if (reply := facts.reply("prompt")).result is None:
+        raise NotRun(f"the prompt got {reply}")
+    for index, message in enumerate(as_list(dig(reply.result, "messages"))):
+        block, where = as_object(dig(message, "content")), f"prompts/get: messages[{index}].content"
+        if block.get("type") in ("image", "audio"):
+            if not _is_base64(block.get("data")):
+                yield Fault(f"{where}.data", "is not base64")
+            if "/" not in as_text(block.get("mimeType")):
+                yield Fault(f"{where}.mimeType", "is not a MIME type")
+
+
+@rule(
+    "meta/key-format",
+    ERROR,
+    "basic/index#meta",
+    revisions=since(V2025_06),
+    fix="Use a key such as com.example/name, whose name starts and ends with a letter or digit.",
+)
+def meta_keys(facts: Facts) -> Faults:
+    """The keys of `_meta` follow the grammar. FastMCP's own `_fastmcp` is a warning."""
+    holders: list[tuple[str, Json]] = list(facts.results())
+    holders += [
+        (place(kind, item), item) for kind, item in all_definitions(facts) if "_meta" in item
+    ]
+    holders += [(each["method"], each.get("params")) for each in facts.notifications()]
+    for where, holder in holders:
+        for key in as_object(dig(holder, "_meta")):
+            if not is_meta_key(key):
+                level = WARNING if key == "_fastmcp" else ERROR
+                yield Fault(f"{where}: _meta", f"has the key {words.brief(key)}", level)
+
+
+@rule(
+    "icons/shape",
+    ERROR,
+    "basic/index#icons",
+    revisions=since(V2025_11),
+    fix='Give src as an https or data URI, and sizes as an array such as ["48x48"].',
+)
+def icons(facts: Facts) -> Faults:
+    """An icon's `src` is a URI, and its `sizes` an array."""
+    yield from wrong_types(facts, "icons/shape")
+    greeting = facts.greeting.result
+    owners = [
+        ("serverInfo", dig(greeting, "serverInfo") or dig(greeting, "_meta", META_SERVER_INFO))
+    ]
+    owners += [
+        (place(kind, item), item) for kind, item in all_definitions(facts) if "icons" in item
+    ]
+    for where, owner in owners:
+        for index, icon in enumerate(as_list(dig(owner, "icons"))):
+            if isinstance(src := dig(icon, "src"), str) and not re.match(r"[A-Za-z][\w+.-]*:", src):
+                yield Fault(f"{where}: icons[{index}].src", f"is {words.brief(src)}, not a URI")
+
+
+def _texts(value: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(key, str) and not key.isalnum():
+                yield (*path, key), key
+            # A default may rightly be a control character, such as a separator.
+            if key not in ("_meta", "default", "const", "enum") or "properties" in path[-1:]:
+                yield from _texts(member, (*path, key))
+
+
+@rule(
+    "text/hidden",
+    WARNING,
+    "server/tools#security-considerations",
+    fix="Remove them. A model reads them, but a person who reviews the text does not see them.",
+)
+def hidden_text(facts: Facts) -> Faults:
+    """No name, description or instruction has invisible, bidirectional or control characters."""
+    for kind, item in ((None, facts.greeting.result), *all_definitions(facts)):
+        for path, text in _texts(item):
+            if found := hidden_characters(text):
+                points = ", ".join(list(dict.fromkeys(map(code_point, found)))[:4])
+                where = place(kind, item, path) if kind else format_path(path)
+                yield Fault(where, f"has {words.count(len(found), 'hidden character')}: {points}")

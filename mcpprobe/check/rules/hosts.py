@@ -1,0 +1,233 @@
+"""What the spec allows and a named host refuses.
+
+Hosts change, so each rule is a warning that names its hosts and links to a public report.
+`--host NAME` makes that host's into errors.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from mcpprobe.check.facts import Facts
+from mcpprobe.check.rule import ERROR, WARNING, Fault, Judge, rule
+from mcpprobe.check.rules.common import Faults, definitions, only_if, place
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import (
+    JsonObject,
+    JsonPath,
+    as_list,
+    as_object,
+    as_text,
+    dig,
+    estimate_tokens,
+    type_name,
+)
+from mcpprobe.model.protocol import TOOLS
+from mcpprobe.schema import walk
+
+_CLAUDE_APPS = ("claude-desktop", "claude-code")
+_ANTHROPIC = ("anthropic", *_CLAUDE_APPS)
+_MOST_TOOLS = {("cursor",): 40, ("windsurf",): 100, ("copilot", "vscode"): 128, ("gemini",): 512}
+HOST_NAMES = (
+    *_ANTHROPIC, "bedrock", "cline", "codex", "copilot", "cursor", "gemini", "openai", "opencode",
+    "vscode", "windsurf", "zed",
+)  # fmt: skip
+
+
+def host_rule(name: str, report: str, fix: str) -> Callable[[Judge], Judge]:
+    return rule(
+        f"host/{name}", WARNING, f"https://github.com/{report.replace('#', '/issues/')}", fix=fix
+    )
+
+
+def _refused(tool: JsonObject, path: JsonPath, seen: str, *hosts: str) -> Fault:
+    return Fault(place(TOOLS, tool, path), seen, hosts=hosts)
+
+
+def _roots(facts: Facts) -> Iterator[tuple[JsonObject, JsonObject]]:
+    return ((tool, as_object(tool.get("inputSchema"))) for tool in definitions(facts))
+
+
+def _schemas(
+    facts: Facts, key: str = "inputSchema"
+) -> Iterator[tuple[JsonObject, JsonPath, JsonObject]]:
+    for tool in definitions(facts):
+        yield from ((tool, path, each) for path, each in walk.subschemas(tool.get(key), (key,)))
+
+
+@host_rule("name-pattern", "barryw/ImmichMCP#4", "Use up to 64 letters, digits, _ and -.")
+def name_pattern(facts: Facts) -> Faults:
+    """Claude Desktop and Bedrock take only names that match `[a-zA-Z0-9_-]{1,64}`."""
+    for tool in definitions(facts):
+        if (name := as_text(tool.get("name"))) and not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+            yield _refused(
+                tool, (), "has other characters, or over 64", "claude-desktop", "bedrock"
+            )
+
+
+@host_rule(
+    "name-length", "anthropics/claude-code#19882", "Shorten the tool's or the server's name."
+)
+def name_length(facts: Facts) -> Faults:
+    """With the server's name before it, a name has at most 64 characters; in Cursor, 60."""
+    server = facts.server_name
+    room = {
+        "claude-code": 64 - len(f"mcp__{server}__"),
+        "vscode": 64 - min(18, len(f"mcp_{server}_")),
+        "cursor": 60 - len(server),
+    }
+    for tool in definitions(facts):
+        if hosts := [host for host, most in room.items() if len(as_text(tool.get("name"))) > most]:
+            yield _refused(
+                tool, (), f"is too long if the server is called {words.brief(server)}", *hosts
+            )
+
+
+@host_rule("root-combinator", "anthropics/claude-code#5973", "Move it into a property.")
+def root_combinator(facts: Facts) -> Faults:
+    """Anthropic and OpenAI refuse a root `oneOf`, `allOf` or `anyOf`; OpenAI `enum` or `not`."""
+    for tool, schema in _roots(facts):
+        for keyword in schema:
+            if keyword in ("oneOf", "allOf", "anyOf", "enum", "not"):
+                hosts = ("openai", *(_ANTHROPIC if keyword.endswith("Of") else ()))
+                yield _refused(tool, ("inputSchema", keyword), "is at the root", *hosts)
+
+
+@host_rule(
+    "property-name", "anthropics/claude-code#79418", "Use up to 64 letters, digits, _, . and -."
+)
+def property_name(facts: Facts) -> Faults:
+    """Anthropic takes only top-level properties that match `[a-zA-Z0-9_.-]{1,64}`."""
+    for tool, schema in _roots(facts):
+        for name in as_object(schema.get("properties")):
+            if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
+                path = ("inputSchema", "properties", name)
+                yield _refused(tool, path, "has other characters, or over 64", *_ANTHROPIC)
+
+
+@host_rule(
+    "array-items", "rootlyhq/rootly-mcp-server#82", 'Add "items", with the type of the items.'
+)
+def array_items(facts: Facts) -> Faults:
+    """VS Code, OpenAI and Gemini refuse an array with no `items`."""
+    for tool, path, schema in _schemas(facts):
+        if "type" in schema and "array" in walk.types(schema) and "items" not in schema:
+            yield _refused(tool, path, "is an array with no items", "vscode", "openai", "gemini")
+
+
+@host_rule("object-properties", "bnb-chain/bnbchain-mcp#68", 'Add "properties": {}.')
+def object_properties(facts: Facts) -> Faults:
+    """OpenAI refuses a root object with no `properties`."""
+    for tool, schema in _roots(facts):
+        if schema.get("type") == "object" and "properties" not in schema:
+            yield _refused(tool, ("inputSchema",), "has no properties", "openai")
+
+
+@host_rule("pattern-lookaround", "diegosouzapw/OmniRoute#7100", "Check that in the tool instead.")
+def pattern_lookaround(facts: Facts) -> Faults:
+    """OpenAI refuses lookaround in a `pattern`."""
+    for tool, path, schema in _schemas(facts):
+        syntax = re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]", "", as_text(schema.get("pattern")))
+        if re.search(r"\(\?<?[=!]", syntax):
+            yield _refused(tool, (*path, "pattern"), "has lookaround", "openai")
+
+
+@host_rule(
+    "unresolved-ref", "google-gemini/gemini-cli#13326", "Put its target in $defs, or inline it."
+)
+def unresolved_ref(facts: Facts) -> Faults:
+    """Gemini and Claude Code refuse a `$ref` that points to nothing in the schema."""
+    for key in ("inputSchema", "outputSchema"):
+        for tool, path, schema in _schemas(facts, key):
+            reference = schema.get("$ref")
+            if isinstance(reference, str) and walk.resolve(reference, tool[key]) is None:
+                seen = f"{words.brief(reference)} points nowhere"
+                yield _refused(tool, (*path, "$ref"), seen, "gemini", "claude-code")
+
+
+@host_rule("boolean-schema", "anthropics/claude-code#92900", "Write {} in place of true.")
+def boolean_schema(facts: Facts) -> Faults:
+    """Claude Code and opencode refuse a property whose schema is `true`."""
+    for key in ("inputSchema", "outputSchema"):
+        for tool, path, schema in _schemas(facts, key):
+            for name, each in as_object(schema.get("properties")).items():
+                if each is True:
+                    yield _refused(
+                        tool, (*path, "properties", name), "is true", "claude-code", "opencode"
+                    )
+
+
+@host_rule("output-dialect", "anthropics/claude-code#90549", "Leave $schema out, or use 2020-12.")
+def output_dialect(facts: Facts) -> Faults:
+    """The Claude apps refused an `outputSchema` that declares draft-07 (mid-2026)."""
+    for tool in definitions(facts):
+        if "draft-07" in as_text(dig(tool, "outputSchema", "$schema")):
+            yield _refused(tool, ("outputSchema", "$schema"), "is draft-07", *_CLAUDE_APPS)
+
+
+@host_rule(
+    "gemini-subset",
+    "google-gemini/gemini-cli#3178",
+    "Use string enums and one type a schema, and say the format in the description.",
+)
+def gemini_subset(facts: Facts) -> Faults:
+    """Gemini refused a numeric `enum`, a list as `type`, and most string formats (2025)."""
+    for tool, path, schema in _schemas(facts):
+        if any(type_name(each) in ("integer", "number") for each in as_list(schema.get("enum"))):
+            yield _refused(tool, (*path, "enum"), "has numbers", "gemini")
+        if isinstance(schema.get("type"), list):
+            yield _refused(tool, (*path, "type"), "is a list", "gemini")
+        if schema.get("type") == "string" and schema.get("format") not in (
+            None,
+            "enum",
+            "date-time",
+        ):
+            yield _refused(tool, (*path, "format"), f"is {words.brief(schema['format'])}", "gemini")
+
+
+@host_rule(
+    "tool-count", "microsoft/vscode-copilot-release#9375", "Offer fewer tools, or groups of them."
+)
+def tool_count(facts: Facts) -> Faults:
+    """Cursor (2025) takes 40 tools, Windsurf 100, Copilot 128 and Gemini 512."""
+    number = len(definitions(facts))
+    for hosts, most in _MOST_TOOLS.items():
+        if number > most:
+            yield Fault("tools/list", f"has {number:,} tools, over {most}", hosts=hosts)
+
+
+@host_rule(
+    "description-length", "anthropics/claude-code#81268", "Put what matters first, and shorten it."
+)
+def description_length(facts: Facts) -> Faults:
+    """Claude Code cuts a description at 2,048 characters. OpenAI refused over 1,024 (2025)."""
+    for tool in definitions(facts):
+        length = len(as_text(tool.get("description")))
+        if hosts := [
+            host for host, most in (("claude-code", 2048), ("openai", 1024)) if length > most
+        ]:
+            yield _refused(tool, ("description",), f"has {length:,} characters", *hosts)
+
+
+@host_rule("description-empty", "aws-samples/bedrock-access-gateway#214", "Describe the tool.")
+def description_empty(facts: Facts) -> Faults:
+    """Bedrock refuses an empty description."""
+    for tool in definitions(facts):
+        if tool.get("description") == "":
+            yield _refused(tool, ("description",), "is empty", "bedrock")
+
+
+@host_rule("first-page-only", "openai/codex#28858", "Send all tools on one page.")
+def first_page_only(facts: Facts) -> Faults:
+    """Codex read only the first page of tools (mid-2026)."""
+    definitions(facts)
+    if len(pages := facts.listing(TOOLS).pages) > 1:
+        yield Fault("tools/list", f"has {len(pages):,} pages", hosts=("codex",))
+
+
+@rule("context/budget", ERROR, "", fix="Shorten the largest definitions, or offer fewer tools.")
+def budget(facts: Facts) -> Faults:
+    """The tools take no more than `--max-tokens` of a model's context."""
+    only_if(facts.token_budget is not None)
+    tokens = estimate_tokens(facts.listing(TOOLS).items)
+    if facts.token_budget is not None and tokens > facts.token_budget:
+        yield Fault("tools/list", f"takes about {tokens:,} tokens, over {facts.token_budget:,}")

@@ -1,0 +1,292 @@
+"""Rules for messages."""
+
+from collections import Counter
+
+from mcpprobe.check.facts import Facts, NotRun
+from mcpprobe.check.probes import BATCH, LISTENS
+from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule
+from mcpprobe.check.rules.common import Faults, diagnosed, only_if, wrong_types
+from mcpprobe.diagnose.record import envelope_fault
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import dig, dump, format_path, type_name
+from mcpprobe.model.problem import Cause
+from mcpprobe.model.protocol import LEGACY, MODERN, V2025_03, Code
+from mcpprobe.schema.wire import notification_mismatches
+
+_ID_PROBES = ("id 0", 'id "7007"')
+
+
+def _broken_replies(facts: Facts, *, in_error: bool) -> Faults:
+    for message in facts.messages:
+        body = {**message.body, "jsonrpc": "2.0"}
+        if message.answers and (fault := envelope_fault(body)):
+            is_in_error = fault[0].startswith("error") and "result" not in body
+            if is_in_error == in_error:
+                yield Fault(message.answers, fault[1])
+
+
+@rule(
+    "jsonrpc/envelope",
+    ERROR,
+    "basic/index#messages",
+    needs_connection=False,
+    fix='Write messages with a JSON library, as UTF-8, each with "jsonrpc": "2.0".',
+)
+def envelope(facts: Facts) -> Faults:
+    """Messages are JSON-RPC 2.0, and from 2025-03-26 on in UTF-8."""
+    yield from diagnosed(facts, Cause.INVALID_JSON)
+    if facts.revision >= V2025_03:
+        yield from diagnosed(facts, Cause.INVALID_UTF8)
+    for problem in facts.problems_of(Cause.INVALID_MESSAGE):
+        if problem.evidence.get("member") in (None, "jsonrpc"):
+            yield Fault(problem.phase or "", problem.message.partition(":\n")[0])
+    for body, *_ in facts.messages:
+        if "method" in body and not (
+            isinstance(body["method"], str) and body.get("jsonrpc") == "2.0"
+        ):
+            yield Fault(words.brief(body["method"]), f"not JSON-RPC 2.0: {words.brief(body)}")
+
+
+@rule(
+    "jsonrpc/answered",
+    ERROR,
+    "basic/index#messages",
+    fix="Answer each request exactly once, with an error if nothing else.",
+)
+def answered(facts: Facts) -> Faults:
+    """A valid request gets one response."""
+    for kind, listing in facts.listings.items():
+        if listing.failure and (listing.failure.is_silence or listing.failure.is_death):
+            yield Fault(kind.method, f"got {listing.failure}")
+    for probe, reply in facts.replies.items():
+        is_elsewhere = probe in (*_ID_PROBES, *LISTENS, *facts.aftermath, "cancellation")
+        if reply.is_silence and not is_elsewhere and not probe.startswith("asking for"):
+            yield Fault(probe, "got no reply")
+    replies = [each for each in facts.messages if each.answers]
+    times = Counter((each.connection, str(each.body["id"]), each.answers) for each in replies)
+    for (_, _, method), number in times.items():
+        if number > 1:
+            yield Fault(str(method), f"got {number} replies")
+
+
+@rule(
+    "jsonrpc/id-echo",
+    ERROR,
+    "basic/index#responses",
+    needs_connection=False,
+    fix="Send the id back exactly as it came. An id may be 0, or a string.",
+)
+def id_echo(facts: Facts) -> Faults:
+    """A reply keeps the value and the type of the request's id."""
+    yield from diagnosed(facts, Cause.ID_TYPE_CHANGED)
+    for reply in (
+        facts.greeting,
+        *facts.replies.values(),
+        *(e.failure for e in facts.listings.values()),
+    ):
+        if reply and reply.problem and reply.problem.cause is Cause.WRONG_ID:
+            sent, received = (dump(reply.evidence.get(key)) for key in ("sent", "received"))
+            yield Fault(reply.problem.phase or "", f"the id {sent} came back as {received}")
+    for probe in _ID_PROBES:
+        reply = facts.replies.get(probe)
+        if reply and (reply.is_silence or reply.is_death):
+            yield Fault(f"a request with the {probe}", f"got {reply}")
+
+
+@rule(
+    "jsonrpc/response-shape",
+    ERROR,
+    "basic/index#responses",
+    needs_connection=False,
+    fix="Send either a result object or an error, and leave the other out.",
+)
+def response_shape(facts: Facts) -> Faults:
+    """A reply has a result object or an error, never both."""
+    return _broken_replies(facts, in_error=False)
+
+
+@rule(
+    "jsonrpc/error-shape",
+    ERROR,
+    "basic/index#error-responses",
+    needs_connection=False,
+    fix='Send errors as {"code": -32601, "message": "..."}.',
+)
+def error_shape(facts: Facts) -> Faults:
+    """An error has an integer code and a message."""
+    return _broken_replies(facts, in_error=True)
+
+
+@rule(
+    "jsonrpc/notification-silent",
+    ERROR,
+    "basic/index#notifications",
+    fix="Never reply to a message that has no id.",
+)
+def notification_silent(facts: Facts) -> Faults:
+    """A notification gets no reply."""
+    return diagnosed(facts, Cause.NOTIFICATION_ANSWERED)
+
+
+@rule(
+    "jsonrpc/unknown-method",
+    ERROR,
+    "basic/index#messages",
+    fix="Answer a method that you do not know with error -32601.",
+)
+def unknown_method(facts: Facts) -> Faults:
+    """An unknown method gets error -32601. What the Python SDK 1.x does instead is a warning."""
+    reply, what = facts.reply("unknown method"), "a made-up method"
+    if reply.is_death:
+        yield Fault(what, "the server exited, as the Python SDK does up to 1.9.3", WARNING)
+    elif reply.code == Code.INVALID_PARAMS:
+        yield Fault(what, "got error -32602, as the Python SDK 1.x gives", WARNING)
+    elif reply.code != Code.METHOD_NOT_FOUND:
+        yield Fault(what, f"got {reply}")
+
+
+@rule(
+    "jsonrpc/malformed",
+    WARNING,
+    "basic/index#messages",
+    fix="Answer with -32700 or -32600 and a null id, and keep serving.",
+)
+def malformed(facts: Facts) -> Faults:
+    """Broken JSON gets -32700, and a non-request -32600. Anything short of dying is a note."""
+    for probe, code in ("broken JSON", Code.PARSE_ERROR), ("not a request", Code.INVALID_REQUEST):
+        if probe not in facts.aftermath:
+            raise NotRun("its probe could not be sent")
+        codes = [dig(each, "error", "code") for each in facts.aftermath[probe] if "error" in each]
+        if facts.replies[probe].is_death or facts.replies[probe].is_silence:
+            yield Fault(probe, f"the next request got {facts.replies[probe]}")
+        elif code not in codes:
+            got = f"error {words.brief(codes[0])}" if codes else "no error"
+            yield Fault(probe, f"got {got}, not {code:d}", NOTE)
+
+
+@rule(
+    "jsonrpc/batch",
+    WARNING,
+    "basic/index#batching",
+    revisions=[V2025_03],
+    fix="Accept an array of requests, or stop offering 2025-03-26.",
+)
+def batch(facts: Facts) -> Faults:
+    """A batch is accepted. This is a MUST, but both official SDKs ignore batches."""
+    if "batch" not in facts.aftermath:
+        raise NotRun("its probe could not be sent")
+    ids = [each.get("id") for each in facts.aftermath["batch"]]
+    if not all(request["id"] in ids for request in BATCH):
+        yield Fault("two pings in an array", "not answered; an official SDK may be the cause")
+
+
+@rule(
+    "jsonrpc/server-ids",
+    ERROR,
+    "basic/index#requests",
+    revisions=LEGACY,
+    fix="Give each request a string or integer id that the session has not used.",
+)
+def server_ids(facts: Facts) -> Faults:
+    """The server's own requests have fresh ids that are not null."""
+    used = set()
+    for request in facts.requests():
+        key = request.connection, dump(request.body["id"])
+        if key in used or type_name(request.body["id"]) not in ("string", "integer"):
+            yield Fault(
+                str(request.body["method"]), f"has the id {key[1]}{' again' * (key in used)}"
+            )
+        used.add(key)
+
+
+@rule(
+    "jsonrpc/no-server-requests",
+    ERROR,
+    "basic/patterns",
+    revisions=[MODERN],
+    fix="Ask for input with an input_required result instead.",
+)
+def no_server_requests(facts: Facts) -> Faults:
+    """The server sends no requests."""
+    for request in facts.requests():
+        yield Fault(str(request.body["method"]), "was sent as a request")
+
+
+@rule(
+    "jsonrpc/reserved-codes",
+    ERROR,
+    "basic/index#error-codes",
+    revisions=[MODERN],
+    fix="Use a standard JSON-RPC code, or one outside -32768 to -32000.",
+)
+def reserved_codes(facts: Facts) -> Faults:
+    """No error is -32002 or in -32023 to -32099, and -32020 to -32022 are used only as defined."""
+    for method, error in facts.errors():
+        code = error.get("code")
+        is_misused: dict[int, bool] = {
+            Code.HEADER_MISMATCH: facts.transport == "stdio",
+            Code.MISSING_CAPABILITY: dig(error, "data", "requiredCapabilities") is None,
+            Code.UNSUPPORTED_VERSION: dig(error, "data", "requested") == MODERN,
+        }
+        if isinstance(code, int) and (
+            code == Code.RESOURCE_NOT_FOUND or -32099 <= code <= -32023 or is_misused.get(code)
+        ):
+            yield Fault(method, f"got error {code}")
+
+
+@rule(
+    "jsonrpc/legacy-codes",
+    WARNING,
+    "basic/index#error-codes",
+    revisions=[MODERN],
+    fix="Use a standard JSON-RPC code, or one outside -32768 to -32000.",
+)
+def legacy_codes(facts: Facts) -> Faults:
+    """No error is in -32000 to -32019."""
+    for method, error in facts.errors():
+        code = error.get("code")
+        if isinstance(code, int) and -32019 <= code <= -32000 and code != Code.RESOURCE_NOT_FOUND:
+            yield Fault(method, f"got error {code}")
+
+
+@rule(
+    "jsonrpc/types",
+    ERROR,
+    "schema",
+    fix="Send the type that the schema has. Leave an optional member out instead of null.",
+)
+def types(facts: Facts) -> Faults:
+    """Results and notifications fit the revision's types."""
+    yield from wrong_types(facts, "jsonrpc/types")
+    for notification in facts.notifications():
+        method, params = notification["method"], notification.get("params", {})
+        for each in notification_mismatches(method, params, facts.revision):
+            where = f"{method}: {format_path(each.path)}"
+            yield Fault(where, f"expected {each.expected}, got {each.found}")
+
+
+@rule(
+    "jsonrpc/cancel-unknown",
+    WARNING,
+    "basic/patterns/cancellation",
+    fix="Ignore the cancellation of a request that you do not know.",
+)
+def cancel_unknown(facts: Facts) -> Faults:
+    """Cancelling an unknown request is harmless."""
+    only_if(facts.revision != MODERN or facts.transport == "stdio")
+    reply = facts.reply("cancellation")
+    if reply.is_death or reply.is_silence:
+        yield Fault("notifications/cancelled", f"the next request got {reply}")
+
+
+@rule(
+    "jsonrpc/progress-token",
+    ERROR,
+    "basic/patterns/progress",
+    fix="Report progress only with the progressToken of a request that is under way.",
+)
+def progress_token(facts: Facts) -> Faults:
+    """Progress cites only a token that the client gave. `check` gives none."""
+    for notification in facts.notifications("notifications/progress"):
+        token = words.brief(dig(notification, "params", "progressToken"))
+        yield Fault("notifications/progress", f"cites the token {token}, which no request had")

@@ -1,0 +1,126 @@
+"""Rules for the handshake of the revisions before 2026-07-28."""
+
+from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, NotRun
+from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
+from mcpprobe.check.rules.common import Faults, only_if, wrong_types
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import Json, dig
+from mcpprobe.model.protocol import LEGACY, V2025_06
+
+_NEGOTIATION = "basic/lifecycle#version-negotiation"
+_NEEDS_CAPABILITY = ("roots/list", "sampling/createMessage", "elicitation/create")
+
+
+def _answers(facts: Facts) -> dict[str, Json]:
+    """Each version that was asked for, with the one that came back."""
+    return {
+        probe.removeprefix("asking for "): dig(reply.result, "protocolVersion")
+        for probe, reply in facts.replies.items()
+        if probe.startswith("asking for ")
+    }
+
+
+@rule(
+    "lifecycle/initialize",
+    ERROR,
+    "basic/lifecycle#initialization",
+    revisions=LEGACY,
+    fix="Answer initialize with protocolVersion, capabilities and serverInfo.",
+)
+def initialize(facts: Facts) -> Faults:
+    """The result has the version, the capabilities and serverInfo."""
+    return wrong_types(facts, "lifecycle/initialize")
+
+
+@rule(
+    "lifecycle/version-echo",
+    ERROR,
+    _NEGOTIATION,
+    revisions=LEGACY,
+    fix="When the client asks for a version that you support, answer with the same one.",
+)
+def version_echo(facts: Facts) -> Faults:
+    """A version that the server itself offers comes back unchanged when it is asked for."""
+    answers = _answers(facts)
+    for asked, answered in answers.items():
+        if asked in answers.values() and answered not in (asked, None):
+            yield Fault(
+                "initialize", f"offers {asked}, but answers it with {words.brief(answered)}"
+            )
+
+
+@rule(
+    "lifecycle/version-fallback",
+    ERROR,
+    _NEGOTIATION,
+    revisions=LEGACY,
+    fix="Answer a version that you do not know with the newest one that you support.",
+)
+def version_fallback(facts: Facts) -> Faults:
+    """An unknown version draws a supported one. An error, which the spec also shows, warns."""
+    reply, where = facts.reply(f"asking for {UNKNOWN_VERSION}"), f"initialize for {UNKNOWN_VERSION}"
+    answered = dig(reply.result, "protocolVersion")
+    if reply.result is None:
+        yield Fault(where, f"got {reply}", WARNING)
+    elif answered == UNKNOWN_VERSION:
+        yield Fault(where, "got that version back, though no such version exists")
+    elif answered not in LEGACY:
+        yield Fault(where, f"got {words.brief(answered)}, which has no initialize", WARNING)
+
+
+@rule(
+    "lifecycle/version-latest",
+    WARNING,
+    _NEGOTIATION,
+    revisions=LEGACY,
+    fix="Fall back to the newest version that you support.",
+)
+def version_latest(facts: Facts) -> Faults:
+    """The fallback is the newest version that the server accepts."""
+    answers = _answers(facts)
+    if UNKNOWN_VERSION not in answers:
+        raise NotRun("its probe could not be sent")
+    only_if((fallback := answers[UNKNOWN_VERSION]) in LEGACY)
+    if fallback < facts.revision:
+        yield Fault("initialize", f"falls back to {fallback}, though it speaks {facts.revision}")
+
+
+@rule(
+    "lifecycle/early-requests",
+    WARNING,
+    "basic/lifecycle#initialization",
+    revisions=LEGACY,
+    fix="Wait for notifications/initialized.",
+)
+def early_requests(facts: Facts) -> Faults:
+    """Before `initialized`, the server requests nothing but pings."""
+    for request in facts.requests():
+        if request.is_early and request.body["method"] != "ping":
+            yield Fault(str(request.body["method"]), "was sent before notifications/initialized")
+
+
+@rule(
+    "lifecycle/negotiated-only",
+    ERROR,
+    "basic/lifecycle#operation",
+    revisions=LEGACY,
+    fix="Look at the client's capabilities before you send it a request.",
+)
+def negotiated_only(facts: Facts) -> Faults:
+    """Only agreed capabilities are used. Before 2025-06-18 this is a warning."""
+    level = ERROR if facts.revision >= V2025_06 else WARNING
+    for request in facts.requests():
+        if request.body["method"] in _NEEDS_CAPABILITY:
+            yield Fault(
+                request.body["method"], "was sent to a client that does not offer it", level
+            )
+
+
+@rule("lifecycle/ping", ERROR, "basic/utilities/ping", revisions=LEGACY, fix="Answer ping with {}.")
+def ping(facts: Facts) -> Faults:
+    """A ping gets an empty result. One with members, which clients may refuse, is a warning."""
+    reply = facts.reply("ping")
+    if reply.result is None:
+        yield Fault("ping", f"got {reply}")
+    elif reply.result.keys() - {"_meta"}:
+        yield Fault("ping", f"got {words.brief(reply.result)}", WARNING)

@@ -1,0 +1,227 @@
+"""Rules for the stateless requests of 2026-07-28."""
+
+from functools import partial
+
+from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, NotRun
+from mcpprobe.check.probes import LISTENS
+from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
+from mcpprobe.check.rules.common import Faults, expect_error, only_if, wrong_types
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, dig, dump
+from mcpprobe.model.protocol import META_SERVER_INFO, META_SUBSCRIPTION, MODERN, Code
+
+modern_rule = partial(rule, revisions=[MODERN])
+
+_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+_FILTERS = {
+    "notifications/tools/list_changed": "toolsListChanged",
+    "notifications/prompts/list_changed": "promptsListChanged",
+    "notifications/resources/list_changed": "resourcesListChanged",
+    "notifications/resources/updated": "resourceSubscriptions",
+}
+
+
+@modern_rule(
+    "discover/implemented",
+    ERROR,
+    "server/discover",
+    fix="Answer server/discover with supportedVersions and capabilities.",
+)
+def implemented(facts: Facts) -> Faults:
+    """`server/discover` gives the versions and the capabilities."""
+    if facts.greeting.result is None:
+        yield Fault("server/discover", f"got {facts.greeting}")
+    yield from wrong_types(facts, "discover/implemented")
+
+
+@modern_rule(
+    "discover/unsupported-version",
+    ERROR,
+    "basic/versioning#protocol-version-negotiation",
+    fix="Answer with -32022, and with supported and requested in its data.",
+)
+def unsupported_version(facts: Facts) -> Faults:
+    """An unknown version gets -32022, with `supported` and `requested`."""
+    what = f"a request for {UNKNOWN_VERSION}"
+    yield from expect_error(facts, "unknown version", what, Code.UNSUPPORTED_VERSION)
+    reply = facts.reply("unknown version")
+    data = reply.evidence.get("data")
+    is_whole = as_list(dig(data, "supported")) and dig(data, "requested") == UNKNOWN_VERSION
+    if reply.code == Code.UNSUPPORTED_VERSION and not is_whole:
+        yield Fault(what, f"the error's data is {words.brief(data)}")
+
+
+@modern_rule(
+    "discover/required-meta",
+    ERROR,
+    "basic/index#meta",
+    fix="Refuse a request that lacks a required _meta field with -32602.",
+)
+def required_meta(facts: Facts) -> Faults:
+    """A request that lacks a required `_meta` field gets -32602."""
+    what = "a request with no clientCapabilities"
+    return expect_error(facts, "missing _meta", what, Code.INVALID_PARAMS)
+
+
+@modern_rule(
+    "discover/stateless",
+    ERROR,
+    "basic/index#statelessness",
+    fix="Serve each request from its own _meta. clientInfo is optional.",
+)
+def stateless(facts: Facts) -> Faults:
+    """A request needs no earlier one."""
+    if (reply := facts.reply("first request")).result is None and facts.greeting.result is not None:
+        yield Fault("the first request of a connection, with no clientInfo", f"got {reply}")
+
+
+@modern_rule(
+    "discover/server-info",
+    WARNING,
+    "basic/index#meta",
+    fix=f"Put {META_SERVER_INFO} in the _meta of each result.",
+)
+def server_info(facts: Facts) -> Faults:
+    """Each result's `_meta` names the server, unless that is turned off on purpose."""
+    for method, result in facts.results():
+        if dig(result, "_meta", META_SERVER_INFO) is None:
+            yield Fault(method, "the result does not name the server")
+
+
+@modern_rule(
+    "discover/initialize-hint",
+    WARNING,
+    "basic/versioning",
+    fix="Name your versions in the error: older clients can show nothing else.",
+)
+def initialize_hint(facts: Facts) -> Faults:
+    """A server with no `initialize` names its versions when it refuses one."""
+    only_if(not facts.speaks_legacy)
+    refusal = facts.legacy_greeting
+    if refusal and MODERN not in dump([refusal.evidence.get(key) for key in ("message", "data")]):
+        yield Fault("initialize", f"the refusal does not name {MODERN}")
+
+
+@modern_rule(
+    "result/type",
+    ERROR,
+    "basic/index#resulttype",
+    fix='Put "resultType": "complete" in each result.',
+)
+def result_type(facts: Facts) -> Faults:
+    """Each result has a `resultType` of the core protocol, or of an advertised extension."""
+    yield from wrong_types(facts, "result/type")
+    for method, result in facts.results():
+        kind = result.get("resultType")
+        is_known = kind in ("complete", "input_required") or facts.capabilities.get("extensions")
+        if isinstance(kind, str) and not is_known:
+            yield Fault(method, f"resultType is {words.brief(kind)}")
+
+
+@modern_rule(
+    "result/input-required",
+    ERROR,
+    "basic/patterns/mrtr#supported-requests",
+    fix="Answer this request without asking for input.",
+)
+def input_required(facts: Facts) -> Faults:
+    """Only `tools/call`, `resources/read` and `prompts/get` ask for input."""
+    for method, result in facts.results():
+        may_ask = method in ("tools/call", "resources/read", "prompts/get")
+        if result.get("resultType") == "input_required" and not may_ask:
+            yield Fault(method, "asks for input")
+
+
+@modern_rule(
+    "caching/hints",
+    ERROR,
+    "server/utilities/caching#cacheable-results",
+    fix='Add "ttlMs" (0 or more) and "cacheScope" ("public" or "private").',
+)
+def hints(facts: Facts) -> Faults:
+    """Complete discover, list and read results have `ttlMs` and `cacheScope`."""
+    return wrong_types(facts, "caching/hints")
+
+
+@modern_rule(
+    "caching/page-scope",
+    ERROR,
+    "server/utilities/caching#interaction-with-pagination",
+    fix="Give each page of a list the same cacheScope.",
+)
+def page_scope(facts: Facts) -> Faults:
+    """The pages of one list share a `cacheScope`."""
+    paged = [listing for listing in facts.listings.values() if listing.pages[1:]]
+    only_if(paged)
+    for listing in paged:
+        scopes = {dump(page["cacheScope"]) for page in listing.pages if "cacheScope" in page}
+        if len(scopes) > 1:
+            yield Fault(listing.kind.method, f"its pages have {' and '.join(sorted(scopes))}")
+
+
+def _subscription(notification: JsonObject) -> Json:
+    return dig(notification, "params", "_meta", META_SUBSCRIPTION)
+
+
+def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
+    """For each listen that was not refused, the notifications of subscriptions that followed."""
+    heard = {
+        name: [
+            each
+            for each in facts.aftermath[name]
+            if each.get("method") in (_ACKNOWLEDGED, *_FILTERS)
+        ]
+        for name in LISTENS
+        if facts.reply(name).problem is None
+    }
+    only_if(heard)
+    if not any(heard.values()):
+        raise NotRun("nothing came on the subscription in the time allowed")
+    return heard
+
+
+@modern_rule(
+    "subscriptions/ack-first",
+    ERROR,
+    "basic/patterns/subscriptions#acknowledgment",
+    fix=f"Send {_ACKNOWLEDGED} before anything else.",
+)
+def ack_first(facts: Facts) -> Faults:
+    """The acknowledgement is the first message of a subscription."""
+    for name, heard in _heard(facts).items():
+        first = next((each for each in heard if _subscription(each) in (name, None)), None)
+        if first and first["method"] != _ACKNOWLEDGED and _subscription(first) == name:
+            yield Fault("subscriptions/listen", f"{first['method']} came first")
+
+
+@modern_rule(
+    "subscriptions/tagged",
+    ERROR,
+    "basic/index#meta",
+    fix=f"Put the id of the listen request in _meta, as {META_SUBSCRIPTION}.",
+)
+def tagged(facts: Facts) -> Faults:
+    """A subscription's notifications carry its id."""
+    for heard in _heard(facts).values():
+        for each in heard:
+            if _subscription(each) not in tuple(LISTENS):
+                yield Fault(
+                    each["method"], f"its subscription id is {words.brief(_subscription(each))}"
+                )
+
+
+@modern_rule(
+    "subscriptions/filter",
+    ERROR,
+    "basic/patterns/subscriptions",
+    fix="Send, and acknowledge, only the kinds that the client asked for.",
+)
+def subscription_filter(facts: Facts) -> Faults:
+    """Only the kinds of notification that were asked for arrive."""
+    for name, heard in _heard(facts).items():
+        for each in heard:
+            honoured = as_object(dig(each, "params", "notifications"))
+            kinds = [_FILTERS[each["method"]]] if each["method"] in _FILTERS else []
+            kinds += [kind for kind in _FILTERS.values() if honoured.get(kind)]
+            if _subscription(each) == name and set(kinds) - LISTENS[name].keys():
+                yield Fault(each["method"], f"is for {', '.join(kinds)}, which was not asked for")

@@ -1,0 +1,189 @@
+"""The report of `check`: for people, as JSON and as JUnit XML."""
+
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+from rich.text import Text
+
+from mcpprobe.check.judge import Outcome, Report, Verdict
+from mcpprobe.check.rule import TRANSPORTS, Fault, Level, Rule
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.protocol import REVISIONS
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape
+from mcpprobe.render.problems import paragraphs
+from mcpprobe.render.tables import Columns, cell
+from mcpprobe.render.terminal import Stream
+
+_STYLES = {Level.ERROR: "bold red", Level.WARNING: "bold yellow", Level.NOTE: "bold blue"}
+_PLACES_SHOWN = 3
+_PLACES_NAMED = 20
+_KEYS = {
+    Outcome.PASSED: "passed",
+    Outcome.FAILED: "failed",
+    Outcome.NOT_APPLICABLE: "notApplicable",
+    Outcome.NOT_RUN: "notRun",
+}
+
+
+def _seen(fault: Fault) -> str:
+    return fault.seen + (f" ({', '.join(fault.hosts)})" if fault.hosts else "")
+
+
+def _counts(report: Report) -> tuple[dict[Outcome, int], dict[Level, int]]:
+    outcomes = [verdict.outcome for verdict in report.verdicts]
+    levels = [verdict.level for verdict in report.findings]
+    return {each: outcomes.count(each) for each in Outcome}, {
+        each: levels.count(each) for each in _STYLES
+    }
+
+
+def _not_run(report: Report) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for verdict in report.verdicts:
+        if verdict.outcome is Outcome.NOT_RUN:
+            reasons.setdefault(str(verdict.not_run), []).append(verdict.rule.id)
+    return reasons
+
+
+def report_text(report: Report, stream: Stream, *, notes: bool) -> Iterator[str]:
+    for verdict in report.findings:
+        if notes or verdict.level > Level.NOTE:
+            yield from _finding_text(verdict, report, stream)
+    outcomes, levels = _counts(report)
+    checked = f"Checked {report.server or 'the server'} over {report.transport}"
+    lines = [cell(f"{checked}, in {' and '.join(report.revisions)}.")]
+    if report.tokens is not None:
+        largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest)
+        lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
+    for reason, ids in _not_run(report).items():
+        which = ", ".join(ids) if len(ids) <= _PLACES_SHOWN else words.count(len(ids), "rule")
+        lines.append(cell(f"Not run, since {reason}: {which}.", "dim"))
+    lines.append(Text(f"Rules: {', '.join(f'{n} {outcome}' for outcome, n in outcomes.items())}."))
+    found = Text(", ").join(
+        Text(words.count(number, str(level)), _STYLES[level] if number else "")
+        for level, number in levels.items()
+    )
+    lines.append(found + (" (--notes shows them)." if levels[Level.NOTE] and not notes else "."))
+    yield paragraphs([(0, line) for line in lines], stream)
+
+
+def _finding_text(verdict: Verdict, report: Report, stream: Stream) -> Iterator[str]:
+    rule, faults = verdict.rule, verdict.worst_first
+    only_in = f"  (in {verdict.failed_in[0]})" if verdict.failed_in != report.revisions else ""
+    heading = Text.assemble(
+        (f"{verdict.level}: ", _STYLES[verdict.level]), (rule.id, "bold"), (only_in, "dim")
+    )
+    rows = [(0, heading)]
+    rows += [
+        (2, Text.assemble(cell(fault.where, "cyan"), ": ", cell(SECRETS.mask(_seen(fault)))))
+        for fault in faults[:_PLACES_SHOWN]
+    ]
+    if more := faults[_PLACES_SHOWN:]:
+        rows.append((2, Text(f"and {len(more):,} more; --json lists them all", "dim")))
+    rows.append((2, Text.assemble(("fix: ", "bold"), rule.fix)))
+    yield paragraphs(rows, stream)
+    yield stream.render(Text(f"  {rule.link}", "dim"), wrap=False) if rule.link else ""
+    yield "\n"
+
+
+def report_json(report: Report) -> JsonObject:
+    outcomes, levels = _counts(report)
+    summary = {
+        **{_KEYS[outcome]: number for outcome, number in outcomes.items()},
+        **{f"{level}s": number for level, number in levels.items()},
+        "revisions": report.revisions,
+        "transport": report.transport,
+        "estimatedTokens": report.tokens or 0,
+        "largestTools": [{"name": name, "estimatedTokens": n} for name, n in report.largest],
+        "rulesNotRun": {id: reason for reason, ids in _not_run(report).items() for id in ids},
+    }
+    return {"findings": [_finding_json(each) for each in report.findings], "summary": summary}
+
+
+def _finding_json(verdict: Verdict) -> JsonObject:
+    places = [
+        {"where": SECRETS.mask_answer(fault.where), "message": SECRETS.mask(_seen(fault))}
+        for fault in verdict.worst_first
+    ]
+    more = ["..."] if places[_PLACES_NAMED:] else []
+    named = places[:_PLACES_NAMED]
+    return {
+        "rule": verdict.rule.id,
+        "level": str(verdict.level),
+        "message": "; ".join(dict.fromkeys(each["message"] for each in named)),
+        "where": "; ".join([*dict.fromkeys(each["where"] for each in named), *more]),
+        "hint": verdict.rule.fix,
+        "link": verdict.rule.link or None,
+        "revisions": verdict.failed_in,
+        "places": places,
+    }
+
+
+def report_junit(report: Report, fail_on: Level) -> bytes:
+    """One test case for each rule. A finding below `fail_on` is output, not a failure."""
+    suite = ElementTree.Element("testsuite", name="mcpprobe check")
+    for verdict in report.verdicts:
+        rule = verdict.rule
+        case = ElementTree.SubElement(suite, "testcase", classname=rule.group, name=rule.id)
+        if verdict.faults:
+            lines = [
+                f"{each['where']}: {each['message']}" for each in _finding_json(verdict)["places"]
+            ]
+            text = "\n".join(map(escape.line, [*lines, rule.fix, rule.link]))
+            if verdict.level >= fail_on:
+                failure = {"type": str(verdict.level), "message": rule.demand}
+                ElementTree.SubElement(case, "failure", failure).text = text
+            else:
+                ElementTree.SubElement(case, "system-out").text = f"{verdict.level}: {text}"
+        elif verdict.outcome is not Outcome.PASSED:
+            why = ": ".join(filter(None, (verdict.outcome.value, verdict.not_run)))
+            ElementTree.SubElement(case, "skipped", message=escape.line(why))
+    suite.attrib |= {
+        "tests": str(len(suite)),
+        "failures": str(len(suite.findall("*/failure"))),
+        "errors": "0",
+        "skipped": str(len(suite.findall("*/skipped"))),
+    }
+    suites = ElementTree.Element("testsuites")
+    suites.append(suite)
+    ElementTree.indent(suites)
+    xml: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
+    return xml + b"\n"
+
+
+def rule_json(rule: Rule) -> JsonObject:
+    return {
+        "rule": rule.id,
+        "level": str(rule.level),
+        "description": rule.demand,
+        "hint": rule.fix,
+        "link": rule.link or None,
+        "revisions": list(rule.revisions),
+        "transports": list(rule.transports),
+        "deep": rule.deep,
+    }
+
+
+def rule_scope(rule: Rule) -> str:
+    first, last = rule.revisions[0], rule.revisions[-1]
+    span = first if first == last else f"{first} to {last}"
+    parts = [] if len(rule.revisions) == len(REVISIONS) else [span]
+    parts += [] if len(rule.transports) == len(TRANSPORTS) else rule.transports
+    return ", ".join(parts + ["--deep"] * rule.deep)
+
+
+def rules_table(rules: Sequence[Rule]) -> Columns:
+    rows = [
+        (
+            Text(rule.id, "cyan"),
+            Text(str(rule.level), _STYLES[rule.level]),
+            Text.assemble(
+                rule.demand.replace("`", ""),
+                (f" ({scope})" if (scope := rule_scope(rule)) else "", "dim"),
+            ),
+        )
+        for rule in rules
+    ]
+    return Columns(("Rule", "Level", "What must hold"), rows)
