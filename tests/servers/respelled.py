@@ -126,6 +126,33 @@ class JustTooSlow(Healthy, name="just-too-slow"):
         return super().call(name, arguments)
 
 
+class DiesOfTheUnknown(Healthy, name="dies-of-the-unknown"):
+    def answer(self, method, params):
+        if method.startswith(("mcpprobe", "server")):
+            die(1, "ValidationError")
+        return super().answer(method, params)
+
+
+class IgnoresTheUnknown(Healthy, name="ignores-the-unknown"):
+    def reply(self, request):
+        return None if request["method"].startswith("mcpprobe") else super().reply(request)
+
+    def send(self, message):
+        return message and super().send(message)
+
+
+class Lingers(Healthy, name="lingers"):
+    """Stays alive after its stdin ends, if it has listed anything."""
+
+    def list_tools(self, cursor):
+        self.stop = lambda: time.sleep(120)
+        return super().list_tools(cursor)
+
+
+class EmptyUndeclared(Healthy, name="empty-undeclared"):
+    capabilities, tools = {}, []
+
+
 class OldVersionsOnly(Healthy, name="old-versions-only"):
     def initialize(self, params):
         raise Refusal(-32603, "unsupported PROTOCOL VERSION; we speak 2025-03-26")

@@ -1,0 +1,174 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from docs.generate import RULES_PAGE, rule_reference
+from mcpprobe.cli.naming import BUNDLED
+from tests.servers.exemplary_web import ExemplaryWeb
+from tests.servers.faulty import Healthy
+from tests.support.published import SERVERS
+from tests.support.running import faulty, script
+from tests.support.serving import serving
+
+
+def sinner(rule):
+    return script("exemplary.py", rule)
+
+
+def levels(run):
+    return {each["rule"]: each["level"] for each in run.json["findings"] if each["level"] != "note"}
+
+
+def assert_healthy(run):
+    assert (run.status, run.err) == (0, ""), run.out
+    assert len(run.out.splitlines()) <= 60
+
+
+@pytest.mark.parametrize("name", [name for name in SERVERS if name != "filesystem-zod4"])
+def test_published_servers_have_no_error(mcpprobe, published, name):
+    assert_healthy(mcpprobe("check", *published(name)))
+
+
+def test_the_bundled_server_has_no_error_in_either_era(mcpprobe):
+    run = mcpprobe("check", "--", *BUNDLED)
+    assert_healthy(run)
+    assert "2025-11-25 and 2026-07-28" in run.out
+
+
+@pytest.mark.parametrize("name", ["fastmcp-1", "sdk-2"])
+def test_sdk_servers_over_http_have_no_error(mcpprobe, name):
+    with serving(name, "http", mcpprobe.home) as url:
+        assert_healthy(mcpprobe("check", "--deep", "-s", url))
+
+
+def test_one_rule_on_many_tools_is_one_entry(mcpprobe, published):
+    run = mcpprobe("check", "--json", *published("filesystem-zod4"))
+    assert (run.status, levels(run)) == (1, {"tools/input-object": "error"})
+    finding = run.json["findings"][0]
+    assert finding["where"].startswith("tool read_file: inputSchema.type")
+    assert (len(finding["places"]), finding["link"].startswith("https://")) == (10, True)
+
+
+def test_no_handler_is_reached_by_default_and_no_listed_tool_ever(mcpprobe):
+    mcpprobe("check", *mcpprobe.logged(), *faulty("crash-in-call"), env={})
+    log = (mcpprobe.folder / "received").read_text()
+    assert ("tools/list" in log, "tools/call" in log) == (True, False)
+    mcpprobe("check", "--deep", *mcpprobe.logged(), *faulty())
+    log = (mcpprobe.folder / "received").read_text().splitlines()
+    [call] = [line for line in log if "tools/call" in line]
+    assert '"name":"mcpprobe-check-' in call
+
+
+@pytest.mark.parametrize(
+    ("mode", "found"),
+    [
+        ("glued", {"stdio/clean-stdout": "error"}),
+        ("no-server-info", {"lifecycle/initialize": "error"}),
+        ("wrong-id", {"jsonrpc/id-echo": "error"}),
+        ("cursor-loop", {"pagination/stable": "error", "host/first-page-only": "warning"}),
+        ("refuses-new-versions", {"lifecycle/version-fallback": "warning"}),
+        ("dies-of-the-unknown", {"jsonrpc/unknown-method": "warning"}),
+        ("ignores-the-unknown", {"jsonrpc/answered": "error", "jsonrpc/unknown-method": "error"}),
+        # Not violations:
+        ("modern-only", {}),
+        ("empty-cursor", {}),
+        ("lingers", {}),
+        ("empty-undeclared", {}),
+    ],
+)
+def test_faults_that_other_commands_stop_at(mcpprobe, mode, found):
+    assert levels(mcpprobe("check", "--json", *script("respelled.py", mode))) == found
+
+
+def test_a_rule_that_could_not_run_is_not_passed(mcpprobe):
+    summary = mcpprobe("check", "--json", *faulty("glued")).json["summary"]
+    assert (summary["passed"], summary["failed"], summary["notRun"] > 40) == (0, 1, True)
+    assert mcpprobe("check", "--skip", "stdio", *faulty("glued")).status == 4
+
+
+def test_a_server_that_cannot_be_checked_is_an_error(mcpprobe, web):
+    assert mcpprobe("check", *faulty("crash-at-start")).status == 3
+    url = web(ExemplaryWeb("auth/metadata")).url
+    assert mcpprobe("check", "-s", url).status == 6
+    assert levels(mcpprobe("check", "--json", "--only", "auth", "-s", url)) == {
+        "auth/metadata": "error"
+    }
+
+
+def test_an_api_key_and_no_session_break_no_rule(mcpprobe, web):
+    def serve(request):
+        version = request.headers.get("mcp-protocol-version", "2025-11-25")
+        if (
+            "origin" in request.headers
+            or version != "2025-11-25"
+            or (not request.rpc and request.body)
+        ):
+            return request.respond(403 if "origin" in request.headers else 400, "no", "text/plain")
+        if request.headers.get("authorization") != "Bearer key":
+            return request.respond(401, "<html>", "text/html", www_authenticate="Bearer")
+        return request.as_mcp(Healthy())
+
+    run = mcpprobe("check", "--json", "--token-env", "K", "-s", web(serve).url, env={"K": "key"})
+    assert levels(run) == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ([], 0),
+        (["--host", "vscode"], 1),
+        (["--host", "cursor"], 0),
+        (["--fail-on", "warning"], 1),
+        (["--fail-on", "warning", "--skip", "host"], 0),
+        (["--fail-on", "warning", "--only", "jsonrpc,host/array-items"], 1),
+        (["--max-tokens", "10"], 1),
+        (["--only", "hosts/array-items"], 2),
+        (["--host", "emacs"], 2),
+    ],
+)
+def test_exit_status(mcpprobe, options, status):
+    assert (
+        mcpprobe("check", "--protocol=2025-11-25", *options, *sinner("host/array-items")).status
+        == status
+    )
+
+
+def test_check_never_uses_the_bundled_server(mcpprobe):
+    assert mcpprobe("check").status == 2
+
+
+def test_notes_are_counted_and_shown_on_request(mcpprobe):
+    assert "1 note (--notes" in mcpprobe("check", *faulty()).out
+    assert "note: jsonrpc/malformed" in mcpprobe("check", "--notes", *faulty()).out
+
+
+def test_junit_is_well_formed_whatever_the_server_says(mcpprobe):
+    tools = [{"name": "<a>\x00\x1b\ud800\uffff", "inputSchema": {}}]
+    run = mcpprobe("check", "--junit", "j.xml", *mcpprobe.canned({"tools/list": {"tools": tools}}))
+    suite = ElementTree.parse(mcpprobe.folder / "j.xml").find("testsuite")
+    assert "<a>\\x00" in suite.find("*[@name='tools/input-object']/failure").text
+    assert suite.find("*[@name='tools/unknown']/skipped") is not None
+    assert (suite.get("failures"), "\x1b" in run.out) == ("1", False)
+
+
+def test_no_schema_makes_it_fetch(mcpprobe, web):
+    bait = web(lambda request: request.respond(200, {}))
+    schemas = [
+        {"$schema": bait.url},
+        {"$ref": bait.url},
+        {"$id": bait.url, "$ref": "x"},
+        {"$ref": "#"},
+    ]
+    tools = [
+        {"name": f"t{n}", "inputSchema": {"type": "object", **s}} for n, s in enumerate(schemas)
+    ]
+    server = mcpprobe.canned({"tools/list": {"tools": tools}, "tools/call": {"content": []}})
+    assert "host/unresolved-ref" in levels(mcpprobe("check", "--json", *server))
+    assert [mcpprobe("call", f"t{n}", *server).status for n in range(4)] == [0] * 4
+    assert bait.requests == []
+
+
+def test_the_rule_reference_is_current(mcpprobe):
+    assert RULES_PAGE.read_text() == rule_reference()
+    rules = mcpprobe("check", "--list-rules", "--json").json["rules"]
+    assert all(f"`{rule['rule']}`" in rule_reference() for rule in rules)

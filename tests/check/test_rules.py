@@ -1,0 +1,90 @@
+"""Each rule, against a server that breaks it alone and against one that keeps them all."""
+
+import asyncio
+import sys
+from functools import cache
+
+import pytest
+
+from mcpprobe.check.gather import Gatherer
+from mcpprobe.check.judge import Outcome, judge, select
+from mcpprobe.model.evidence import Observer
+from mcpprobe.model.protocol import LEGACY, MODERN
+from mcpprobe.model.target import HttpTarget, Settings, StdioTarget
+from tests.servers.exemplary_web import TOKEN, ExemplarySse, ExemplaryWeb
+from tests.servers.web import Web
+from tests.support.running import SERVERS
+
+RULES = select([], [])
+# What cannot be broken without breaking another rule too.
+ALSO = {
+    "jsonrpc/reserved-codes": {"pagination/invalid-cursor"},
+    "jsonrpc/legacy-codes": {"pagination/invalid-cursor"},
+    "tools/name-format": {"host/name-pattern"},
+    "logging/declared": {"logging/opt-in"},
+}
+LEGACY_ONLY_SINS = (
+    "jsonrpc/response-shape",
+    "jsonrpc/answered",
+    "http/content-type",
+    "http/origin",
+)
+LEGACY_ONLY_SINS += ("http/notification-status", "http/stream-ends", "http/version-header")
+MODERN_ONLY_RULES = ("discover/initialize-hint", "http/no-sessions")
+
+
+def setting(rule):
+    """The transport and the revision in which a rule is tried."""
+    transport = "stdio" if "stdio" in rule.transports else rule.transports[0]
+    is_legacy = rule.id in LEGACY_ONLY_SINS or transport == "sse"
+    return transport, LEGACY[-1] if is_legacy else rule.revisions[-1]
+
+
+@cache
+def verdicts(transport, revision, sin):
+    if transport == "stdio":
+        web, target = None, StdioTarget((sys.executable, str(SERVERS / "exemplary.py"), sin))
+    else:
+        web = Web((ExemplarySse if transport == "sse" else ExemplaryWeb)(sin))
+        target = HttpTarget(web.url, {"authorization": f"Bearer {TOKEN}"}, transport)
+    try:
+        eras = asyncio.run(Gatherer(target, Settings(revision), Observer(), deep=True).gather())
+    finally:
+        if web:
+            web.stop()
+    eras[0].token_budget = 1000
+    return {verdict.rule.id: verdict for verdict in judge(eras, RULES, []).verdicts}
+
+
+def failed(found):
+    return {name: list(verdict.faults) for name, verdict in found.items() if verdict.faults}
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(mcpprobe, monkeypatch):
+    monkeypatch.setenv("HOME", str(mcpprobe.home))
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_breaking_a_rule_trips_it_and_no_other(rule):
+    faults = failed(verdicts(*setting(rule), rule.id))
+    assert set(faults) == {rule.id, *ALSO.get(rule.id, ())}, faults
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_keeping_a_rule_passes_it(rule):
+    found = verdicts(*setting(rule), "modern-only" if rule.id in MODERN_ONLY_RULES else "none")
+    assert found[rule.id].outcome is Outcome.PASSED
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.parametrize("revision", [*LEGACY[1:], MODERN])
+def test_what_is_odd_but_allowed_trips_nothing(transport, revision):
+    assert failed(verdicts(transport, revision, "none")) == {}
+
+
+def test_a_rule_is_judged_only_where_it_applies():
+    found = verdicts("stdio", LEGACY[0], "tools/name-unique")
+    for name in ("tools/name-unique", "http/origin", "caching/hints", "jsonrpc/batch"):
+        assert found[name].outcome is Outcome.NOT_APPLICABLE

@@ -1,0 +1,295 @@
+"""A server of both eras that keeps every rule of `check` but one: `exemplary.py [RULE]`."""
+
+import json
+import os
+import sys
+import time
+
+LEGACY = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
+MODERN = "2026-07-28"
+META = "io.modelcontextprotocol/"
+INFO = {"name": "exemplary", "version": "1"}
+PNG = {"type": "image", "data": "iVBORw==", "mimeType": "image/png"}
+OBJECT = {"type": "object", "properties": {}}
+
+
+def tool(name="t", schema=None, **more):
+    return {"name": name, "inputSchema": {**OBJECT, **(schema or {})}, **more}
+
+
+def taking(schema, name="p"):
+    """A tool with this schema one level down, where a careless check would miss it."""
+    return tool(schema={"properties": {"outer": {"type": "object", "properties": {name: schema}}}})
+
+
+BAD_TOOLS = {
+    "jsonrpc/types": [tool(description=None)],
+    "tools/input-object": [{"name": "t", "inputSchema": {}}],
+    "tools/output-object": [tool(outputSchema={"type": "array", "items": {}})],
+    "tools/schema-valid": [taking({"type": "text"})],
+    "tools/name-format": [tool("a b")],
+    "tools/name-unique": [tool(), tool()],
+    "tools/header-annotation": [taking({"type": "number", "x-mcp-header": "P"})],
+    "meta/key-format": [tool(_meta={"a b": 1})],
+    "icons/shape": [tool(icons=[{"src": "icon.png", "sizes": "48x48"}])],
+    "text/hidden": [taking({"description": "fine\U000e0041\u202e"})],
+    "host/name-pattern": [tool("a.b")],
+    "host/name-length": [tool("n" * 60)],
+    "host/root-combinator": [tool(schema={"anyOf": [{"required": ["a"]}]})],
+    "host/property-name": [tool(schema={"properties": {"ids[]": {}}})],
+    "host/array-items": [taking({"anyOf": [{"type": "array"}]})],
+    "host/object-properties": [{"name": "t", "inputSchema": {"type": "object"}}],
+    "host/pattern-lookaround": [taking({"pattern": "^(?!x)"})],
+    "host/unresolved-ref": [taking({"$ref": "#/$defs/gone"})],
+    "host/boolean-schema": [taking(True)],
+    "host/output-dialect": [
+        tool(outputSchema={**OBJECT, "$schema": "http://json-schema.org/draft-07/schema#"})
+    ],
+    "host/gemini-subset": [taking({"enum": [1]})],
+    "host/tool-count": [tool(f"t{n}") for n in range(41)],
+    "host/description-length": [tool(description="d" * 1025)],
+    "host/description-empty": [tool(description="")],
+    "context/budget": [tool(f"t{n}", description="d" * 1000) for n in range(5)],
+}
+# Odd, but allowed.
+GOOD_TOOLS = [
+    tool("bare"),
+    tool("Bare", x_unknown=None, _meta={"plain": 1, "one/label": 2}),
+    tool("icons", icons=[{"src": "http://example.com/i.png"}], description="👩‍💻 می‌خواهم ❤️"),
+    tool("draft", {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{}]}),
+    tool("refs", {"properties": {"a": {"$ref": "#"}, "type": {"pattern": r"\p{L}\(?=[(?!]"}}}),
+    tool("values", {"properties": {"a": {"default": {"type": "array", "$ref": "\x1b"}}}}),
+]
+
+
+class Refusal(Exception):
+    pass
+
+
+class Exemplary:
+    def __init__(self, sin=None):
+        self.sin = sin
+        self.is_modern_only = sin in (
+            "modern-only",
+            "discover/initialize-hint",
+            "discover/implemented",
+        )
+        self.is_modern = False
+        self.was_discovered = False
+        self.lists = 0
+        self.outbox = []
+
+    def unless(self, rule, right, wrong):
+        return wrong if self.sin == rule else right
+
+    def send(self, **message):
+        self.outbox.append({"jsonrpc": "2.0", **message})
+
+    def receive(self, line):
+        """The messages that this line draws."""
+        try:
+            message = json.loads(line)
+        except ValueError:
+            if self.sin == "jsonrpc/malformed":
+                os._exit(1)
+            self.send(id=None, error={"code": -32700, "message": "Parse error"})
+        else:
+            if isinstance(message, list) and self.sin != "jsonrpc/batch":
+                return [[reply for each in message for reply in self.receive(json.dumps(each))]]
+            if isinstance(message, dict) and "method" in message:
+                self.take(message)
+        sent, self.outbox = self.outbox, []
+        return sent
+
+    def take(self, message):
+        method, params = message["method"], message.get("params", {})
+        if not isinstance(method, str):
+            return self.send(id=None, error={"code": -32600, "message": "Invalid request"})
+        if "id" not in message:
+            return self.notified(method)
+        reply_id = self.unless("jsonrpc/id-echo", message["id"], str(message["id"]))
+        try:
+            self.is_modern = method != "initialize" and ("_meta" in params or self.is_modern_only)
+            if self.is_modern:
+                self.admit(method, params.get("_meta", {}))
+            if method == "subscriptions/listen":
+                return self.listen(reply_id, params["notifications"])
+            result = getattr(self, method.replace("/", "_"), self.unknown)(params)
+        except Refusal as refusal:
+            error = dict(zip(("code", "message", "data"), refusal.args, strict=False))
+            return error and self.send(id=reply_id, error=error)
+        both = {"error": None} if (self.sin, method) == ("jsonrpc/response-shape", "ping") else {}
+        return self.send(id=reply_id, result=self.dressed(result), **both)
+
+    def admit(self, method, meta):
+        asked = meta.get(META + "protocolVersion")
+        if asked != MODERN:
+            data = {"supported": [MODERN], "requested": asked}
+            raise Refusal(-32022, "No", self.unless("discover/unsupported-version", data, {}))
+        if META + "clientCapabilities" not in meta and self.sin != "discover/required-meta":
+            raise Refusal(-32602, "Missing _meta")
+        if META + "logLevel" in meta and self.sin != "logging/invalid-level":
+            raise Refusal(-32602, "No such level")
+        self.was_discovered |= method == "server/discover"
+        if self.sin == "discover/stateless" and not self.was_discovered:
+            raise Refusal(-32600, "Discover first")
+
+    def dressed(self, result):
+        if not self.is_modern:
+            return result
+        return {
+            "resultType": self.unless("result/type", "complete", "done"),
+            "ttlMs": self.unless("caching/hints", 0, -1),
+            "cacheScope": "public",
+            "_meta": self.unless("discover/server-info", {META + "serverInfo": INFO}, {}),
+            **result,
+        }
+
+    def notified(self, method):
+        if self.sin == "jsonrpc/notification-silent":
+            self.send(id=None, error={"code": -32601, "message": "Unknown"})
+        if (self.sin, method) == ("jsonrpc/cancel-unknown", "notifications/cancelled"):
+            os._exit(1)
+
+    def listen(self, listen_id, kinds):
+        tag = {
+            "_meta": self.unless("subscriptions/tagged", {META + "subscriptionId": listen_id}, {})
+        }
+        changed = {"method": "notifications/tools/list_changed", "params": tag}
+        if self.sin == "subscriptions/ack-first" and kinds:
+            self.send(**changed)
+        acknowledged = {**tag, "notifications": kinds}
+        self.send(method="notifications/subscriptions/acknowledged", params=acknowledged)
+        if self.sin == "subscriptions/filter":
+            self.send(**changed)
+
+    @property
+    def capabilities(self):
+        names = ["tools", "resources", "prompts", "logging", "completions", "tasks", "x-unknown"]
+        hidden = {"capabilities/declared": "tools", "logging/declared": "logging"}.get(self.sin)
+        extensions = {
+            self.unless("capabilities/extension-ids", "a.b/c", "c"): {"n": 0.5, "z": None}
+        }
+        more = {} if self.sin == "result/type" else {"extensions": extensions}
+        return {name: {} for name in names if name != hidden} | more
+
+    def initialize(self, params):
+        asked = params["protocolVersion"]
+        if self.is_modern_only:
+            data = {"supported": [MODERN], "requested": asked}
+            raise Refusal(-32022, "No", self.unless("discover/initialize-hint", data, None))
+        fallback = {"lifecycle/version-fallback": asked, "lifecycle/version-latest": LEGACY[0]}
+        version = asked if asked in LEGACY else fallback.get(self.sin, LEGACY[-1])
+        if self.sin == "lifecycle/version-echo" and asked == LEGACY[-1]:
+            version = LEGACY[-2]
+        if self.sin == "lifecycle/early-requests":
+            self.send(id="early", method="x/anything")
+        self.send(method="notifications/x-early")
+        info = self.unless("lifecycle/initialize", {"serverInfo": INFO}, {})
+        return {"protocolVersion": version, "capabilities": self.capabilities, **info}
+
+    def server_discover(self, params):
+        if self.sin == "discover/implemented":
+            self.unknown(params)
+        return {"supportedVersions": [MODERN], "capabilities": self.capabilities}
+
+    def ping(self, params):
+        return self.unknown(params) if self.sin == "lifecycle/ping" else {}
+
+    def unknown(self, params):
+        code = {"jsonrpc/unknown-method": -32603, "jsonrpc/error-shape": "no"}.get(self.sin, -32601)
+        raise Refusal(code, "Method not found")
+
+    def tools_list(self, params):
+        if params.get("cursor") == "rest":
+            return {"tools": []}
+        if "cursor" in params and self.sin != "pagination/invalid-cursor":
+            codes = {"jsonrpc/reserved-codes": -32050, "jsonrpc/legacy-codes": -32001}
+            raise Refusal(codes.get(self.sin, -32602), "Invalid cursor")
+        log = {"method": "notifications/message", "params": {"level": "info", "data": 1}}
+        progress = {"progressToken": 1, "progress": 1}
+        if unasked := {
+            "jsonrpc/envelope": {"jsonrpc": "1.0", "method": "notifications/x"},
+            "jsonrpc/server-ids": {"id": None, "method": "ping"},
+            "jsonrpc/no-server-requests": {"id": 1, "method": "ping"},
+            "jsonrpc/progress-token": {"method": "notifications/progress", "params": progress},
+            "lifecycle/negotiated-only": {"id": os.urandom(4).hex(), "method": "roots/list"},
+            "logging/declared": log,
+            "logging/opt-in": log,
+        }.get(self.sin):
+            self.send(**unasked)
+        self.lists += 1
+        tools = BAD_TOOLS.get(self.sin, GOOD_TOOLS)
+        tools = self.unless("tools/order", tools, tools[:: (-1) ** self.lists])
+        tools = self.unless("capabilities/same-lists", tools, [tool(f"t{os.getpid()}")])
+        return {"tools": tools} | self.unless("host/first-page-only", {}, {"nextCursor": "rest"})
+
+    def tools_call(self, params):
+        assert params["name"] not in [each["name"] for each in GOOD_TOOLS]
+        if self.sin == "tools/unknown":
+            return {"content": []}
+        raise Refusal(-32602, "Unknown tool")
+
+    def resources_list(self, params):
+        if "cursor" not in params:
+            uri = self.unless("resources/uri", "x://a/b%20c", "a b")
+            return {"resources": [{"uri": uri, "name": "a"}], "nextCursor": "2"}
+        if params["cursor"] != "2":
+            raise Refusal(-32602, "Invalid cursor")
+        name = self.unless("pagination/stable", "b", os.urandom(4).hex())
+        scope = self.unless("caching/page-scope", {}, {"cacheScope": "private"})
+        return {"resources": [{"uri": f"x://{name}", "name": "b"}], **scope}
+
+    def resources_templates_list(self, params):
+        if self.sin == "jsonrpc/answered":
+            self.send(id=4, result={"resourceTemplates": []})
+        if self.sin == "result/input-required":
+            return {"resultType": "input_required", "requestState": "s"}
+        return {"resourceTemplates": [{"uriTemplate": "x://{+path}{?a,b*}", "name": "t"}]}
+
+    def resources_read(self, params):
+        if params["uri"].startswith("mcpprobe"):
+            if self.sin in ("resources/not-found", "resources/not-found-legacy"):
+                return {"contents": []}
+            raise Refusal(-32602 if self.is_modern else -32002, "Not found")
+        blob = self.unless("resources/blob", PNG["data"], "data:,x")
+        return {"contents": [{"uri": "x://a", "blob": blob}]}
+
+    def prompts_list(self, params):
+        if self.sin == "capabilities/served":
+            self.unknown(params)
+        needy = {"name": "needy", "arguments": [{"name": "a", "required": True}]}
+        return {"prompts": [{"name": "free"}, needy]}
+
+    def prompts_get(self, params):
+        if params["name"] != "free":
+            raise Refusal(self.unless("prompts/errors", -32602, -32603), "No")
+        image = self.unless("prompts/content", PNG, {**PNG, "data": "%"})
+        return {"messages": [{"role": "user", "content": image}]}
+
+    def completion_complete(self, params):
+        if params["ref"]["name"] != "needy" and self.sin != "completion/errors":
+            raise Refusal(-32602, "Unknown prompt")
+        return {"completion": {"values": ["v"] * self.unless("completion/limit", 100, 101)}}
+
+    def logging_setLevel(self, params):
+        raise Refusal(-32602, "No such level")
+
+    def tasks_get(self, params):
+        raise Refusal(self.unless("tasks/unknown-id", -32602, -32603), "No such task")
+
+
+def main():
+    server = Exemplary(*sys.argv[1:])
+    print("anything may go to stderr", file=sys.stderr)
+    for line in sys.stdin:
+        for message in server.receive(line):
+            print(json.dumps(message), flush=True)
+    if server.sin == "stdio/clean-stdout":
+        print("Goodbye")
+    if server.sin == "stdio/exit-on-eof" and server.is_modern and not server.was_discovered:
+        time.sleep(60)
+
+
+if __name__ == "__main__":
+    main()

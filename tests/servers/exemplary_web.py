@@ -1,0 +1,132 @@
+"""The exemplary server over HTTP and behind OAuth, keeping every rule but one. For a `Web`."""
+
+import base64
+import itertools
+import json
+import queue
+import uuid
+
+from tests.servers.exemplary import LEGACY, META, MODERN, Exemplary
+
+TOKEN = "the-right-token"
+STATUSES = {-32601: 404, -32602: 400, -32022: 400, -32700: 400, -32600: 400}
+
+
+class ExemplaryWeb:
+    def __init__(self, sin=None):
+        self.sin = sin
+        self.is_modern_only = sin in ("modern-only", "http/no-sessions")
+        self.sessions, self.numbers = set(), itertools.count()
+
+    def unless(self, rule, right, wrong):
+        return wrong if self.sin == rule else right
+
+    def __call__(self, request):
+        if "well-known" in request.route:
+            return self.metadata(request)
+        if "origin" in request.headers and self.sin != "http/origin":
+            return request.respond(403)
+        if (given := request.headers.get("authorization")) != f"Bearer {TOKEN}":
+            where = f"{request.server.origin}/.well-known/oauth-protected-resource/mcp"
+            scope = self.unless("auth/scope", ', scope="read"', "")
+            status = self.unless("auth/unauthorized", 401, 403 if given else 401)
+            challenge = f'Bearer resource_metadata="{where}"{scope}'
+            return request.respond(status, "any body", www_authenticate=challenge)
+        version = request.headers.get("mcp-protocol-version")
+        is_modern = self.is_modern_only or version == MODERN or META.encode() in request.body
+        return (self.modern if is_modern else self.legacy)(request, version)
+
+    def metadata(self, request):
+        origin = request.server.origin
+        if "authorization-server" in request.route:
+            return request.respond(
+                self.unless("auth/server-metadata", 200, 404), {"issuer": origin}
+            )
+        document = {
+            "resource": f"{origin}/mcp",
+            "authorization_servers": self.unless("auth/metadata", [origin], []),
+            "scopes_supported": self.unless("auth/no-offline-access", ["read"], ["offline_access"]),
+        }
+        return request.respond(self.unless("auth/discovery", 200, 404), document)
+
+    def answers(self, request):
+        return Exemplary("modern-only" if self.is_modern_only else None).receive(request.body)
+
+    def legacy(self, request, version):
+        session, headers = request.headers.get("mcp-session-id"), {}
+        if request.rpc == "initialize":
+            session = self.unless("http/session-unique", uuid.uuid4().hex, f"s{next(self.numbers)}")
+            session = self.unless("http/session-chars", session, f"a {session}")
+            self.sessions.add(session)
+            headers = {"mcp_session_id": session}
+        elif session is None:
+            return request.respond(self.unless("http/session-missing", 400, 500))
+        elif session not in self.sessions and self.sin != "http/session-ended":
+            return request.respond(404)
+        if version not in (None, *LEGACY) and self.sin != "http/version-header":
+            return request.respond(400)
+        if request.command == "DELETE":
+            self.sessions.discard(session)
+            return request.respond(200)
+        if request.command == "GET":
+            return request.respond(self.unless("http/get", 405, 404))
+        if not (answers := self.answers(request)):
+            return request.respond(self.unless("http/notification-status", 202, 200))
+        if self.sin == "http/content-type":
+            return request.respond(200, answers[-1], "text/plain")
+        request.start(200, **headers)
+        if self.sin != "http/priming":
+            event_id = self.unless("http/event-ids", next(self.numbers), 1)
+            request.wfile.write(f": a comment\n\nid: {event_id}\ndata:\n\n".encode())
+        for answer in answers:
+            request.event(answer)
+        return request.stall() if self.sin == "http/stream-ends" else None
+
+    def modern(self, request, version):
+        if request.command != "POST":
+            return request.respond(self.unless("http/no-sessions", 405, 400))
+        if request.rpc not in (None, "initialize") and "id" in request.message:
+            params = request.message["params"]
+            name = request.headers.get("mcp-name")
+            if name and name.startswith("=?base64?") and self.sin != "http/header-decoding":
+                name = base64.b64decode(name[9:-2]).decode()
+            sent = (version, request.headers.get("mcp-method"), name)
+            meant = (params["_meta"][META + "protocolVersion"], request.rpc)
+            meant += (params.get("name") or params.get("uri"),)
+            if sent != meant and self.sin != "http/header-validation":
+                error = {"code": -32020, "message": "Header mismatch"}
+                return request.respond(
+                    400, {"jsonrpc": "2.0", "id": request.message["id"], "error": error}
+                )
+        if not (answers := self.answers(request)):
+            return request.respond(202)
+        if request.rpc == "subscriptions/listen":
+            request.start(200, **self.unless("http/no-buffering", {"x_accel_buffering": "no"}, {}))
+            request.event(answers[0])
+            return request.stall()
+        status = STATUSES.get(answers[-1].get("error", {}).get("code"), 200)
+        return request.respond(
+            400 if (self.sin, status) == ("http/error-status", 404) else status, answers[-1]
+        )
+
+
+class ExemplarySse:
+    def __init__(self, sin=None):
+        self.sin, self.streams = sin, []
+
+    def __call__(self, request):
+        if "origin" in request.headers:
+            return request.respond(403)
+        if request.command == "POST":
+            if "stream" not in request.form:
+                return request.respond(405)
+            for answer in Exemplary().receive(request.body):
+                self.streams[int(request.form["stream"])].put(json.dumps(answer))
+            return request.respond(202)
+        request.start(200)
+        if self.sin == "sse/endpoint":
+            return None
+        self.streams.append(events := queue.SimpleQueue())
+        request.event(f"/messages?stream={len(self.streams) - 1}", "endpoint")
+        while True:
+            request.event(events.get())
