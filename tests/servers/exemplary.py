@@ -258,6 +258,8 @@ class Exemplary:
     def prompts_list(self, params):
         if self.sin == "capabilities/served":
             self.unknown(params)
+        if "cursor" in params:
+            raise Refusal(-32602, "Invalid cursor")
         needy = {"name": "needy", "arguments": [{"name": "a", "required": True}]}
         return {"prompts": [{"name": "free"}, needy]}
 
