@@ -30,6 +30,8 @@ COMMANDS = {
     "servers": "configured",
     "doctor": "configured",
     "check": "checking",
+    "snapshot": "comparing",
+    "diff": "comparing",
 }
 """Each command, in the order of the help, and the module that has it."""
 

@@ -21,7 +21,6 @@ from mcpprobe.model.problem import Status, UsageError
 Command = Callable[..., Any]
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_OPEN_ENDED = ("names", "pairs")
 
 
 class _PlainValues:
@@ -71,7 +70,7 @@ class _ServerCommand(_Command):
         options = [each for each in self.params if each.param_type_name == "option"]
         takes_value = {name for each in options if not each.is_flag for name in each.opts}  # type: ignore[attr-defined]
         positional = [each for each in self.params if each not in options]
-        own = sum(each.name not in _OPEN_ENDED for each in positional)
+        own = sum(each.required for each in positional)
         if any(word.startswith(("-s", "--server")) for word in arguments):
             return None
         places = [

@@ -54,6 +54,8 @@ def run_line(arguments: Sequence[str]) -> str:
 def _looks_like_command(word: str) -> bool:
     if "=" in word or word == _BUNDLED_TOOL:
         return False
-    is_path = os.path.dirname(word) != "" and os.path.isfile(word)
+    is_data = word.lower().endswith(".json") or (
+        os.path.isfile(word) and not os.access(word, os.X_OK)
+    )
     is_known = _LAUNCHER.fullmatch(word.partition(" ")[0]) or _SCRIPT.fullmatch(word)
-    return is_path or bool(is_known or shutil.which(word))
+    return bool(is_known or (shutil.which(word) and not is_data))

@@ -72,8 +72,8 @@ class Probe(Invocation):
         return target
 
     @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Link]:
-        target = self.target()
+    async def connect(self, *, bundled: bool = True) -> AsyncIterator[Link]:
+        target = self.target(bundled=bundled)
         from mcpprobe.connect.connection import connect
 
         async with connect(target, self.settings, self.reporter) as connection:

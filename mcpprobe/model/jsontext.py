@@ -109,6 +109,18 @@ def plain(value: Json) -> Json:
     return json.loads(json.dumps(value))
 
 
+def canonical(value: Json) -> str:
+    """One spelling for equal values: key order and `1.0` for `1` do not show, `true` does."""
+    if isinstance(value, dict):
+        members = (f"{dump(key)}: {canonical(value[key])}" for key in sorted(value))
+        return f"{{{', '.join(members)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(canonical, value))}]"
+    if isinstance(value, float):
+        return repr(int(value) if value.is_integer() else float(value))
+    return dump(value)
+
+
 def type_name(value: Json) -> str:
     """The value's narrowest JSON Schema type."""
     match value:

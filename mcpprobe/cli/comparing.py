@@ -1,0 +1,105 @@
+"""Commands that save a server's interface, and catch changes to it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpprobe.cli.options import (
+    CONFIG_OPTIONS,
+    HTTP_OPTIONS,
+    STDIO_OPTIONS,
+    choice_option,
+    text_option,
+)
+from mcpprobe.cli.probe import Probe
+from mcpprobe.diff.snapshot import is_whole, read_snapshot, take_snapshot
+from mcpprobe.model import files, words
+from mcpprobe.model.jsontext import JsonObject, dig
+from mcpprobe.model.problem import Status, UsageError
+from mcpprobe.model.protocol import LIST_KINDS, REVISIONS
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape
+
+
+async def snapshot(
+    probe: Probe,
+    output: Annotated[
+        str | None, text_option("--output", "-o", metavar="FILE", help="Replace this file.")
+    ] = None,
+) -> None:
+    """Save the server's interface, for diff.
+
+    The same server gives the same bytes, so the file belongs in git.
+
+    Examples:
+      mcpprobe snapshot -o mcp-snapshot.json -- python server.py
+    """
+    file = None if output == files.STDIN else output
+    if file is not None:
+        files.require_writable(file)
+    async with probe.connect(bundled=False) as link:
+        taken = await take_snapshot(link)
+    data = (escape.as_json(taken, indent=True) + "\n").encode()
+    if file is None:
+        probe.terminal.answer(data)
+    elif probe.options.strict and probe.reporter.warned:
+        probe.reporter.note(f"There were warnings, so {file} was left as it is.")
+    else:
+        files.replace_file(Path(file), data)
+        counts = ", ".join(words.count(len(taken[kind.key]), kind.noun) for kind in LIST_KINDS)
+        probe.reporter.note(f"Saved {counts} in {file}.")
+
+
+async def diff(
+    probe: Probe,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A snapshot, or saved tools --json.")],
+    new: Annotated[
+        str | None, typer.Argument(metavar="NEW", help="Another; or else name a server.")
+    ] = None,
+    fail_on: Annotated[
+        str,
+        choice_option("--fail-on", "LEVEL", ("breaking", "review", "any"), "Exit 1 from here up."),
+    ] = "review",
+) -> Status:
+    """Compare a snapshot with another, or with a live server.
+
+    Examples:
+      mcpprobe diff mcp-snapshot.json -- python server.py
+      mcpprobe diff old.json new.json --fail-on any
+    """
+    from mcpprobe.diff.change import Level
+    from mcpprobe.diff.compare import compare
+    from mcpprobe.render.changes import change_json, changes_text
+
+    before = read_snapshot(old)
+    if new is None:
+        after = await _live(probe, before)
+        before = SECRETS.mask_json(before, is_answer=True)
+    elif probe.options.server is not None or probe.server_command is not None:
+        raise UsageError("Compare with a second file or with a server, not both.")
+    else:
+        unused = (*CONFIG_OPTIONS, *STDIO_OPTIONS, *HTTP_OPTIONS, "protocol")
+        probe.options.refuse(unused, "is for a live server, not for two files")
+        after = read_snapshot(new)
+
+    changes = compare(before, after)
+    both_whole = is_whole(before) and is_whole(after)
+    was, now = (
+        dig(each, "serverInfo", "version") if both_whole else None for each in (before, after)
+    )
+    if probe.reporter.json:
+        version = {"serverVersion": {"old": was, "new": now}} if was != now else {}
+        probe.terminal.answer_json({"changes": list(map(change_json, changes)), **version})
+    else:
+        probe.terminal.answer(changes_text(changes, (was, now), probe.terminal.stdout))
+    least = min(Level) if fail_on == "any" else Level[fail_on.upper()]
+    return Status.BAD_NEWS if any(change.level >= least for change in changes) else Status.OK
+
+
+async def _live(probe: Probe, old: JsonObject) -> JsonObject:
+    if probe.settings.protocol is None and old.get("protocolVersion") in REVISIONS:
+        probe.settings = replace(probe.settings, protocol=old["protocolVersion"])
+    async with probe.connect(bundled=False) as link:
+        return await take_snapshot(link, tools_only=not is_whole(old))

@@ -1,0 +1,1 @@
+"""Snapshots of a server's interface, and what changed between two."""

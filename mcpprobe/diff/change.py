@@ -1,0 +1,51 @@
+"""One difference between two interfaces, and how much it matters."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from mcpprobe.model.jsontext import Json, canonical, dump
+from mcpprobe.model.words import brief
+
+
+class Level(IntEnum):
+    TEXT = 0
+    """Words that the model reads."""
+    COMPATIBLE = 1
+    """Old callers still work."""
+    REVIEW = 2
+    """It matters, or cannot be decided."""
+    BREAKING = 3
+    """A caller that worked may fail."""
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Change(NamedTuple):
+    level: Level
+    where: str
+    message: str
+    texts: tuple[str, str] | None = None
+    """For a change of words, the old and the new."""
+
+
+def text_change(where: str, what: str, old: Json, new: Json) -> Iterator[Change]:
+    before, after = (
+        each if isinstance(each, str) else "" if each is None else dump(each) for each in (old, new)
+    )
+    if before != after:
+        yield Change(Level.TEXT, where, what, (before, after))
+
+
+def value_change(level: Level, where: str, what: str, old: Json, new: Json) -> Iterator[Change]:
+    if canonical(old) != canonical(new):
+        yield Change(level, where, describe(what, old, new))
+
+
+def describe(what: str, old: Json, new: Json) -> str:
+    if old is None:
+        return f"{what} is now {brief(new)}"
+    if new is None:
+        return f"{what} is no longer {brief(old)}"
+    return f"{what} changed from {brief(old)} to {brief(new)}"

@@ -1,0 +1,154 @@
+"""What changed between two snapshots."""
+
+from collections.abc import Iterator
+
+from mcpprobe.diff.change import Change, Level, text_change, value_change
+from mcpprobe.diff.renames import likely_renames
+from mcpprobe.diff.schemas import Direction, compare_schemas
+from mcpprobe.diff.snapshot import is_whole
+from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
+from mcpprobe.model.protocol import LIST_KINDS, PROMPTS, RESOURCES, TOOLS, ListKind
+from mcpprobe.schema.outline import prompt_schema
+
+Changes = Iterator[Change]
+
+_WORDS = ("name", "title", "description")
+_HARMLESS = ("icons", "size", "annotations", "websiteUrl")
+# Each hint, with the value that promises callers the least. That is also the spec's default.
+_HINTS = {
+    "readOnlyHint": (False, "is no longer read-only", "is now read-only"),
+    "destructiveHint": (True, "may now be destructive", "is no longer destructive"),
+    "idempotentHint": (False, "is no longer idempotent", "is now idempotent"),
+    "openWorldHint": (True, "may now reach the open world", "no longer reaches the open world"),
+}
+
+
+def compare(old: JsonObject, new: JsonObject) -> list[Change]:
+    """The gravest first. The server's own version is not among them."""
+    changes: list[Change] = []
+    if is_whole(old) and is_whole(new):
+        changes += _server(old, new)
+    for kind in LIST_KINDS if is_whole(old) and is_whole(new) else [TOOLS]:
+        changes += _list(kind, _by_name(old, kind), _by_name(new, kind))
+    return sorted(changes, key=lambda change: change.level, reverse=True)
+
+
+def _server(old: JsonObject, new: JsonObject) -> Changes:
+    versions = old.get("protocolVersion"), new.get("protocolVersion")
+    yield from value_change(Level.REVIEW, "server", "protocolVersion", *versions)
+    yield from text_change(
+        "server", "instructions", old.get("instructions"), new.get("instructions")
+    )
+    infos = as_object(old.get("serverInfo")), as_object(new.get("serverInfo"))
+    yield from _members(*infos, "serverInfo", handled=("version",))
+    yield from _capabilities(old.get("capabilities"), new.get("capabilities"), "capabilities")
+
+
+def _capabilities(old: Json, new: Json, where: str) -> Changes:
+    if where in ("capabilities.experimental", "capabilities.extensions"):
+        old, new = old or {}, new or {}  # these only hold capabilities
+    was, now = (each is not None and each is not False for each in (old, new))
+    if was != now:
+        yield (
+            Change(Level.BREAKING, where, "was removed")
+            if was
+            else Change(Level.COMPATIBLE, where, "was added")
+        )
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from _capabilities(old.get(name), new.get(name), f"{where}.{name}")
+    elif was:
+        yield from value_change(Level.REVIEW, where, "its value", old, new)
+
+
+def _by_name(snapshot: JsonObject, kind: ListKind) -> dict[str, JsonObject]:
+    named: dict[str, list[JsonObject]] = {}
+    for item in snapshot[kind.key]:
+        named.setdefault(as_text(dig(item, kind.identity)), []).append(as_object(item))
+    # A second definition under one name must not hide a change to the first.
+    return {
+        f"{name} (number {index + 1})" if index else name: item
+        for name, items in named.items()
+        for index, item in enumerate(items)
+    }
+
+
+def _list(kind: ListKind, olds: dict[str, JsonObject], news: dict[str, JsonObject]) -> Changes:
+    removed = {name: item for name, item in olds.items() if name not in news}
+    added = {name: item for name, item in news.items() if name not in olds}
+    renames = likely_renames(removed, added) if kind in (TOOLS, PROMPTS) and removed else {}
+    for name in sorted(olds | news):
+        where = f"{kind.noun} {name}"
+        if name in added:
+            yield Change(Level.COMPATIBLE, where, "was added")
+        elif name in removed:
+            guess = f"; it was likely renamed to {renames[name]}" if name in renames else ""
+            yield Change(
+                Level.COMPATIBLE if kind is RESOURCES else Level.BREAKING,
+                where,
+                f"was removed{guess}",
+            )
+        elif dump(old := olds[name]) != dump(new := news[name]):
+            if kind is TOOLS:
+                yield from _tool(old, new, where)
+            elif kind is PROMPTS:
+                yield from _prompt(old, new, where)
+            else:
+                yield from _members(old, new, where)
+
+
+def _members(
+    old: JsonObject, new: JsonObject, where: str, handled: tuple[str, ...] = ()
+) -> Changes:
+    for key in old | new:
+        if key in _WORDS:
+            yield from text_change(where, key, old.get(key), new.get(key))
+        elif key not in handled:
+            level = Level.COMPATIBLE if key in _HARMLESS else Level.REVIEW
+            yield from value_change(level, where, key, old.get(key), new.get(key))
+
+
+def _tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _members(
+        old, new, where, ("inputSchema", "outputSchema", "annotations", "execution")
+    )
+    # Arguments are an object, whether or not the schema says so.
+    inputs = [{"type": "object", **as_object(each.get("inputSchema"))} for each in (old, new)]
+    yield from compare_schemas(inputs[0], inputs[1], Direction.INPUT, f"{where}: input")
+    before, after = old.get("outputSchema"), new.get("outputSchema")
+    if before is not None and after is not None:
+        yield from compare_schemas(before, after, Direction.OUTPUT, f"{where}: output")
+    elif before is not None:
+        yield Change(Level.BREAKING, f"{where}: output", "is no longer promised")
+    elif after is not None:
+        yield Change(Level.COMPATIBLE, f"{where}: output", "now has a schema")
+    yield from _hints(as_object(old.get("annotations")), as_object(new.get("annotations")), where)
+    was, now = (dig(each, "execution", "taskSupport") or "forbidden" for each in (old, new))
+    level = Level.COMPATIBLE if now == "optional" else Level.BREAKING
+    yield from value_change(level, where, "taskSupport", was, now)
+
+
+def _hints(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _members(old, new, f"{where}: annotations", tuple(_HINTS))
+    for hint, (least, lost, gained) in _HINTS.items():
+        was_least, is_least = (each.get(hint) is not (not least) for each in (old, new))
+        # Hosts ask before a tool that says it is destructive, though that is the default.
+        admits = hint == "destructiveHint" and new.get(hint) is True and old.get(hint) is not True
+        if admits or (is_least and not was_least):
+            yield Change(Level.REVIEW, where, lost)
+        elif was_least and not is_least:
+            yield Change(Level.COMPATIBLE, where, gained)
+
+
+def _prompt(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _members(old, new, where, ("arguments",))
+    before, after = _arguments_schema(old), _arguments_schema(new)
+    yield from compare_schemas(before, after, Direction.INPUT, f"{where}: arguments")
+
+
+def _arguments_schema(prompt: JsonObject) -> JsonObject:
+    schema: JsonObject = prompt_schema(prompt) | {"additionalProperties": False}
+    for argument in as_list(prompt.get("arguments")):
+        if name := as_text(dig(argument, "name")):
+            schema["properties"][name] |= {k: argument[k] for k in _WORDS[1:] if argument.get(k)}
+    return schema

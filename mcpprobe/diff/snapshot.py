@@ -1,0 +1,62 @@
+"""The snapshot format. Users keep these files, so every later release must read format 1."""
+
+from mcpprobe.client.lists import list_all
+from mcpprobe.model import files
+from mcpprobe.model.jsontext import Json, JsonObject, as_object, as_text, canonical, dig
+from mcpprobe.model.link import Link
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.protocol import LIST_KINDS, TOOLS, ListKind
+from mcpprobe.model.secrets import SECRETS
+
+FORMAT = 1
+_FORMAT_KEY = "formatVersion"
+
+
+async def take_snapshot(link: Link, *, tools_only: bool = False) -> JsonObject:
+    greeting = link.handshake.document
+    interface: JsonObject = {
+        key: greeting[key]
+        for key in ("serverInfo", "capabilities", "instructions")
+        if key in greeting
+    }
+    for kind in [TOOLS] if tools_only else LIST_KINDS:
+        interface[kind.key] = (await list_all(link, kind))[kind.key]
+    # Masked first, so that the order does not depend on a secret.
+    interface = SECRETS.mask_json(interface, is_answer=True)
+    for kind in (kind for kind in LIST_KINDS if kind.key in interface):
+        interface[kind.key] = _in_fixed_order(interface[kind.key], kind)
+    head = {_FORMAT_KEY: FORMAT, "protocolVersion": link.handshake.revision}
+    return head | {key: _with_sorted_keys(value) for key, value in interface.items()}
+
+
+def _in_fixed_order(items: list[Json], kind: ListKind) -> list[Json]:
+    for item in items:
+        as_object(dig(item, "annotations")).pop("lastModified", None)
+    return sorted(items, key=lambda item: (as_text(dig(item, kind.identity)), canonical(item)))
+
+
+def _with_sorted_keys(value: Json) -> Json:
+    """Servers in Go or Rust may write an object's keys in a new order each time."""
+    if isinstance(value, dict):
+        return {key: _with_sorted_keys(value[key]) for key in sorted(value)}
+    return [_with_sorted_keys(each) for each in value] if isinstance(value, list) else value
+
+
+def is_whole(snapshot: JsonObject) -> bool:
+    """False for the saved output of `tools --json`."""
+    return _FORMAT_KEY in snapshot
+
+
+def read_snapshot(name: str) -> JsonObject:
+    document = as_object(files.parse_json(files.read_text(name), name))
+    version = document.get(_FORMAT_KEY, FORMAT)
+    if type(version) is int and version > FORMAT:
+        message = f"{name} has snapshot format {version}, which is newer than this mcpprobe reads."
+        raise UsageError(message, "Upgrade mcpprobe.")
+    kinds = LIST_KINDS if is_whole(document) else [TOOLS]
+    lacking = [kind.key for kind in kinds if not isinstance(document.get(kind.key), list)]
+    if lacking or version != FORMAT:
+        why = f"it has no list of {lacking[0]}" if lacking else f"its {_FORMAT_KEY} is not {FORMAT}"
+        hint = "Make one with mcpprobe snapshot -o FILE, or save the output of tools --json."
+        raise UsageError(f"{name} is not a snapshot: {why}.", hint)
+    return document

@@ -1,0 +1,85 @@
+"""What `diff` found, with changed text shown word by word."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from mcpprobe.diff.change import Change, Level
+from mcpprobe.model import words
+from mcpprobe.model.hidden import reveal
+from mcpprobe.model.jsontext import Json, JsonObject
+from mcpprobe.render import escape
+from mcpprobe.render.problems import paragraphs
+from mcpprobe.render.terminal import Stream
+
+_STYLES = {
+    Level.BREAKING: "bold red",
+    Level.REVIEW: "bold yellow",
+    Level.COMPATIBLE: "bold green",
+    Level.TEXT: "bold blue",
+}
+_CONTEXT = 10
+"""Words and spaces that are kept on each side of a change."""
+_MOST_ALIGNED = 4000
+
+_Piece = tuple[str, str]
+
+
+def _shown(text: str) -> str:
+    return escape.line(reveal(text))
+
+
+def _word_by_word(old: str, new: str) -> Iterator[_Piece]:
+    """Marked as git marks words, so that it reads without colour too."""
+    olds, news = (re.findall(r"[A-Za-z0-9À-ɏЀ-ӿ_]+|\s+|.", text, re.DOTALL) for text in (old, new))
+    # Aligning is quadratic at worst, so a very long text is aligned by its lines.
+    if len(olds) + len(news) > _MOST_ALIGNED:
+        olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, olds, news
+    ).get_opcodes():
+        if kind == "equal":
+            kept = olds[start:end]
+            head, tail = _CONTEXT * (start > 0), _CONTEXT * (end < len(olds))
+            if len(kept) > head + tail + 4:
+                kept = [*kept[:head], "...", *kept[len(kept) - tail :]]
+            yield _shown("".join(kept)), ""
+            continue
+        if end > start:
+            yield f"[-{_shown(''.join(olds[start:end]))}-]", "red"
+        if new_end > new_start:
+            yield f"{{+{_shown(''.join(news[new_start:new_end]))}+}}", "green"
+
+
+def _pieces(change: Change) -> list[_Piece]:
+    if change.texts is None:
+        return [(_shown(change.message), "")]
+    return [(f"{change.message}: ", "dim"), *_word_by_word(*change.texts)]
+
+
+def change_json(change: Change) -> JsonObject:
+    message = "".join(text for text, _ in _pieces(change))
+    texts = dict(zip(("old", "new"), change.texts or (), strict=False))
+    return {"level": str(change.level), "where": change.where, "message": message, **texts}
+
+
+def changes_text(changes: Sequence[Change], versions: tuple[Json, Json], stream: Stream) -> str:
+    rows: list[tuple[int, list[_Piece]]] = []
+    counts = []
+    for level, group in groupby(changes, lambda change: change.level):
+        lines = [(2, [(_shown(each.where), "cyan"), ("  ", ""), *_pieces(each)]) for each in group]
+        rows += [(0, [(str(level), _STYLES[level])]), *lines, (0, [])]
+        counts.append(f"{len(lines):,} {level}")
+    if versions[0] != versions[1]:
+        was, now = (_shown(words.brief(each)) for each in versions)
+        rows.append((0, [(f"The server's version went from {was} to {now}.", "")]))
+    total = f"{words.count(len(changes), 'change')}: {', '.join(counts)}."
+    rows.append((0, [(total if changes else "No changes.", "")]))
+    if stream.is_terminal:
+        return paragraphs([(indent, Text.assemble(*pieces)) for indent, pieces in rows], stream)
+    return "".join(
+        f"{' ' * indent}{''.join(text for text, _ in pieces)}\n" for indent, pieces in rows
+    )
