@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.running import faulty
+from tests.support.running import ROOT, faulty
 
 
 def imported(mcpprobe, *arguments):
@@ -38,3 +38,9 @@ print(Tool(name="t", input_schema={{"type": "object"}}).name, types.Tool is Tool
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert run.stdout == "t True\n", run.stderr
+
+
+def test_commands_that_start_no_server_import_no_sdk(mcpprobe):
+    stored = ROOT / "tests" / "fixtures" / "snapshot-1.json"
+    for arguments in (["servers"], ["diff", stored, stored]):
+        assert not imported(mcpprobe, *arguments) & {"mcp", "mcp_types", "pydantic"}
