@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.options import ArgumentOptions, text_option
 from mcpprobe.cli.probe import Probe
 from mcpprobe.client import calls
@@ -21,6 +22,7 @@ async def call(
     probe: Probe,
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
     arguments: ArgumentOptions,
+    answers: AnswerOptions,
     save: Save = None,
 ) -> Status:
     """Call a tool.
@@ -33,7 +35,7 @@ async def call(
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
     """
     given, contents = arguments.read(), _contents(probe, save)
-    async with probe.connect() as link:
+    async with probe.connect(answers, may_prompt=True) as link:
         result = await calls.call_tool(link, tool, given, validate=not arguments.no_validate)
         contents.tool_result(result)
     return Status.BAD_NEWS if result.get("isError") else Status.OK
@@ -42,6 +44,7 @@ async def call(
 async def read(
     probe: Probe,
     uri: Annotated[str, typer.Argument(metavar="URI", help="The resource's URI.")],
+    answers: AnswerOptions,
     save: Save = None,
 ) -> None:
     """Read a resource.
@@ -52,7 +55,7 @@ async def read(
       mcpprobe read file:///logo.png -- python server.py > logo.png
     """
     contents = _contents(probe, save)
-    async with probe.connect() as link:
+    async with probe.connect(answers, may_prompt=True) as link:
         contents.resource(await calls.read_resource(link, uri))
 
 
@@ -60,6 +63,7 @@ async def prompt(
     probe: Probe,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The prompt's name.")],
     arguments: ArgumentOptions,
+    answers: AnswerOptions,
     save: Save = None,
 ) -> None:
     """Get a prompt.
@@ -68,7 +72,7 @@ async def prompt(
       mcpprobe prompt review language=python code@=main.py -- python server.py
     """
     given, contents = arguments.read(), _contents(probe, save)
-    async with probe.connect() as link:
+    async with probe.connect(answers, may_prompt=True) as link:
         validate = not arguments.no_validate
         contents.prompt(await calls.get_prompt(link, name, given, validate=validate))
 
@@ -76,6 +80,7 @@ async def prompt(
 async def request(
     probe: Probe,
     method: Annotated[str, typer.Argument(metavar="METHOD", help="Such as tools/list.")],
+    answers: AnswerOptions,
     params: Annotated[
         str | None, typer.Argument(metavar="JSON", help="Its params; - is stdin.")
     ] = None,
@@ -89,7 +94,7 @@ async def request(
     if params == files.STDIN:
         params = files.read_text(params)
     sent = None if params is None else files.parse_object(params, "The params")
-    async with probe.connect() as link:
+    async with probe.connect(answers) as link:
         result = await calls.send_as_given(link, method, sent)
         probe.terminal.answer_json(result)
     return Status.BAD_NEWS if method == "tools/call" and result.get("isError") else Status.OK

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.options import (
     CONFIG_OPTIONS,
     HTTP_OPTIONS,
@@ -25,6 +26,7 @@ from mcpprobe.render import escape
 
 async def snapshot(
     probe: Probe,
+    answers: AnswerOptions,
     output: Annotated[
         str | None, text_option("--output", "-o", metavar="FILE", help="Replace this file.")
     ] = None,
@@ -39,7 +41,7 @@ async def snapshot(
     file = None if output == files.STDIN else output
     if file is not None:
         files.require_writable(file)
-    async with probe.connect(bundled=False) as link:
+    async with probe.connect(answers, bundled=False) as link:
         taken = await take_snapshot(link)
     data = (escape.as_json(taken, indent=True) + "\n").encode()
     if file is None:
@@ -55,6 +57,7 @@ async def snapshot(
 async def diff(
     probe: Probe,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A snapshot, or saved tools --json.")],
+    answers: AnswerOptions,
     new: Annotated[
         str | None, typer.Argument(metavar="NEW", help="Another; or else name a server.")
     ] = None,
@@ -75,7 +78,7 @@ async def diff(
 
     before = read_snapshot(old)
     if new is None:
-        after = await _live(probe, before)
+        after = await _live(probe, answers, before)
         before = SECRETS.mask_json(before, is_answer=True)
     elif probe.options.server is not None or probe.server_command is not None:
         raise UsageError("Compare with a second file or with a server, not both.")
@@ -98,8 +101,8 @@ async def diff(
     return Status.BAD_NEWS if any(change.level >= least for change in changes) else Status.OK
 
 
-async def _live(probe: Probe, old: JsonObject) -> JsonObject:
+async def _live(probe: Probe, answers: AnswerOptions, old: JsonObject) -> JsonObject:
     if probe.settings.protocol is None and old.get("protocolVersion") in REVISIONS:
         probe.settings = replace(probe.settings, protocol=old["protocolVersion"])
-    async with probe.connect(bundled=False) as link:
+    async with probe.connect(answers, bundled=False) as link:
         return await take_snapshot(link, tools_only=not is_whole(old))

@@ -12,6 +12,7 @@ from mcpprobe.cli.probe import Invocation, Survey
 from mcpprobe.hosts.configs import host_of, named, read_configs
 from mcpprobe.hosts.entries import Entry
 from mcpprobe.hosts.locations import Location
+from mcpprobe.kept.names import open_names
 from mcpprobe.model.jsontext import JsonObject
 from mcpprobe.model.problem import Failure, Status
 from mcpprobe.model.secrets import Secrets, mask_url
@@ -22,7 +23,7 @@ from mcpprobe.render.reporter import Wait
 
 
 def servers(run: Invocation, config: ConfigFileOption = None, json: JsonFlag = False) -> None:
-    """List the configured servers. Nothing is started.
+    """List the configured servers and the open connections.
 
     Examples:
       mcpprobe servers
@@ -35,6 +36,10 @@ def servers(run: Invocation, config: ConfigFileOption = None, json: JsonFlag = F
         if file.problem:
             run.reporter.warn(file.problem)
         rows += [_row(file.location, entry) for entry in file.entries]
+    for name in () if config else open_names():
+        rows.append(
+            {"name": str(name), "host": "open", "file": None, "transport": None} | name.noted()
+        )
     run.answer({"servers": rows}, lambda: views.servers.servers_table(rows))
 
 

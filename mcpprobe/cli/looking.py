@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from mcpprobe.cli import lines
+from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.probe import Probe
 from mcpprobe.client.lists import find, list_all
 from mcpprobe.model.evidence import Quiet
@@ -13,14 +14,14 @@ from mcpprobe.model.protocol import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpprobe.render import views
 
 
-async def handshake(probe: Probe) -> None:
+async def handshake(probe: Probe, answers: AnswerOptions) -> None:
     """Connect, and show what the server says of itself.
 
     Examples:
       mcpprobe handshake -- python server.py
       mcpprobe handshake --trace --protocol 2025-06-18 -- node build/index.js
     """
-    async with probe.connect() as link:
+    async with probe.connect(answers) as link:
         probe.answer(
             link.handshake.document, lambda: [views.server.handshake_table(link.handshake)]
         )
@@ -51,6 +52,7 @@ async def versions(probe: Probe) -> Status:
 
 async def tools(
     probe: Probe,
+    answers: AnswerOptions,
     names: Annotated[
         list[str] | None, typer.Argument(metavar="NAME", help="Tools to show in full.")
     ] = None,
@@ -62,7 +64,7 @@ async def tools(
       mcpprobe tools greet
       mcpprobe tools --json -- npx -y some-server | jq -r '.tools[].name'
     """
-    async with probe.connect() as link:
+    async with probe.connect(answers) as link:
         listing = await list_all(link, TOOLS)
         if not names:
             probe.answer(listing, lambda: views.listings.tools_table(listing["tools"]))
@@ -71,30 +73,30 @@ async def tools(
         if probe.reporter.json:
             probe.terminal.answer_json({**listing, "tools": chosen})
             return
-        server = lines.server_words(probe.server_command, probe.options)
+        server = answers.words() + lines.server_words(probe.server_command, probe.options)
         for index, tool in enumerate(chosen):
             probe.terminal.show(*(["", ""] if index else []), *views.listings.tool_details(tool))
             probe.terminal.answer(views.listings.call_line(tool, server) + "\n")
 
 
-async def resources(probe: Probe) -> None:
+async def resources(probe: Probe, answers: AnswerOptions) -> None:
     """List the resources and resource templates.
 
     Examples:
       mcpprobe resources -- python server.py
     """
-    async with probe.connect() as link:
+    async with probe.connect(answers) as link:
         listed = await list_all(link, RESOURCES)
         listing = listed | await list_all(link, TEMPLATES) | listed
         probe.answer(listing, lambda: views.listings.resources_table(listing))
 
 
-async def prompts(probe: Probe) -> None:
+async def prompts(probe: Probe, answers: AnswerOptions) -> None:
     """List the prompts.
 
     Examples:
       mcpprobe prompts -- python server.py
     """
-    async with probe.connect() as link:
+    async with probe.connect(answers) as link:
         listing = await list_all(link, PROMPTS)
         probe.answer(listing, lambda: views.listings.prompts_table(listing["prompts"]))

@@ -49,6 +49,7 @@ def choice_option(
 def server_names(ctx: typer.Context) -> list[str]:
     """For shell completion, which would run a name that has shell syntax in it."""
     from mcpprobe.hosts.configs import read_configs
+    from mcpprobe.kept.names import open_names
 
     try:
         entries = [
@@ -57,6 +58,7 @@ def server_names(ctx: typer.Context) -> list[str]:
     except UsageError:
         return []
     names = {name for entry in entries for name in (entry.name, entry.label)}
+    names |= set(map(str, open_names()))
     return sorted(name for name in names if re.fullmatch(r"[\w.:@/-]+", name))
 
 
@@ -73,7 +75,7 @@ class ServerOptions:
             "--server",
             "-s",
             metavar="SERVER",
-            help="A URL, or a configured NAME or HOST:NAME.",
+            help="A URL, a configured NAME or HOST:NAME, or a kept @NAME.",
             autocompletion=server_names,
         ),
     ] = None
@@ -144,6 +146,13 @@ class ServerOptions:
 
     def settings(self) -> Settings:
         return Settings(self.protocol, self.timeout or math.inf, _parse_size(self.max_message_size))
+
+
+def parse_duration(text: str, option: str) -> float:
+    """Seconds, from `90`, `90s`, `5m` or `2h`. Zero is for ever."""
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|)", text.strip().lower())):
+        raise UsageError(f"{option} takes seconds, or a time such as 90s, 5m or 2h, not {text}.")
+    return float(found[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(found[2], 1) or math.inf
 
 
 def _parse_size(text: str) -> int:

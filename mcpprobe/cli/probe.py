@@ -1,12 +1,14 @@
 """What a connecting command is handed: its options, its output, and a way to its server."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from mcpprobe.cli import naming
-from mcpprobe.cli.options import STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.answering import AnswerOptions, Person
+from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
 from mcpprobe.model.jsontext import Json
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import UsageError
@@ -16,6 +18,8 @@ from mcpprobe.render.terminal import Terminal
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+_FIXED_AT_OPEN = (*CONFIG_OPTIONS, *STDIO_OPTIONS, *HTTP_OPTIONS, "protocol", "max_message_size")
 
 
 @dataclass
@@ -57,6 +61,10 @@ class Probe(Invocation):
                 raise UsageError(f"Cannot write {name}: {error.strerror}.") from None
 
     def target(self, *, bundled: bool = True) -> Target:
+        if name := self._kept_name:
+            raise UsageError(
+                f"{self.arguments[0]} makes its own connections, so it cannot use {name}."
+            )
         if self.options.server is not None:
             if self.server_command is not None:
                 raise UsageError("Name the server with -s or after --, not both.")
@@ -72,12 +80,47 @@ class Probe(Invocation):
         return target
 
     @asynccontextmanager
-    async def connect(self, *, bundled: bool = True) -> AsyncIterator[Link]:
+    async def connect(
+        self,
+        answers: AnswerOptions | None = None,
+        *,
+        bundled: bool = True,
+        may_prompt: bool = False,
+    ) -> AsyncIterator[Link]:
+        """A listing never has `may_prompt`, so what it shows does not depend on the terminal."""
+        given = (answers or AnswerOptions()).read()
+        person = Person(given, self.terminal, may_prompt=may_prompt)
+        settings = replace(self.settings, answerer=person)
+        if name := self._kept_name:
+            from mcpprobe.kept.link import attach
+            from mcpprobe.kept.names import Name
+
+            self.options.refuse(_FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
+            options = self.options
+            wants = (
+                bool(options.verbose or options.trace or options.trace_file)
+                or self.terminal.stderr.is_terminal
+            )
+            async with attach(Name(name), settings, self.reporter, with_events=wants) as kept:
+                undeclared = given.capabilities.keys() - kept.welcome.answers.capabilities.keys()
+                if undeclared and not kept.handshake.modern:
+                    what = " or ".join(sorted(undeclared))
+                    self.reporter.note(f"{name} was opened without {what}, so it may not ask.")
+                person.fall_back_on(kept.welcome.answers)
+                yield kept
+            return
         target = self.target(bundled=bundled)
         from mcpprobe.connect.connection import connect
 
-        async with connect(target, self.settings, self.reporter) as connection:
+        async with connect(target, settings, self.reporter) as connection:
             yield connection
+
+    @property
+    def _kept_name(self) -> str | None:
+        """A configured name such as `@scope/server` is not one."""
+        server = self.options.server or ""
+        is_kept = server.startswith("@") and not re.fullmatch(r"@[\w-]+/[\w-][\w.-]*", server)
+        return server if is_kept and self.server_command is None else None
 
 
 class Survey(Probe):

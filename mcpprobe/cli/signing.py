@@ -1,7 +1,6 @@
 """Commands that sign in to an HTTP server, and out again."""
 
 import os
-import sys
 import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -89,7 +88,7 @@ async def login(
         # The address repeats the server's URL, which may hold a secret.
         shown = address if SECRETS.mask(address) == address else loopback
         probe.terminal.note(f"To sign in, open: {shown}", style="")
-        if not no_browser and _has_browser():
+        if not no_browser and probe.terminal.has_browser:
             import webbrowser
 
             threading.Thread(target=webbrowser.open, args=[loopback], daemon=True).start()
@@ -121,12 +120,6 @@ def _record(probe: Probe) -> "HttpRecord":
     if not isinstance(target, HttpTarget):
         raise UsageError("Only an HTTP server has a sign-in.", "Name it with -s URL.")
     return HttpRecord(target, probe.settings.max_message_size, probe.reporter)
-
-
-def _has_browser() -> bool:
-    """Without a display, Python would take over the terminal with a text browser."""
-    signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs))
 
 
 def _report(probe: Probe, record: "HttpRecord", state: dict[str, object], said: str) -> None:

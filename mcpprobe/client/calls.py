@@ -3,15 +3,17 @@
 import os
 import shlex
 
+from mcpprobe.client.asking import ask
 from mcpprobe.client.lists import find, list_all
 from mcpprobe.diagnose.results import output_mismatch, vetted
-from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.jsontext import JsonObject, dig
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import Cause, Failure
-from mcpprobe.model.protocol import PROMPTS, TOOLS, ListKind
+from mcpprobe.model.protocol import META_CAPABILITIES, PROMPTS, TOOLS, ListKind
 from mcpprobe.schema.arguments import Arguments, check_arguments
 from mcpprobe.schema.outline import prompt_schema
 
+_TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 _LISTING_FAULTS = (Cause.USAGE, Cause.RPC_ERROR, Cause.INVALID_RESULT, Cause.CURSOR_LOOP)
 
 
@@ -22,9 +24,9 @@ async def call_tool(link: Link, name: str, given: Arguments, *, validate: bool) 
         hint = f"mcpprobe tools {shlex.quote(name)} shows its parameters. "
         hint += "--no-validate sends the call anyway."
         check_arguments(arguments, tool.get("inputSchema"), name, hint)
-    progress = {"progressToken": os.urandom(6).hex()}
-    params = {"name": name, "arguments": arguments, "_meta": progress}
-    result = await _ask(link, "tools/call", params)
+    result = vetted(
+        link, "tools/call", await _call(link, tool, {"name": name, "arguments": arguments})
+    )
     if warning := output_mismatch(tool, result):
         link.observer.warn(warning)
     return result
@@ -44,9 +46,29 @@ async def read_resource(link: Link, uri: str) -> JsonObject:
 
 
 async def send_as_given(link: Link, method: str, params: JsonObject | None) -> JsonObject:
+    await prepare_for(link, method)
+    return await ask(link, method, params)
+
+
+async def prepare_for(link: Link, method: str) -> None:
     if method == "tools/call" and link.needs_tool_list:
         await _look_up(link, TOOLS, "", must_exist=False)
-    return await link.request(method, params)
+
+
+async def _call(link: Link, tool: JsonObject, params: JsonObject) -> JsonObject:
+    meta: JsonObject = {"progressToken": os.urandom(6).hex()}
+    if link.handshake.modern:  # the server decides whether it makes a task
+        extensions: JsonObject = {"extensions": {_TASKS_EXTENSION: {}}}
+        meta[META_CAPABILITIES] = link.settings.answerer.capabilities | extensions
+    elif dig(tool, "execution", "taskSupport") == "required" and link.handshake.declares("tasks"):
+        params = {**params, "task": {}}
+    result = await ask(link, "tools/call", {**params, "_meta": meta})
+    task = result if result.get("resultType") == "task" else "task" in params and result.get("task")
+    if not isinstance(task, dict):
+        return result
+    from mcpprobe.client.tasks import follow
+
+    return await follow(link, task)
 
 
 async def _look_up(link: Link, kind: ListKind, name: str, *, must_exist: bool) -> JsonObject:
@@ -59,4 +81,4 @@ async def _look_up(link: Link, kind: ListKind, name: str, *, must_exist: bool) -
 
 
 async def _ask(link: Link, method: str, params: JsonObject) -> JsonObject:
-    return vetted(link, method, await link.request(method, params))
+    return vetted(link, method, await ask(link, method, params))

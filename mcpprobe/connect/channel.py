@@ -8,8 +8,10 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
+from mcpprobe.diagnose.questions import unanswered
 from mcpprobe.diagnose.record import Exchange, Record
 from mcpprobe.diagnose.stdio import StdioRecord
+from mcpprobe.model.answerer import ROOTS
 from mcpprobe.model.evidence import Observer
 from mcpprobe.model.jsontext import JsonObject
 from mcpprobe.model.problem import Failure, Problem
@@ -46,7 +48,7 @@ class Channel:
                 # Imported only now, while the server starts up on another core.
                 from mcpprobe.connect.session import Session
 
-                self.session = Session(read, write)
+                self.session = Session(read, write, self._answer)
                 async with self.session.client:
                     self._ready.set()
                     await self._closing.wait()
@@ -98,17 +100,18 @@ class Channel:
         sending = loop.create_task(self._send(exchange, params, headers))
         self.record.observer.awaiting(method)
         seconds = self._settings.timeout if timeout is None else timeout
-        deadline = loop.time() + seconds
+        answerer = self._settings.answerer
+        deadline = loop.time() + seconds - answerer.seconds_spent
         try:
             while not outcome.done():
-                if (left := deadline - loop.time()) <= 0:
+                if (left := deadline + answerer.seconds_spent - loop.time()) <= 0:
                     raise Failure(self.record.silence(method, seconds))
                 await asyncio.wait([outcome], timeout=min(left, _REVIEW_EVERY))
                 if not outcome.done():
                     self.record.review(exchange)
         finally:
             self.record.observer.awaiting(None)
-            if not outcome.done():
+            if exchange.is_given_up or not outcome.done():
                 await self._give_up(exchange)
             sending.cancel()
         if isinstance(result := outcome.result(), Problem):
@@ -133,6 +136,17 @@ class Channel:
         """Send what is no valid message. An error with a null id may rightly follow."""
         self.record.notification_sent("a line that is no request", lambda: None)
         await self.session.write_verbatim(line)
+
+    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        """Many servers ask for roots on the off chance, and do without. Other questions matter."""
+        try:
+            answer = await self._settings.answerer.answer(method, params)
+        except Failure as failure:
+            self.record.question_unanswered(failure.problem)
+            return None
+        if answer is None and method != ROOTS:
+            self.record.question_unanswered(unanswered(method, params))
+        return answer
 
     async def _send(
         self, exchange: Exchange, params: JsonObject | None, headers: Mapping[str, str]

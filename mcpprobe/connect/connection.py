@@ -43,7 +43,7 @@ class Connection:
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
         self.observer = observer
-        self.target, self._settings = target, settings
+        self.target, self.settings = target, settings
         self._revision: str | None = None
         self._mirror: Mirror | None = None
         self.channel = Channel(target, settings, observer)
@@ -51,6 +51,10 @@ class Connection:
             from mcpprobe.connect import headers
 
             self._mirror = headers.Mirror()
+
+    @property
+    def ended(self) -> Problem | None:
+        return self.channel.record.ended
 
     @property
     def needs_tool_list(self) -> bool:
@@ -78,14 +82,16 @@ class Connection:
         """The params and the headers that a request needs in this revision."""
         if self._revision == MODERN:
             params = params or {}
-            meta = {META_VERSION: MODERN, META_CLIENT_INFO: CLIENT_INFO, META_CAPABILITIES: {}}
+            offered = self.settings.answerer.capabilities
+            meta = {META_VERSION: MODERN, META_CLIENT_INFO: CLIENT_INFO, META_CAPABILITIES: offered}
             params = {**params, "_meta": meta | as_object(params.get("_meta"))}
         if self._mirror and self._revision:
             return params, self._mirror.headers(self._revision, method, params or {})
         return params, {}
 
     def initialize_params(self, revision: str) -> JsonObject:
-        return {"protocolVersion": revision, "capabilities": {}, "clientInfo": CLIENT_INFO}
+        offered = self.settings.answerer.capabilities
+        return {"protocolVersion": revision, "capabilities": offered, "clientInfo": CLIENT_INFO}
 
     def settle_on(self, revision: str) -> None:
         self._revision = revision
@@ -105,7 +111,7 @@ class Connection:
 
         `initialize` goes first, because `server/discover` kills some servers and locks others.
         """
-        asked = self._settings.protocol or LEGACY[-1]
+        asked = self.settings.protocol or LEGACY[-1]
         try:
             await self._greet_with(asked, timeout)
         except Failure as failure:
@@ -120,7 +126,7 @@ class Connection:
         if asked == MODERN and is_offered:  # the spec has clients retry with what is offered
             await self._greet_with(MODERN)
             return True
-        if self._settings.protocol or not results.may_be_modern_only(refusal, asked):
+        if self.settings.protocol or not results.may_be_modern_only(refusal, asked):
             return False
         await self._reopen(self.target)
         try:
@@ -141,7 +147,7 @@ class Connection:
             return False
         await self._reopen(replace(target, transport="sse"))
         try:
-            await self.channel.opened(min(self._settings.timeout, _SECONDS_FOR_ENDPOINT))
+            await self.channel.opened(min(self.settings.timeout, _SECONDS_FOR_ENDPOINT))
         except Failure as failure:
             # Any other failure only says that this is no SSE server either.
             if failure.problem.cause in _TELLING_OF_SSE and refusal.evidence.get("status") != 400:
@@ -153,7 +159,7 @@ class Connection:
     async def _reopen(self, target: Target) -> None:
         await self.channel.close()
         self.target, self._revision = target, None
-        self.channel = Channel(target, self._settings, self.observer)
+        self.channel = Channel(target, self.settings, self.observer)
 
     async def _greet_with(self, asked: str, timeout: float | None = None) -> None:
         started = time.monotonic()
@@ -166,7 +172,7 @@ class Connection:
         revision = results.agreed_revision(method, result, asked)
         self.handshake = Handshake(revision, result, time.monotonic() - started)
         self.settle_on(revision)
-        if self._settings.protocol not in (None, revision):
+        if self.settings.protocol not in (None, revision):
             message = f"Asked for {asked}, the server answered {revision}."
             self.observer.warn(explain(Cause.VERSION_DIFFERS, message, method))
 
@@ -190,6 +196,8 @@ class Connection:
 
 def _check_sendable(method: str, params: JsonObject | None) -> None:
     """The SDK's writer would die of these, or send something else."""
+    if method.startswith("notifications/"):
+        raise UsageError(f"{method} is a notification, which gets no reply. Send a request.")
     if params and not isinstance(params.get("_meta", {}), dict):
         raise UsageError("_meta must be a JSON object.")
     try:

@@ -23,6 +23,11 @@ _ONE_LINE = "Write each message as one line of JSON that ends in a newline."
 
 # fmt: off
 HINTS = (
+    Hint(Cause.INPUT_REQUIRED, "Answer it with {options}, or refuse with --elicit decline.",
+         r"^It asks(:|\.| you to visit)"),
+    Hint(Cause.INPUT_REQUIRED, "Answer it with {options}."),
+    Hint(Cause.INPUT_REQUIRED, "--trace shows what it asks."),
+
     Hint(Cause.COMMAND_NOT_FOUND, "Give the program and each argument separately: {unpacked}"),
     Hint(Cause.COMMAND_NOT_FOUND, "No shell is in between. Set a variable with -e {name}=VALUE.",
          r"^(?P<name>\w+)="),
@@ -123,6 +128,7 @@ HINTS = (
     Hint(Cause.EMPTY_CURSOR, "Leave nextCursor out of the last page."),
     Hint(Cause.OUTPUT_SCHEMA_MISMATCH, "Make structuredContent and outputSchema agree."),
 
+    Hint(Cause.CONNECTION_FAILED, "Start afresh with: mcpprobe open {name} ..."),
     Hint(Cause.CONNECTION_FAILED, "Check {variable}, or add the host to NO_PROXY."),
     Hint(Cause.CONNECTION_FAILED, "Check the spelling of the host.", "no such name"),
     Hint(Cause.CONNECTION_FAILED, "Check that the server is running, on that address and port.",

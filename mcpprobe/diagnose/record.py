@@ -13,6 +13,7 @@ from typing import NamedTuple
 from mcpprobe.diagnose.framing import Reading
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model import words
+from mcpprobe.model.answerer import MAY_ASK
 from mcpprobe.model.evidence import Observer
 from mcpprobe.model.jsontext import Json, JsonObject, dig, dump, type_name
 from mcpprobe.model.problem import Cause, Problem
@@ -39,6 +40,8 @@ class Exchange:
     stray: Problem | None = None
     """A reply that came meanwhile and belongs to no request."""
     suspicion: Suspicion | None = None
+    is_given_up: bool = False
+    """Whether it failed for our own reasons, while the server still works on it."""
 
 
 class Record(ABC):
@@ -87,6 +90,16 @@ class Record(ABC):
         if problem.cause not in self._warned:
             self._warned.add(problem.cause)
             self.observer.warn(problem)
+
+    def forget_warnings(self) -> None:
+        self._warned.clear()
+
+    def question_unanswered(self, problem: Problem) -> None:
+        """Fail the request that the question is about, where only one can be meant."""
+        asking = [each for each in self._waiting.values() if each.method in MAY_ASK]
+        if len(asking) == 1:
+            asking[0].is_given_up = True
+            self.fail(asking[0], problem)
 
     def flush_warnings(self) -> None:
         """Give the warnings that were held back to be counted."""

@@ -39,6 +39,9 @@ class Observer:
     def awaiting(self, method: str | None) -> None:
         """The wait for a reply to this method began or, with None, ended."""
 
+    def working(self, status: str | None) -> None:
+        """A task has this status or, with None, is no longer followed."""
+
     def warn(self, problem: Problem) -> None:
         """Something is wrong that clients survive."""
 

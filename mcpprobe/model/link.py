@@ -4,12 +4,19 @@ from typing import Protocol
 
 from mcpprobe.model.evidence import Observer
 from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import Problem
 from mcpprobe.model.protocol import Handshake
+from mcpprobe.model.target import Settings
 
 
 class Link(Protocol):
     handshake: Handshake
     observer: Observer
+    settings: Settings
+
+    @property
+    def ended(self) -> Problem | None:
+        """Why no request can be answered any more."""
 
     @property
     def needs_tool_list(self) -> bool:

@@ -24,6 +24,7 @@ class Cause(Enum):
     """A kind of fault. Causes with the status OK are only ever warnings."""
 
     USAGE = Status.USAGE, "bad usage"
+    INPUT_REQUIRED = Status.USAGE, "the server asks a question"
 
     COMMAND_NOT_FOUND = Status.UNREACHABLE, "command not found"
     NOT_EXECUTABLE = Status.UNREACHABLE, "the command cannot be run"
@@ -107,8 +108,8 @@ class Failure(Exception):
     @property
     def rpc_code(self) -> int | None:
         """The code of the JSON-RPC error behind this failure, if there is one."""
-        is_rpc_error = self.problem.cause is Cause.RPC_ERROR
-        return int(self.problem.evidence["code"]) if is_rpc_error else None
+        code: int | None = self.problem.evidence.get("code")
+        return code if self.problem.cause is Cause.RPC_ERROR else None
 
 
 class UsageError(Failure):

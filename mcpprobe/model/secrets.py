@@ -70,6 +70,11 @@ class Secrets:
         if _is_distinctive(secret) and not only_in_messages:
             self._distinctive = sorted({*self._distinctive, *spellings}, key=len, reverse=True)
 
+    def adopt(self, others: "Secrets") -> None:
+        """Take over what another process has registered."""
+        for spelling in others._spellings:
+            self.add(spelling, only_in_messages=spelling not in others._distinctive)
+
     def add_header(self, name: str, value: str) -> None:
         self.add_setting(name, value)
         if name not in _PUBLIC_HEADERS:

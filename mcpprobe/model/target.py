@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
+from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.secrets import SECRETS
 
@@ -69,3 +70,4 @@ class Settings:
     timeout: float = 60
     """Seconds for the connection and for each request; infinity for no limit."""
     max_message_size: int = 32 * 2**20
+    answerer: Answerer = field(default_factory=Answerer)

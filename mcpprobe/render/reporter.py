@@ -1,6 +1,7 @@
 """Tells the user, on stderr, what happens while a command runs."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TextIO
 
@@ -34,6 +35,8 @@ class Reporter(Observer):
         self.trace_file: TextIO | None = None
         self.warned = False
         self.wait: Wait | None = None
+        self.on_notification: Callable[[JsonObject], None] | None = None
+        self._is_following_task = False
         self._last_stderr = ""
         self._has_failed = False
         self._origin: float | None = None
@@ -60,6 +63,8 @@ class Reporter(Observer):
 
     def notified(self, notification: JsonObject) -> None:
         params = as_object(notification.get("params"))
+        if self.on_notification:
+            self.on_notification(notification)
         if notification["method"] == "notifications/progress" and self.wait:
             done, total = params.get("progress"), params.get("total")
             self.wait.aside = as_text(params.get("message"))
@@ -75,7 +80,16 @@ class Reporter(Observer):
             self.terminal.note(SECRETS.mask(log_line(params)))
 
     def awaiting(self, method: str | None) -> None:
-        self.wait = Wait(f"Waiting for the reply to {method}") if method else None
+        if not self._is_following_task:
+            is_wait = method not in (None, "subscriptions/listen")
+            self.wait = Wait(f"Waiting for the reply to {method}") if is_wait else None
+
+    def working(self, status: str | None) -> None:
+        if not self._is_following_task or status is None:
+            self.wait = None if status is None else Wait("Following the task")
+        self._is_following_task = status is not None
+        if self.wait and status:
+            self.wait.aside = status
 
     def warn(self, problem: Problem) -> None:
         self.warned = True
@@ -97,6 +111,8 @@ class Reporter(Observer):
 
     def animate(self) -> None:
         """Draw one frame of the spinner, if a wait has grown long."""
+        if self.terminal.is_prompting:
+            return
         waited = time.monotonic() - self.wait.since if self.wait else 0
         if self.wait is None or waited < _SECONDS_BEFORE_SPINNER:
             if self.terminal.spinner:

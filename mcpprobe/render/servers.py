@@ -38,7 +38,7 @@ def servers_table(rows: Sequence[JsonObject]) -> Iterator[RenderableType]:
 def _server_row(row: JsonObject) -> tuple[Text, ...]:
     what = cell(row.get("url") or shlex.join(row.get("command", ())))
     state = Text("disabled ", "yellow") if row.get("disabled") else Text()
-    return cell(f"  {row['name']}", "cyan"), Text(f"{row['transport']:5}"), state + what
+    return cell(f"  {row['name']}", "cyan"), Text(f"{row['transport']!s:5}"), state + what
 
 
 def doctor_report(checkups: "Sequence[Checkup]", stream: Stream) -> Iterator[str]:

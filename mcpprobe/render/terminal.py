@@ -4,7 +4,8 @@ import codecs
 import io
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
@@ -60,6 +61,7 @@ class Terminal:
     def __init__(self) -> None:
         self.stdout, self.stderr = Stream(sys.stdout), Stream(sys.stderr)
         self.can_prompt = bool(sys.stdin and sys.stdin.isatty())
+        self.is_prompting = False
         self.spinner: Spinner | None = None
 
     def answer(self, data: str | bytes) -> None:
@@ -102,6 +104,22 @@ class Terminal:
         from rich.text import Text
 
         self.tell(self.stderr.render(Text(escape.line(text), style), wrap=False))
+
+    @property
+    def has_browser(self) -> bool:
+        """Without a display, Python would take over the terminal with a text browser."""
+        signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+        return sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs))
+
+    @contextmanager
+    def prompting(self) -> Iterator[None]:
+        """Keep the spinner off the screen."""
+        self._clear_spinner()
+        self.is_prompting = True
+        try:
+            yield
+        finally:
+            self.is_prompting = False
 
     def ask(self, question: str) -> str | None:
         """A line from the person at the terminal, or None at the end of input."""

@@ -139,6 +139,15 @@ def properties(schema: Json, root: Json) -> dict[str, tuple[Json, bool]]:
     }
 
 
+def defaults(schema: Json) -> JsonObject:
+    return {
+        name: leaf["default"]
+        for name, (own, _) in properties(schema, schema).items()
+        for leaf in alternatives(own, schema)
+        if leaf.get("default") is not None
+    }
+
+
 def _conditional_branches(leaf: JsonObject) -> list[Json]:
     dependent = as_object(leaf.get("dependentSchemas")) | as_object(leaf.get("dependencies"))
     return [leaf[key] for key in ("then", "else") if key in leaf] + list(dependent.values())

@@ -1,0 +1,142 @@
+"""The options that answer a server's questions, and the form that does on a terminal."""
+
+import re
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from mcpprobe.cli.options import choice_option, text_option
+from mcpprobe.client.answers import Answers
+from mcpprobe.model.answerer import ELICITATION
+from mcpprobe.model.jsontext import JsonObject, as_text
+from mcpprobe.model.problem import UsageError
+from mcpprobe.render import escape
+from mcpprobe.render.terminal import Terminal
+from mcpprobe.schema import walk
+from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
+from mcpprobe.schema.outline import Parameter, outline
+
+
+@dataclass
+class AnswerOptions:
+    answer: Annotated[
+        list[str] | None,
+        text_option("--answer", metavar="KEY=VALUE", help="Answer a field of the server's form."),
+    ] = None
+    elicit: Annotated[
+        str | None,
+        choice_option("--elicit", "ACTION", ("accept", "decline", "cancel"), "Answer any form so."),
+    ] = None
+    root: Annotated[
+        list[str] | None, text_option("--root", metavar="DIR", help="Offer this folder as a root.")
+    ] = None
+    sample: Annotated[
+        str | None, text_option("--sample", metavar="TEXT", help="Answer sampling with this text.")
+    ] = None
+
+    def read(self) -> Answers:
+        if self.answer and self.elicit in ("decline", "cancel"):
+            raise UsageError(f"--elicit {self.elicit} sends no --answer.")
+        roots = [Path(root).resolve() for root in self.root or ()]
+        if missing := next((root for root in roots if not root.is_dir()), None):
+            raise UsageError(f"--root {missing} is not a folder.")
+        return Answers(Arguments.read(self.answer or ()), self.elicit, roots, self.sample)
+
+    def words(self) -> list[str]:
+        """Options that declare the same capabilities, for a command line to paste."""
+        named = [f"--root={root}" for root in self.root or ()]
+        named += [f"--sample={self.sample}"] if self.sample is not None else []
+        return named + (
+            [f"--elicit={self.elicit or 'accept'}"] if self.elicit or self.answer else []
+        )
+
+
+class Person(Answers):
+    """Shows any page that a server names and, if `may_prompt`, asks what no option answers."""
+
+    def __init__(self, given: Answers, terminal: Terminal, *, may_prompt: bool) -> None:
+        import asyncio
+
+        super().__init__(given.values, given.action, given.roots, given.sample)
+        self._terminal = terminal
+        self._may_prompt = may_prompt and terminal.can_prompt
+        self._one_at_a_time = asyncio.Lock()
+
+    @property
+    def elicits(self) -> bool:
+        return super().elicits or self._may_prompt
+
+    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        import asyncio
+
+        answer = await super()._answer(method, params)
+        if method != ELICITATION or not (answer or self._may_prompt):
+            return answer
+        if "url" in params:
+            self._terminal.note(f"The server asks you to visit {as_text(params['url'])}", style="")
+        if answer:
+            return answer
+        async with self._one_at_a_time:
+            with self._terminal.prompting():
+                try:
+                    return await asyncio.to_thread(self._interview, params)
+                except EOFError:
+                    self._terminal.tell("\n")
+                    return {"action": "cancel"}
+
+    def _interview(self, question: JsonObject) -> JsonObject:
+        self._terminal.tell(f"The server asks: {escape.block(as_text(question.get('message')))}\n")
+        if "url" in question:
+            return self._visit(as_text(question["url"]))
+        self._terminal.tell("Enter keeps a default, or skips a field. Ctrl-D cancels.\n")
+        schema = question.get("requestedSchema")
+        content: JsonObject = {}
+        for field in outline(schema):
+            if field.depth == 0:
+                content |= self._fill(field, walk.properties(schema, schema)[field.name][0])
+        is_sent = self._agrees("Send this? [Y/n] ", default=True)
+        return {"action": "accept", "content": content} if is_sent else {"action": "decline"}
+
+    def _fill(self, field: Parameter, own: JsonObject) -> JsonObject:
+        alone = {"properties": {field.name: own}, "required": [field.name] * field.required}
+        about = "; ".join(filter(None, (field.description, field.type, *field.facts)))
+        self._terminal.note(about)
+        while True:
+            text = self._read(f"{field.name}{'*' * field.required}: ")
+            if field.type == "boolean":
+                text = {"y": "true", "yes": "true", "n": "false", "no": "false"}.get(
+                    text.lower(), text
+                )
+            is_list = field.type.endswith("[]") and not text.startswith("[")
+            parts = [part.strip() for part in text.split(",")] if is_list else [text]
+            given = {field.name: [Untyped(part) for part in parts]} if text else {}
+            value = Arguments(walk.defaults(alone), dict(given)).typed(alone)
+            try:
+                check_arguments(value, alone, "the form", "")
+            except UsageError as error:
+                self._terminal.note(error.problem.message.rpartition("\n")[2].strip(), "red")
+            else:
+                return value
+
+    def _visit(self, url: str) -> JsonObject:
+        is_web = re.match("https?://", url, re.IGNORECASE)
+        if is_web and self._terminal.has_browser and self._agrees("Open it? [y/N] ", default=False):
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            return {"action": "accept"}
+        return {
+            "action": "accept"
+            if self._agrees("Will you visit it? [y/N] ", default=False)
+            else "decline"
+        }
+
+    def _agrees(self, question: str, *, default: bool) -> bool:
+        reply = self._read(question).strip().lower()
+        return reply.startswith("y") if reply else default
+
+    def _read(self, prompt: str) -> str:
+        if (line := self._terminal.ask(escape.line(prompt))) is None:
+            raise EOFError
+        return line

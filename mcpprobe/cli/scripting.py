@@ -1,0 +1,201 @@
+"""Commands for scripts: many requests on one connection, timing and watching."""
+
+import math
+import time
+from typing import Annotated
+
+import typer
+
+from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.options import JsonFlag, choice_option, parse_duration, text_option
+from mcpprobe.cli.probe import Invocation, Probe
+from mcpprobe.client import calls
+from mcpprobe.model import words
+from mcpprobe.model.jsontext import JsonObject, as_object, as_text
+from mcpprobe.model.problem import Failure, Status, UsageError
+from mcpprobe.model.protocol import LOG_LEVELS
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.render import escape, views
+from mcpprobe.render.problems import problem_json
+from mcpprobe.render.reporter import log_line
+
+ConnectionName = Annotated[str, typer.Argument(metavar="NAME", help="The connection's name.")]
+
+
+async def open(
+    probe: Probe,
+    name: ConnectionName,
+    answers: AnswerOptions,
+    idle: Annotated[
+        str,
+        text_option("--idle", metavar="TIME", help="End it after this long unused; 0 is never."),
+    ] = "30m",
+) -> None:
+    """Keep a connection open, for -s @NAME.
+
+    Examples:
+      mcpprobe open db -- python server.py
+      mcpprobe call query 'sql=select 1' -s @db
+    """
+    from mcpprobe.kept.link import open_connection
+    from mcpprobe.kept.names import Name
+    from mcpprobe.kept.wire import Plan
+
+    name, seconds = Name(name).text, parse_duration(idle, "--idle")
+    plan = Plan(name, probe.target(bundled=False), probe.settings, answers.read(), seconds, SECRETS)
+    handshake = await open_connection(plan, probe.reporter)
+    probe.answer(handshake.document, lambda: [views.server.handshake_table(handshake)])
+
+
+async def close(run: Invocation, name: ConnectionName, json: JsonFlag = False) -> None:
+    """End a kept connection, and its server.
+
+    Examples:
+      mcpprobe close db
+    """
+    from mcpprobe.kept.link import close_connection
+    from mcpprobe.kept.names import Name
+
+    await close_connection(Name(name))
+
+
+async def batch(probe: Probe, answers: AnswerOptions) -> Status:
+    """Send the requests on stdin, one a line, on one connection.
+
+    Each {"method", "params"} gets one {"result"} or {"error"} line, in order.
+
+    Examples:
+      echo '{"method": "tools/list"}' | mcpprobe batch -- python server.py
+    """
+    from mcpprobe.client import batches
+
+    status, limit = Status.OK, probe.settings.max_message_size
+    async with probe.connect(answers) as link:
+        async for number, line in batches.stdin_lines(limit):
+            reply: JsonObject = {}
+            try:
+                request = batches.read_request(line, number, limit)
+                reply |= {"id": request["id"]} if "id" in request else {}
+                method, params = batches.method_and_params(request, number)
+                reply["result"] = await calls.send_as_given(link, method, params)
+                is_bad = method == "tools/call" and reply["result"].get("isError")
+            except Failure as failure:
+                code = {} if failure.rpc_code is None else {"code": failure.rpc_code}
+                reply["error"], is_bad = problem_json(failure.problem, "error") | code, True
+            probe.terminal.answer_json(reply, indent=False)
+            status = Status.BAD_NEWS if is_bad else status
+    return status
+
+
+async def ping(
+    probe: Probe,
+    count: Annotated[int, text_option("--count", "-c", metavar="N", help="How many.")] = 5,
+) -> None:
+    """Measure round-trip times.
+
+    Under 2026-07-28, which has no ping, it sends server/discover.
+
+    Examples:
+      mcpprobe ping -c 20 -s https://example.com/mcp
+    """
+    if count < 1:
+        raise UsageError("--count takes 1 or more.")
+    async with probe.connect() as link:
+        method, times = "server/discover" if link.handshake.modern else "ping", []
+        for _ in range(count):
+            started = time.perf_counter()
+            await link.request(method)
+            times.append((time.perf_counter() - started) * 1000)
+        figures = percentiles(times)
+        if probe.reporter.json:
+            probe.terminal.answer_json({"count": count} | {f"{k}Ms": v for k, v in figures.items()})
+        else:
+            said = ", ".join(f"{name} {ms:.2f} ms" for name, ms in figures.items())
+            probe.terminal.answer(f"{words.count(count, 'round trip')} of {method}: {said}\n")
+
+
+def percentiles(times: list[float]) -> dict[str, float]:
+    """By nearest rank, so each figure is a time that was measured."""
+    ranks = {"min": 0, "median": 50, "p95": 95, "max": 100}
+    ordered = sorted(times)
+    return {
+        name: round(ordered[max(1, math.ceil(percent * len(ordered) / 100)) - 1], 3)
+        for name, percent in ranks.items()
+    }
+
+
+async def watch(
+    probe: Probe,
+    answers: AnswerOptions,
+    uris: Annotated[
+        list[str] | None, typer.Argument(metavar="URI", help="Resources to follow.")
+    ] = None,
+    log_level: Annotated[
+        str | None, choice_option("--log-level", "LEVEL", LOG_LEVELS, "Ask for logs from here up.")
+    ] = None,
+    count: Annotated[
+        int | None, text_option("--count", metavar="N", help="Stop after this many.")
+    ] = None,
+    duration: Annotated[
+        str, text_option("--for", metavar="TIME", help="Stop after this long; 0 is never.")
+    ] = "0",
+) -> None:
+    """Print list changes, resource updates and logs as they come.
+
+    Examples:
+      mcpprobe watch file:///app.log --for 5m -- python server.py
+      mcpprobe watch --json --log-level warning --count 1 -s @db
+    """
+    import asyncio
+
+    from mcpprobe.client.watching import is_wanted, subscribed
+
+    seconds, left = parse_duration(duration, "--for"), count
+    if count == 0:
+        raise UsageError("--count takes 1 or more.")
+    enough = asyncio.get_running_loop().create_future()
+
+    def show(notification: JsonObject) -> None:
+        nonlocal left
+        if enough.done() or not is_wanted(notification, uris or (), log_level):
+            return
+        try:
+            if probe.reporter.json:
+                probe.terminal.answer_json(notification, indent=False)
+            else:
+                probe.terminal.answer(_announcement(notification))
+        except Exception as error:  # such as a closed stdout; it belongs to the command
+            enough.set_exception(error)
+            return
+        left = left and left - 1
+        if left == 0:
+            enough.set_result(None)
+
+    async with probe.connect(answers) as link:
+        probe.reporter.on_notification = show
+        if log_level and link.handshake.modern:
+            probe.reporter.note("Under 2026-07-28 logs belong to requests, so few may come here.")
+        async with subscribed(link, uris or (), log_level) as lasting:
+            if probe.terminal.stderr.is_terminal:
+                probe.reporter.note("Watching. Ctrl-C stops.")
+            timeout = None if seconds == math.inf else seconds
+            done, _ = await asyncio.wait(
+                [enough, lasting], timeout=timeout, return_when="FIRST_COMPLETED"
+            )
+            enough.cancel()
+            for outcome in [enough] if enough in done else done:
+                outcome.result()
+
+
+def _announcement(notification: JsonObject) -> str:
+    topic, params = (
+        notification["method"].removeprefix("notifications/"),
+        notification.get("params"),
+    )
+    if topic == "message":
+        text = log_line(as_object(params))
+    elif topic == "resources/updated":
+        text = f"updated: {as_text(as_object(params).get('uri'))}"
+    else:
+        text = f"list changed: {topic.removesuffix('/list_changed')}"
+    return f"{time.strftime('%H:%M:%S')} {escape.line(SECRETS.mask_answer(text))}\n"

@@ -1,0 +1,74 @@
+"""Answers that were given beforehand, on the command line."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcpprobe.diagnose.questions import unanswered
+from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING, Answerer
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import Failure, UsageError
+from mcpprobe.model.words import did_you_mean
+from mcpprobe.schema import walk
+from mcpprobe.schema.arguments import Arguments, check_arguments
+
+
+@dataclass
+class Answers(Answerer):
+    values: Arguments = field(default_factory=Arguments)
+    action: str | None = None
+    """`accept`, `decline` or `cancel`."""
+    roots: list[Path] = field(default_factory=list)
+    sample: str | None = None
+
+    @property
+    def elicits(self) -> bool:
+        return bool(self.values.by_key or self.action)
+
+    @property
+    def capabilities(self) -> JsonObject:
+        """Servers list other tools for these, so none is declared unasked."""
+        offered: JsonObject = {
+            "elicitation": {"form": {}, "url": {}} if self.elicits else None,
+            "sampling": {} if self.sample is not None else None,
+            "roots": {} if self.roots else None,
+        }
+        return {name: settings for name, settings in offered.items() if settings is not None}
+
+    def fall_back_on(self, others: "Answers") -> None:
+        if not (self.values.by_key or self.action):
+            self.values, self.action = others.values, others.action
+        self.roots = self.roots or others.roots
+        self.sample = others.sample if self.sample is None else self.sample
+
+    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        if method == ROOTS and self.roots:
+            return {"roots": [{"uri": root.as_uri(), "name": root.name} for root in self.roots]}
+        if method == SAMPLING and self.sample is not None:
+            content = {"type": "text", "text": self.sample}
+            return {
+                "role": "assistant",
+                "content": content,
+                "model": "mcpprobe",
+                "stopReason": "endTurn",
+            }
+        if method != ELICITATION or not (self.values.by_key or self.action):
+            return None
+        if "url" in params or self.action in ("decline", "cancel"):
+            return {"action": self.action} if self.action else None
+        return {"action": "accept", "content": self._filled_in(params)}
+
+    def _filled_in(self, question: JsonObject) -> JsonObject:
+        schema = question.get("requestedSchema")
+        listed = walk.properties(schema, schema)
+        # Other keys may be meant for a later question.
+        own = {key: values for key, values in self.values.by_key.items() if key in listed}
+        content = Arguments(walk.defaults(schema), own).typed(schema)
+        try:
+            check_arguments(content, schema, "the question", "")
+            for key in self.values.by_key.keys() - own.keys():
+                if (nearest := did_you_mean(key, listed.keys() - own.keys())) and not own:
+                    raise UsageError(f"the question has no field {key}. {nearest}")
+        except UsageError as error:
+            why = error.problem.message[0].upper() + error.problem.message[1:]
+            raise Failure(unanswered(ELICITATION, question, why)) from None
+        return content

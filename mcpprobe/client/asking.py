@@ -1,0 +1,49 @@
+"""A request that the server may answer with questions, in either era."""
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.questions import asked_by_error, unanswered
+from mcpprobe.model.jsontext import Json, JsonObject, as_object, as_text, dig
+from mcpprobe.model.link import Link
+from mcpprobe.model.problem import Cause, Failure
+
+MOST_ROUNDS = 10
+_SECONDS_BEFORE_RETRY = 0.2
+
+
+async def ask(link: Link, method: str, params: JsonObject | None) -> JsonObject:
+    """The final result. Before 2026-07-28 questions come as requests, and the link has them."""
+    sent = params
+    for _ in range(MOST_ROUNDS + 1):
+        try:
+            result = await link.request(method, sent)
+        except Failure as failure:
+            asked = asked_by_error(failure.problem)
+            raise Failure(asked.during(method)) if asked else failure from None
+        if result.get("resultType") != "input_required" or not link.handshake.modern:
+            return result
+        sent = {
+            k: v for k, v in (params or {}).items() if k not in ("inputResponses", "requestState")
+        }
+        if questions := as_object(result.get("inputRequests")):
+            sent["inputResponses"] = await answer_all(link, questions, method)
+        else:
+            import asyncio
+
+            await asyncio.sleep(_SECONDS_BEFORE_RETRY)
+        if "requestState" in result:
+            sent["requestState"] = result["requestState"]
+    message = f"The server still asks after {MOST_ROUNDS} rounds, which is the limit."
+    raise Failure(explain(Cause.INPUT_REQUIRED, message, method, rounds=MOST_ROUNDS))
+
+
+async def answer_all(link: Link, questions: dict[str, Json], phase: str) -> JsonObject:
+    answers = {}
+    for key, question in questions.items():
+        method, params = as_text(dig(question, "method")), as_object(dig(question, "params"))
+        try:
+            answers[key] = await link.settings.answerer.answer(method, params)
+        except Failure as failure:
+            raise Failure(failure.problem.during(phase)) from None
+        if answers[key] is None:
+            raise Failure(unanswered(method, params).during(phase))
+    return answers

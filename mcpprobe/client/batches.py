@@ -1,0 +1,48 @@
+"""Requests from the lines of stdin."""
+
+import asyncio
+import codecs
+import os
+from collections.abc import AsyncIterator
+
+from mcpprobe.diagnose.framing import Lines
+from mcpprobe.model import files, words
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import UsageError
+
+_CHUNK = 65536
+
+
+async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
+    """Each line that is not blank, with its number. One past the limit is cut just past it."""
+    lines, number = Lines(), 0
+    while True:
+        try:
+            # In a thread, so that the server is still heard while a coprocess thinks.
+            chunk = await asyncio.to_thread(os.read, 0, _CHUNK)
+        except OSError as error:
+            raise UsageError(f"Cannot read stdin: {error.strerror}.") from None
+        for line in lines.feed(chunk or b"\n"):
+            number += 1
+            if (line := line.removeprefix(codecs.BOM_UTF8)).strip():
+                yield number, line
+        del lines.unfinished[limit + 1 :]
+        if not chunk:
+            return
+
+
+def read_request(line: bytes, number: int, limit: int) -> JsonObject:
+    source = f"Line {number}"
+    if len(line) > limit:
+        raise UsageError(f"{source} is over {words.size(limit)}.", "Raise --max-message-size.")
+    try:
+        return files.parse_object(line.decode(), source)
+    except UnicodeDecodeError:
+        raise UsageError(f"{source} is not UTF-8.") from None
+
+
+def method_and_params(request: JsonObject, number: int) -> tuple[str, JsonObject | None]:
+    method, params = request.get("method"), request.get("params")
+    if not isinstance(method, str) or not isinstance(params, dict | None):
+        raise UsageError(f'Line {number} is not {{"method": "...", "params": {{...}}}}.')
+    return method, params

@@ -1,0 +1,73 @@
+"""Subscribing to what a server announces, in either era."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from mcpprobe.model.jsontext import JsonObject, as_text, dig
+from mcpprobe.model.link import Link
+from mcpprobe.model.problem import Failure
+from mcpprobe.model.protocol import LOG_LEVELS, META_LOG_LEVEL
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_BETWEEN_PINGS = 15
+_SECONDS_TO_UNSUBSCRIBE = 1
+
+
+def is_wanted(notification: JsonObject, uris: Sequence[str], least_level: str | None) -> bool:
+    method, params = notification["method"], notification.get("params")
+    if method == "notifications/resources/updated":
+        # The update may be for a part of the resource that was subscribed to.
+        return as_text(dig(params, "uri")).startswith(tuple(uris)) or not uris
+    if method == "notifications/message":
+        too_low = LOG_LEVELS[: LOG_LEVELS.index(least_level)] if least_level else ()
+        return dig(params, "level") not in too_low
+    return bool(method.endswith("/list_changed"))
+
+
+@asynccontextmanager
+async def subscribed(
+    link: Link, uris: Sequence[str], level: str | None
+) -> AsyncIterator["asyncio.Task[object]"]:
+    """Gives a task that ends when the subscription does, with a Failure if it broke."""
+    if link.handshake.modern:
+        kinds = {f"{name}ListChanged": True for name in ("tools", "prompts", "resources")}
+        wanted = {**kinds, "resourceSubscriptions": list(uris)} if uris else kinds
+        params = {"notifications": wanted, "_meta": {META_LOG_LEVEL: level} if level else {}}
+        lasting: asyncio.Task[object] = asyncio.create_task(
+            link.request("subscriptions/listen", params, timeout=math.inf)
+        )
+    else:
+        if level:
+            await link.request("logging/setLevel", {"level": level})
+        for uri in uris:
+            await link.request("resources/subscribe", {"uri": uri})
+        lasting = asyncio.create_task(_outlast(link))
+    try:
+        yield lasting
+    finally:
+        lasting.cancel()
+        await asyncio.gather(lasting, return_exceptions=True)
+        # A kept connection would go on getting them.
+        for uri in () if link.handshake.modern else uris:
+            with suppress(Failure):
+                await link.request(
+                    "resources/unsubscribe", {"uri": uri}, timeout=_SECONDS_TO_UNSUBSCRIBE
+                )
+
+
+async def _outlast(link: Link) -> None:
+    """Raise Failure once the server is gone. Over HTTP only a request finds that out."""
+    pinged = time.monotonic()
+    while link.ended is None:
+        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        if time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
+            pinged = time.monotonic()
+            try:
+                await link.request("ping")
+            except Failure as failure:
+                if failure.rpc_code is None:
+                    raise
+    raise Failure(link.ended.during("watch"))

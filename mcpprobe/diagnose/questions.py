@@ -1,0 +1,55 @@
+"""A server's question that went unanswered, shown with the option that answers it."""
+
+import shlex
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.model import words
+from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
+from mcpprobe.model.jsontext import JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.protocol import Code
+from mcpprobe.schema.outline import outline
+
+_OPTIONS = {"elicitation": "--elicit accept", "sampling": "--sample TEXT", "roots": "--root DIR"}
+
+
+def unanswered(method: str, params: JsonObject, why: str = "") -> Problem:
+    options = _OPTIONS.get(method.partition("/")[0])
+    lines = words.clip(as_text(params.get("message")), 2000).splitlines()
+    if method == ELICITATION and "url" in params:
+        what = "It asks you to visit a page"
+        lines.append(as_text(params["url"]))
+    elif method == ELICITATION:
+        what = "It asks"
+        fields = outline(params.get("requestedSchema"))
+        for each in fields:
+            facts = ", ".join([each.type, *["required"] * each.required, *each.facts])
+            lines.append(f"{each.name} ({facts}) {words.clip(each.description, 100)}".strip())
+        asked = [each for each in fields if each.required] or fields[:1]
+        options = (
+            " ".join(f"--answer {shlex.quote(f'{each.name}=VALUE')}" for each in asked) or options
+        )
+    elif method == SAMPLING:
+        what = "It asks for a model's reply to"
+        last = dig(next(reversed(as_list(params.get("messages"))), None), "content")
+        lines = words.clip(as_text(dig(last, "text")) or words.brief(last), 500).splitlines()
+    else:
+        what = "It asks for your roots" if method == ROOTS else f"It asks for {method}"
+    message = (f"{what}:\n{words.quote(lines)}" if lines else f"{what}.") + (why and f"\n{why}")
+    return explain(Cause.INPUT_REQUIRED, message, method=method, params=params, options=options)
+
+
+def asked_by_error(error: Problem) -> Problem | None:
+    """Two errors are really questions: a capability is wanted, or a visit to a page."""
+    code, data = error.evidence.get("code"), error.evidence.get("data")
+    if code == Code.URL_ELICITATION_REQUIRED and (visits := as_list(dig(data, "elicitations"))):
+        asked = unanswered(ELICITATION, as_object(visits[0]))
+        return explain(
+            Cause.INPUT_REQUIRED, f"{asked.message}\nThen run this again.", **error.evidence
+        )
+    wanted = [name for name in as_object(dig(data, "requiredCapabilities")) if name in _OPTIONS]
+    if code == Code.MISSING_CAPABILITY and wanted:
+        message = f"It needs a client that offers {' and '.join(wanted)}."
+        options = " ".join(_OPTIONS[name] for name in wanted)
+        return explain(Cause.INPUT_REQUIRED, message, **error.evidence, options=options)
+    return None

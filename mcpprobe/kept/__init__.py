@@ -1,0 +1,1 @@
+"""Connections that outlive a command. A background process, the holder, keeps each."""

@@ -1,0 +1,17 @@
+"""The entry point of a holder. `mcpprobe open` starts it."""
+
+import asyncio
+import os
+
+from mcpprobe import startup
+
+startup.prepare()
+try:
+    from mcpprobe.kept.holder import hold
+
+    # Stdin moves aside, so that closing the socket leaves no hole for the next file to fill.
+    opener = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    asyncio.new_event_loop().run_until_complete(hold(opener))
+finally:
+    startup.leave(0)

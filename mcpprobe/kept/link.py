@@ -1,0 +1,204 @@
+"""The caller's side: a link like any other, whose requests go through a holder."""
+
+import asyncio
+import itertools
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from mcpprobe import __version__
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.kept.names import Name
+from mcpprobe.kept.wire import Plan, Welcome, Wire
+from mcpprobe.model.evidence import Observer
+from mcpprobe.model.jsontext import JsonObject, as_object
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.protocol import META_CAPABILITIES, Handshake
+from mcpprobe.model.secrets import SECRETS
+from mcpprobe.model.target import Settings
+
+_WELCOME = 0
+"""The number under which the welcome is awaited. Requests count on from it."""
+_SECONDS_TO_CLOSE = 15
+
+
+class KeptLink:
+    handshake: Handshake
+    welcome: Welcome
+    needs_tool_list = False  # the holder sees to that
+
+    def __init__(self, name: Name, wire: Wire, settings: Settings, observer: Observer) -> None:
+        self.settings, self.observer = settings, observer
+        self.ended: Problem | None = None
+        self._name, self._wire = name, wire
+        self._numbers = itertools.count(_WELCOME + 1)
+        self._welcomed = asyncio.get_running_loop().create_future()
+        self._awaited = {_WELCOME: self._welcomed}
+        self._warned: set[Cause] = set()
+        self._answering: set[asyncio.Task[None]] = set()
+        self.listening = asyncio.create_task(self._listen())
+
+    async def welcomed(self) -> None:
+        self.welcome = _unwrap(await self._welcomed)
+        self.handshake = self.welcome.handshake
+        SECRETS.adopt(self.welcome.secrets)
+        for warning in self.welcome.warnings:
+            self._warn(warning)
+
+    async def request(
+        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
+    ) -> JsonObject:
+        if self.ended:
+            raise Failure(self.ended.during(method))
+        if self.handshake.modern:
+            meta = (params or {}).get("_meta", {})
+            own = {META_CAPABILITIES: self.settings.answerer.capabilities}
+            params = {**(params or {}), "_meta": own | meta if isinstance(meta, dict) else meta}
+        number = next(self._numbers)
+        outcome = self._awaited[number] = asyncio.get_running_loop().create_future()
+        self._wire.send("request", number, method, params, timeout or self.settings.timeout)
+        self.observer.awaiting(method)
+        try:
+            return as_object(_unwrap(await outcome, method))
+        except asyncio.CancelledError:
+            self._wire.send("cancel", number)
+            raise
+        finally:
+            self.observer.awaiting(None)
+            del self._awaited[number]
+
+    async def _listen(self) -> None:
+        while message := await self._wire.receive():
+            match message:
+                case "outcome", number, outcome:
+                    if (awaited := self._awaited.get(number)) and not awaited.done():
+                        awaited.set_result(outcome)
+                case "event", event:
+                    self.observer.saw(event)
+                case "notification", notification:
+                    self.observer.notified(notification)
+                case "warning", problem:
+                    self._warn(problem)
+                case "question", number, method, params:
+                    self._answering.add(asyncio.create_task(self._answer(number, method, params)))
+                case "ended", problem:
+                    self._end(problem)
+        self._end(_holder_gone(self._name))
+
+    async def _answer(self, number: int, method: str, params: JsonObject) -> None:
+        try:
+            self._wire.send("answer", number, await self.settings.answerer.answer(method, params))
+        except Failure as failure:
+            self._wire.send("answer", number, failure.problem)
+
+    def _warn(self, problem: Problem) -> None:
+        if problem.cause not in self._warned:
+            self._warned.add(problem.cause)
+            self.observer.warn(problem)
+
+    def _end(self, problem: Problem) -> None:
+        self.ended = self.ended or problem
+        for awaited in self._awaited.values():
+            if not awaited.done():
+                awaited.set_result(self.ended)
+
+
+def _unwrap(outcome: object, phase: str = "connect") -> Any:
+    if isinstance(outcome, Problem):
+        raise Failure(outcome.during(phase))
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _holder_gone(name: Name) -> Problem:
+    message = f"The process that held {name} is gone, and the server's state with it."
+    return explain(Cause.CONNECTION_FAILED, message, name=name.text)
+
+
+def _why_absent(name: Name) -> Failure:
+    if ending := name.noted().get("ended"):
+        message = f"{name} has ended, and was not restarted. {ending['message']}"
+        hint = f"Start afresh with: mcpprobe open {name.text} ..."
+        return Failure(
+            Problem(Cause[ending["cause"]], message, hint, "connect", ending["evidence"])
+        )
+    if name.socket.exists():
+        return Failure(_holder_gone(name).during("connect"))
+    hint = "mcpprobe servers lists the open ones, and mcpprobe open makes one."
+    return UsageError(f"No connection called {name.text} is open.", hint)
+
+
+async def _introduce(
+    name: Name, connection: socket.socket, seconds: float, **more: object
+) -> tuple[Wire, JsonObject]:
+    wire = await Wire.on(connection)
+    wire.introduce(**more)
+    try:
+        return wire, await asyncio.wait_for(wire.introduction(), seconds)
+    except TimeoutError:
+        message = f"The process that holds {name} does not answer. It may be stopped."
+        raise Failure(explain(Cause.CONNECTION_FAILED, message, "connect")) from None
+
+
+@asynccontextmanager
+async def attach(
+    name: Name, settings: Settings, observer: Observer, *, with_events: bool
+) -> AsyncIterator[KeptLink]:
+    if (connection := name.dial()) is None:
+        raise _why_absent(name)
+    wire, theirs = await _introduce(name, connection, settings.timeout, events=with_events)
+    try:
+        if not theirs:
+            raise _why_absent(name)
+        if (version := theirs.get("version")) != __version__:
+            message = f"{name} is held by mcpprobe {version}, and this is {__version__}."
+            raise UsageError(message, f"Run mcpprobe close {name.text}, and open it again.")
+        link = KeptLink(name, wire, settings, observer)
+        await link.welcomed()
+        yield link
+    finally:
+        wire.close()
+
+
+async def open_connection(plan: Plan, observer: Observer) -> Handshake:
+    """Start a holder, and stay until its server has shaken hands or is gone again."""
+    import subprocess
+
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # It holds none of our streams, so that `$(mcpprobe open ...)` returns.
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "mcpprobe.kept"],
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    wire = await Wire.on(ours)
+    wire.send("plan", plan)
+    link = KeptLink(Name(plan.name), wire, plan.settings, observer)
+    observer.awaiting("the handshake")
+    try:
+        await link.welcomed()
+    except Failure as failure:
+        observer.failing(failure.problem)
+        await link.listening
+        raise
+    finally:
+        observer.awaiting(None)
+        wire.close()
+    return link.handshake
+
+
+async def close_connection(name: Name) -> None:
+    """Return once the server and the holder are gone."""
+    if (connection := name.dial()) is None:
+        if not (name.noted() or name.socket.exists()):
+            raise _why_absent(name)
+        name.claim()  # which clears what was left, unless a new holder has the name by now
+        return
+    wire, _ = await _introduce(name, connection, _SECONDS_TO_CLOSE, close=True)
+    await wire.receive()

@@ -1,0 +1,86 @@
+"""Where a kept connection is found: a socket in a folder that only the user can enter."""
+
+import json
+import os
+import re
+import socket
+from contextlib import chdir, suppress
+from pathlib import Path
+
+from mcpprobe.model import files
+from mcpprobe.model.jsontext import JsonObject
+from mcpprobe.model.problem import UsageError
+
+_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+
+
+def _folder() -> Path:
+    return files.state_folder() / "open"
+
+
+class Name:
+    def __init__(self, name: str) -> None:
+        if not hasattr(socket, "AF_UNIX"):
+            message = "Keeping a connection needs Unix sockets, which Python lacks on this system."
+            raise UsageError(message, "mcpprobe batch makes many requests on one connection.")
+        self.text = name.removeprefix("@")
+        if not _NAME.fullmatch(self.text):
+            raise UsageError("A connection's name has up to 64 letters, digits, _, . and -.")
+        self.socket = _folder() / f"{self.text}.socket"
+        self._record = _folder() / f"{self.text}.json"
+
+    def __str__(self) -> str:
+        return f"@{self.text}"
+
+    def claim(self) -> bool:
+        """Take the name for as long as this process lives, however it ends."""
+        import fcntl
+
+        files.make_private_folder(_folder())
+        lock = os.open(_folder() / f"{self.text}.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        self.forget()
+        return True
+
+    def listen(self) -> socket.socket:
+        listener = socket.socket(socket.AF_UNIX)
+        with chdir(_folder()):  # a socket's path may have only about 100 bytes
+            listener.bind(self.socket.name)
+        self.socket.chmod(0o600)
+        return listener
+
+    def dial(self) -> socket.socket | None:
+        """None if no holder listens."""
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            with chdir(_folder()):
+                connection.connect(self.socket.name)
+        except OSError:
+            connection.close()
+            return None
+        return connection
+
+    def note(self, record: JsonObject) -> None:
+        """Leave word for `servers` or, once the connection has ended, for the next command."""
+        files.replace_file(self._record, json.dumps(record).encode(), private=True)
+
+    def noted(self) -> JsonObject:
+        with suppress(OSError, ValueError):
+            return dict(json.loads(self._record.read_bytes()))
+        return {}
+
+    def forget(self) -> None:
+        for file in (self.socket, self._record):
+            file.unlink(missing_ok=True)
+
+
+def open_names() -> list[Name]:
+    found = []
+    for file in sorted(_folder().glob("*.socket")):
+        if _NAME.fullmatch(file.stem) and (connection := (name := Name(file.stem)).dial()):
+            connection.close()
+            found.append(name)
+    return found
