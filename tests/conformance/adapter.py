@@ -75,5 +75,11 @@ match SCENARIO:
     case "json-schema-2020-12-preservation":
         [tool] = mcpprobe("tools", "json_schema_2020_12_tool")["tools"]
         mcpprobe("call", "json_schema_echo", f"schema:={json.dumps(tool['inputSchema'])}")
+    case "elicitation-sep1034-client-defaults":
+        call_each_tool("--elicit", "accept")
+    case "sep-2322-client-request-state":
+        call_each_tool("--answer", "confirmed=true")
+    case "request-metadata":
+        call_each_tool("--elicit", "decline", "--sample", "Hello", "--root", ".")
     case _:
         call_each_tool()

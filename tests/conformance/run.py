@@ -17,7 +17,6 @@ from tests.support.published import npm_install
 PACKAGE = "@modelcontextprotocol/conformance"
 VERSION = "0.2.0-alpha.12"
 REVISIONS = ("2025-11-25", "2026-07-28")
-NEED_ANSWERS = ("elicitation-sep1034-client-defaults", "sep-2322-client-request-state")
 ISOLATED = [
     "unshare",
     "--map-root-user",
@@ -52,7 +51,7 @@ def main():
         (revision, scenario)
         for revision in REVISIONS
         for scenario in scenarios(suite, revision)
-        if scenario in sys.argv[1:] or not (sys.argv[1:] or scenario in NEED_ANSWERS)
+        if scenario in sys.argv[1:] or not sys.argv[1:]
     ]
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(passes, cases))

@@ -153,6 +153,28 @@ class EmptyUndeclared(Healthy, name="empty-undeclared"):
     capabilities, tools = {}, []
 
 
+class AsksAnyway(Healthy, name="asks-anyway"):
+    def call(self, name, arguments):
+        form = {"type": "object", "properties": {"sure": {"type": "boolean"}}}
+        question = {"message": "Are you sure?", "requestedSchema": form}
+        self.send({"id": "q", "method": "elicitation/create", "params": question})
+        line = sys.stdin.buffer.readline()
+        self.log(line)
+        return super().call(name, json.loads(line))
+
+
+class Logs(Healthy, name="logs"):
+    """Logs at two levels whatever is asked for, and exits a little later."""
+
+    def answer(self, method, params):
+        if method != "logging/setLevel":
+            return super().answer(method, params)
+        for level, data in ("info", "quiet"), ("error", "loud"):
+            self.send({"method": "notifications/message", "params": {"level": level, "data": data}})
+        threading.Timer(1, os._exit, [1]).start()
+        return {}
+
+
 class OldVersionsOnly(Healthy, name="old-versions-only"):
     def initialize(self, params):
         raise Refusal(-32603, "unsupported PROTOCOL VERSION; we speak 2025-03-26")
