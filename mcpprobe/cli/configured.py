@@ -70,6 +70,8 @@ async def doctor(
         entries = [each for each in config.entries if not names or each in chosen]
         if entries or not names:
             checkups += read_over(config, entries, ask, is_trusted=is_trusted)
+        elif config.problem:
+            probe.reporter.warn(config.problem)  # it may have defined these names too
     for checkup in checkups:
         if isinstance(checkup.target, HttpTarget):
             checkup.target = replace(

@@ -112,7 +112,9 @@ def stdio_target(command: Sequence[str], options: ServerOptions) -> Target:
 
 
 def environment(options: ServerOptions) -> dict[str, str]:
-    variables = dict(os.environ) if options.inherit_env else {}
+    inherited = dict(os.environ) if options.inherit_env else {}
+    SECRETS.add_environment(inherited, is_inherited=True)
+    variables: dict[str, str] = {}
     for file in options.env_file or ():
         variables |= files.read_env_file(file)
     for setting in options.env or ():
@@ -125,4 +127,4 @@ def environment(options: ServerOptions) -> dict[str, str]:
             )
         variables[name] = value if equals else os.environ[name]
     SECRETS.add_environment(variables)
-    return variables
+    return inherited | variables

@@ -54,8 +54,14 @@ class Channel:
                     await self._closing.wait()
         except Failure as failure:
             self.record.end(failure.problem)
+        except OSError as error:
+            if not isinstance(self.record, StdioRecord):
+                raise
+            self.record.not_started(error.errno or 0, str(error.strerror))
         except Exception:
-            if self.record.ended is None:  # otherwise it is the SDK's word for the same fault
+            # The SDK has its own word for a fault that is on record, and trips over messages
+            # that arrive while it closes.
+            if self.record.ended is None and not self._closing.is_set():
                 raise
         finally:
             self._ready.set()

@@ -175,12 +175,12 @@ async def log_in(
 
 async def log_out(record: HttpRecord, timeout: float) -> JsonObject:
     """Delete the sign-in, whether or not the authorization server can be told."""
-    sign_in, revoked = SignIn.load(record.target.url), False
+    existed, revoked = signin.folder_for(record.target.url).joinpath(signin.FILE).exists(), False
     try:
-        if sign_in:
+        if sign_in := SignIn.load(record.target.url):
             revoked = await asyncio.wait_for(user_auth(record, sign_in).delete_tokens(), timeout)
-    except (TimeoutError, oauth.OAuthError):
+    except (TimeoutError, oauth.OAuthError, UsageError):
         revoked = False
     finally:
         signin.forget(record.target.url)
-    return {"signedIn": False, "deleted": sign_in is not None, "revoked": revoked}
+    return {"signedIn": False, "deleted": existed, "revoked": revoked}

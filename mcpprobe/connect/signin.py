@@ -14,7 +14,7 @@ from mcpprobe.model import files
 from mcpprobe.model.problem import UsageError
 
 FORMAT = 1
-_FILE = "client.json"
+FILE = "client.json"
 
 
 def folder_for(url: str) -> Path:
@@ -33,7 +33,7 @@ class SignIn:
 
     @classmethod
     def load(cls, url: str) -> "SignIn | None":
-        file = folder_for(url) / _FILE
+        file = folder_for(url) / FILE
         if not file.exists():
             return None
         stored = files.parse_object(files.read_text(str(file)), str(file))
@@ -44,7 +44,7 @@ class SignIn:
 
     def save(self, url: str) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
-        files.replace_file(folder_for(url) / _FILE, text.encode(), private=True)
+        files.replace_file(folder_for(url) / FILE, text.encode(), private=True)
 
 
 def forget(url: str) -> None:

@@ -7,6 +7,7 @@ import ssl
 import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from urllib.parse import parse_qsl
 
 import httpx2
 
@@ -81,6 +82,9 @@ class Network(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         call = Call(request.method, str(request.url), request.headers)
+        for name, value in parse_qsl((await request.aread()).decode(errors="replace")):
+            if name in ("refresh_token", "token", "code", "client_secret"):
+                SECRETS.add(value)  # the server may repeat it in an error
         return (await self._send(request, call, b""))[0]
 
     async def aclose(self) -> None:

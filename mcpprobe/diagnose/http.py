@@ -62,7 +62,9 @@ class HttpRecord(Record):
         """A response that is no event stream has been read."""
         call = response.call
         if response.body:
-            self.observer.saw(Event(EventKind.RECEIVED, as_text(response.body)))
+            self.observer.saw(
+                Event(EventKind.RECEIVED, as_text(response.body), {"status": response.status})
+            )
         if 300 <= response.status < 400 and "location" in response.headers:
             self._redirected(response)
         elif response.status in (401, 403) and self.is_signed_in and response.is_challenge:
@@ -131,7 +133,7 @@ class HttpRecord(Record):
         if latest is None:
             message += f"No response headers came from {mask_url(self.target.url)}."
         elif self._events:
-            message += f"The stream is open, and has had {words.count(self._events, 'event')}."
+            message += f"The stream brought {words.count(self._events, 'other event')}."
         else:
             what = "no event" if latest.is_stream else "no whole body"
             message += f"The headers came ({latest.status_line}), but {what}."

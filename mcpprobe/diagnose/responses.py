@@ -20,6 +20,10 @@ from mcpprobe.model.secrets import MASK, is_secret_name, mask_url
 from mcpprobe.model.target import HttpTarget
 
 _TELLING_HEADERS = ("www-authenticate", "retry-after", "allow")
+_LOST_SESSION = re.compile(
+    rb"\bsession[ _-]?(id|not|expired|has|is)|\b(no|\w*valid|unknown|expired|missing) session\b",
+    re.I,
+)
 _MODERN_ERRORS = (Code.HEADER_MISMATCH, Code.MISSING_CAPABILITY, Code.UNSUPPORTED_VERSION)
 
 
@@ -112,8 +116,13 @@ def refusal(response: Response, target: HttpTarget, *, is_sse: bool) -> Problem:
     error = response.error_for() if status in (400, 404) else None
     is_reply = bool(response.error_for(call.rpc_id)) and call.rpc_id is not None
     has_session = "mcp-session-id" in call.headers or (is_sse and call.method == "POST")
-    is_about_session = re.search(rb"session", response.body, re.IGNORECASE) and status in (400, 404)
-    if has_session and (is_about_session or (status == 404 and not is_reply)):
+    is_about_arguments = is_reply and error and error["code"] == Code.INVALID_PARAMS
+    is_about_session = status in (400, 404) and _LOST_SESSION.search(response.body)
+    if (
+        has_session
+        and not is_about_arguments
+        and (is_about_session or (status == 404 and not is_reply))
+    ):
         message = f"The server refused the session id that it had issued. {message}"
         return explain(Cause.SESSION_LOST, message, **evidence)
     if error and (is_reply or error["code"] in _MODERN_ERRORS):

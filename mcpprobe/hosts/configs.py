@@ -3,22 +3,26 @@
 import codecs
 import json
 import os
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts import entries
 from mcpprobe.hosts.entries import Entry
-from mcpprobe.hosts.locations import Location, find_files, locate, project_folders
+from mcpprobe.hosts.locations import Location, Machine, find_files, locate, project_folders
 from mcpprobe.hosts.table import ALL_KEYS, ANY_HOST, HOSTS, Host
 from mcpprobe.model import files, jsonc, words
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 
 PHASE = "config"
+_SERVERS_KEY = re.compile(r"(mcp|context)?[ _-]?servers?", re.IGNORECASE)
 
 
 class _Repeats(dict[str, Json]):
@@ -76,17 +80,18 @@ def read_configs(config: str | None, host_name: str | None = None) -> list[Confi
 def _read(location: Location) -> ConfigFile:
     try:
         document = _parse(location.file)
+        if location.host is ANY_HOST:
+            location = replace(location, host=_host_by_keys(document))
+        found = list(_entries(document, location))
     except UsageError as error:
-        problem = explain(
-            Cause.CONFIG_INVALID, error.problem.message, PHASE, file=str(location.file)
-        )
+        file = str(location.file)
+        problem = explain(Cause.CONFIG_INVALID, error.problem.message, PHASE, file=file)
         return ConfigFile(location, problem=problem)
-    if location.host is ANY_HOST:
-        location = replace(location, host=_host_by_keys(document))
     repeated = frozenset(ALL_KEYS).intersection(getattr(document, "names", ()))
-    return ConfigFile(location, list(_entries(document, location)), repeated_keys=repeated)
+    return ConfigFile(location, found, repeated_keys=repeated)
 
 
+@cache
 def _parse(file: Path) -> JsonObject:
     text = files.read_text(str(file))
     if file.suffix.lower() != ".toml":
@@ -108,27 +113,20 @@ def _host_by_keys(document: JsonObject) -> Host:
 
 
 def _entries(document: JsonObject, location: Location) -> Iterator[Entry]:
-    sections = [(key, as_object(dig(document, *key.split(".")))) for key in ALL_KEYS]
-    # ~/.claude.json has a section for each project, and may switch servers off there.
-    projects = [dig(document, "projects", folder.as_posix()) for folder in project_folders()]
-    sections += [
-        ("mcpServers", as_object(dig(project, "mcpServers"))) for project in projects[::-1]
-    ]
-    lists = [dig(each, "disabledMcpServers") for each in projects] + [
-        dig(document, "mcp", "excluded")
-    ]
-    switched_off = [name for names in lists for name in as_list(names)]
     inputs = {as_text(dig(each, "id")): as_object(each) for each in as_list(document.get("inputs"))}
+    switched_off = _switched_off(document, location)
     found = {}
-    for key, section in sections:
+    for key, section, folder in _sections(document, location):
+        # Other keys may be the host's own settings. A Zed extension brings its own command.
+        holds_only_servers = key in location.host.keys and key not in ("mcp", "context_servers")
         for name, written in section.items():
             fields = entries.flatten(written)
-            # Other keys may be the host's own settings. A Zed extension brings its own command.
-            is_expected = key in location.host.keys and key not in ("mcp", "context_servers")
-            if entries.looks_like_entry(fields) or (is_expected and isinstance(written, dict)):
+            is_comment = name.startswith(("_", "//", "$"))
+            if entries.looks_like_entry(fields) or (holds_only_servers and not is_comment):
                 found[key, name] = Entry(
                     name,
                     location,
+                    folder,
                     key,
                     fields,
                     entries.define(fields, location.host.bare_url),
@@ -138,6 +136,42 @@ def _entries(document: JsonObject, location: Location) -> Iterator[Entry]:
                     inputs=inputs,
                 )
     yield from found.values()
+
+
+def _sections(
+    document: JsonObject, location: Location
+) -> Iterator[tuple[str, JsonObject, Path | None]]:
+    """Each object that may hold servers, with its key and its project. Later ones override."""
+    misspelt = [key for key in document if key not in ALL_KEYS and _SERVERS_KEY.fullmatch(key)]
+    for key in (*ALL_KEYS, *misspelt):
+        section = dig(document, *key.split("."))
+        if section and key in location.host.keys and not isinstance(section, dict):
+            raise UsageError(
+                f'{location.file}: "{key}" must be an object, with a name for each server.'
+            )
+        yield key, as_object(section), location.project
+    if "mcp" in location.file.name or location.host.name == "claude-desktop":
+        unwrapped = {k: v for k, v in document.items() if k not in (*ALL_KEYS, *misspelt)}
+        yield "", unwrapped, location.project
+    for folder in reversed(project_folders()):  # as in ~/.claude.json
+        yield (
+            "mcpServers",
+            as_object(dig(document, "projects", folder.as_posix(), "mcpServers")),
+            folder,
+        )
+
+
+def _switched_off(document: JsonObject, location: Location) -> list[Json]:
+    """Claude Code and Gemini list these apart from the entries."""
+    excluded = as_list(dig(document, "mcp", "excluded"))
+    if location.host.name != "claude-code":
+        return excluded
+    if location.project:
+        with suppress(UsageError):
+            document = _parse(Path(Machine().user_files(location.host)[0]))
+    projects = [dig(document, "projects", folder.as_posix()) for folder in project_folders()]
+    keys = ("disabledMcpServers", "disabledMcpjsonServers")[: 2 if location.project else 1]
+    return [name for project in projects for key in keys for name in as_list(dig(project, key))]
 
 
 def host_of(name: str) -> str | None:
@@ -157,17 +191,16 @@ def named(configs: list[ConfigFile], name: str) -> list[Entry]:
         nearest = words.did_you_mean(name, (each for e in everyone for each in (e.name, e.label)))
         hint = "mcpprobe servers lists the names. A server's command goes after --."
         raise UsageError(f"No server called {name} is configured. {nearest}".strip(), hint)
-    enabled = [entry for entry in matches if not entry.disabled] or matches[:1]
-    if any(entry.definition != enabled[0].definition for entry in enabled):
-        places = [f"{entry.label} in {entry.location.file}" for entry in enabled]
-        labels = {entry.label for entry in enabled}
+    if any(entry.definition != matches[0].definition for entry in matches):
+        places = [f"{entry.label} in {entry.location.file}" for entry in matches]
+        labels = {entry.label for entry in matches}
         raise Failure(
             explain(
                 Cause.AMBIGUOUS_SERVER,
                 f"{name} is defined in different ways:\n{words.quote(places)}",
                 PHASE,
-                files=[str(entry.location.file) for entry in enabled],
-                example=enabled[0].label if len(labels) == len(enabled) else None,
+                files=[str(entry.location.file) for entry in matches],
+                example=matches[0].label if len(labels) == len(matches) else None,
             )
         )
-    return enabled
+    return sorted(matches, key=lambda entry: entry.disabled)

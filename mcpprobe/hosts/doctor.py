@@ -79,6 +79,9 @@ def _read_over(entry: Entry, of_file: list[Finding], ask: Ask, is_trusted: bool)
     if entry.location.project and not is_trusted:
         checkup.skipped = "it came with this project; name it to start it"
         return checkup
+    if "${workspaceFolder}" in str(entry.definition) and not is_trusted:
+        checkup.skipped = "it uses this project's files; name it to start it"
+        return checkup
     expand = Expander(entry, ask)
     try:
         target = target_of(entry, expand, Overrides())
@@ -99,7 +102,7 @@ def _read_over(entry: Entry, of_file: list[Finding], ask: Ask, is_trusted: bool)
 def _as_its_host_would(entry: Entry, target: StdioTarget) -> StdioTarget:
     """A user-level entry starts at home: in a cloned repository, `npx x` could run its code."""
     inherited = host_environment(entry)
-    SECRETS.add_environment(inherited)
+    SECRETS.add_environment(inherited, is_inherited=True)
     base = Path.cwd() if entry.location.host is ANY_HOST else Path.home()
     return replace(target, env={**inherited, **target.env}, cwd=str(base / (target.cwd or "")))
 
@@ -128,6 +131,8 @@ async def _try(checkup: Checkup, target: Target, settings: Settings, observer: O
     try:
         async with connect(target, settings, quiet) as link:
             tools = (await list_all(link, TOOLS))["tools"]
+        if checkup.entry:
+            checkup.findings += findings.too_slow(checkup.entry, link.handshake.seconds)
         checkup.facts = {
             "protocolVersion": link.handshake.revision,
             "serverVersion": dig(link.handshake.document, "serverInfo", "version"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mcpprobe.hosts.locations import Location
 from mcpprobe.model.files import for_process
@@ -32,6 +33,8 @@ class Definition:
 class Entry:
     name: str
     location: Location
+    project: Path | None
+    """The folder that it is meant for, if it is meant for one."""
     key: str
     """The key of the file that it stands under."""
     fields: JsonObject
@@ -74,7 +77,8 @@ def fault_of(fields: JsonObject) -> str | None:
     definition = define(fields, None)
     if not (definition.url or any(definition.command[:1])):
         return "it has neither a command nor a url"
-    texts = [*definition.command, *definition.env, *definition.env.values(), definition.cwd or ""]
+    texts = [*definition.command, *definition.env, *definition.env.values()]
+    texts += [definition.cwd or "", definition.env_file or ""]
     return "it holds a NUL character" if any("\0" in text for text in texts) else None
 
 

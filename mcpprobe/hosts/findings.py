@@ -54,7 +54,8 @@ def in_file(config: ConfigFile) -> list[Finding]:
 def as_written(entry: Entry) -> Iterator[Finding]:
     host, fields, defined = entry.location.host, entry.fields, entry.definition
     if entry.key not in host.keys:
-        message = f'It stands under "{entry.key}", but {host.name} reads "{host.keys[0]}".'
+        where = f'under "{entry.key}"' if entry.key else "at the top of the file"
+        message = f'It stands {where}, but {host.name} reads "{host.keys[0]}".'
         yield _finding(Cause.CONFIG_INVALID, message, is_certain=True, key=host.keys[0])
     if entry.is_repeated:
         message = f"The file has {entry.name} twice, and only the last is read."
@@ -90,14 +91,12 @@ def _launcher(command: tuple[str, ...]) -> Iterator[Finding]:
         command = command[2:]
     program, arguments = Path("".join(command[:1])).stem.lower(), command[1:]
     is_interactive = any(
-        re.fullmatch(r"-[a-z]*i[a-z]*|--interactive(=true)?", a) for a in arguments
+        re.fullmatch(r"-[dtPq]*i[dtPq]*|--interactive(=true)?", a) for a in arguments
     )
-    if program in ("docker", "podman") and "run" in arguments[:2] and not is_interactive:
-        if "mcp" not in arguments[:1] and "compose" not in arguments[:1]:
-            message = f"{program} run has no -i, so the server gets no stdin."
-            yield _finding(
-                Cause.LAUNCHER_OPTION, message, is_certain=True, option="-i", after="run"
-            )
+    subcommand = next((a for a in arguments if a in ("run", "compose", "mcp", "exec")), None)
+    if program in ("docker", "podman") and subcommand == "run" and not is_interactive:
+        message = f"{program} run has no -i, so the server gets no stdin."
+        yield _finding(Cause.LAUNCHER_OPTION, message, is_certain=True, option="-i", after="run")
     elif program == "npx" and not {"-y", "--yes", "--no-install", "--no"} & set(arguments):
         message = "npx has no -y, so it may stop to ask before it installs the package."
         yield _finding(Cause.LAUNCHER_OPTION, message, option="-y", after="npx")
@@ -128,7 +127,7 @@ def surroundings(entry: Entry, target: StdioTarget) -> Iterator[Finding]:
         message = f"{program} is on this shell's PATH, but {host.name} is a desktop app "
         message += "and may not find it."
         yield _finding(Cause.HOST_ENVIRONMENT, message, absolute=os.path.abspath(found))
-    if entry.location.project or os.path.isabs(target.cwd or ""):
+    if entry.project or os.path.isabs(target.cwd or ""):
         return
     relative = (
         [(target.cwd, True)] if target.cwd else [(word, word is program) for word in target.command]
@@ -171,3 +170,10 @@ def _packed(command: tuple[str, ...]) -> Iterator[Finding]:
         mended = f'"command": {dump(first)}, "args": {dump([*rest, *command[1:]])}'
         message = "The command has its arguments packed into it, and no program has that name."
         yield _finding(Cause.COMMAND_NOT_FOUND, message, is_certain=True, unpacked=mended)
+
+
+def too_slow(entry: Entry, seconds: float) -> Iterator[Finding]:
+    allowed = entry.fields.get("startup_timeout_sec")
+    if isinstance(allowed, int | float) and seconds > allowed:
+        message = f"It took {words.duration(seconds)} to answer, over its startup_timeout_sec."
+        yield _finding(Cause.CONFIG_INVALID, message)

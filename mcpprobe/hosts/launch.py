@@ -61,7 +61,7 @@ def host_environment(entry: Entry) -> dict[str, str]:
 
 
 def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
-    defined, project = entry.definition, entry.location.project
+    defined, project = entry.definition, entry.project
     places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
     command = tuple(map(expand, defined.command, places))
     own = {name: text for name, text in defined.env.items() if name not in overrides.env}

@@ -79,7 +79,7 @@ class Expander:
                 return None
             SECRETS.add(value)
             return value
-        workspace = location.project or Path.cwd()
+        workspace = self._entry.project or Path.cwd()
         folders = {
             "~": str(Path.home()),
             "userHome": str(Path.home()),

@@ -7,7 +7,6 @@ excerpt, since half a secret would no longer match, and again when it is printed
 import json
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote
 
 from mcpprobe.model.jsontext import Json
@@ -15,8 +14,8 @@ from mcpprobe.model.jsontext import Json
 MASK = "***"
 
 _SECRET_NAME = re.compile(
-    r"keys?(?![a-z])|token(?!s|iz)|secret|passw|pass(?![a-z])|passphrase|credential|cookie|bearer|signature"
-    r"|(?<![a-z])(pwd|pw|pat|auth|authorization|dsn|sig|jwt)(?![a-z])",
+    r"(keys?|pass)(?![a-z])|token(?!s|iz)|secret|passw|passphrase|credential|cookie|bearer"
+    r"|signature|(?<![a-z])(pwd|pw|pat|auth|authorization|dsn|sig|jwt)(?![a-z])",
     re.IGNORECASE,
 )
 _ISSUED = re.compile(
@@ -27,16 +26,21 @@ _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+-]{16,}={0
 _URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,20}://)(?:(?P<user>[^/\s]*)@)?(?P<rest>\S*)")
 _QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
 _SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
+_NESTED_SETTING = re.compile(r'"([\w.-]+)"\s*:\s*"([^"]+)"|[;,&#]\s*([\w .-]{1,40})=([^;&]+)')
+_PASSWORD = re.compile(r"(?:^|://)[\w.%-]*:(?!//|\d+/)(\S+)@[\w(\[]")
 _SHORTEST = 4
+_SHORTEST_PRIVATE = 6
+_SHORTEST_UNNAMED = 12
 _PUBLIC_HEADERS = {"accept", "content-type", "host", "origin", "mcp-protocol-version"}
 _NOT_SECRET = re.compile(
-    r"true|false|none|null|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}", re.IGNORECASE
+    r"true|false|none|null|mcpprobe|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}", re.IGNORECASE
 )
 
 
 def mask_url(url: str) -> str:
     """The URL without its user part, query values or token-like path segments."""
-    address, mark, query = re.sub(r"//[^/?#]*@", f"//{MASK}@", url, count=1).partition("?")
+    url = re.sub(r"//[^/?#]*@", f"//{MASK}@", url, count=1)
+    address, mark, query = re.findall(r"(?s)([^?#]*)(.?)(.*)", url)[0]
     address = "/".join(MASK if _is_token(part) else part for part in address.split("/"))
     return address + _QUERY_VALUE.sub(lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
 
@@ -60,10 +64,14 @@ class Secrets:
 
     def add(self, secret: str, *, only_in_messages: bool = False) -> None:
         """Mask this text from now on, also where JSON or a URL escapes it."""
-        if len(secret) < _SHORTEST or _NOT_SECRET.fullmatch(secret) or secret in self._spellings:
+        shortest = _SHORTEST_PRIVATE if only_in_messages else _SHORTEST
+        if len(secret) < shortest or _NOT_SECRET.fullmatch(secret) or secret in self._spellings:
             return
         escaped = (json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False))
-        in_url = (quoter(secret, safe="", errors="replace") for quoter in (quote, quote_plus))
+        in_url = (
+            quoter(secret, safe=safe, errors="replace")
+            for quoter, safe in ((quote, ""), (quote, "/+=:@"), (quote_plus, ""))
+        )
         lines = (line for line in secret.splitlines() if len(line) >= 16)
         spellings = {secret, repr(secret)[1:-1], *escaped, *in_url, *lines}
         self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
@@ -72,8 +80,10 @@ class Secrets:
 
     def adopt(self, others: "Secrets") -> None:
         """Take over what another process has registered."""
-        for spelling in others._spellings:
-            self.add(spelling, only_in_messages=spelling not in others._distinctive)
+        self._spellings = sorted({*self._spellings, *others._spellings}, key=len, reverse=True)
+        self._distinctive = sorted(
+            {*self._distinctive, *others._distinctive}, key=len, reverse=True
+        )
 
     def add_header(self, name: str, value: str) -> None:
         self.add_setting(name, value)
@@ -100,27 +110,36 @@ class Secrets:
             self.add(value)
         if scheme := re.search(r"\b(?:Bearer|Basic) ([\w.~+/=-]+)", value, re.IGNORECASE):
             self.add(scheme[1])
-        for member in re.finditer(r'"([\w.-]+)"\s*:\s*"([^"]+)"', value):
-            self.add_setting(member[1], member[2])
+        for json_name, json_value, name, setting in _NESTED_SETTING.findall(value):
+            self.add_setting(json_name or name, json_value or setting)
+        for password in _PASSWORD.findall(value):
+            self.add(password)
         for url in _URL.finditer(value):
             self._add_url(url["user"] or "", url["rest"])
 
-    def add_environment(self, variables: Mapping[str, str]) -> None:
+    def add_environment(self, variables: Mapping[str, str], *, is_inherited: bool = False) -> None:
+        """Of variables given one by one, any long word counts too: its name may not tell."""
         for name, value in variables.items():
             self.add_setting(name, value)
+            is_word = re.fullmatch(r"[^\s/\\]+", value) and len(value) >= _SHORTEST_UNNAMED
+            if is_word and not is_inherited:
+                self.add(value, only_in_messages=True)
 
     def add_arguments(self, arguments: Sequence[str]) -> None:
         """Find the credentials on a command line: `--token X`, `--token=X`, `TOKEN=X`, URLs."""
-        for before, argument in pairwise(["", *arguments]):
-            if before in ("-H", "--header"):
-                name, _, value = argument.partition(":")
-                self.add_header(name.lower(), value.strip())
-            is_value = re.fullmatch(r"-[\w-]+", before) and not argument.startswith("-")
-            self.add_setting(before if is_value else "", argument)
-            if setting := _SETTING.fullmatch(argument):
+        words = [part for each in arguments for part in re.split(r"(?<=^--header)=", each)]
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+            if before in ("-H", "--header", "--headers"):
+                name, colon, value = word.partition(":")
+                self.add_header(name.lower(), (value if colon else after).strip())
+            if before in ("-u", "--user"):
+                self.add(word.partition(":")[2])
+            is_value = re.fullmatch(r"-[\w-]+", before) and not re.match(r"--|-\w{0,3}$", word)
+            self.add_setting(before if is_value else "", word)
+            if setting := _SETTING.fullmatch(word):
                 self.add_setting(setting["name"], setting["value"])
-            if len(words := argument.split()) > 1:
-                self.add_arguments(words)
+            if len(inner := word.split()) > 1:
+                self.add_arguments(inner)
 
     def _add_url(self, user: str, rest: str) -> None:
         name, _, password = user.partition(":")

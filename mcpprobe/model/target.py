@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import UsageError
-from mcpprobe.model.secrets import SECRETS
+from mcpprobe.model.secrets import MASK, SECRETS
 
 HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
@@ -50,12 +50,16 @@ def http_target(
         is_valid = False
     if not is_valid or not url.isprintable() or " " in parts.netloc:
         raise UsageError("The URL is not an http or https one with a valid host and port.")
+    if MASK in url:
+        raise UsageError(f"The URL has {MASK} where mcpprobe masked a value. Put the value back.")
     headers = {name.lower(): value.strip() for name, value in headers.items()}
     user, at, host = parts.netloc.rpartition("@")
     if at and "authorization" not in headers:
         credentials = unquote(user if ":" in user else f"{user}:").encode()
         headers["authorization"] = f"Basic {b2a_base64(credentials, newline=False).decode()}"
     for name, value in headers.items():
+        if name in ("content-length", "transfer-encoding"):
+            raise UsageError(f"The header {name} is set for each request, and cannot be given.")
         SECRETS.add_header(name, value)
         if not re.fullmatch(HEADER_NAME, name) or not value.replace("\t", " ").isprintable():
             raise UsageError(f"The header {name} holds a character that HTTP does not allow.")

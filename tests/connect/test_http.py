@@ -1,3 +1,4 @@
+import queue
 import re
 
 import pytest
@@ -115,3 +116,20 @@ def test_usage(mcpprobe, arguments, said):
     run = mcpprobe("tools", *arguments)
     assert run.status == 2
     assert said in run.err
+
+
+def test_an_sse_server_that_talks_on_while_we_close(mcpprobe, web):
+    events = queue.SimpleQueue()
+
+    def serve(request):
+        if request.command == "GET":
+            request.start(200)
+            request.event("/messages", "endpoint")
+            while True:
+                request.event(events.get())
+        if "id" in request.message:
+            for event in [request.reply(), *[{"jsonrpc": "2.0", "method": "notifications/x"}] * 50]:
+                events.put(event)
+        request.respond(202)
+
+    assert mcpprobe("tools", "--transport", "sse", "-s", web(serve).url).status == 0

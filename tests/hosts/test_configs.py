@@ -149,6 +149,9 @@ def test_the_list_masks_secrets_and_starts_nothing(mcpprobe):
         "X-A: secret-e",
         "https://h/?k=secret-f",
     ]
+    arguments += ["Server=x;Password=secret-k;", "root:secret-l@tcp(h)/db", "pg://u:secret-/m@h"]
+    arguments += ["--headers", "X-B", "secret-n", "--header=X-C: secret-o", "-u", "me:secret-p"]
+    arguments += ["--password", "-secret-q", "http://h/#token=secret-r"]
     servers = {
         "a": {"command": "touch", "args": arguments, "env": {"ANY": "secret-g"}},
         "b\x1b[2J": {
@@ -225,3 +228,9 @@ def test_completion_offers_the_names(mcpprobe):
         {"mcpServers": {"github": {"command": "x"}, "g$(x)": {"command": "x"}}},
     )
     assert complete(mcpprobe, "mcpprobe tools -s g") == ["github"]
+
+
+def test_claude_code_switches_project_entries_off_in_its_own_file(mcpprobe):
+    save(mcpprobe, ".mcp.json", '{"mcpServers": {"it": {START}}}')
+    save(mcpprobe, "home/.claude.json", '{"projects": {"CWD": {"disabledMcpjsonServers": ["it"]}}}')
+    assert "is disabled" in mcpprobe("tools", "-s", "it").err

@@ -34,6 +34,10 @@ FINDINGS = [
     (DESKTOP, "\ufeff" + under(), "warning", "config-invalid", "byte-order mark"),
     (DESKTOP, under("servers"), "failed", "config-invalid", 'Move it under "mcpServers"'),
     (DESKTOP, under().replace('{"it"', '{"it": {}, "it"'), "warning", "config-invalid", "twice"),
+    (DESKTOP, under("mcp-servers"), "failed", "config-invalid", 'under "mcp-servers"'),
+    (CURSOR, json.dumps({"it": entry()}), "failed", "config-invalid", "at the top of the file"),
+    (CURSOR, '{"mcpServers": [{}]}', "failed", "config-invalid", "must be an object"),
+    (CURSOR, under(args=["${workspaceFolder}/x", "<key>"]), "skipped", "placeholder-left", "<key>"),
     (DESKTOP, under(args="x"), "failed", "config-invalid", "args must be an array"),
     (DESKTOP, "{\n oops", "failed", "config-invalid", "line 2, column 2"),
     (FILES["cline"][0], under(env={"A": 1}), "warning", "config-invalid", "in quotes"),
@@ -83,3 +87,9 @@ def test_each_entry_gets_a_line_and_a_terminal_gets_progress(mcpprobe):
     assert terminal.finish() == 1
     for text in ("1 of 2", "2025-11-25, 3 tools, ~131 tokens", "hint:", "1 ok, 1 failed"):
         assert text in terminal.screen
+
+
+def test_an_entry_for_this_project_starts_in_it(mcpprobe):
+    save(mcpprobe, "server.py", (SERVERS / "faulty.py").read_text())
+    save(mcpprobe, "home/.claude.json", f'{{"projects": {{"CWD": {under(args=["server.py"])}}}}}')
+    assert mcpprobe("doctor", "--json").json["servers"][0]["status"] == "ok"

@@ -62,7 +62,7 @@ class Protected:
         else:
             scope = self.codes.pop(form["code"], None)
         if scope is None:
-            request.respond(400, {"error": "invalid_grant"})
+            request.respond(400, {"error": "invalid_grant", "error_description": str(form)})
             return
         access, refresh = secrets.token_hex(), secrets.token_hex()
         self.access[access] = self.refresh[refresh] = scope
