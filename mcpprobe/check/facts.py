@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from mcpprobe.connect.plain_http import Exchange
 
 UNKNOWN_VERSION = "1900-01-01"
+_OF_HTTP = (
+    Cause.HTTP_STATUS,
+    Cause.AUTH_REQUIRED,
+    Cause.FORBIDDEN,
+    Cause.SESSION_LOST,
+    Cause.CONNECTION_FAILED,
+)
 
 
 class NotRun(Exception):
@@ -46,6 +53,11 @@ class Reply:
     @property
     def is_death(self) -> bool:
         return self.problem is not None and self.problem.cause is Cause.SERVER_EXITED
+
+    @property
+    def is_http_refusal(self) -> bool:
+        """A rate limit, a missing scope or a cut connection says nothing of the server's MCP."""
+        return self.problem is not None and self.code is None and self.problem.cause in _OF_HTTP
 
     def __str__(self) -> str:
         if self.result is not None:
@@ -105,6 +117,8 @@ class Facts:
     exchanges: dict[str, "Exchange | None"] = field(default_factory=dict)
     aftermath: dict[str, list[JsonObject]] = field(default_factory=dict)
     """What the server sent after each probe that is not a request with one reply."""
+    heard_before_handlers: int = 0
+    """How many of the messages came before the probes of `--deep`."""
     outlived_stdin: bool | None = None
     token_budget: int | None = None
     wrong_types: list[tuple[str, str, Mismatch]] | None = None

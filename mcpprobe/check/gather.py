@@ -1,8 +1,9 @@
 """Gathers the facts of each era that a server speaks, each on its own connections."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from mcpprobe.check import probes
@@ -32,6 +33,7 @@ _BREAKS_A_RULE = (
     Cause.INVALID_MESSAGE,
     Cause.WRONG_ID,
 )
+_SECONDS_FOR_INITIALIZE = 10
 
 
 @dataclass
@@ -43,26 +45,28 @@ class Gatherer:
     authorization_only: bool = False
     """Whether a server that refuses us can still be judged."""
 
+    remarks: list[str] = field(default_factory=list)
     _seconds_to_greet: float | None = None
 
     async def gather(self) -> list[Facts]:
         """Raises Failure if the server cannot be checked at all."""
         asked = self.settings.protocol
-        greeting, legacy = await self._legacy(LEGACY[-1] if asked in (None, MODERN) else str(asked))
+        if asked == MODERN:
+            return list(filter(None, [await self._modern(await self._try_initialize())]))
+        greeting, legacy = await self._legacy(asked or LEGACY[-1])
         if not asked and (older := greeting.evidence.get("works")) in LEGACY:
             greeting, legacy = await self._legacy(older)
-        is_refused = greeting.code is not None
-        if greeting.problem and not is_refused and not legacy:
-            raise Failure(greeting.problem)
-        eras = [legacy] if legacy else []
-        may_be_modern = asked == MODERN or (
-            not asked and (is_refused or greeting.result is not None)
-        )
-        if may_be_modern and (modern := await self._modern(greeting)):
-            eras.append(modern)
+        may_be_modern = not asked and (greeting.code is not None or greeting.result is not None)
+        eras = list(filter(None, [legacy, await self._modern(greeting) if may_be_modern else None]))
         if not eras and greeting.problem:
             raise Failure(greeting.problem)
         return eras
+
+    async def _try_initialize(self) -> Reply:
+        """Some rules of the modern revision depend on whether the older ones are spoken too."""
+        patience = min(self.settings.timeout, _SECONDS_FOR_INITIALIZE)
+        async with self._line(LEGACY[-1], timeout=patience) as (_, greeting):
+            return greeting
 
     @asynccontextmanager
     async def _line(
@@ -75,13 +79,12 @@ class Gatherer:
             await line.close()
 
     async def _legacy(self, revision: str) -> tuple[Reply, Facts | None]:
+        started = time.monotonic()
         async with self._line(revision) as (line, greeting):
+            self._seconds_to_greet = time.monotonic() - started
             if greeting.result is None:
                 return greeting, await self._without_a_greeting(line, greeting)
             self.target = line.target
-            self._seconds_to_greet = line.connection.handshake.seconds
-            if self.settings.protocol == MODERN:
-                return greeting, None
             for warning in line.transcript.warnings:
                 if warning.cause is Cause.VERSION_DIFFERS and self.settings.protocol:
                     self.observer.warn(warning)
@@ -101,7 +104,8 @@ class Gatherer:
                 return ""
             params = line.connection.initialize_params(version)
             reply = await line.request("initialize", params, headers={}, timeout=self._patience)
-        facts.replies[f"asking for {version}"] = reply
+        if not reply.is_silence:  # this launch may only be slower than the first
+            facts.replies[f"asking for {version}"] = reply
         return as_text(dig(reply.result, "protocolVersion"))
 
     @property
@@ -120,9 +124,15 @@ class Gatherer:
                 refusal or "supportedVersions" in greeting.result
             )
             if not (is_spoken or is_claimed):
-                if self.settings.protocol == MODERN and greeting.problem:
+                if self.settings.protocol and greeting.problem:
+                    if facts := await self._without_a_greeting(line, greeting):
+                        return facts
                     raise Failure(greeting.problem)
-                if self.settings.protocol != MODERN:
+                if greeting.is_silence or greeting.is_death:
+                    self.remarks.append(
+                        f"{MODERN} was not checked: server/discover got {greeting}."
+                    )
+                if not self.settings.protocol:
                     return None
             line.follow_up = "server/discover" if is_spoken else TOOLS.method
             facts = await self._examine(line, greeting, legacy_greeting)
@@ -133,6 +143,8 @@ class Gatherer:
     async def _ask_afresh(self, facts: Facts) -> None:
         """List on a new connection, with nothing before it and no clientInfo."""
         kind = probes.first_declared(facts)
+        if kind is None and facts.greeting.result is None:
+            return
         async with self._line(MODERN, greet=False) as (line, opened):
             if opened.problem:
                 return
@@ -182,14 +194,16 @@ class Gatherer:
         facts = self._facts(line, greeting)
         facts.legacy_greeting = legacy
         await probes.list_everything(line, facts)
+        await probes.probe_protocol(line, facts)
+        facts.heard_before_handlers = len(line.transcript.messages)
         if self.deep:
             await probes.probe_handlers(line, facts)
-        await probes.probe_protocol(line, facts)
         line.connection.channel.record.flush_warnings()
         facts.messages, facts.problems = line.transcript.take()
         if isinstance(line.target, HttpTarget):
             from mcpprobe.check import http_probes
 
+            await line.close()  # some servers allow only one session at a time
             await http_probes.probe_transport(
                 line, line.target, facts, self.observer, deep=self.deep
             )

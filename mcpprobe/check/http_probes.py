@@ -113,6 +113,10 @@ async def probe_transport(
 
 async def _probe_session(prober: _Prober, method: str) -> None:
     session = await prober.greet("greeting", {})
+    greeting = prober.facts.exchanges["greeting"]
+    if greeting is None or greeting.status != 200:
+        del prober.facts.exchanges["greeting"]
+        return
     await prober.post("notification", "notifications/initialized", session)
     await asyncio.gather(
         prober.send("get", "GET", _LISTENING | session), prober.post("request", method, session)
@@ -159,7 +163,8 @@ async def _probe_modern(prober: _Prober, *, deep: bool) -> dict[str, str]:
 
 async def _send_junk(prober: _Prober, headers: Mapping[str, str]) -> None:
     for name, text in probes.junk(prober.facts).items():
-        if exchange := await prober.send(name, "POST", {**_POSTING, **headers}, text):
+        exchange = await prober.send(name, "POST", {**_POSTING, **headers}, text)
+        if exchange and exchange.status != 429:
             prober.facts.replies[name] = Reply({})
             prober.facts.aftermath[name] = exchange.replies
 

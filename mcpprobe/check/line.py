@@ -15,12 +15,12 @@ from mcpprobe.diagnose.stdio import StdioRecord
 from mcpprobe.model.evidence import Event, EventKind, Observer, Quiet
 from mcpprobe.model.jsontext import Json, JsonObject, as_list
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.protocol import MODERN, ListKind
+from mcpprobe.model.protocol import MODERN, Handshake, ListKind
 from mcpprobe.model.target import Settings, Target
 
 _SECONDS_FOR_EARLY_REQUESTS = 0.1
 _SECONDS_BEFORE_FOLLOW_UP = 0.2
-_SECONDS_AFTER_FOLLOW_UP = 0.8
+_SECONDS_AFTER_FOLLOW_UP = 1.5
 _MOST_MESSAGES = 100_000
 _OWN_LIMITS = (Cause.MESSAGE_TOO_LARGE, Cause.MESSAGE_TOO_DEEP)
 _connections = itertools.count()
@@ -46,6 +46,8 @@ class Transcript(Quiet):
         super().saw(event)
         if event.kind not in (EventKind.SENT, EventKind.RECEIVED):
             return
+        if event.detail.get("status", 200) not in (200, 202, 400, 404):
+            return  # any body may come with a refusal of HTTP's own
         read: Json = read_message(event.text.encode(errors="replace")).message
         for body in filter(lambda each: isinstance(each, dict), as_list(read) or [read]):
             if event.kind is EventKind.SENT:
@@ -77,6 +79,8 @@ class Line:
         self.transcript.begin()
         self._is_stuck = False
         self.connection = Connection(self.target, self.settings, self.transcript)
+        # Until a greeting says more. The modern revision's requests need none.
+        self.connection.handshake = Handshake(self.revision, {}, 0)
         try:
             if not greet:
                 await self.connection.channel.opened()
@@ -107,7 +111,7 @@ class Line:
         """A server that died or froze under one probe is started again for the rest."""
         if self._is_stuck or self.connection.channel.record.ended:
             await self.close()
-            await self.open(greet=self.revision != MODERN)
+            await self.open(greet=self.revision != MODERN or self.follow_up == "server/discover")
 
     async def ask(
         self,
@@ -116,10 +120,11 @@ class Line:
         *,
         request_id: int | str | None = None,
         headers: Mapping[str, str] | None = None,
+        is_slow: bool = False,
     ) -> Reply:
         """Send a probe. With `headers`, it goes out exactly as given.
 
-        Silence is proved by a later request that is answered first, not by the timeout.
+        Silence is inferred from a later request that is answered well before it.
         """
         await self.revive()
         asking = asyncio.create_task(self.request(method, params, request_id, headers))
@@ -131,7 +136,7 @@ class Line:
                     await asyncio.wait([asking], timeout=self.patience)
                 elif (await self.catch_up()).result is not None:
                     grace = _SECONDS_AFTER_FOLLOW_UP + 3 * (time.monotonic() - started)
-                    await asyncio.wait([asking], timeout=grace)
+                    await asyncio.wait([asking], timeout=grace + self.patience * is_slow)
             return asking.result() if asking.done() else Reply()
         finally:
             asking.cancel()
@@ -190,13 +195,23 @@ class Line:
             await self.connection.notify(method, params)
         return await self.catch_up()
 
-    async def write(self, line: str) -> tuple[Reply, list[JsonObject]]:
-        """Send what is no request. Gives what came of a request behind it, and all else heard."""
+    async def write(self, line: str, *, replies: int = 0) -> tuple[Reply, list[JsonObject]]:
+        """Send what is no request. Gives what came of a request behind it, and all else heard.
+
+        It waits a little longer while fewer than `replies` more have come.
+        """
         await self.revive()
         heard = len(self.transcript.messages)
         await self.connection.channel.write_verbatim(line)
         reply = await self.catch_up()
+        deadline = time.monotonic() + _SECONDS_AFTER_FOLLOW_UP
         await asyncio.sleep(_SECONDS_FOR_EARLY_REQUESTS)
+        while (
+            replies
+            and len(self.transcript.messages) - heard <= replies
+            and time.monotonic() < deadline
+        ):
+            await asyncio.sleep(_SECONDS_FOR_EARLY_REQUESTS)
         return reply, [message.body for message in self.transcript.messages[heard:]]
 
     def _failed(self, failure: Failure) -> Reply:

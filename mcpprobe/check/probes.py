@@ -14,6 +14,7 @@ from mcpprobe.model.protocol import (
     MODERN,
     PROMPTS,
     RESOURCES,
+    TEMPLATES,
     TOOLS,
     V2025_03,
     V2025_11,
@@ -42,7 +43,7 @@ def first_declared(facts: Facts) -> ListKind | None:
 
 async def list_everything(line: Line, facts: Facts) -> None:
     for kind in LIST_KINDS:
-        if facts.declares(kind.capability):
+        if facts.declares(kind.capability) and kind is not TEMPLATES:
             facts.listings[kind] = await line.list_all(kind)
     if facts.revision != MODERN:
         if served := first_declared(facts):
@@ -52,7 +53,7 @@ async def list_everything(line: Line, facts: Facts) -> None:
             line.follow_up = "ping"
     for kind in LIST_KINDS:
         if kind not in facts.listings:
-            reply = await line.ask(kind.method)
+            reply = await line.ask(kind.method, is_slow=facts.declares(kind.capability))
             is_served = reply.result is not None
             facts.listings[kind] = (
                 await line.list_all(kind) if is_served else Listing(kind, [], reply)
@@ -102,20 +103,26 @@ async def _probe_modern(line: Line, facts: Facts) -> None:
     headers = {name: value.replace(MODERN, UNKNOWN_VERSION) for name, value in headers.items()}
     unknown = {"_meta": {**meta, META_VERSION: UNKNOWN_VERSION}}
     facts.replies["unknown version"] = await line.ask(method, unknown, headers=headers)
-    for name, kinds in LISTENS.items():
-        await line.revive()
-        heard = len(line.transcript.messages)
-        listening = asyncio.create_task(
-            line.request("subscriptions/listen", {"notifications": kinds}, name)
-        )
-        try:
-            await line.catch_up()
-            await asyncio.wait([listening], timeout=_SECONDS_TO_LISTEN + line.pace)
-            facts.replies[name] = listening.result() if listening.done() else Reply()
-            facts.aftermath[name] = [message.body for message in line.transcript.messages[heard:]]
-        finally:
-            listening.cancel()
-            await asyncio.wait([listening])
+    for name in LISTENS:
+        await _probe_listening(line, facts, name)
+
+
+async def _probe_listening(line: Line, facts: Facts, name: str) -> None:
+    await line.revive()
+    heard = len(line.transcript.messages)
+    listening = asyncio.create_task(
+        line.request("subscriptions/listen", {"notifications": LISTENS[name]}, name)
+    )
+    try:
+        await asyncio.wait([listening], timeout=_SECONDS_TO_LISTEN + line.pace)
+        meanwhile = facts.replies[f"a request during {name}"] = await line.catch_up()
+        facts.replies[name] = listening.result() if listening.done() else Reply()
+        facts.aftermath[name] = [message.body for message in line.transcript.messages[heard:]]
+    finally:
+        listening.cancel()
+        await asyncio.wait([listening])
+    if meanwhile.result is not None:
+        facts.replies[f"a request after {name} was cancelled"] = await line.catch_up()
 
 
 async def probe_handlers(line: Line, facts: Facts) -> None:
@@ -138,12 +145,13 @@ async def probe_handlers(line: Line, facts: Facts) -> None:
             needs = any(dig(each, "required") is True for each in as_list(prompt.get("arguments")))
             if (probe := "missing argument" if needs else "prompt") not in replies:
                 replies[probe] = await line.work("prompts/get", {"name": prompt["name"]})
-    replies["unknown completion"] = await line.ask(
+    complete = line.work if facts.declares("completions") else line.ask
+    replies["unknown completion"] = await complete(
         "completion/complete", _completing(made_up(), "x")
     )
     for prompt in prompts:
         if name := as_text(dig(next(iter(as_list(prompt.get("arguments"))), None), "name")):
-            replies["completion"] = await line.ask(
+            replies["completion"] = await complete(
                 "completion/complete", _completing(prompt["name"], name)
             )
             break
@@ -159,7 +167,9 @@ def _completing(prompt: str, argument: str) -> JsonObject:
 async def probe_with_junk(line: Line, facts: Facts) -> None:
     """These go last, on a line whose traffic is no longer judged: they upset many servers."""
     for name, text in junk(facts).items():
-        facts.replies[name], facts.aftermath[name] = await line.write(text)
+        facts.replies[name], facts.aftermath[name] = await line.write(
+            text, replies=len(BATCH) * (name == "batch")
+        )
 
 
 def junk(facts: Facts) -> dict[str, str]:

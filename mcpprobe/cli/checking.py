@@ -81,9 +81,10 @@ async def check(probe: Probe, options: CheckOptions) -> Status:
 
     is_about_sign_in = all(rule.group == "auth" for rule in rules)
     target = probe.target(bundled=False)
-    eras = await Gatherer(
-        target, probe.settings, probe.reporter, options.deep, is_about_sign_in
-    ).gather()
+    gatherer = Gatherer(target, probe.settings, probe.reporter, options.deep, is_about_sign_in)
+    eras = await gatherer.gather()
+    for remark in gatherer.remarks:
+        probe.reporter.note(remark)
     for facts in eras:
         facts.token_budget = options.max_tokens
         if (named := probe.options.server) and "://" not in named:

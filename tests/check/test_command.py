@@ -69,7 +69,10 @@ def test_no_handler_is_reached_by_default_and_no_listed_tool_ever(mcpprobe):
         ("refuses-new-versions", {"lifecycle/version-fallback": "warning"}),
         ("dies-of-the-unknown", {"jsonrpc/unknown-method": "warning"}),
         ("ignores-the-unknown", {"jsonrpc/answered": "error", "jsonrpc/unknown-method": "error"}),
+        ("dies-of-listening", {"jsonrpc/answered": "error"}),
         # Not violations:
+        ("slow-to-refuse", {}),
+        ("empty-modern-cursor", {"host/first-page-only": "warning"}),
         ("modern-only", {}),
         ("empty-cursor", {}),
         ("lingers", {}),
@@ -172,3 +175,19 @@ def test_the_rule_reference_is_current(mcpprobe):
     assert RULES_PAGE.read_text() == rule_reference()
     rules = mcpprobe("check", "--list-rules", "--json").json["rules"]
     assert all(f"`{rule['rule']}`" in rule_reference() for rule in rules)
+
+
+def test_a_refusal_by_http_accuses_nobody(mcpprobe, web):
+    def serve(request):
+        is_limited = request.rpc in ("tools/list", "ping")
+        return (
+            request.respond(429, {"jsonrpc": "2.0", "id": 2, "error": "slow down"})
+            if is_limited
+            else request.as_mcp()
+        )
+
+    run = mcpprobe("check", "--json", "--skip", "http", "-s", web(serve).url)
+    assert levels(run) == {}
+    assert {"capabilities/served", "text/hidden", "jsonrpc/answered"} <= run.json["summary"][
+        "rulesNotRun"
+    ].keys()

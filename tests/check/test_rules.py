@@ -22,6 +22,7 @@ ALSO = {
     "jsonrpc/legacy-codes": {"pagination/invalid-cursor"},
     "tools/name-format": {"host/name-pattern"},
     "logging/declared": {"logging/opt-in"},
+    "jsonrpc/cancel-unknown": {"jsonrpc/answered"},
 }
 LEGACY_ONLY_SINS = (
     "jsonrpc/response-shape",

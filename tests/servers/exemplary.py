@@ -118,6 +118,8 @@ class Exemplary:
         except Refusal as refusal:
             error = dict(zip(("code", "message", "data"), refusal.args, strict=False))
             return error and self.send(id=reply_id, error=error)
+        if (self.sin, method) == ("jsonrpc/answered", "resources/templates/list"):
+            self.send(id=reply_id, result=result)
         both = {"error": None} if (self.sin, method) == ("jsonrpc/response-shape", "ping") else {}
         return self.send(id=reply_id, result=self.dressed(result), **both)
 
@@ -241,8 +243,6 @@ class Exemplary:
         return {"resources": [{"uri": f"x://{name}", "name": "b"}], **scope}
 
     def resources_templates_list(self, params):
-        if self.sin == "jsonrpc/answered":
-            self.send(id=4, result={"resourceTemplates": []})
         if self.sin == "result/input-required":
             return {"resultType": "input_required", "requestState": "s"}
         return {"resourceTemplates": [{"uriTemplate": "x://{+path}{?a,b*}", "name": "t"}]}

@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from faulty import ECHO, Healthy, Refusal, die, main, tool
+from faulty import ECHO, Healthy, ModernOnly, Refusal, die, main, tool
 
 
 class Late(Healthy, name="late"):
@@ -139,6 +139,23 @@ class IgnoresTheUnknown(Healthy, name="ignores-the-unknown"):
 
     def send(self, message):
         return message and super().send(message)
+
+
+class SlowToRefuse(Healthy, name="slow-to-refuse"):
+    """Answers out of order, as JSON-RPC allows."""
+
+    def send(self, message):
+        threading.Timer(1 if "error" in message else 0, super().send, [message]).start()
+
+
+class EmptyModernCursor(ModernOnly, name="empty-modern-cursor"):
+    def list_tools(self, cursor):
+        return super().list_tools(cursor) | {"nextCursor": ""} if cursor != "" else {"tools": []}
+
+
+class DiesOfListening(ModernOnly, name="dies-of-listening"):
+    def answer(self, method, params):
+        return die(1, "no") if method == "subscriptions/listen" else super().answer(method, params)
 
 
 class Lingers(Healthy, name="lingers"):

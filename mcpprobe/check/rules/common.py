@@ -7,7 +7,7 @@ from mcpprobe.check.rule import Fault, Level
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, JsonPath, as_text, dig, format_path
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.protocol import LIST_KINDS, TOOLS, ListKind
+from mcpprobe.model.protocol import LIST_KINDS, MODERN, PROMPTS, RESOURCES, TOOLS, ListKind
 from mcpprobe.schema.shapes import Mismatch
 from mcpprobe.schema.wire import result_mismatches
 
@@ -51,6 +51,8 @@ def definitions(facts: Facts, kind: ListKind = TOOLS) -> list[JsonObject]:
 def all_definitions(facts: Facts) -> Iterator[tuple[ListKind, JsonObject]]:
     for kind, listing in facts.listings.items():
         yield from ((kind, item) for item in listing.items if isinstance(item, dict))
+    for kind in (TOOLS, PROMPTS, RESOURCES):
+        facts.listing(kind)  # what could not be listed has not passed
 
 
 def _owner(method: str, mismatch: Mismatch) -> str:
@@ -80,7 +82,7 @@ def wrong_types(facts: Facts, owner: str) -> Faults:
         facts.wrong_types = [
             (_owner(method, each), _where(method, result, each.path), each)
             for method, result in facts.results()
-            if result.get("resultType") not in ("input_required", "task")
+            if facts.revision != MODERN or result.get("resultType") != "input_required"
             for each in result_mismatches(method, result, facts.revision)
         ]
     for rule, where, mismatch in facts.wrong_types:

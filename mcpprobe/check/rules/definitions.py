@@ -4,6 +4,7 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from mcpprobe.check.facts import Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
@@ -332,7 +333,7 @@ def _texts(value: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
 )
 def hidden_text(facts: Facts) -> Faults:
     """No name, description or instruction has invisible, bidirectional or control characters."""
-    for kind, item in ((None, facts.greeting.result), *all_definitions(facts)):
+    for kind, item in chain([(None, facts.greeting.result)], all_definitions(facts)):
         for path, text in _texts(item):
             if found := hidden_characters(text):
                 points = ", ".join(list(dict.fromkeys(map(code_point, found)))[:4])

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from mcpprobe.check.facts import Facts, NotRun
-from mcpprobe.check.probes import BATCH, LISTENS
+from mcpprobe.check.probes import BATCH
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule
 from mcpprobe.check.rules.common import Faults, diagnosed, only_if, wrong_types
 from mcpprobe.diagnose.record import envelope_fault
@@ -14,6 +14,7 @@ from mcpprobe.model.protocol import LEGACY, MODERN, V2025_03, Code
 from mcpprobe.schema.wire import notification_mismatches
 
 _ID_PROBES = ("id 0", 'id "7007"')
+_DEATH_IS_ANOTHER_RULES = ("ping", "unknown method", "made-up cursor", "bad level")
 
 
 def _broken_replies(facts: Facts, *, in_error: bool) -> Faults:
@@ -54,19 +55,27 @@ def envelope(facts: Facts) -> Faults:
     fix="Answer each request exactly once, with an error if nothing else.",
 )
 def answered(facts: Facts) -> Faults:
-    """A valid request gets one response."""
-    for kind, listing in facts.listings.items():
-        if listing.failure and (listing.failure.is_silence or listing.failure.is_death):
-            yield Fault(kind.method, f"got {listing.failure}")
-    for probe, reply in facts.replies.items():
-        is_elsewhere = probe in (*_ID_PROBES, *LISTENS, *facts.aftermath, "cancellation")
-        if reply.is_silence and not is_elsewhere and not probe.startswith("asking for"):
-            yield Fault(probe, "got no reply")
+    """A valid request gets one response. Where a handler may only be slow, silence warns."""
+    outcomes = {kind.method: each.failure for kind, each in facts.listings.items() if each.failure}
+    outcomes |= {
+        probe: reply
+        for probe, reply in facts.replies.items()
+        if probe not in (*_ID_PROBES, *facts.aftermath, "cancellation")
+        and "asking for" not in probe
+    }
+    for probe, reply in outcomes.items():
+        if reply.is_silence:
+            is_sure = reply.problem or probe in ("ping", "unknown method")
+            yield Fault(probe, "got no reply", ERROR if is_sure else WARNING)
+        elif reply.is_death and probe not in _DEATH_IS_ANOTHER_RULES:
+            yield Fault(probe, f"got {reply}")
     replies = [each for each in facts.messages if each.answers]
     times = Counter((each.connection, str(each.body["id"]), each.answers) for each in replies)
     for (_, _, method), number in times.items():
         if number > 1:
             yield Fault(str(method), f"got {number} replies")
+    if any(reply.is_http_refusal for reply in outcomes.values()):
+        raise NotRun("a request was refused outside JSON-RPC")
 
 
 @rule(
@@ -87,9 +96,8 @@ def id_echo(facts: Facts) -> Faults:
         if reply and reply.problem and reply.problem.cause is Cause.WRONG_ID:
             sent, received = (dump(reply.evidence.get(key)) for key in ("sent", "received"))
             yield Fault(reply.problem.phase or "", f"the id {sent} came back as {received}")
-    for probe in _ID_PROBES:
-        reply = facts.replies.get(probe)
-        if reply and (reply.is_silence or reply.is_death):
+    for probe in _ID_PROBES if facts.is_usable else ():
+        if (reply := facts.reply(probe)).is_silence or reply.is_death:
             yield Fault(f"a request with the {probe}", f"got {reply}")
 
 
@@ -125,7 +133,9 @@ def error_shape(facts: Facts) -> Faults:
 )
 def notification_silent(facts: Facts) -> Faults:
     """A notification gets no reply."""
-    return diagnosed(facts, Cause.NOTIFICATION_ANSWERED)
+    yield from diagnosed(facts, Cause.NOTIFICATION_ANSWERED)
+    if "cancellation" in facts.replies:
+        facts.reply("cancellation")  # a request behind it shows that it was dealt with
 
 
 @rule(

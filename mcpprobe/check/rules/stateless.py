@@ -172,7 +172,7 @@ def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
             if each.get("method") in (_ACKNOWLEDGED, *_FILTERS)
         ]
         for name in LISTENS
-        if facts.reply(name).problem is None
+        if facts.reply(name).code is None
     }
     only_if(heard)
     if not any(heard.values()):
@@ -202,9 +202,13 @@ def ack_first(facts: Facts) -> Faults:
 )
 def tagged(facts: Facts) -> Faults:
     """A subscription's notifications carry its id."""
-    for heard in _heard(facts).values():
+    for name, heard in _heard(facts).items():
         for each in heard:
-            if _subscription(each) not in tuple(LISTENS):
+            # An earlier subscription may still deliver, but it has had its acknowledgement.
+            is_only_one = each["method"] == _ACKNOWLEDGED and not any(
+                _subscription(e) == name for e in heard
+            )
+            if is_only_one or _subscription(each) not in tuple(LISTENS):
                 yield Fault(
                     each["method"], f"its subscription id is {words.brief(_subscription(each))}"
                 )

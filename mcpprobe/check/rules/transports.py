@@ -238,6 +238,8 @@ def version_header(facts: Facts) -> Faults:
     what = f"MCP-Protocol-Version: {UNKNOWN_VERSION}"
     if facts.revision != MODERN:
         yield from _expect_status(facts, "unknown version", what, 400)
+    elif facts.reply("unknown version").is_silence:
+        raise NotRun("its probe got no reply")
     elif (status := facts.reply("unknown version").evidence.get("status", 200)) != 400:
         yield Fault(what, f"got status {status}, not 400")
 

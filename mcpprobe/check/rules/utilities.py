@@ -47,9 +47,12 @@ def served(facts: Facts) -> Faults:
     only_if(kinds)
     for kind in kinds:
         failure = facts.listings[kind].failure
+        if failure and failure.is_http_refusal:
+            raise NotRun(f"{kind.method} was refused outside JSON-RPC")
         if failure and failure.problem and failure.problem.cause is not Cause.CURSOR_LOOP:
-            is_mere_refusal = failure.code is not None and facts.revision != MODERN
-            yield Fault(kind.method, f"got {failure}", WARNING if is_mere_refusal else ERROR)
+            yield Fault(
+                kind.method, f"got {failure}", ERROR if facts.revision == MODERN else WARNING
+            )
 
 
 def _second_listing(facts: Facts, name: str) -> tuple[Listing, Listing]:
@@ -147,10 +150,11 @@ def order(facts: Facts) -> Faults:
     fix='Declare "logging": {}, or log to stderr.',
 )
 def logging_declared(facts: Facts) -> Faults:
-    """A server that logs declares it. Under `--deep` the Python SDK may not, so this warns."""
-    level = WARNING if facts.is_deep else ERROR
-    if any(facts.notifications(_LOG)) and not facts.declares("logging"):
-        yield Fault(_LOG, "was sent, but capabilities.logging is missing", level)
+    """A server that logs declares it. The Python SDK does not, so a log of a handler warns."""
+    for index, message in enumerate(facts.messages):
+        if message.body.get("method") == _LOG and not facts.declares("logging"):
+            level = ERROR if index < facts.heard_before_handlers else WARNING
+            yield Fault(_LOG, "was sent, but capabilities.logging is missing", level)
 
 
 @rule(
