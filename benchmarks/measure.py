@@ -29,6 +29,7 @@ class Command:
     argv: Sequence[str]
     expect: str
     status: int = 0
+    stdin: Path = Path(os.devnull)
 
 
 def medians(commands: Mapping[str, Command], rounds: int, home: Path) -> dict[str, float]:
@@ -49,11 +50,15 @@ def run(command: Command, home: Path, watch: Callable[[int], None] | None = None
     `watch` is called with the process id every millisecond or so while the command runs.
     """
     # Files, not pipes: a child that outlives the command must not keep the clock running.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with (
+        command.stdin.open("rb") as stdin,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
         start = time.perf_counter()
         with subprocess.Popen(
             command.argv,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=out,
             stderr=err,
             cwd=home,

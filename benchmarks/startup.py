@@ -21,11 +21,14 @@ MCPPROBE = "mcpprobe"
 HELP = "`mcpprobe --help`"
 
 
-def inspector() -> list[str]:
+def inspector_client(script: str) -> list[str]:
     """Start the installed file, as for mcporter: `npx` would add its own start-up."""
     modules = npm_install("@modelcontextprotocol/inspector@2.19.0")
-    script = modules / "@modelcontextprotocol/inspector/clients/launcher/build/index.js"
-    return [measure.find_node(), str(script), "--cli"]
+    return [measure.find_node(), str(modules / "@modelcontextprotocol/inspector/clients" / script)]
+
+
+def inspector() -> list[str]:
+    return [*inspector_client("launcher/build/index.js"), "--cli"]
 
 
 def mcporter() -> list[str]:
