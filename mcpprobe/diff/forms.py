@@ -7,7 +7,7 @@ loss stays in a branch under its own keyword, for the comparison to treat as und
 from dataclasses import dataclass
 from itertools import combinations
 
-from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, canonical, type_name
+from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, canonical, dump, type_name
 from mcpprobe.schema.walk import choices, resolve
 
 TEXT_KEYWORDS = ("title", "description", "examples")
@@ -140,6 +140,8 @@ def _both(outer: JsonObject, inner: JsonObject) -> JsonObject:
         for one, other in ((outer, inner), (inner, outer))
         for watcher, watched in _NEIGHBOURS.items()
     )
+    for key in outer.keys() & inner.keys() & set(TEXT_KEYWORDS):
+        merged[key] = (*texts(outer, key), *texts(inner, key))
     for key in (outer.keys() & inner.keys()) - _ANNOTATIONS:
         ours, theirs = outer[key], inner[key]
         if key == "required" and isinstance(ours, list) and isinstance(theirs, list):
@@ -150,6 +152,12 @@ def _both(outer: JsonObject, inner: JsonObject) -> JsonObject:
         else:
             clashes |= canonical(ours) != canonical(theirs)
     return {**outer, "allOf": [*as_list(outer.get("allOf")), inner]} if clashes else merged
+
+
+def texts(leaf: JsonObject, keyword: str) -> tuple[str, ...]:
+    """A model reads the words of every schema that went into a leaf, so `_both` keeps them all."""
+    said = leaf.get(keyword, ())
+    return said if isinstance(said, tuple) else (said if isinstance(said, str) else dump(said),)
 
 
 def split(leaves: list[JsonObject]) -> list[Branch]:

@@ -16,9 +16,11 @@ from mcpprobe.diff.forms import (
     Document,
     TooIntricate,
     split,
+    texts,
 )
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, canonical, dump
+from mcpprobe.schema.validate import violations
 from mcpprobe.schema.walk import children
 
 Changes = Iterator[Change]
@@ -136,18 +138,14 @@ class _Walk:
 
     def _branches(self, old: Branch, new: Branch, where: str) -> Changes:
         yield from self._values(old, new, where)
-        understood = set(_RESTRICTIONS)
-        for before, after in zip(bounds(old), bounds(new), strict=True):
-            understood.update(before.keywords, after.keywords)
-            if before.strictness != after.strictness:
-                level = self._narrower if after.strictness > before.strictness else self._wider
-                yield Change(
-                    level, where, f"{before.name} changed from {before.shown} to {after.shown}"
-                )
-        for keyword in _RESTRICTIONS:
-            yield from self._restriction(
-                keyword, old.keywords.get(keyword), new.keywords.get(keyword), where
-            )
+        source, target = (old, new) if self._is_input else (new, old)
+        for change in self._limits(old, new, where):
+            is_harmless = change.level is Level.BREAKING and _admits_all(target, source)
+            yield change._replace(level=Level.COMPATIBLE) if is_harmless else change
+        understood = {
+            *_RESTRICTIONS,
+            *(k for b in (*bounds(old), *bounds(new)) for k in b.keywords),
+        }
         items = [each.keywords.get("items", True) for each in (old, new)]
         if old.type == "array" and not any(isinstance(each, list) for each in items):
             understood.add("items")
@@ -158,6 +156,18 @@ class _Walk:
         for keyword in old.keywords | new.keywords:
             if keyword not in understood:
                 yield from self._undecidable(keyword, old.keywords, new.keywords, where)
+
+    def _limits(self, old: Branch, new: Branch, where: str) -> Changes:
+        for before, after in zip(bounds(old), bounds(new), strict=True):
+            if before.strictness != after.strictness:
+                level = self._narrower if after.strictness > before.strictness else self._wider
+                yield Change(
+                    level, where, f"{before.name} changed from {before.shown} to {after.shown}"
+                )
+        for keyword in _RESTRICTIONS:
+            yield from self._restriction(
+                keyword, old.keywords.get(keyword), new.keywords.get(keyword), where
+            )
 
     def _values(self, old: Branch, new: Branch, where: str) -> Changes:
         verb = self._direction.value
@@ -267,12 +277,23 @@ class _Walk:
 
 
 def _said(leaves: list[JsonObject], keyword: str) -> str:
+    """What tells constants apart is tied to its constant, so that a swap shows."""
+    of_constants = [set(texts(leaf, keyword)) for leaf in leaves if "const" in leaf]
+    shared = set.intersection(*of_constants) if of_constants else set()
     said = {
-        leaf[keyword] if isinstance(leaf[keyword], str) else dump(leaf[keyword])
+        f"{dump(leaf['const'])}: {text}" if "const" in leaf and text not in shared else text
         for leaf in leaves
-        if keyword in leaf
+        for text in texts(leaf, keyword)
     }
     return "\n".join(sorted(said))
+
+
+def _admits_all(target: Branch, source: Branch) -> bool:
+    """Whether the source lists its values, and each is within the target's limits."""
+    if source.values is None or source.type not in ("string", "number"):
+        return False
+    limits = {k: v for k, v in target.keywords.items() if k in KEYWORDS_BY_TYPE[source.type]}
+    return not violations([*source.values.values()], {"items": limits}, otherwise=["unknown"])
 
 
 def _default(leaves: list[JsonObject]) -> str:

@@ -27,6 +27,14 @@ def pet(kind, **properties):
     return obj("kind", kind={"const": kind}, **properties)
 
 
+def described_twice(inner):
+    return {"description": "outer", "$ref": "#/$defs/a", "$defs": {"a": {"description": inner}}}
+
+
+def constants(*descriptions):
+    return {"oneOf": [{"const": n, "description": each} for n, each in enumerate(descriptions)]}
+
+
 def level(old, new, direction):
     changes = compare_schemas(old, new, direction, "")
     return max((change.level for change in changes), default=None)
@@ -40,6 +48,7 @@ def level(old, new, direction):
         (STRING, {}),
         ({"enum": ["a"]}, {"enum": ["b", "a"]}),
         ({"const": 1}, INTEGER),
+        ({"enum": ["a", "b"]}, {**STRING, "minLength": 1}),
         ({"const": 1}, {"enum": [1, True]}),
         ({**INTEGER, "exclusiveMinimum": 0}, {**INTEGER, "minimum": 0}),
         ({**STRING, "maxLength": 5}, STRING),
@@ -76,6 +85,9 @@ def test_inputs_and_outputs_mirror_each_other(narrow, wide):
         ({"oneOf": [INTEGER, STRING]}, {"oneOf": [INTEGER, {}]}, "review", "breaking"),
         ({"$ref": "#"}, {"$ref": "#", "type": "string"}, "review", "review"),
         ({"description": "a"}, {"description": "b"}, "text", "text"),
+        (described_twice("a"), described_twice("b"), "text", "text"),
+        (constants("a", "b"), constants("b", "a"), "text", "text"),
+        ({"enum": ["a", "bb"]}, {**STRING, "minLength": 2}, "breaking", "breaking"),
     ],
 )
 def test_verdicts(old, new, as_input, as_output):
