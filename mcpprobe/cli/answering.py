@@ -9,7 +9,7 @@ from typing import Annotated
 from mcpprobe.cli.options import choice_option, text_option
 from mcpprobe.client.answers import Answers
 from mcpprobe.model.answerer import ELICITATION
-from mcpprobe.model.jsontext import JsonObject, as_text
+from mcpprobe.model.jsontext import JsonObject, as_list, as_text, dig
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
@@ -100,8 +100,10 @@ class Person(Answers):
 
     def _fill(self, field: Parameter, own: JsonObject) -> JsonObject:
         alone = {"properties": {field.name: own}, "required": [field.name] * field.required}
-        about = "; ".join(filter(None, (field.description, field.type, *field.facts)))
-        self._terminal.note(about)
+        about = as_text(own.get("title")), field.description, field.type, *field.facts
+        self._terminal.note("; ".join(filter(None, about)))
+        for choice, title in _titled_choices(own):
+            self._terminal.note(f"  {choice}: {title}")
         while True:
             text = self._read(f"{field.name}{'*' * field.required}: ")
             if field.type == "boolean":
@@ -140,3 +142,11 @@ class Person(Answers):
         if (line := self._terminal.ask(escape.line(prompt))) is None:
             raise EOFError
         return line
+
+
+def _titled_choices(field: JsonObject) -> list[tuple[str, str]]:
+    """A form names its choices in one of three ways."""
+    options = as_list(field.get("oneOf")) or as_list(dig(field, "items", "anyOf"))
+    pairs = [(dig(each, "const"), dig(each, "title")) for each in options]
+    pairs += zip(as_list(field.get("enum")), as_list(field.get("enumNames")), strict=False)
+    return [(as_text(value), title) for value, title in pairs if as_text(title)]

@@ -1,5 +1,6 @@
 """The Typer app, and the one place where an exception becomes an exit status."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -116,4 +117,14 @@ def _dispatch(invocation: Invocation) -> int:
         SECRETS.add_arguments(arguments)
         command = " ".join(["mcpprobe", *named])
         raise UsageError(error.format_message(), f"See {command} --help.") from None
+    except FileNotFoundError:
+        _need_working_directory()
+        raise
     return status or Status.OK
+
+
+def _need_working_directory() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("The working directory no longer exists.") from None

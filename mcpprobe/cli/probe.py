@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING, ClassVar
 from mcpprobe.cli import naming
 from mcpprobe.cli.answering import AnswerOptions, Person
 from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.client.answers import Answers
 from mcpprobe.model.jsontext import Json
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import UsageError
-from mcpprobe.model.target import Target
+from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from mcpprobe.kept.link import KeptLink
 
 _FIXED_AT_OPEN = (*CONFIG_OPTIONS, *STDIO_OPTIONS, *HTTP_OPTIONS, "protocol", "max_message_size")
 
@@ -92,20 +95,7 @@ class Probe(Invocation):
         person = Person(given, self.terminal, may_prompt=may_prompt)
         settings = replace(self.settings, answerer=person)
         if name := self._kept_name:
-            from mcpprobe.kept.link import attach
-            from mcpprobe.kept.names import Name
-
-            self.options.refuse(_FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
-            options = self.options
-            wants = (
-                bool(options.verbose or options.trace or options.trace_file)
-                or self.terminal.stderr.is_terminal
-            )
-            async with attach(Name(name), settings, self.reporter, with_events=wants) as kept:
-                undeclared = given.capabilities.keys() - kept.welcome.answers.capabilities.keys()
-                if undeclared and not kept.handshake.modern:
-                    what = " or ".join(sorted(undeclared))
-                    self.reporter.note(f"{name} was opened without {what}, so it may not ask.")
+            async with self._attach(name, settings, given) as kept:
                 person.fall_back_on(kept.welcome.answers)
                 yield kept
             return
@@ -114,6 +104,33 @@ class Probe(Invocation):
 
         async with connect(target, settings, self.reporter) as connection:
             yield connection
+
+    @asynccontextmanager
+    async def _attach(
+        self, name: str, settings: Settings, given: Answers
+    ) -> AsyncIterator["KeptLink"]:
+        from mcpprobe.kept.link import attach
+        from mcpprobe.kept.names import Name
+
+        options, fixed = self.options, f"cannot change {name}; give it to mcpprobe open"
+        options.refuse(_FIXED_AT_OPEN, fixed)
+        is_tracing = bool(options.verbose or options.trace or options.trace_file)
+        async with attach(
+            Name(name),
+            settings,
+            self.reporter,
+            with_events=is_tracing or self.terminal.stderr.is_terminal,
+            has_answers=given.elicits or given.sample is not None,
+        ) as kept:
+            at_open = kept.welcome.answers
+            if not kept.handshake.modern:
+                # The server may have asked for them already, and need not ask again.
+                if given.roots and given.roots != at_open.roots:
+                    raise UsageError(f"--root {fixed}.")
+                if undeclared := given.capabilities.keys() - at_open.capabilities.keys():
+                    what = " or ".join(sorted(undeclared))
+                    self.reporter.note(f"{name} was opened without {what}, so it may not ask.")
+            yield kept
 
     @property
     def _kept_name(self) -> str | None:

@@ -148,7 +148,7 @@ async def watch(
     """
     import asyncio
 
-    from mcpprobe.client.watching import is_wanted, subscribed
+    from mcpprobe.client.watching import is_wanted, refusal, subscribed
 
     seconds, left = parse_duration(duration, "--for"), count
     if count == 0:
@@ -157,11 +157,20 @@ async def watch(
 
     def show(notification: JsonObject) -> None:
         nonlocal left
-        if enough.done() or not is_wanted(notification, uris or (), log_level):
+        if enough.done():
+            return
+        if refused := refusal(notification, uris or ()):
+            probe.reporter.warn(refused)
+        if notification["method"] == "notifications/cancelled" and link.handshake.modern:
+            probe.reporter.note("The server ended the subscription.")
+            enough.set_result(None)
+        if not is_wanted(notification, uris or (), log_level):
             return
         try:
             if probe.reporter.json:
-                probe.terminal.answer_json(notification, indent=False)
+                probe.terminal.answer_json(
+                    SECRETS.mask_json(notification, is_answer=True), indent=False
+                )
             else:
                 probe.terminal.answer(_announcement(notification))
         except Exception as error:  # such as a closed stdout; it belongs to the command

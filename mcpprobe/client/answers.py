@@ -66,7 +66,7 @@ class Answers(Answerer):
         try:
             check_arguments(content, schema, "the question", "")
             for key in self.values.by_key.keys() - own.keys():
-                if (nearest := did_you_mean(key, listed.keys() - own.keys())) and not own:
+                if nearest := did_you_mean(key, listed.keys() - own.keys()):
                     raise UsageError(f"the question has no field {key}. {nearest}")
         except UsageError as error:
             why = error.problem.message[0].upper() + error.problem.message[1:]

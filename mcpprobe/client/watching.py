@@ -6,9 +6,9 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from mcpprobe.model.jsontext import JsonObject, as_text, dig
+from mcpprobe.model.jsontext import JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.model.link import Link
-from mcpprobe.model.problem import Failure
+from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.protocol import LOG_LEVELS, META_LOG_LEVEL
 
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -19,12 +19,31 @@ _SECONDS_TO_UNSUBSCRIBE = 1
 def is_wanted(notification: JsonObject, uris: Sequence[str], least_level: str | None) -> bool:
     method, params = notification["method"], notification.get("params")
     if method == "notifications/resources/updated":
-        # The update may be for a part of the resource that was subscribed to.
-        return as_text(dig(params, "uri")).startswith(tuple(uris)) or not uris
+        return not uris or any(_is_within(as_text(dig(params, "uri")), uri) for uri in uris)
     if method == "notifications/message":
         too_low = LOG_LEVELS[: LOG_LEVELS.index(least_level)] if least_level else ()
         return dig(params, "level") not in too_low
     return bool(method.endswith("/list_changed"))
+
+
+def _is_within(updated: str, uri: str) -> bool:
+    """An update may be for a part of the resource that was subscribed to."""
+    return updated == uri or updated.startswith(tuple(uri.rstrip("/") + mark for mark in "/?#"))
+
+
+def refusal(notification: JsonObject, uris: Sequence[str]) -> Problem | None:
+    """Under 2026-07-28, a server's acknowledgment says how much of a subscription it took."""
+    if notification["method"] != "notifications/subscriptions/acknowledged":
+        return None
+    taken = as_object(dig(notification, "params", "notifications"))
+    if left_out := [uri for uri in uris if uri not in as_list(taken.get("resourceSubscriptions"))]:
+        message = f"The server will send no updates of {', '.join(left_out)}."
+    elif not any(taken.values()):
+        message = "The server will announce no list changes."
+    else:
+        return None
+    hint = "mcpprobe handshake shows its listChanged and subscribe flags."
+    return Problem(Cause.CAPABILITY_UNDECLARED, message, hint, "subscriptions/listen")
 
 
 @asynccontextmanager

@@ -61,11 +61,18 @@ class Connection:
         return bool(self._revision == MODERN and self._mirror and self._mirror.schemas is None)
 
     async def request(
-        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
+        self,
+        method: str,
+        params: JsonObject | None = None,
+        *,
+        timeout: float | None = None,
+        request_id: str | None = None,
     ) -> JsonObject:
         _check_sendable(method, params)
         params, headers = self.dress(method, params)
-        result = await self.channel.request(method, params, headers=headers, timeout=timeout)
+        result = await self.channel.request(
+            method, params, headers=headers, timeout=timeout, request_id=request_id
+        )
         is_mirrored = method == "tools/list" and self._revision == MODERN
         if is_mirrored and self._mirror and (warning := self._mirror.learn(result)):
             self.observer.warn(warning)

@@ -5,21 +5,21 @@ import itertools
 import signal
 import socket
 import time
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from mcpprobe import __version__
 from mcpprobe.client.calls import prepare_for
 from mcpprobe.connect.connection import Connection, connect
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.kept.names import Name
+from mcpprobe.kept.turns import Turn, Turns
 from mcpprobe.kept.wire import Plan, Welcome, Wire
 from mcpprobe.model import words
-from mcpprobe.model.answerer import MAY_ASK, Answerer
+from mcpprobe.model.answerer import MAY_ASK, ROOTS, Answerer
 from mcpprobe.model.evidence import Event, Observer
 from mcpprobe.model.jsontext import Json, JsonObject, dig
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.protocol import META_SUBSCRIPTION
 from mcpprobe.model.secrets import SECRETS, mask_url
 from mcpprobe.model.target import HttpTarget
 
@@ -30,28 +30,28 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 class Caller:
     wire: Wire
     wants_events: bool
+    has_answers: bool = False
     requests: dict[int, "asyncio.Task[None]"] = field(default_factory=dict)
     questions: dict[int, "asyncio.Future[Json]"] = field(default_factory=dict)
-    progress_tokens: list[Json] = field(default_factory=list)
+    tags: list[Json] = field(default_factory=list)
+    """The progress tokens and subscription ids that mark a notification as this caller's."""
+    uris: list[Json] = field(default_factory=list)
+    """The resources that it has subscribed to, before 2026-07-28."""
 
 
 class Holder(Observer, Answerer):
     _connection: Connection
+    _turns: Turns[Caller]
 
     def __init__(self, plan: Plan, opener: Wire) -> None:
         self._plan, self._name = plan, Name(plan.name)
         self._opener = Caller(opener, wants_events=True)
         self._callers = {self._opener}
-        self._asking: list[Caller] = []
-        """Those whose requests the server may have a question about."""
         self._numbers = itertools.count()
         self._warnings: list[Problem] = []
         self._is_open = self._is_closing = False
         self._last_used = time.monotonic()
         self._closers: list[Wire] = []
-        # A question of the older era does not say which request it belongs to.
-        may_ask = {"elicitation", "sampling"} & plan.answers.capabilities.keys()
-        self._turn: AbstractAsyncContextManager[Any] = asyncio.Lock() if may_ask else nullcontext()
 
     async def run(self) -> None:
         serving = asyncio.create_task(self._serve(self._opener))
@@ -72,6 +72,7 @@ class Holder(Observer, Answerer):
         settings = replace(self._plan.settings, answerer=self)
         async with connect(self._plan.target, settings, self) as self._connection:
             self._connection.channel.record.flush_warnings()
+            self._turns = Turns(self._connection.channel.record)
             self._name.note(_describe(self._connection))
             listener = await asyncio.start_unix_server(self._accept, sock=self._name.listen())
             self._is_open = True
@@ -93,8 +94,8 @@ class Holder(Observer, Answerer):
                 await _cancel_requests(caller)
 
     async def _until_over(self) -> Problem | None:
-        """Why the connection ends, unless it was asked to."""
-        while not self._is_closing:
+        """Why the connection ends, unless it was asked to or nobody can reach it any more."""
+        while not self._is_closing and self._name.socket.exists():
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             if self._connection.ended:
                 return self._connection.ended
@@ -116,7 +117,7 @@ class Holder(Observer, Answerer):
             self._closers.append(wire)  # it hears of the end when this process exits
             self._close()
         elif theirs.get("version") == __version__:
-            caller = Caller(wire, bool(theirs.get("events")))
+            caller = Caller(wire, bool(theirs.get("events")), bool(theirs.get("answers")))
             self._connection.channel.record.forget_warnings()
             self._callers.add(caller)
             self._welcome(caller)
@@ -149,15 +150,9 @@ class Holder(Observer, Answerer):
     async def _relay(
         self, caller: Caller, number: int, method: str, params: JsonObject | None, timeout: float
     ) -> None:
-        if (token := dig(params, "_meta", "progressToken")) is not None:
-            caller.progress_tokens.append(token)
         outcome: object
         try:
-            await prepare_for(self._connection, method)
-            if method in MAY_ASK and not self._connection.handshake.modern:
-                outcome = await self._ask_in_turn(caller, method, params, timeout)
-            else:
-                outcome = await self._connection.request(method, params, timeout=timeout)
+            outcome = await self._request(caller, method, params, timeout)
         except Failure as failure:
             outcome = failure.problem
         except Exception as bug:
@@ -167,24 +162,35 @@ class Holder(Observer, Answerer):
         self._connection.channel.record.flush_warnings()
         caller.wire.send("outcome", number, outcome)
 
-    async def _ask_in_turn(
+    async def _request(
         self, caller: Caller, method: str, params: JsonObject | None, timeout: float
     ) -> JsonObject:
-        async with self._turn:
-            self._asking.append(caller)
-            try:
-                return await self._connection.request(method, params, timeout=timeout)
-            finally:
-                self._asking.remove(caller)
+        connection, uri, request_id = self._connection, dig(params, "uri"), None
+        if (token := dig(params, "_meta", "progressToken")) is not None:
+            caller.tags.append(token)
+        if method == "subscriptions/listen":
+            caller.tags.append(request_id := f"listen-{next(self._numbers)}")
+        elif method == "resources/subscribe":
+            caller.uris.append(uri)
+        elif method == "resources/unsubscribe":
+            caller.uris = [each for each in caller.uris if each != uri]
+            if any(uri in other.uris for other in self._callers):
+                return {}  # the server sees one subscriber, which the last to leave ends
+        await prepare_for(connection, method)
+        if method in MAY_ASK and not connection.handshake.modern:
+            async with self._turns.take(Turn(caller, caller.has_answers), timeout):
+                return await connection.request(method, params, timeout=timeout)
+        return await connection.request(method, params, timeout=timeout, request_id=request_id)
 
     @property
     def capabilities(self) -> JsonObject:
         return self._plan.answers.capabilities
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        if len(self._asking) != 1:
+        caller = self._turns.whose_question() if self._is_open and method != ROOTS else None
+        if caller is None:
             return await self._plan.answers.answer(method, params)
-        caller, number = self._asking[0], next(self._numbers)
+        number = next(self._numbers)
         answer = caller.questions[number] = asyncio.get_running_loop().create_future()
         caller.wire.send("question", number, method, params)
         answered: JsonObject | Problem | None = await asyncio.shield(answer)
@@ -198,9 +204,12 @@ class Holder(Observer, Answerer):
                 caller.wire.send("event", event)
 
     def notified(self, notification: JsonObject) -> None:
-        token = dig(notification, "params", "progressToken")
+        params = notification.get("params")
+        tags = [dig(params, "progressToken"), dig(params, "_meta", META_SUBSCRIPTION)]
+        if notification["method"] == "notifications/cancelled":
+            tags.append(dig(params, "requestId"))
         for caller in self._callers:
-            if token is None or token in caller.progress_tokens:
+            if all(tag is None or tag in caller.tags for tag in tags):
                 caller.wire.send("notification", notification)
 
     def warn(self, problem: Problem) -> None:

@@ -145,11 +145,13 @@ async def _introduce(
 
 @asynccontextmanager
 async def attach(
-    name: Name, settings: Settings, observer: Observer, *, with_events: bool
+    name: Name, settings: Settings, observer: Observer, *, with_events: bool, has_answers: bool
 ) -> AsyncIterator[KeptLink]:
     if (connection := name.dial()) is None:
         raise _why_absent(name)
-    wire, theirs = await _introduce(name, connection, settings.timeout, events=with_events)
+    wire, theirs = await _introduce(
+        name, connection, settings.timeout, events=with_events, answers=has_answers
+    )
     try:
         if not theirs:
             raise _why_absent(name)

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import socket
-from contextlib import chdir, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcpprobe.model import files
@@ -16,6 +17,18 @@ _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
 
 def _folder() -> Path:
     return files.state_folder() / "open"
+
+
+@contextmanager
+def _in_folder() -> Iterator[None]:
+    """A socket's path may have only about 100 bytes. Our own folder may have been deleted."""
+    before = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
+    try:
+        os.chdir(_folder())
+        yield
+    finally:
+        os.fchdir(before)
+        os.close(before)
 
 
 class Name:
@@ -47,7 +60,7 @@ class Name:
 
     def listen(self) -> socket.socket:
         listener = socket.socket(socket.AF_UNIX)
-        with chdir(_folder()):  # a socket's path may have only about 100 bytes
+        with _in_folder():
             listener.bind(self.socket.name)
         self.socket.chmod(0o600)
         return listener
@@ -56,7 +69,7 @@ class Name:
         """None if no holder listens."""
         connection = socket.socket(socket.AF_UNIX)
         try:
-            with chdir(_folder()):
+            with _in_folder():
                 connection.connect(self.socket.name)
         except OSError:
             connection.close()

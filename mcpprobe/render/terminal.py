@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
@@ -38,9 +38,13 @@ class Stream:
         return Console(file=self.file, markup=False, emoji=False, highlight=False)
 
     def render(self, renderable: "RenderableType", *, wrap: bool = True) -> str:
-        with suppress(OSError), self.console.capture() as captured:  # it flushes the file
-            self.console.print(renderable, soft_wrap=not wrap, crop=False)
-        return "".join(row.rstrip(" ") + "\n" for row in captured.get().split("\n")[:-1])
+        console = self.console
+        console.begin_capture()
+        console.print(renderable, soft_wrap=not wrap, crop=False)
+        # The end of a capture writes to the file, whose faults are for `write` to report.
+        console.file = io.StringIO()
+        captured, console.file = console.end_capture(), self.file
+        return "".join(row.rstrip(" ") + "\n" for row in captured.split("\n")[:-1])
 
     def write(self, data: str | bytes) -> None:
         if isinstance(data, str):

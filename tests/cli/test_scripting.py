@@ -52,3 +52,14 @@ def test_watch_shows_logs_from_a_level_up(mcpprobe):
 def test_watch_ends_after_its_time_or_with_its_server(mcpprobe):
     assert mcpprobe("watch", "--for", "0.2", *faulty()).status == 0
     assert mcpprobe("watch", "--log-level=debug", *script("respelled.py", "logs")).status == 3
+
+
+def test_watch_masks_secrets_in_json_too(mcpprobe):
+    options = ["--json", "--log-level=error", "--count=1", "-eAPI_KEY=sk-0123456789"]
+    run = mcpprobe("watch", *options, *script("respelled.py", "logs"))
+    assert run.json["params"]["data"] == "***"
+
+
+def test_watch_tells_of_a_subscription_that_is_refused_and_ended(mcpprobe):
+    run = mcpprobe("watch", "x://a", "--strict", *script("respelled.py", "takes-no-subscription"))
+    assert (run.status, "no updates of x://a" in run.err, "ended" in run.err) == (1, True, True)

@@ -1,5 +1,6 @@
 """A server's questions, and tasks, in both eras."""
 
+import json
 import signal
 import time
 
@@ -144,3 +145,25 @@ def test_a_task_is_cancelled_on_ctrl_c(mcpprobe):
 def test_a_task_is_cancelled_at_the_timeout(mcpprobe):
     run = mcpprobe("call", "echo", "text=endless", "--timeout=2", *mcpprobe.logged(), *TASKING)
     assert (run.status, mcpprobe.methods()[-1]) == (5, "tasks/cancel")
+
+
+def asking_for(**properties):
+    form = json.dumps({"type": "object", "properties": properties})
+    server = script("respelled.py", "asks-later")
+    return ["echo", "--no-validate", "seconds:=0", f"form:={form}", *server]
+
+
+def test_a_mistyped_answer_is_not_dropped(mcpprobe):
+    question = asking_for(name={"type": "string"}, force={"type": "boolean", "default": True})
+    run = mcpprobe("call", "--answer=name=a", "--answer=forse=false", *question)
+    assert (run.status, "no field forse" in run.err) == (2, True)
+
+
+def test_the_form_shows_titles(mcpprobe):
+    choices = [{"const": "1", "title": "Staging"}, {"const": "2", "title": "Production"}]
+    question = asking_for(to={"type": "string", "title": "Target", "oneOf": choices})
+    terminal = OnTerminal(mcpprobe, "call", *question)
+    for shown in ("Target", "2: Production", "to: "):
+        terminal.expect(shown)
+    terminal.type("2\ny\n")
+    assert (terminal.finish(), '{"to": "2"}' in terminal.screen) == (0, True)

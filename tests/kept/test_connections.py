@@ -193,11 +193,69 @@ def test_watching_server_everything(mcpprobe, opened, published):
 
 def test_watching_under_the_newest_revision(mcpprobe, opened):
     opened("--protocol", "2026-07-28", *script("asking.py"))
-    watcher = mcpprobe.start("watch", "x://a", "--count", "2", "--trace-file", "watched", *KEPT)
-    wait_until(lambda: "acknowledged" in read(mcpprobe.folder / "watched"))
+    watchers = []
+    for trace in ("first", "second"):
+        watchers.append(mcpprobe.start("watch", "x://a", "--count=2", "--trace-file", trace, *KEPT))
+        wait_until(lambda trace=trace: "acknowledged" in read(mcpprobe.folder / trace))
     mcpprobe("call", "announce", *KEPT)
-    run = mcpprobe.finish(watcher)
-    assert [line[9:] for line in run.out.splitlines()] == ["updated: x://a", "list changed: tools"]
+    for watcher in watchers:
+        lines = [line[9:] for line in mcpprobe.finish(watcher).out.splitlines()]
+        assert lines == ["updated: x://a", "list changed: tools"]
+
+
+def test_the_last_watcher_to_leave_ends_a_subscription(mcpprobe, opened):
+    opened(*mcpprobe.logged(), *script("respelled.py", "subscribable"))
+    staying = mcpprobe.start("watch", "x://1", "--count=1", *KEPT)
+    wait_until(lambda: "resources/subscribe" in mcpprobe.methods())
+    mcpprobe("watch", "x://1", "--for=0.1", *KEPT)
+    assert "resources/unsubscribe" not in mcpprobe.methods()
+    mcpprobe("call", "echo", *KEPT)
+    assert mcpprobe.finish(staying).out[9:] == "updated: x://1/part\n"
+    assert "resources/unsubscribe" in mcpprobe.methods()
+
+
+def asking(seconds, *options):
+    form = 'form:={"type": "object", "properties": {}}'
+    return ["call", "echo", "--no-validate", f"seconds:={seconds}", form, *options, *KEPT]
+
+
+def test_only_a_caller_with_its_own_answers_waits_for_its_turn(mcpprobe, opened):
+    opened("--elicit=decline", *mcpprobe.logged(), *script("respelled.py", "asks-later"))
+    slow = mcpprobe.start(*asking(60))
+    wait_until(lambda: "tools/call" in mcpprobe.methods())
+    assert "decline" in mcpprobe(*asking(0)).out
+    run = mcpprobe(*asking(0, "--elicit=accept", "--timeout=1"))
+    assert (run.status, "Nothing was sent" in run.err) == (5, True)
+    slow.terminate()
+    mcpprobe.finish(slow)
+
+
+def test_no_caller_answers_for_a_request_that_was_given_up(mcpprobe, opened):
+    opened("--elicit=decline", *mcpprobe.logged(), *script("respelled.py", "asks-later"))
+    assert mcpprobe(*asking(4, "--timeout=1")).status == 5
+    run = mcpprobe(*asking(0, "--elicit=accept"))
+    assert (run.status, "an earlier request" in run.err) == (2, True)
+    assert "accept" not in json.dumps(mcpprobe.received())
+
+
+def test_roots_are_fixed_at_open(mcpprobe, opened):
+    opened("--root", mcpprobe.folder, *faulty())
+    assert mcpprobe("tools", "--root", mcpprobe.folder, *KEPT).status == 0
+    assert mcpprobe("tools", "--root", mcpprobe.home, *KEPT).status == 2
+
+
+def test_from_a_working_directory_that_was_deleted(mcpprobe, opened):
+    processes = opened(*faulty())
+    commands = "mcpprobe call count -s @it; mcpprobe close it; mcpprobe servers"
+    run = mcpprobe.shell(f"mkdir gone; cd gone; rmdir ../gone; {commands}")
+    assert (run.stdout, run.returncode, all_gone(processes[1:])) == ("1\n", 2, True)
+
+
+def test_a_holder_ends_when_its_socket_is_deleted(mcpprobe, opened):
+    processes = opened(*faulty())
+    next(mcpprobe.home.rglob("it.socket")).unlink()
+    wait_until(lambda: all_gone(processes))
+    assert opened(*faulty())
 
 
 def read(file):

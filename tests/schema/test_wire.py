@@ -11,10 +11,9 @@ import pytest
 
 from mcpprobe.model.protocol import MODERN, REVISIONS
 from mcpprobe.schema.wire import result_mismatches
-from tests.support.running import ROOT
 
 # A folder with each revision's schema.json, named REVISION.schema.json.
-SPEC = Path(os.environ.get("MCPPROBE_SPEC_SCHEMAS", ROOT.parent / "shared" / "spec"))
+SPEC = os.environ.get("MCPPROBE_SPEC_SCHEMAS")
 
 NAMED = {
     "name": "n",
@@ -93,10 +92,10 @@ def slots(value):
             yield from slots(value[key])
 
 
-@pytest.mark.skipif(not SPEC.is_dir(), reason="set MCPPROBE_SPEC_SCHEMAS to the spec's schemas")
+@pytest.mark.skipif(not SPEC, reason="set MCPPROBE_SPEC_SCHEMAS to the spec's schemas")
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_type_findings_agree_with_the_spec(revision):
-    spec = json.loads((SPEC / f"{revision}.schema.json").read_text())
+    spec = json.loads(Path(SPEC, f"{revision}.schema.json").read_text())
     key = "$defs" if "$defs" in spec else "definitions"
     if revision == MODERN:  # the TypeScript schema, which wins, allows fractions and null
         spec[key]["JSONValue"] = {}

@@ -186,10 +186,47 @@ class Logs(Healthy, name="logs"):
     def answer(self, method, params):
         if method != "logging/setLevel":
             return super().answer(method, params)
-        for level, data in ("info", "quiet"), ("error", "loud"):
+        for level, data in ("info", "quiet"), ("error", os.environ.get("API_KEY", "loud")):
             self.send({"method": "notifications/message", "params": {"level": level, "data": data}})
         threading.Timer(1, os._exit, [1]).start()
         return {}
+
+
+class AsksLater(Healthy, name="asks-later"):
+    """Asks for its `form`, `seconds` into a call. It ignores cancellation."""
+
+    def receive(self, line):
+        message = json.loads(line)
+        if message.get("method") == "tools/call":
+            given = message["params"]["arguments"]
+            params = {"message": "?", "requestedSchema": given["form"]}
+            question = {"id": f"q{message['id']}", "method": "elicitation/create", "params": params}
+            threading.Timer(given["seconds"], self.send, [question]).start()
+        elif "method" not in message:
+            said = {"type": "text", "text": json.dumps(message.get("result"))}
+            self.send({"id": int(message["id"][1:]), "result": {"content": [said]}})
+        else:
+            super().receive(line)
+
+
+class Subscribable(Healthy, name="subscribable"):
+    """Each call updates two resources."""
+
+    def answer(self, method, params):
+        for uri in ("x://10", "x://1/part") if method == "tools/call" else ():
+            self.send({"method": "notifications/resources/updated", "params": {"uri": uri}})
+        return {} if method.endswith("subscribe") else super().answer(method, params)
+
+
+class TakesNoSubscription(ModernOnly, name="takes-no-subscription"):
+    def receive(self, line):
+        if (message := json.loads(line))["method"] != "subscriptions/listen":
+            return super().receive(line)
+        meta = {"io.modelcontextprotocol/subscriptionId": message["id"]}
+        taken = {"_meta": meta, "notifications": {}}
+        self.send({"method": "notifications/subscriptions/acknowledged", "params": taken})
+        cancelled = {"requestId": message["id"]}
+        return self.send({"method": "notifications/cancelled", "params": cancelled})
 
 
 class OldVersionsOnly(Healthy, name="old-versions-only"):
