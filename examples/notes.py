@@ -1,16 +1,20 @@
 """A small server with state, for the examples in the docs."""
 
-from mcp.server.mcpserver import MCPServer
+from typing import Annotated
+
+from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from mcp.types import ToolAnnotations
+from pydantic import BaseModel
 
 server = MCPServer("notes", version="1.0.0")
 notes: dict[str, list[str]] = {}
 
 
 @server.tool()
-def add_note(title: str, tags: list[str] | None = None) -> str:
+async def add_note(context: Context, title: str, tags: list[str] | None = None) -> str:
     """Add a note."""
     notes[title] = tags or []
+    await context.notify_resource_updated("notes://titles")
     return f"Added {title}."
 
 
@@ -18,6 +22,22 @@ def add_note(title: str, tags: list[str] | None = None) -> str:
 def count_notes() -> int:
     """Count the notes."""
     return len(notes)
+
+
+class Consent(BaseModel):
+    sure: bool
+
+
+def ask_first() -> Elicit[Consent]:
+    return Elicit("Delete every note?", Consent)
+
+
+@server.tool(annotations=ToolAnnotations(destructive_hint=True))
+def clear_notes(consent: Annotated[Consent, Resolve(ask_first)]) -> str:
+    """Delete every note, after asking."""
+    if consent.sure:
+        notes.clear()
+    return f"{len(notes)} notes are left."
 
 
 @server.resource("notes://titles")

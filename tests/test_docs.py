@@ -1,0 +1,49 @@
+"""The examples in the docs work as printed."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from mcpprobe.cli.app import COMMANDS
+from tests.support.running import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+EXAMPLES = [
+    pytest.param(script, shown, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, (script, shown) in enumerate(EXAMPLE.findall(page.read_text()), 1)
+]
+
+
+@pytest.mark.parametrize(("script", "shown"), EXAMPLES)
+def test_example(mcpprobe, script, shown):
+    if "jq" in script and not shutil.which("jq") and not os.environ.get("CI"):
+        pytest.skip("this example needs jq")
+    shutil.copytree(ROOT / "examples", mcpprobe.folder / "examples")
+    run = mcpprobe.shell(f"set -euo pipefail\nexec 2>&1\n{script}", stdin=subprocess.DEVNULL)
+    assert (run.returncode != 0) == shown.startswith("error:"), run.stdout
+    assert not shown or run.stdout == shown
+
+
+def test_the_first_output_in_the_readme(mcpprobe):
+    printed = mcpprobe.shell("mcpprobe handshake 2>&1").stdout.partition("Answered in")
+    assert printed[1]
+    assert printed[0] in PAGES[0].read_text()
+
+
+def test_each_command_is_in_the_reference():
+    reference = (ROOT / "docs" / "commands.md").read_text()
+    assert [name for name in COMMANDS if not re.search(f"`{name}[ `]", reference)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / file if file else page).read_text()
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors, (file, anchor)
