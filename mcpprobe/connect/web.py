@@ -162,6 +162,7 @@ class Tap(Network):
 class _Events(httpx2.AsyncByteStream):
     def __init__(self, answer: httpx2.Response, call: Call, record: HttpRecord) -> None:
         self._answer, self._call, self._record = answer, call, record
+        answer.encoding = "utf-8-sig"  # as the SSE standard has it, whatever the header says
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:

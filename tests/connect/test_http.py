@@ -1,3 +1,4 @@
+import json
 import queue
 import re
 
@@ -133,3 +134,14 @@ def test_an_sse_server_that_talks_on_while_we_close(mcpprobe, web):
         request.respond(202)
 
     assert mcpprobe("tools", "--transport", "sse", "-s", web(serve).url).status == 0
+
+
+def test_an_event_stream_is_utf8_and_may_start_with_a_byte_order_mark(mcpprobe, web):
+    def serve(request):
+        if request.rpc != "tools/call":
+            return request.as_mcp()
+        reply = request.reply() | {"result": {"content": [{"type": "text", "text": "é"}]}}
+        event = f"\ufeffdata: {json.dumps(reply, ensure_ascii=False)}\n\n"
+        return request.respond(200, event, "text/event-stream; charset=iso-8859-1")
+
+    assert mcpprobe("call", "echo", "-s", web(serve).url).out == "é\n"
