@@ -29,7 +29,7 @@ from tests.support.running import faulty, script
         (["call", "t", "a:={"], "line 1, column 2"),
         (["call", "t", "a@=missing"], "Cannot read missing"),
         (["call", "t", "--args", "[]"], "must be a JSON object"),
-        (["call", "t", "--args", "[" * 5000], "200 levels"),
+        (["call", "t", "--args", "[" * 5000 + "]" * 5000], "200 levels"),
         (["call", "t", "a@=-", "b@=-"], "stdin"),
         (["call", "echo", "text=" + os.fsdecode(b"\xff"), *faulty()], "Unicode"),
         (["request", "ping", '{"a": NaN}'], "NaN"),

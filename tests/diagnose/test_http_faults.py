@@ -117,7 +117,7 @@ FAULTS = [
     (endless("application/json"), "message-too-large", 4, ["32 MiB"]),
     (endless("text/event-stream"), "message-too-large", 4, ["32 MiB"]),
     (always(200, BOMB, content_encoding="gzip"), "message-too-large", 4, ["32 MiB"]),
-    (always(200, '{"jsonrpc":' + "[" * 999), "message-too-deep", 4, ["200"]),
+    (always(200, '{"jsonrpc":' + "[" * 999 + "]" * 999 + "}"), "message-too-deep", 4, ["200"]),
     (as_faulty("nan"), "invalid-json", 4, ["NaN"]),
     (as_faulty("wrong-id"), "wrong-id", 4, ["987654"]),
     (streaming({"jsonrpc": "2.0", "id": 7, "result": {}}), "wrong-id", 4, ["id 7"]),
