@@ -158,12 +158,13 @@ class HttpRecord(Record):
             is_reply = "jsonrpc" in text or ('"id"' in text and '"result"' in text)
             fault = invalid_json(text, exchange.method) if is_reply else responses.not_mcp(response)
             self.fail(exchange, fault)
-        elif error := response.error_for(None):
+        elif (error := responses.error_in(reading.message)) and reading.message.get("id") is None:
             self.fail(exchange, rpc_error(error, exchange.method))
         else:
             self._take(reading)
             # The body is all that will come, so there is no need for patience.
-            self.fail(exchange, exchange.stray or responses.not_mcp(response))
+            if self._exchange_of(call) is exchange:
+                self.fail(exchange, exchange.stray or responses.not_mcp(response))
 
     def _take_endpoint(self, call: Call, endpoint: str) -> None:
         if not self.is_sse:

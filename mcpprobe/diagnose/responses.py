@@ -13,7 +13,7 @@ from mcpprobe.diagnose.framing import as_text, invalid_json, read_message
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.record import envelope_fault, rpc_error
 from mcpprobe.model import words
-from mcpprobe.model.jsontext import Json, JsonObject
+from mcpprobe.model.jsontext import Json, JsonObject, dig
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.protocol import Code
 from mcpprobe.model.secrets import MASK, is_secret_name, mask_url
@@ -69,12 +69,11 @@ class Response:
         found = re.search(pattern, self.headers.get("www-authenticate", ""), re.IGNORECASE)
         return found and (found[1] or found[2])
 
-    def error_for(self, *ids: Json) -> JsonObject | None:
-        """The JSON-RPC error in the body, if it has one of these ids; with none given, any."""
-        reply = read_message(self.body).message
-        if not isinstance(reply, dict) or "error" not in reply or envelope_fault(reply):
-            return None
-        return reply["error"] if not ids or reply.get("id") in ids else None
+
+def error_in(reply: Json) -> JsonObject | None:
+    """The error of a message that is a valid JSON-RPC error."""
+    is_error = isinstance(reply, dict) and "error" in reply and not envelope_fault(reply)
+    return reply["error"] if is_error else None
 
 
 def shown_headers(headers: Mapping[str, str], target: HttpTarget) -> dict[str, str]:
@@ -110,11 +109,12 @@ def _describe(response: Response) -> tuple[str, JsonObject]:
 
 def refusal(response: Response, target: HttpTarget, *, is_sse: bool) -> Problem:
     call, status = response.call, response.status
-    message, evidence = _describe(response)
     if status in (401, 403):
         return _not_allowed(response, target)
-    error = response.error_for() if status in (400, 404) else None
-    is_reply = bool(response.error_for(call.rpc_id)) and call.rpc_id is not None
+    message, evidence = _describe(response)
+    reply = read_message(response.body).message if status in (400, 404) else None
+    error = error_in(reply)
+    is_reply = bool(error) and call.rpc_id is not None and dig(reply, "id") == call.rpc_id
     has_session = "mcp-session-id" in call.headers or (is_sse and call.method == "POST")
     is_about_arguments = is_reply and error and error["code"] == Code.INVALID_PARAMS
     is_about_session = status in (400, 404) and _LOST_SESSION.search(response.body)

@@ -7,7 +7,7 @@ for review, never compatible.
 from collections.abc import Iterator
 from enum import Enum
 
-from mcpprobe.diff.bounds import bounds
+from mcpprobe.diff.bounds import Bound, bounds
 from mcpprobe.diff.change import Change, Level, describe, text_change, value_change
 from mcpprobe.diff.forms import (
     KEYWORDS_BY_TYPE,
@@ -139,13 +139,13 @@ class _Walk:
     def _branches(self, old: Branch, new: Branch, where: str) -> Changes:
         yield from self._values(old, new, where)
         source, target = (old, new) if self._is_input else (new, old)
-        for change in self._limits(old, new, where):
+        paired = list(zip(bounds(old), bounds(new), strict=True))
+        for change in self._limits(old, new, paired, where):
             is_harmless = change.level is Level.BREAKING and _admits_all(target, source)
             yield change._replace(level=Level.COMPATIBLE) if is_harmless else change
-        understood = {
-            *_RESTRICTIONS,
-            *(k for b in (*bounds(old), *bounds(new)) for k in b.keywords),
-        }
+        understood = set(_RESTRICTIONS).union(
+            *(bound.keywords for pair in paired for bound in pair)
+        )
         items = [each.keywords.get("items", True) for each in (old, new)]
         if old.type == "array" and not any(isinstance(each, list) for each in items):
             understood.add("items")
@@ -157,8 +157,10 @@ class _Walk:
             if keyword not in understood:
                 yield from self._undecidable(keyword, old.keywords, new.keywords, where)
 
-    def _limits(self, old: Branch, new: Branch, where: str) -> Changes:
-        for before, after in zip(bounds(old), bounds(new), strict=True):
+    def _limits(
+        self, old: Branch, new: Branch, paired: list[tuple[Bound, Bound]], where: str
+    ) -> Changes:
+        for before, after in paired:
             if before.strictness != after.strictness:
                 level = self._narrower if after.strictness > before.strictness else self._wider
                 yield Change(
