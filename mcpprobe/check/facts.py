@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.protocol import ListKind
+from mcpprobe.model.protocol import META_SERVER_INFO, ListKind
 from mcpprobe.schema.shapes import Mismatch
 
 if TYPE_CHECKING:
@@ -127,6 +127,11 @@ class Facts:
     @property
     def capabilities(self) -> JsonObject:
         return as_object(dig(self.greeting.result, "capabilities"))
+
+    @property
+    def server_info(self) -> Json:
+        result = self.greeting.result
+        return dig(result, "serverInfo") or dig(result, "_meta", META_SERVER_INFO)
 
     @property
     def speaks_legacy(self) -> bool:

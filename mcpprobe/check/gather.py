@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from mcpprobe.check import probes
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Listing, Reply
 from mcpprobe.check.line import Line
+from mcpprobe.diagnose.framing import MISFRAMED
 from mcpprobe.diagnose.results import offered_revisions
 from mcpprobe.model.evidence import Observer
 from mcpprobe.model.jsontext import as_text, dig
@@ -16,23 +17,13 @@ from mcpprobe.model.problem import Cause, Failure, Problem, Status
 from mcpprobe.model.protocol import (
     LEGACY,
     META_CLIENT_INFO,
-    META_SERVER_INFO,
     MODERN,
     TOOLS,
 )
 from mcpprobe.model.target import HttpTarget, Settings, Target
 
 # A greeting that fails in one of these ways breaks a rule, so it makes a report and not an error.
-_BREAKS_A_RULE = (
-    Cause.TEXT_BEFORE_MESSAGE,
-    Cause.BYTE_ORDER_MARK,
-    Cause.MULTILINE_JSON,
-    Cause.CONTENT_LENGTH_FRAMING,
-    Cause.MISSING_NEWLINE,
-    Cause.INVALID_JSON,
-    Cause.INVALID_MESSAGE,
-    Cause.WRONG_ID,
-)
+_BREAKS_A_RULE = (*MISFRAMED, Cause.INVALID_JSON, Cause.INVALID_MESSAGE, Cause.WRONG_ID)
 _SECONDS_FOR_INITIALIZE = 10
 
 
@@ -161,10 +152,8 @@ class Gatherer:
         facts.outlived_stdin = line.outlived_stdin
 
     def _facts(self, line: Line, greeting: Reply) -> Facts:
-        info = dig(greeting.result, "serverInfo") or dig(greeting.result, "_meta", META_SERVER_INFO)
-        facts = Facts(
-            line.revision, "stdio", greeting, self.deep, server_name=as_text(dig(info, "name"))
-        )
+        facts = Facts(line.revision, "stdio", greeting, self.deep)
+        facts.server_name = as_text(dig(facts.server_info, "name"))
         if isinstance(line.target, HttpTarget):
             from mcpprobe.connect.web import is_loopback
 
@@ -204,9 +193,7 @@ class Gatherer:
             from mcpprobe.check import http_probes
 
             await line.close()  # some servers allow only one session at a time
-            await http_probes.probe_transport(
-                line, line.target, facts, self.observer, deep=self.deep
-            )
+            await http_probes.probe_transport(line, line.target, facts, self.observer)
             if facts.transport == "http":
                 await http_probes.probe_authorization(line, line.target, facts, self.observer)
         if facts.transport == "stdio":

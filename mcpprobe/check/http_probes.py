@@ -20,6 +20,7 @@ from mcpprobe.model.protocol import (
     META_CAPABILITIES,
     META_VERSION,
     MODERN,
+    SESSION_HEADER,
     TOOLS,
 )
 from mcpprobe.model.target import HttpTarget
@@ -27,7 +28,7 @@ from mcpprobe.model.target import HttpTarget
 _POSTING = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 _LISTENING = {"accept": "text/event-stream"}
 _FOREIGN = {"origin": "http://mcpprobe-check.invalid"}
-_SESSION, _VERSION = "mcp-session-id", "mcp-protocol-version"
+_VERSION = "mcp-protocol-version"
 _SECONDS_ON_A_STREAM = 0.5
 
 
@@ -72,12 +73,12 @@ class _Prober:
             return {}
         params = {"protocolVersion": revision, "capabilities": {}, "clientInfo": CLIENT_INFO}
         exchange = await self.post(name, "initialize", headers, params)
-        session = exchange and exchange.headers.get(_SESSION)
-        return {_VERSION: revision, **({_SESSION: session} if session else {})}
+        session = exchange and exchange.headers.get(SESSION_HEADER)
+        return {_VERSION: revision, **({SESSION_HEADER: session} if session else {})}
 
     async def visit(self, name: str, headers: Mapping[str, str]) -> None:
         """Greet, and leave no session behind."""
-        if _SESSION in (session := await self.greet(name, headers)):
+        if SESSION_HEADER in (session := await self.greet(name, headers)):
             await self.http.send("DELETE", {**headers, **session}, seconds=self.seconds)
 
 
@@ -93,9 +94,7 @@ def _client(
     )
 
 
-async def probe_transport(
-    line: Line, target: HttpTarget, facts: Facts, observer: Observer, *, deep: bool
-) -> None:
+async def probe_transport(line: Line, target: HttpTarget, facts: Facts, observer: Observer) -> None:
     # The rules are about the endpoint, not about the redirect in front of it.
     target = replace(target, url=getattr(line.connection.channel.record, "final_url", target.url))
     async with aclosing(_client(line, target, observer)) as http:
@@ -105,7 +104,7 @@ async def probe_transport(
             return
         await prober.visit("origin", _FOREIGN)
         if facts.revision == MODERN:
-            headers = await _probe_modern(prober, deep=deep)
+            headers = await _probe_modern(prober)
             await _send_junk(prober, headers)
         else:
             await _probe_session(prober, line.follow_up)
@@ -124,14 +123,14 @@ async def _probe_session(prober: _Prober, method: str) -> None:
     listing = (probes.first_declared(prober.facts) or TOOLS).method
     await prober.post("unknown version", listing, session | {_VERSION: UNKNOWN_VERSION})
     await _send_junk(prober, session)
-    if _SESSION in session:
+    if SESSION_HEADER in session:
         await prober.post("no session", listing, {_VERSION: session[_VERSION]})
         await prober.send("delete", "DELETE", session)
         await prober.post("ended session", method, session)
         await prober.visit("second greeting", {})
 
 
-async def _probe_modern(prober: _Prober, *, deep: bool) -> dict[str, str]:
+async def _probe_modern(prober: _Prober) -> dict[str, str]:
     method = (probes.first_declared(prober.facts) or TOOLS).method
     right = _routing(method)
     await prober.greet("request", {})
@@ -146,8 +145,8 @@ async def _probe_modern(prober: _Prober, *, deep: bool) -> dict[str, str]:
         await prober.post("no MCP-Protocol-Version", method, {"mcp-method": method})
         await prober.send("get", "GET", _LISTENING | {_VERSION: MODERN})
         await prober.send("delete", "DELETE", {_VERSION: MODERN})
-        await prober.post("stray session", method, right | {_SESSION: probes.made_up()})
-    if deep:
+        await prober.post("stray session", method, right | {SESSION_HEADER: probes.made_up()})
+    if prober.facts.is_deep:
         name, routing = probes.made_up(), _routing("prompts/get")
         encoded = f"=?base64?{b64encode(name.encode()).decode()}?="
         for probe, headers in {

@@ -13,7 +13,7 @@ from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.framing import read_message
 from mcpprobe.diagnose.stdio import StdioRecord
 from mcpprobe.model.evidence import Event, EventKind, Observer, Quiet
-from mcpprobe.model.jsontext import Json, JsonObject, as_list
+from mcpprobe.model.jsontext import JsonObject
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.protocol import MODERN, Handshake, ListKind
 from mcpprobe.model.target import Settings, Target
@@ -48,8 +48,7 @@ class Transcript(Quiet):
             return
         if event.detail.get("status", 200) not in (200, 202, 400, 404):
             return  # any body may come with a refusal of HTTP's own
-        read: Json = read_message(event.text.encode(errors="replace")).message
-        for body in filter(lambda each: isinstance(each, dict), as_list(read) or [read]):
+        for body in read_message(event.text.encode(errors="replace")).objects:
             if event.kind is EventKind.SENT:
                 if "method" in body and "id" in body:
                     self._methods[str(body["id"])] = body["method"]
@@ -109,7 +108,7 @@ class Line:
 
     async def revive(self) -> None:
         """A server that died or froze under one probe is started again for the rest."""
-        if self._is_stuck or self.connection.channel.record.ended:
+        if self._is_stuck or self.connection.ended:
             await self.close()
             await self.open(greet=self.revision != MODERN or self.follow_up == "server/discover")
 

@@ -7,6 +7,7 @@ from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Listing, Reply
 from mcpprobe.check.line import Line
 from mcpprobe.model.jsontext import JsonObject, as_list, as_text, dig, dump
 from mcpprobe.model.protocol import (
+    ALL_LIST_CHANGES,
     LIST_KINDS,
     META_CAPABILITIES,
     META_LOG_LEVEL,
@@ -26,7 +27,7 @@ NOT_A_REQUEST = '{"jsonrpc": "2.0", "method": 1, "params": "none"}'
 BATCH = [{"jsonrpc": "2.0", "id": name, "method": "ping"} for name in ("batch-1", "batch-2")]
 LISTENS: dict[str, JsonObject] = {
     "listen-for-nothing": {},
-    "listen-for-lists": {f"{kind.key}ListChanged": True for kind in (TOOLS, PROMPTS, RESOURCES)},
+    "listen-for-lists": ALL_LIST_CHANGES,
 }
 _SECONDS_TO_LISTEN = 0.2
 

@@ -1,7 +1,6 @@
 """The options that answer a server's questions, and the form that does on a terminal."""
 
 import re
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -124,9 +123,7 @@ class Person(Answers):
     def _visit(self, url: str) -> JsonObject:
         is_web = re.match("https?://", url, re.IGNORECASE)
         if is_web and self._terminal.has_browser and self._agrees("Open it? [y/N] ", default=False):
-            import webbrowser
-
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            self._terminal.open_in_browser(url)
             return {"action": "accept"}
         return {
             "action": "accept"

@@ -97,7 +97,7 @@ async def request(
     async with probe.connect(answers) as link:
         result = await calls.send_as_given(link, method, sent)
         probe.terminal.answer_json(result)
-    return Status.BAD_NEWS if method == "tools/call" and result.get("isError") else Status.OK
+    return Status.BAD_NEWS if calls.is_tool_error(method, result) else Status.OK
 
 
 def _contents(probe: Probe, save: str | None) -> Contents:

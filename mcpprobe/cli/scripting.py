@@ -78,7 +78,7 @@ async def batch(probe: Probe, answers: AnswerOptions) -> Status:
                 reply |= {"id": request["id"]} if "id" in request else {}
                 method, params = batches.method_and_params(request, number)
                 reply["result"] = await calls.send_as_given(link, method, params)
-                is_bad = method == "tools/call" and reply["result"].get("isError")
+                is_bad = calls.is_tool_error(method, reply["result"])
             except Failure as failure:
                 code = {} if failure.rpc_code is None else {"code": failure.rpc_code}
                 reply["error"], is_bad = problem_json(failure.problem, "error") | code, True

@@ -1,7 +1,6 @@
 """Commands that sign in to an HTTP server, and out again."""
 
 import os
-import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,9 +88,7 @@ async def login(
         shown = address if SECRETS.mask(address) == address else loopback
         probe.terminal.note(f"To sign in, open: {shown}", style="")
         if not no_browser and probe.terminal.has_browser:
-            import webbrowser
-
-            threading.Thread(target=webbrowser.open, args=[loopback], daemon=True).start()
+            probe.terminal.open_in_browser(loopback)
 
     state = await log_in(record, sign_in, probe.settings.timeout, present)
     scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""

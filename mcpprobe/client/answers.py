@@ -21,8 +21,12 @@ class Answers(Answerer):
     sample: str | None = None
 
     @property
-    def elicits(self) -> bool:
+    def _answers_forms(self) -> bool:
         return bool(self.values.by_key or self.action)
+
+    @property
+    def elicits(self) -> bool:
+        return self._answers_forms
 
     @property
     def capabilities(self) -> JsonObject:
@@ -35,7 +39,7 @@ class Answers(Answerer):
         return {name: settings for name, settings in offered.items() if settings is not None}
 
     def fall_back_on(self, others: "Answers") -> None:
-        if not (self.values.by_key or self.action):
+        if not self._answers_forms:
             self.values, self.action = others.values, others.action
         self.roots = self.roots or others.roots
         self.sample = others.sample if self.sample is None else self.sample
@@ -51,7 +55,7 @@ class Answers(Answerer):
                 "model": "mcpprobe",
                 "stopReason": "endTurn",
             }
-        if method != ELICITATION or not (self.values.by_key or self.action):
+        if method != ELICITATION or not self._answers_forms:
             return None
         if "url" in params or self.action in ("decline", "cancel"):
             return {"action": self.action} if self.action else None

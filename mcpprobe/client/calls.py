@@ -50,6 +50,10 @@ async def send_as_given(link: Link, method: str, params: JsonObject | None) -> J
     return await ask(link, method, params)
 
 
+def is_tool_error(method: str, result: JsonObject) -> bool:
+    return method == "tools/call" and bool(result.get("isError"))
+
+
 async def prepare_for(link: Link, method: str) -> None:
     if method == "tools/call" and link.needs_tool_list:
         await _look_up(link, TOOLS, "", must_exist=False)

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from mcpprobe.model.jsontext import JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.protocol import LOG_LEVELS, META_LOG_LEVEL
+from mcpprobe.model.protocol import ACKNOWLEDGED, ALL_LIST_CHANGES, LOG_LEVELS, META_LOG_LEVEL
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_BETWEEN_PINGS = 15
@@ -33,7 +33,7 @@ def _is_within(updated: str, uri: str) -> bool:
 
 def refusal(notification: JsonObject, uris: Sequence[str]) -> Problem | None:
     """Under 2026-07-28, a server's acknowledgment says how much of a subscription it took."""
-    if notification["method"] != "notifications/subscriptions/acknowledged":
+    if notification["method"] != ACKNOWLEDGED:
         return None
     taken = as_object(dig(notification, "params", "notifications"))
     if left_out := [uri for uri in uris if uri not in as_list(taken.get("resourceSubscriptions"))]:
@@ -52,8 +52,7 @@ async def subscribed(
 ) -> AsyncIterator["asyncio.Task[object]"]:
     """Gives a task that ends when the subscription does, with a Failure if it broke."""
     if link.handshake.modern:
-        kinds = {f"{name}ListChanged": True for name in ("tools", "prompts", "resources")}
-        wanted = {**kinds, "resourceSubscriptions": list(uris)} if uris else kinds
+        wanted = ALL_LIST_CHANGES | ({"resourceSubscriptions": list(uris)} if uris else {})
         params = {"notifications": wanted, "_meta": {META_LOG_LEVEL: level} if level else {}}
         lasting: asyncio.Task[object] = asyncio.create_task(
             link.request("subscriptions/listen", params, timeout=math.inf)

@@ -80,7 +80,7 @@ class Connection:
 
     async def notify(self, method: str, params: JsonObject | None = None) -> None:
         await self.channel.notify(method, params, headers=self.dress(method, params)[1])
-        if self._mirror and (problem := self.channel.record.ended):
+        if self._mirror and (problem := self.ended):
             raise Failure(problem)
 
     def dress(

@@ -13,7 +13,7 @@ from mcpprobe.connect.web import Network
 from mcpprobe.diagnose.framing import read_message
 from mcpprobe.diagnose.http import HttpRecord
 from mcpprobe.diagnose.responses import Call, Response
-from mcpprobe.model.jsontext import Json, JsonObject, as_list
+from mcpprobe.model.jsontext import Json, JsonObject
 
 _SECONDS_FOR_STREAM_TO_END = 0.5
 _MOST_BYTES = 2**20
@@ -28,9 +28,8 @@ class Exchange(Response):
     @property
     def replies(self) -> list[JsonObject]:
         bodies = [each.get("data", "").encode() for each in self.events] or [self.body]
-        read: list[Json] = [read_message(body).message for body in bodies]
-        messages = [each for message in read for each in as_list(message) or [message]]
-        return [each for each in messages if isinstance(each, dict) and "method" not in each]
+        messages = (each for body in bodies for each in read_message(body).objects)
+        return [each for each in messages if "method" not in each]
 
     @property
     def code(self) -> Json:

@@ -18,6 +18,15 @@ from mcpprobe.model.jsontext import Json
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.secrets import SECRETS
 
+MISFRAMED = (
+    Cause.TEXT_BEFORE_MESSAGE,
+    Cause.BYTE_ORDER_MARK,
+    Cause.MULTILINE_JSON,
+    Cause.CONTENT_LENGTH_FRAMING,
+    Cause.MISSING_NEWLINE,
+)
+"""The ways in which a reply does not have one line to itself."""
+
 _BYTE_ORDER_MARK = "\ufeff"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _UTF16_JSONRPC = "jsonrpc".encode("utf-16-le")[:-1]
@@ -48,6 +57,12 @@ class Reading(NamedTuple):
     message: Json
     """None unless the bytes are JSON that claims to be JSON-RPC."""
     flaw: Problem | None = None
+
+    @property
+    def objects(self) -> list[jsontext.JsonObject]:
+        """The message, or those of a batch."""
+        members = self.message if isinstance(self.message, list) else [self.message]
+        return [each for each in members if isinstance(each, dict)]
 
 
 def as_text(data: bytes | bytearray) -> str:

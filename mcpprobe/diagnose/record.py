@@ -136,9 +136,7 @@ class Record(ABC):
             self.fail_all(flaw)
         elif flaw:
             self.warn_once(flaw)
-        for each in message if isinstance(message, list) else [message]:
-            if not isinstance(each, dict):
-                continue
+        for each in reading.objects:
             if "result" in each or "error" in each or "method" not in each:
                 self._take_reply(each, in_array=each is not message)
             elif "id" not in each and isinstance(each["method"], str):

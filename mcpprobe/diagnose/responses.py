@@ -15,7 +15,7 @@ from mcpprobe.diagnose.record import envelope_fault, rpc_error
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, dig
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.protocol import Code
+from mcpprobe.model.protocol import SESSION_HEADER, Code
 from mcpprobe.model.secrets import MASK, is_secret_name, mask_url
 from mcpprobe.model.target import HttpTarget
 
@@ -115,7 +115,7 @@ def refusal(response: Response, target: HttpTarget, *, is_sse: bool) -> Problem:
     reply = read_message(response.body).message if status in (400, 404) else None
     error = error_in(reply)
     is_reply = bool(error) and call.rpc_id is not None and dig(reply, "id") == call.rpc_id
-    has_session = "mcp-session-id" in call.headers or (is_sse and call.method == "POST")
+    has_session = SESSION_HEADER in call.headers or (is_sse and call.method == "POST")
     is_about_arguments = is_reply and error and error["code"] == Code.INVALID_PARAMS
     is_about_session = status in (400, 404) and _LOST_SESSION.search(response.body)
     if (

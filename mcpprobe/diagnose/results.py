@@ -11,14 +11,20 @@ from mcpprobe.model import words
 from mcpprobe.model.jsontext import JsonObject, as_list, as_text, dig, dump, format_path
 from mcpprobe.model.link import Link
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.protocol import LEGACY, LIST_KINDS, MODERN, REVISIONS, Code, ListKind
+from mcpprobe.model.protocol import (
+    LEGACY,
+    LIST_KIND_BY_METHOD,
+    MODERN,
+    REVISIONS,
+    Code,
+    ListKind,
+)
 from mcpprobe.schema.shapes import Mismatch
 from mcpprobe.schema.validate import violations
 from mcpprobe.schema.wire import result_mismatches
 
 _MOST_QUOTED = 8
 _DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
-_LISTS = {kind.method: kind for kind in LIST_KINDS}
 _REFUSALS = {
     Code.UNSUPPORTED_VERSION,
     Code.HEADER_MISMATCH,
@@ -36,7 +42,7 @@ def _era_mismatches(method: str, result: JsonObject, revision: str) -> list[Mism
 
 def vet_result(method: str, result: JsonObject, revision: str) -> Problem | None:
     """Raise Failure for a result that clients refuse; return a warning for a lesser fault."""
-    if kind := _LISTS.get(method):
+    if kind := LIST_KIND_BY_METHOD.get(method):
         # Items are judged one by one, so that a bad one does not hide the others.
         result = {**result, kind.key: []} if isinstance(result.get(kind.key), list) else result
     if not (found := _era_mismatches(method, result, revision)):

@@ -31,7 +31,6 @@ class StdioRecord(Record):
         self.limit = limit
         self.environment: Mapping[str, str] = target.env
         """All that the server was given."""
-        self.status: int | None = None
         self.was_stopped = False
         """Whether it had to be signalled because it outlived its stdin."""
         self._framing = Framing(limit)
@@ -78,7 +77,7 @@ class StdioRecord(Record):
             self.observer.saw(Event(EventKind.STDERR, as_text(line).rstrip("\r"), at=at))
 
     def exited(self, status: int, was_stopped: bool, at: float) -> None:
-        self.status, self.was_stopped = status, was_stopped
+        self.was_stopped = was_stopped
         for kind, rest in (
             (EventKind.RECEIVED, self._framing.unfinished),
             (EventKind.STDERR, self._stderr.unfinished),

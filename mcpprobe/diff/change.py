@@ -30,7 +30,10 @@ class Change(NamedTuple):
     """For a change of words, the old and the new."""
 
 
-def text_change(where: str, what: str, old: Json, new: Json) -> Iterator[Change]:
+Changes = Iterator[Change]
+
+
+def text_change(where: str, what: str, old: Json, new: Json) -> Changes:
     before, after = (
         each if isinstance(each, str) else "" if each is None else dump(each) for each in (old, new)
     )
@@ -38,7 +41,7 @@ def text_change(where: str, what: str, old: Json, new: Json) -> Iterator[Change]
         yield Change(Level.TEXT, where, what, (before, after))
 
 
-def value_change(level: Level, where: str, what: str, old: Json, new: Json) -> Iterator[Change]:
+def value_change(level: Level, where: str, what: str, old: Json, new: Json) -> Changes:
     if canonical(old) != canonical(new):
         yield Change(level, where, describe(what, old, new))
 

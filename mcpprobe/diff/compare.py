@@ -1,16 +1,12 @@
 """What changed between two snapshots."""
 
-from collections.abc import Iterator
-
-from mcpprobe.diff.change import Change, Level, text_change, value_change
+from mcpprobe.diff.change import Change, Changes, Level, text_change, value_change
 from mcpprobe.diff.renames import likely_renames
 from mcpprobe.diff.schemas import Direction, compare_schemas
 from mcpprobe.diff.snapshot import is_whole
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
 from mcpprobe.model.protocol import LIST_KINDS, PROMPTS, RESOURCES, TOOLS, ListKind
 from mcpprobe.schema.outline import prompt_schema
-
-Changes = Iterator[Change]
 
 _WORDS = ("name", "title", "description")
 _HARMLESS = ("icons", "size", "annotations", "websiteUrl")

@@ -4,11 +4,10 @@ An input may accept more than it did, and an output may hold less. What cannot b
 for review, never compatible.
 """
 
-from collections.abc import Iterator
 from enum import Enum
 
 from mcpprobe.diff.bounds import Bound, bounds
-from mcpprobe.diff.change import Change, Level, describe, text_change, value_change
+from mcpprobe.diff.change import Change, Changes, Level, describe, text_change, value_change
 from mcpprobe.diff.forms import (
     KEYWORDS_BY_TYPE,
     TEXT_KEYWORDS,
@@ -23,7 +22,6 @@ from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, canoni
 from mcpprobe.schema.validate import violations
 from mcpprobe.schema.walk import children
 
-Changes = Iterator[Change]
 _Pairs = set[tuple[int, int, bool]]
 
 _MOST_STEPS = 20_000

@@ -24,6 +24,9 @@ META_SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 META_LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 META_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
 
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+SESSION_HEADER = "mcp-session-id"
+
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
@@ -59,6 +62,9 @@ TEMPLATES = ListKind(
     "resources/templates/list", "resourceTemplates", "resources", "template", "uriTemplate"
 )
 LIST_KINDS = (TOOLS, PROMPTS, TEMPLATES, RESOURCES)
+LIST_KIND_BY_METHOD = {kind.method: kind for kind in LIST_KINDS}
+ALL_LIST_CHANGES = {f"{kind.key}ListChanged": True for kind in (TOOLS, PROMPTS, RESOURCES)}
+"""As the filter of a `subscriptions/listen`."""
 
 
 @dataclass(frozen=True)

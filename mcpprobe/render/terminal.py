@@ -115,6 +115,13 @@ class Terminal:
         signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
         return sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs))
 
+    def open_in_browser(self, url: str) -> None:
+        import threading
+        import webbrowser
+
+        # Some browsers return only when their window closes.
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
     @contextmanager
     def prompting(self) -> Iterator[None]:
         """Keep the spinner off the screen."""

@@ -7,6 +7,7 @@ takes to run.
 
 from mcpprobe.model.jsontext import Json
 from mcpprobe.model.protocol import (
+    ACKNOWLEDGED,
     LOG_LEVELS,
     META_SERVER_INFO,
     META_SUBSCRIPTION,
@@ -195,9 +196,7 @@ _NOTIFICATIONS = {
     ),
     "notifications/resources/updated": (_URI,),
     "notifications/cancelled": (Member("requestId", _ID), Member("reason", _STRING)),
-    "notifications/subscriptions/acknowledged": (
-        Member("notifications", _OBJECT, required=True, since=MODERN),
-    ),
+    ACKNOWLEDGED: (Member("notifications", _OBJECT, required=True, since=MODERN),),
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.running import SERVERS, faulty, script
+from tests.support.running import SERVERS, faulty, said, script
 
 CALL = ("call", "echo")
 MODERN, OLDER = (("tools", "--protocol", date) for date in ("2026-07-28", "2025-06-18"))
@@ -119,10 +119,6 @@ LAUNCHES = [
     ("#!/bin/sh\r\n", 0o755, "./server", "not-executable", "LF line endings"),
 ]
 TESTED_CAUSES = {fault.cause for fault in FAULTS} | {launch[3] for launch in LAUNCHES}
-
-
-def said(problem):
-    return f"{problem['message']}\n{problem['hint']}"
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: f"{fault.mode}:{fault.cause}")

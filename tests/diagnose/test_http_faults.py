@@ -7,6 +7,7 @@ import pytest
 import trustme
 
 from tests.servers import faulty
+from tests.support.running import said
 from tests.support.serving import free_port
 
 HTML = "<!doctype html><html><head><title>Sign in &amp; go</title></head></html>"
@@ -130,10 +131,6 @@ FAULTS = [
     (as_faulty("cursor-loop"), "cursor-loop", 4, ["again"]),
 ]  # fmt: skip
 TESTED_CAUSES = {fault[1] for fault in FAULTS} | {"tls-failed"}
-
-
-def said(problem):
-    return f"{problem['message']}\n{problem['hint']}"
 
 
 @pytest.mark.parametrize(("handler", "cause", "status", "holds"), FAULTS)

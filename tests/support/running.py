@@ -22,6 +22,10 @@ def faulty(mode="none"):
     return script("faulty.py", mode)
 
 
+def said(problem):
+    return f"{problem['message']}\n{problem['hint']}"
+
+
 def wait_until(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):

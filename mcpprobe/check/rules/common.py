@@ -7,12 +7,18 @@ from mcpprobe.check.rule import Fault, Level
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, JsonPath, as_text, dig, format_path
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.protocol import LIST_KINDS, MODERN, PROMPTS, RESOURCES, TOOLS, ListKind
+from mcpprobe.model.protocol import (
+    LIST_KIND_BY_METHOD,
+    MODERN,
+    PROMPTS,
+    RESOURCES,
+    TOOLS,
+    ListKind,
+)
 from mcpprobe.schema.shapes import Mismatch
 from mcpprobe.schema.wire import result_mismatches
 
 Faults = Iterator[Fault]
-_LISTS = {kind.method: kind for kind in LIST_KINDS}
 
 
 def only_if(condition: object) -> None:
@@ -91,7 +97,7 @@ def wrong_types(facts: Facts, owner: str) -> Faults:
 
 
 def _where(method: str, result: JsonObject, path: JsonPath) -> str:
-    kind = _LISTS.get(method)
+    kind = LIST_KIND_BY_METHOD.get(method)
     if kind and path[:1] == (kind.key,) and path[1:]:
         return place(kind, result[kind.key][path[1]], path[2:])
     return f"{method}: {format_path(path)}"

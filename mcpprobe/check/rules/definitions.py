@@ -22,7 +22,6 @@ from mcpprobe.model.hidden import code_point, hidden_characters
 from mcpprobe.model.jsontext import Json, JsonPath, as_list, as_object, as_text, dig, format_path
 from mcpprobe.model.protocol import (
     LEGACY,
-    META_SERVER_INFO,
     MODERN,
     RESOURCES,
     TEMPLATES,
@@ -300,10 +299,7 @@ def meta_keys(facts: Facts) -> Faults:
 def icons(facts: Facts) -> Faults:
     """An icon's `src` is a URI, and its `sizes` an array."""
     yield from wrong_types(facts, "icons/shape")
-    greeting = facts.greeting.result
-    owners = [
-        ("serverInfo", dig(greeting, "serverInfo") or dig(greeting, "_meta", META_SERVER_INFO))
-    ]
+    owners = [("serverInfo", facts.server_info)]
     owners += [
         (place(kind, item), item) for kind, item in all_definitions(facts) if "icons" in item
     ]

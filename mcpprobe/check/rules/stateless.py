@@ -8,11 +8,10 @@ from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
 from mcpprobe.check.rules.common import Faults, expect_error, only_if, wrong_types
 from mcpprobe.model import words
 from mcpprobe.model.jsontext import Json, JsonObject, as_list, as_object, dig, dump
-from mcpprobe.model.protocol import META_SERVER_INFO, META_SUBSCRIPTION, MODERN, Code
+from mcpprobe.model.protocol import ACKNOWLEDGED, META_SERVER_INFO, META_SUBSCRIPTION, MODERN, Code
 
 modern_rule = partial(rule, revisions=[MODERN])
 
-_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _FILTERS = {
     "notifications/tools/list_changed": "toolsListChanged",
     "notifications/prompts/list_changed": "promptsListChanged",
@@ -169,7 +168,7 @@ def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
         name: [
             each
             for each in facts.aftermath[name]
-            if each.get("method") in (_ACKNOWLEDGED, *_FILTERS)
+            if each.get("method") in (ACKNOWLEDGED, *_FILTERS)
         ]
         for name in LISTENS
         if facts.reply(name).code is None
@@ -184,13 +183,13 @@ def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
     "subscriptions/ack-first",
     ERROR,
     "basic/patterns/subscriptions#acknowledgment",
-    fix=f"Send {_ACKNOWLEDGED} before anything else.",
+    fix=f"Send {ACKNOWLEDGED} before anything else.",
 )
 def ack_first(facts: Facts) -> Faults:
     """The acknowledgement is the first message of a subscription."""
     for name, heard in _heard(facts).items():
         first = next((each for each in heard if _subscription(each) in (name, None)), None)
-        if first and first["method"] != _ACKNOWLEDGED and _subscription(first) == name:
+        if first and first["method"] != ACKNOWLEDGED and _subscription(first) == name:
             yield Fault("subscriptions/listen", f"{first['method']} came first")
 
 
@@ -205,7 +204,7 @@ def tagged(facts: Facts) -> Faults:
     for name, heard in _heard(facts).items():
         for each in heard:
             # An earlier subscription may still deliver, but it has had its acknowledgement.
-            is_only_one = each["method"] == _ACKNOWLEDGED and not any(
+            is_only_one = each["method"] == ACKNOWLEDGED and not any(
                 _subscription(e) == name for e in heard
             )
             if is_only_one or _subscription(each) not in tuple(LISTENS):

@@ -7,24 +7,24 @@ from functools import partial
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, rule, since
 from mcpprobe.check.rules.common import Faults, diagnosed, only_if
+from mcpprobe.diagnose.framing import MISFRAMED
 from mcpprobe.model import words
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.protocol import MODERN, V2024_11, V2025_03, V2025_06, V2025_11, Code
+from mcpprobe.model.protocol import (
+    MODERN,
+    SESSION_HEADER,
+    V2024_11,
+    V2025_03,
+    V2025_06,
+    V2025_11,
+    Code,
+)
 
 _PAGE = "basic/transports/streamable-http"
 _SSE_PAGE = (
     f"https://modelcontextprotocol.io/specification/{V2024_11}/basic/transports#http-with-sse"
 )
 _SESSIONS = "basic/transports#session-management"
-_SESSION = "mcp-session-id"
-_FRAMING = (
-    Cause.STDOUT_NOISE,
-    Cause.TEXT_BEFORE_MESSAGE,
-    Cause.BYTE_ORDER_MARK,
-    Cause.MULTILINE_JSON,
-    Cause.CONTENT_LENGTH_FRAMING,
-    Cause.MISSING_NEWLINE,
-)
 
 http_rule = partial(rule, transports=["http"], revisions=since(V2025_03))
 session_rule = partial(http_rule, revisions=since(V2025_03, V2025_11))
@@ -39,7 +39,7 @@ def _expect_status(
 
 
 def _session_id(facts: Facts) -> str:
-    only_if(session := facts.exchange("greeting").headers.get(_SESSION, ""))
+    only_if(session := facts.exchange("greeting").headers.get(SESSION_HEADER, ""))
     return session
 
 
@@ -53,7 +53,7 @@ def _session_id(facts: Facts) -> str:
 )
 def clean_stdout(facts: Facts) -> Faults:
     """From launch to exit, stdout holds only messages, one a line."""
-    return diagnosed(facts, *_FRAMING)
+    return diagnosed(facts, Cause.STDOUT_NOISE, *MISFRAMED)
 
 
 @rule(
@@ -193,7 +193,10 @@ def session_chars(facts: Facts) -> Faults:
 @session_rule("http/session-unique", WARNING, _SESSIONS, fix="Use a random UUID as the session id.")
 def session_unique(facts: Facts) -> Faults:
     """Session ids are unique, and hard to guess."""
-    first, second = _session_id(facts), facts.exchange("second greeting").headers.get(_SESSION)
+    first, second = (
+        _session_id(facts),
+        facts.exchange("second greeting").headers.get(SESSION_HEADER),
+    )
     differing = sum(ours != theirs for ours, theirs in zip(first, second or "", strict=False))
     if second and differing < 8:
         yield Fault("Mcp-Session-Id", f"two ids differ in {words.count(differing, 'character')}")
@@ -304,7 +307,7 @@ def no_sessions(facts: Facts) -> Faults:
     yield from _expect_status(facts, "delete", "DELETE", 405)
     exchange = facts.exchange("stray session")
     is_refused = exchange.status >= 400 and exchange.code != Code.METHOD_NOT_FOUND
-    if is_refused or _SESSION in exchange.headers:
+    if is_refused or SESSION_HEADER in exchange.headers:
         yield Fault("a request with a session id", "the id was not ignored")
 
 
