@@ -30,7 +30,7 @@ def _record_at_once(arguments: list[str]) -> None:
         case _:
             return
     if command and command[0] and "://" not in command[0]:
-        from mcpprobe.recording.stand_in import stand_in
+        from mcpprobe.record.stdio_recorder import stand_in
 
         stand_in(command, output)
 

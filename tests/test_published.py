@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
+from mcpprobe.fuzz.argument_plan import ArgumentPlan
 from mcpprobe.render.reference import reference
 from mcpprobe.schema.arguments import check_arguments
-from mcpprobe.testing.argument_plan import ArgumentPlan
 from tests.support import bare_client
 from tests.support.published import SERVERS
 from tests.support.reading import arguments_in_line, read_markdown

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from mcpprobe.check.sdks import Sdk, recognise
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import META_SERVER_INFO, ListKind
-from mcpprobe.protocol.shapes import Mismatch
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.wire.shapes import Mismatch
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.plain_http import PlainResponse
+    from mcpprobe.connect.http.raw_requests import PlainResponse
 
 UNKNOWN_VERSION = "1900-01-01"
 FUTURE_VERSION = "2099-01-01"

@@ -8,8 +8,8 @@ from mcpprobe.check import probes
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
 from mcpprobe.connect.observer import Observer
-from mcpprobe.diagnose.vetting import offered_revisions
-from mcpprobe.model.problem import Cause, Failure, Reason, Status
+from mcpprobe.diagnose.results import offered_revisions
+from mcpprobe.model.problem import Cause, ExitStatus, Failure, Reason
 from mcpprobe.model.spec import (
     LEGACY,
     MODERN,
@@ -17,8 +17,8 @@ from mcpprobe.model.spec import (
     V2024_11,
 )
 from mcpprobe.model.target import HttpTarget, Settings, Target
-from mcpprobe.protocol.framing import MISFRAMED
 from mcpprobe.text.jsontext import as_text, dig
+from mcpprobe.wire.messages import MISFRAMED
 
 # A greeting that fails in one of these ways breaks a rule, so it makes a report and not an error.
 _BREAKS_A_RULE = (*MISFRAMED, Cause.INVALID_JSON, Cause.INVALID_MESSAGE, Cause.WRONG_ID)
@@ -159,7 +159,7 @@ class Gatherer:
         facts.seconds_to_start = prober.seconds_to_start
         facts.server_name = as_text(dig(facts.server_info, "name"))
         if isinstance(prober.target, HttpTarget):
-            from mcpprobe.connect.proxies import is_loopback
+            from mcpprobe.connect.http.proxies import is_loopback
 
             facts.transport = prober.target.transport or "http"
             facts.url = prober.target.url
@@ -169,7 +169,7 @@ class Gatherer:
     async def _without_a_greeting(self, prober: Prober, greeting: Reply) -> Facts | None:
         assert greeting.problem
         problem, facts = greeting.problem, self._facts(prober, greeting)
-        is_locked = problem.cause.status is Status.AUTHORIZATION and self.authorization_only
+        is_locked = problem.cause.status is ExitStatus.AUTHORIZATION and self.authorization_only
         lacks_endpoint = problem.phase == "connect" and problem.evidence.get("status") == 200
         is_mislabelled = problem.reason is Reason.MISLABELLED
         if not (problem.cause in _BREAKS_A_RULE or is_locked or lacks_endpoint or is_mislabelled):
@@ -212,7 +212,7 @@ async def _greet(prober: Prober) -> Reply:
     """A failure of this greeting may be all that the user is told, so it is looked into."""
     greeting = await prober.open()
     if greeting.problem:
-        return Reply(problem=await prober.connection.post_mortem(greeting.problem))
+        return Reply(problem=await prober.connection.diagnose_failure(greeting.problem))
     return greeting
 
 

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 from mcpprobe.check import probes
 from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
-from mcpprobe.connect.fresh import CLIENT_INFO
+from mcpprobe.connect.direct import CLIENT_INFO
+from mcpprobe.connect.http.clients import Remote
+from mcpprobe.connect.http.raw_requests import PlainHttp, PlainResponse
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.plain_http import PlainHttp, PlainResponse
-from mcpprobe.connect.web import Remote
 from mcpprobe.model.spec import (
     META_CAPABILITIES,
     META_VERSION,
@@ -23,8 +23,8 @@ from mcpprobe.model.spec import (
     TOOLS,
 )
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.protocol.http_parts import is_same_origin
 from mcpprobe.text.jsontext import JsonObject, dump
+from mcpprobe.wire.http_parts import is_same_origin
 
 _POSTING = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 _LISTENING = {"accept": "text/event-stream"}

@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mcpprobe.check.facts import Heard, Listing, Reply
-from mcpprobe.connect.fresh import FreshConnection
-from mcpprobe.connect.observer import Observer, Quiet
+from mcpprobe.connect.direct import DirectConnection
+from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.diagnose.paging import Pages
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import MODERN, Handshake, ListKind
 from mcpprobe.model.target import Settings, Target
-from mcpprobe.protocol.conversation import Message, Side
-from mcpprobe.protocol.over_stdio import StdioConversation
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.conversation import Message, Side
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_FOR_EARLY_REQUESTS = 0.1
 _SECONDS_BEFORE_FOLLOW_UP = 0.2
@@ -25,7 +25,7 @@ _MOST_MESSAGES = 100_000
 _OWN_LIMITS = (Cause.MESSAGE_TOO_LARGE, Cause.MESSAGE_TOO_DEEP)
 
 
-class Transcript(Quiet):
+class Transcript(WarningCollector):
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
         self.messages: list[Heard] = []
@@ -41,7 +41,7 @@ class Transcript(Quiet):
         taken, self.messages, self.warnings = (self.messages, self.warnings), [], []
         return taken
 
-    def heard(self, message: Message) -> None:
+    def on_message(self, message: Message) -> None:
         if message.sender is Side.CLIENT:
             self._is_early &= message.body.get("method") != "notifications/initialized"
         elif len(self.messages) < _MOST_MESSAGES:
@@ -54,7 +54,7 @@ class Transcript(Quiet):
 
 
 class Prober:
-    connection: FreshConnection
+    connection: DirectConnection
 
     def __init__(
         self, target: Target, settings: Settings, observer: Observer, revision: str
@@ -76,7 +76,7 @@ class Prober:
         started = time.monotonic()
         self.transcript.begin()
         self._is_stuck = False
-        self.connection = FreshConnection(self.target, self.settings, self.transcript)
+        self.connection = DirectConnection(self.target, self.settings, self.transcript)
         # Until a greeting says more. The modern revision's requests need none.
         self.connection.handshake = Handshake(self.revision, {}, 0)
         try:
@@ -225,7 +225,7 @@ class Prober:
         timeout: float | None = None,
     ) -> Reply:
         if headers is None:
-            params, headers = self.connection.dress(method, params)
+            params, headers = self.connection.add_metadata(method, params)
         try:
             exchange = await self.connection.transport.request(
                 method,

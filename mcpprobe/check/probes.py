@@ -97,7 +97,7 @@ async def _probe_modern(prober: Prober, facts: Facts) -> None:
     if facts.listings[TOOLS].items:
         facts.second_listings["order"] = await prober.list_all(TOOLS)
     method = (first_declared(facts) or TOOLS).method
-    params, headers = prober.connection.dress(method, None)
+    params, headers = prober.connection.add_metadata(method, None)
     meta = dig(params, "_meta")
     lacking = {key: value for key, value in meta.items() if key != META_CAPABILITIES}
     facts.replies["missing _meta"] = await prober.provoke(method, {"_meta": lacking}, headers)
@@ -112,14 +112,16 @@ async def _probe_modern(prober: Prober, facts: Facts) -> None:
 
 async def probe_version(prober: Prober, method: str) -> Reply:
     """This must open its connection: a server may look at the version only there."""
-    params, headers = prober.connection.dress(method, {"_meta": {META_VERSION: FUTURE_VERSION}})
+    params, headers = prober.connection.add_metadata(
+        method, {"_meta": {META_VERSION: FUTURE_VERSION}}
+    )
     headers = {name: value.replace(MODERN, FUTURE_VERSION) for name, value in headers.items()}
     return await prober.request(method, params, headers=headers)
 
 
 async def probe_statelessness(prober: Prober, facts: Facts, method: str) -> Reply:
     """List with no `server/discover` before it, and no clientInfo."""
-    params, headers = prober.connection.dress(method, None)
+    params, headers = prober.connection.add_metadata(method, None)
     del dig(params, "_meta")[META_CLIENT_INFO]
     reply = facts.replies["first request"] = await prober.request(method, params, headers=headers)
     if (kind := first_declared(facts)) and reply.result is not None:

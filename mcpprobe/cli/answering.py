@@ -17,8 +17,8 @@ from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
 from mcpprobe.schema.outline import Parameter, outline
 from mcpprobe.schema.validate import TooCostly
+from mcpprobe.secrets.registry import is_secret_name
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
-from mcpprobe.text.secrets import is_secret_name
 
 Ask = Callable[[str, bool], Awaitable[str | None]]
 """Reads a reply to a prompt, unseen if it is a secret. Gives None at the end of input."""
@@ -58,7 +58,7 @@ class AnswerOptions:
         )
 
 
-class Person(Answers):
+class TerminalAnswerer(Answers):
     """Shows any page that a server names and, if `may_prompt`, asks what no option answers."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Person(Answers):
     ) -> None:
         import asyncio
 
-        super().__init__(given.values, given.action, given.roots, given.sample, given.manner)
+        super().__init__(given.values, given.action, given.roots, given.sample, given.behaviour)
         self._terminal, self._ask = terminal, ask or self._ask_plainly
         self._may_prompt = may_prompt and terminal.can_prompt
         self._one_at_a_time = asyncio.Lock()
@@ -76,7 +76,7 @@ class Person(Answers):
         return super().elicits or self._may_prompt
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        if method == ELICITATION and self.manner and "elicitation" not in self.capabilities:
+        if method == ELICITATION and self.behaviour and "elicitation" not in self.capabilities:
             return None
         answer = await super()._answer(method, params)
         if method != ELICITATION or not (answer or self._may_prompt):

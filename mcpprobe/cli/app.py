@@ -8,19 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from mcpprobe import __version__
-from mcpprobe.cli.command import Command, Group, build, summary
-from mcpprobe.cli.pasting import without_key_file
-from mcpprobe.cli.probe import Invocation
-from mcpprobe.model.problem import Failure, Status, UsageError
+from mcpprobe.cli.command_lines import without_key_file
+from mcpprobe.cli.context import Invocation
+from mcpprobe.cli.typer_adapter import Command, Group, build, summary
+from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import StdoutClosed, Terminal
 
 JOBS = {
     "Look at a server": {
-        "tools": "look",
-        "handshake": "look",
-        "resources": "look",
-        "prompts": "look",
+        "tools": "listing",
+        "handshake": "listing",
+        "resources": "listing",
+        "prompts": "listing",
     },
     "Call it": {
         "call": "call",
@@ -31,33 +31,33 @@ JOBS = {
         "logout": "login",
     },
     "Find out why it fails": {
-        "doctor": "editors",
-        "servers": "editors",
-        "versions": "look",
+        "doctor": "doctor",
+        "servers": "doctor",
+        "versions": "listing",
     },
     "See what the editor said": {
-        "record": "recordings",
-        "show": "recordings",
-        "replay": "recordings",
+        "record": "record",
+        "show": "show",
+        "replay": "replay",
     },
     "Build one": {
         "shell": "shell",
-        "check": "verify",
-        "docs": "snapshots",
+        "check": "check",
+        "docs": "diff",
     },
     "Test it in CI": {
         "test": "suites",
         "bench": "bench",
         "fuzz": "fuzz",
-        "snapshot": "snapshots",
-        "diff": "snapshots",
+        "snapshot": "diff",
+        "diff": "diff",
     },
     "Script it": {
-        "open": "script",
-        "close": "script",
-        "batch": "script",
-        "watch": "script",
-        "ping": "script",
+        "open": "kept",
+        "close": "kept",
+        "batch": "batch",
+        "watch": "watch",
+        "ping": "ping",
     },
 }
 """The groups of the help. Each has its commands, main ones first, and the module that has each."""
@@ -149,12 +149,12 @@ def run(command_line: list[str]) -> int:
         reporter.fail(failure.problem)
         return failure.problem.cause.status
     except StdoutClosed:
-        return Status.STDOUT_CLOSED
+        return ExitStatus.STDOUT_CLOSED
     except KeyboardInterrupt:
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     except Exception:
-        reporter.confess()
-        return Status.BUG
+        reporter.report_bug()
+        return ExitStatus.BUG
 
 
 def _dispatch(invocation: Invocation) -> int:
@@ -172,7 +172,7 @@ def _dispatch(invocation: Invocation) -> int:
     except FileNotFoundError:
         _need_working_directory()
         raise
-    return status or Status.OK
+    return status or ExitStatus.OK
 
 
 def _need_working_directory() -> None:

@@ -4,7 +4,7 @@ import getpass
 import sys
 
 from mcpprobe.cli.options import ServerOptions
-from mcpprobe.hosts.placeholders import Ask
+from mcpprobe.config.placeholders import Ask
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal

@@ -51,7 +51,7 @@ def choice_option(
 
 def server_names(ctx: typer.Context) -> list[str]:
     """For shell completion, which would run a name that has shell syntax in it."""
-    from mcpprobe.hosts.configs import read_configs
+    from mcpprobe.config.discovery import read_configs
     from mcpprobe.kept.names import open_names
 
     try:

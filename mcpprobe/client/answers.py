@@ -16,7 +16,7 @@ from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.text.words import did_you_mean
 
 if TYPE_CHECKING:
-    from mcpprobe.model.manner import Manner
+    from mcpprobe.model.host_behaviour import HostBehaviour
 
 
 @dataclass
@@ -26,13 +26,15 @@ class Answers(Answerer):
     """`accept`, `decline` or `cancel`."""
     roots: list[Path] = field(default_factory=list)
     sample: str | None = None
-    manner: "Manner | None" = None
+    behaviour: "HostBehaviour | None" = None
 
-    def as_host(self, manner: "Manner", project: Path) -> "Answers":
+    def as_host(self, behaviour: "HostBehaviour", project: Path) -> "Answers":
         """These answers, from a client that declares what the host does."""
-        if lacking := self.capabilities.keys() - manner.capabilities.keys():
-            raise UsageError(f"{manner.title} offers no {min(lacking)}, so it has no such answer.")
-        return replace(self, roots=self.roots or [project], manner=manner)
+        if lacking := self.capabilities.keys() - behaviour.capabilities.keys():
+            raise UsageError(
+                f"{behaviour.title} offers no {min(lacking)}, so it has no such answer."
+            )
+        return replace(self, roots=self.roots or [project], behaviour=behaviour)
 
     @property
     def _answers_forms(self) -> bool:
@@ -45,8 +47,8 @@ class Answers(Answerer):
     @property
     def capabilities(self) -> JsonObject:
         """Servers list other tools for these, so none is declared unasked."""
-        if self.manner:
-            return self.manner.capabilities
+        if self.behaviour:
+            return self.behaviour.capabilities
         offered: JsonObject = {
             "elicitation": {"form": {}, "url": {}} if self.elicits else None,
             "sampling": {} if self.sample is not None else None,
@@ -57,12 +59,12 @@ class Answers(Answerer):
     def fall_back_on(self, others: "Answers") -> None:
         if not self._answers_forms:
             self.values, self.action = others.values, others.action
-        self.roots, self.manner = self.roots or others.roots, others.manner
+        self.roots, self.behaviour = self.roots or others.roots, others.behaviour
         self.sample = others.sample if self.sample is None else self.sample
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
         if method == ROOTS and self.roots:
-            if self.manner and not self.manner.names_roots:
+            if self.behaviour and not self.behaviour.names_roots:
                 return {"roots": [{"uri": root.as_uri()} for root in self.roots]}
             return {"roots": [{"uri": root.as_uri(), "name": root.name} for root in self.roots]}
         if method == SAMPLING and self.sample is not None:

@@ -5,8 +5,8 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import asked_by_error, unanswered
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.model.spec import META_CAPABILITIES, META_LOG_LEVEL, TASKS_EXTENSION
-from mcpprobe.protocol.conversation import Exchange
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
+from mcpprobe.wire.conversation import Exchange
 
 MOST_ROUNDS = 10
 _SECONDS_BEFORE_RETRY = 0.2

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 
 from mcpprobe import files
 from mcpprobe.model.problem import UsageError
-from mcpprobe.protocol.frames import Lines
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.frames import Lines
 
 _CHUNK = 65536
 

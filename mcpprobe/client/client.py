@@ -9,15 +9,15 @@ from mcpprobe.client.asking import ask, with_meta
 from mcpprobe.client.lists import each_page, find, list_all
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages
-from mcpprobe.diagnose.vetting import output_mismatch, too_costly, vet_result
+from mcpprobe.diagnose.results import check_result, output_mismatch, too_costly
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import PROMPTS, TOOLS, Handshake, ListKind
-from mcpprobe.protocol.conversation import Exchange
 from mcpprobe.schema.arguments import Arguments, check_arguments
 from mcpprobe.schema.outline import prompt_schema
 from mcpprobe.schema.validate import TooCostly, Validator
 from mcpprobe.text import quoting
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
+from mcpprobe.wire.conversation import Exchange
 
 _LISTING_FAULTS = (Cause.USAGE, Cause.RPC_ERROR, Cause.INVALID_RESULT, Cause.CURSOR_LOOP)
 
@@ -175,7 +175,7 @@ class Client:
         return result
 
     def _vet(self, method: str, result: JsonObject) -> Problem | None:
-        if warning := vet_result(method, result, self.handshake.revision):
+        if warning := check_result(method, result, self.handshake.revision):
             self.observer.warn(warning)
         return warning
 

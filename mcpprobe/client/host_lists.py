@@ -8,46 +8,46 @@ from mcpprobe.connect import tolerance
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.paging import Pages, unserved
-from mcpprobe.model.manner import Manner, Paging
+from mcpprobe.model.host_behaviour import HostBehaviour, Paging
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, Code, ListKind
-from mcpprobe.protocol.shapes import Mismatch
-from mcpprobe.protocol.types import result_mismatches
+from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, ErrorCode, ListKind
 from mcpprobe.schema.patterns import is_regex, patterns_in
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.wire.shapes import Mismatch
+from mcpprobe.wire.types import result_mismatches
 
 _NOT_COMPILED = ("title", "description", "examples", "deprecated", "readOnly", "writeOnly")
 
 
 class HostListing:
-    def __init__(self, connection: Connection, kind: ListKind, manner: Manner) -> None:
-        self._connection, self._kind, self._manner = connection, kind, manner
+    def __init__(self, connection: Connection, kind: ListKind, behaviour: HostBehaviour) -> None:
+        self._connection, self._kind, self._behaviour = connection, kind, behaviour
         self._listing: JsonObject = {}
 
     async def read(self) -> JsonObject:
         """Raises Failure if the host would get no list."""
-        kind, manner = self._kind, self._manner
+        kind, behaviour = self._kind, self._behaviour
         try:
             await self._read_pages()
         except Failure as failure:
-            problem, is_unserved = failure.problem, failure.rpc_code == Code.METHOD_NOT_FOUND
-            if self._listing and manner.paging is Paging.FIRST_PAGE_DECIDES:
-                said = f"{manner.title} connects on the first page, but a later one fails."
+            problem, is_unserved = failure.problem, failure.rpc_code == ErrorCode.METHOD_NOT_FOUND
+            if self._listing and behaviour.paging is Paging.FIRST_PAGE_DECIDES:
+                said = f"{behaviour.title} connects on the first page, but a later one fails."
                 self._warn(replace(problem, message=f"{said} {problem.message}"))
-            elif is_unserved and (kind is not TOOLS or manner.survives_unserved_list):
+            elif is_unserved and (kind is not TOOLS or behaviour.survives_unserved_list):
                 if kind is not TEMPLATES:
                     self._warn(unserved(kind, problem, declared=True))
             elif problem.cause is Cause.INVALID_RESULT:
                 raise
             else:
-                said = f"{manner.title} gets no {kind.noun}s."
+                said = f"{behaviour.title} gets no {kind.noun}s."
                 raise Failure(replace(problem, message=f"{said} {problem.message}")) from None
         return self._listing or {kind.key: []}
 
     async def _read_pages(self) -> None:
-        connection, kind, paging = self._connection, self._kind, self._manner.paging
+        connection, kind, paging = self._connection, self._kind, self._behaviour.paging
         # Only under that revision's rules is an empty cursor followed.
         rules = MODERN if paging is Paging.EVERY_CURSOR else connection.handshake.revision
         cursors, params = Pages(kind, replace(connection.handshake, revision=rules)), None
@@ -62,25 +62,25 @@ class HostListing:
             if (cursor := cursors.cursor_after(page)) is None:
                 return None
             if paging is Paging.FIRST_PAGE and kind is TOOLS:
-                message = f"{self._manner.title} reads only the first page of {kind.method}."
+                message = f"{self._behaviour.title} reads only the first page of {kind.method}."
                 hint = "Have the server list all its tools on one page."
                 return self._warn(Problem(Cause.LIST_UNSERVED, message, hint, kind.method))
             params = {"cursor": cursor}
 
     def _kept_of(self, page: JsonObject) -> list[JsonObject]:
-        kind, manner, revision = self._kind, self._manner, self._connection.handshake.revision
-        faults = tolerance.intolerable(manner, kind.method, page, revision)
-        if manner.compiles_output_schemas and kind is TOOLS and not faults:
+        kind, behaviour, revision = self._kind, self._behaviour, self._connection.handshake.revision
+        faults = tolerance.intolerable(behaviour, kind.method, page, revision)
+        if behaviour.compiles_output_schemas and kind is TOOLS and not faults:
             faults = list(_uncompilable(page, revision))
         items = as_list(page.get(kind.key))
         if not faults:
             return items
         are_in_items = all(each.path[0] == kind.key and each.path[1:] for each in faults)
         bad = {each.path[1] for each in faults if are_in_items}
-        if not (manner.drops_bad_tools and kind is TOOLS and 0 < len(bad) < len(items)):
-            raise tolerance.refusal(manner, kind.method, faults)
+        if not (behaviour.drops_bad_tools and kind is TOOLS and 0 < len(bad) < len(items)):
+            raise tolerance.refusal(behaviour, kind.method, faults)
         names = [as_text(dig(items[int(index)], "name")) or "unnamed" for index in sorted(bad)]
-        message = f"{manner.title} drops {words.count(len(bad), 'tool')}, "
+        message = f"{behaviour.title} drops {words.count(len(bad), 'tool')}, "
         message += f"{words.clip(', '.join(names))}:\n{tolerance.quote_first(faults)}"
         self._warn(explain(Cause.INVALID_DEFINITION, message, kind.method, names=names))
         return [item for index, item in enumerate(items) if index not in bad]

@@ -7,12 +7,12 @@ from mcpprobe.client.asking import with_meta
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages, unserved
 from mcpprobe.model.problem import Failure, UsageError
-from mcpprobe.model.spec import TEMPLATES, Code, ListKind
+from mcpprobe.model.spec import TEMPLATES, ErrorCode, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, dig
 
 # Servers on older SDKs give the last two for a method that they lack.
-_NO_SUCH_METHOD = (Code.METHOD_NOT_FOUND, Code.INVALID_REQUEST, Code.INVALID_PARAMS)
+_NO_SUCH_METHOD = (ErrorCode.METHOD_NOT_FOUND, ErrorCode.INVALID_REQUEST, ErrorCode.INVALID_PARAMS)
 _SECONDS_FOR_UNDECLARED = 3
 
 
@@ -31,7 +31,7 @@ async def each_page(
 
 async def list_all(connection: Connection, kind: ListKind, *, in_passing: bool) -> JsonObject:
     """`in_passing` is for a list that is not what was asked for: undeclared, it cannot fail."""
-    if not (manner := connection.settings.manner):
+    if not (behaviour := connection.settings.behaviour):
         return await _list_as_sent(connection, kind, in_passing=in_passing)
     if not connection.handshake.declares(kind.capability):
         with suppress(Failure):  # it is asked only to warn of what the host misses
@@ -39,7 +39,7 @@ async def list_all(connection: Connection, kind: ListKind, *, in_passing: bool) 
         return {kind.key: []}
     from mcpprobe.client.host_lists import HostListing
 
-    return await HostListing(connection, kind, manner).read()
+    return await HostListing(connection, kind, behaviour).read()
 
 
 async def _list_as_sent(connection: Connection, kind: ListKind, *, in_passing: bool) -> JsonObject:

@@ -9,9 +9,9 @@ from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.messages import rpc_error
 from mcpprobe.model.problem import Cause, Failure
-from mcpprobe.protocol.framing import error_in
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text
+from mcpprobe.wire.messages import error_in
 
 _PHASE = "tools/call"
 _ENDED = ("completed", "failed", "cancelled")
@@ -31,7 +31,7 @@ async def follow(connection: Connection, task: JsonObject) -> JsonObject:
         task = {"status": "completed"}
         return result
     finally:
-        connection.observer.working(None)
+        connection.observer.on_task_status(None)
         if task.get("status") not in _ENDED:
             with suppress(Failure):
                 await connection.request(
@@ -50,7 +50,7 @@ async def _poll(connection: Connection, task: JsonObject) -> JsonObject:
         status = task.get("status")
         if status in _ENDED or (status == "input_required" and not connection.handshake.modern):
             return task
-        connection.observer.working(as_text(task.get("statusMessage")) or as_text(status))
+        connection.observer.on_task_status(as_text(task.get("statusMessage")) or as_text(status))
         questions = as_object(task.get("inputRequests"))
         if new := {key: each for key, each in questions.items() if key not in answered}:
             answers = await answer_all(connection, new, _PHASE)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from mcpprobe.connect.fresh import connect
+from mcpprobe.connect.direct import connect
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LEGACY, MODERN, Handshake

@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 
 from mcpprobe.connect import tolerance
-from mcpprobe.connect.fresh import FreshConnection
+from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
-from mcpprobe.diagnose import vetting
-from mcpprobe.model.manner import Manner
+from mcpprobe.diagnose import results
+from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.spec import MODERN, Code
+from mcpprobe.model.spec import MODERN, ErrorCode
 from mcpprobe.model.target import HttpTarget, Settings, Target
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_list, as_text, dig
@@ -18,31 +18,33 @@ from mcpprobe.text.jsontext import as_list, as_text, dig
 _NEVER_REACHED = (Cause.COMMAND_NOT_FOUND, Cause.NOT_EXECUTABLE, Cause.TLS_FAILED)
 
 
-class HostConnection(FreshConnection):
+class HostConnection(DirectConnection):
     def __init__(
-        self, target: Target, settings: Settings, observer: Observer, manner: Manner
+        self, target: Target, settings: Settings, observer: Observer, behaviour: HostBehaviour
     ) -> None:
         super().__init__(target, settings, observer, investigates=True)
-        self._manner, self._began = manner, time.monotonic()
-        self._seconds = min(settings.timeout, manner.seconds_to_connect)
+        self._behaviour, self._began = behaviour, time.monotonic()
+        self._seconds = min(settings.timeout, behaviour.seconds_to_connect)
         self._may_have_been_starting = False
 
-    async def shake_hands(self) -> None:
+    async def perform_handshake(self) -> None:
         if not await self._discover():
             await self._initialize()
         if not self.handshake.modern:
             self._vet_initialize()
             await self.notify("notifications/initialized")
         self.handshake = replace(self.handshake, seconds=time.monotonic() - self._began)
-        if (limit := self._manner.seconds_to_be_listed) and self.handshake.seconds > limit:
-            message = f"It took over {words.duration(limit)} to start. {self._manner.title} waits "
+        if (limit := self._behaviour.seconds_to_be_listed) and self.handshake.seconds > limit:
+            message = (
+                f"It took over {words.duration(limit)} to start. {self._behaviour.title} waits "
+            )
             message += "for it, but by default its mcp list shows it as disconnected."
             hint = "Make it start sooner, or give its entry a timeout."
             self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
 
     async def _discover(self) -> bool:
         """Whether the server has taken `server/discover`. If not, `initialize` may follow."""
-        patience = self._manner.seconds_for_discover
+        patience = self._behaviour.seconds_for_discover
         if patience is None or self._is_sse:
             return False
         await self.transport.opened()
@@ -57,7 +59,7 @@ class HostConnection(FreshConnection):
         except Failure as failure:
             problem = failure.problem
             if problem.cause in _NEVER_REACHED or _offers_only_later(problem):
-                raise Failure(vetting.refused_greeting(problem, MODERN)) from None
+                raise Failure(results.refused_greeting(problem, MODERN)) from None
             is_spent |= problem.cause is not Cause.RPC_ERROR and self.ended is not None
         self._revision = None
         if is_spent:
@@ -65,7 +67,7 @@ class HostConnection(FreshConnection):
         return False
 
     async def _initialize(self) -> None:
-        asked = self._manner.asks_for
+        asked = self._behaviour.asks_for
         try:
             await self._greet_with(asked, self._seconds)
         except Failure as failure:
@@ -73,7 +75,7 @@ class HostConnection(FreshConnection):
             if await self._falls_back(refusal):
                 await self._initialize()
             elif not (await self._discovers_after(refusal)):
-                problem = self._in_its_terms(vetting.refused_greeting(refusal, asked))
+                problem = self._in_its_terms(results.refused_greeting(refusal, asked))
                 raise Failure(problem) from None
 
     async def _discovers_after(self, refusal: Problem) -> bool:
@@ -81,20 +83,24 @@ class HostConnection(FreshConnection):
         return is_due and await self._discover()
 
     def _vet_initialize(self) -> None:
-        if (revision := self.handshake.revision) not in self._manner.accepts:
-            message = f"The server answered {revision}, which {self._manner.title} does not speak."
+        if (revision := self.handshake.revision) not in self._behaviour.accepts:
+            message = (
+                f"The server answered {revision}, which {self._behaviour.title} does not speak."
+            )
             raise Failure(Problem(Cause.UNSUPPORTED_VERSION, message, phase="initialize"))
         self._vet("initialize")
 
     async def _falls_back(self, refusal: Problem) -> bool:
-        is_its_sign = refusal.evidence.get("status") in self._manner.sse_after
+        is_its_sign = refusal.evidence.get("status") in self._behaviour.sse_after
         if not isinstance(self.target, HttpTarget) or self._is_sse or not is_its_sign:
             return False
-        if not self._manner.sse_needs_bare_url:
+        if not self._behaviour.sse_needs_bare_url:
             return await self._open_sse(self.target, refusal)
         if self.target.transport or not await self._open_sse(self.target, refusal):
             return False
-        message = f"This is an SSE server. A session of {self._manner.title} falls back to that, "
+        message = (
+            f"This is an SSE server. A session of {self._behaviour.title} falls back to that, "
+        )
         message += "but its mcp list shows the server as disconnected."
         hint = 'Give its entry "type": "sse".'
         self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
@@ -106,16 +112,16 @@ class HostConnection(FreshConnection):
 
     def _vet(self, method: str) -> None:
         result, revision = self.handshake.result, self.handshake.revision
-        if faults := tolerance.intolerable(self._manner, method, result, revision):
-            raise tolerance.refusal(self._manner, method, faults)
+        if faults := tolerance.intolerable(self._behaviour, method, result, revision):
+            raise tolerance.refusal(self._behaviour, method, faults)
 
     def _in_its_terms(self, problem: Problem) -> Problem:
-        title = self._manner.title
-        if problem.evidence.get("works") == MODERN and self._manner.seconds_for_discover is None:
+        title = self._behaviour.title
+        if problem.evidence.get("works") == MODERN and self._behaviour.seconds_for_discover is None:
             message = f"{title} does not speak {MODERN}. {problem.message}"
             problem = replace(problem, message=message)
         if problem.cause is Cause.UNSUPPORTED_VERSION:
-            hint = f"Have the server answer initialize with {self._manner.asks_for}."
+            hint = f"Have the server answer initialize with {self._behaviour.asks_for}."
             return replace(problem, hint=hint)
         if problem.cause is Cause.TIMEOUT and self._seconds < self.settings.timeout:
             return replace(
@@ -126,5 +132,5 @@ class HostConnection(FreshConnection):
 
 def _offers_only_later(refusal: Problem) -> bool:
     offered = as_list(dig(refusal.evidence, "data", "supported"))
-    is_choosy = refusal.evidence.get("code") == Code.UNSUPPORTED_VERSION and bool(offered)
+    is_choosy = refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION and bool(offered)
     return is_choosy and all(as_text(each) > MODERN for each in offered)

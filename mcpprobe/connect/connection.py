@@ -6,8 +6,8 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import Handshake
 from mcpprobe.model.target import Settings
-from mcpprobe.protocol.conversation import Exchange
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.conversation import Exchange
 
 
 class Connection(Protocol):

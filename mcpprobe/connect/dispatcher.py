@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 
 from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.diagnose.questions import unanswered
-from mcpprobe.diagnose.wording import word
+from mcpprobe.diagnose.wording import to_problem
 from mcpprobe.model.answerer import MAY_ASK, ROOTS
 from mcpprobe.model.problem import Failure, Problem, UsageError
 from mcpprobe.model.spec import GREETINGS, TOOLS_CHANGED
 from mcpprobe.model.target import Settings, Target
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.conversation import (
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, dump
+from mcpprobe.wire import flaws
+from mcpprobe.wire.conversation import (
     TICK,
     Conversation,
     Delivered,
@@ -27,10 +29,8 @@ from mcpprobe.protocol.conversation import (
     Warned,
     key_of,
 )
-from mcpprobe.protocol.frames import Frame, Kind, Pipes
-from mcpprobe.protocol.over_stdio import StdioConversation
-from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_object, dump
+from mcpprobe.wire.frames import Frame, FrameKind, Pipes
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
     from mcpprobe.connect.session import Session
@@ -90,14 +90,14 @@ class Dispatcher:
         exchange = self.conversation.expect(Side.CLIENT, request, time.time())
         waiter = _Waiter(exchange, seconds, self._clock() + seconds, self._loop.create_future())
         self._waiters[key_of(request_id)] = waiter
-        self._observer.awaiting(method)
+        self._observer.on_wait(method)
         try:
             self._send(request, line, headers)
             self._ticker = self._ticker or self._loop.call_later(min(TICK, seconds), self._tick)
             problem = await waiter.woken
         finally:
             del self._waiters[key_of(request_id)]
-            self._observer.awaiting(None)
+            self._observer.on_wait(None)
             if exchange.outcome is None:
                 await self._give_up(exchange)
         if problem:
@@ -134,12 +134,12 @@ class Dispatcher:
 
     def silence(self, phase: str, seconds: float) -> Problem:
         self.pipes.report_stalls(time.time())
-        return word(self.conversation.silence(seconds), self._target, phase)
+        return to_problem(self.conversation.silence(seconds), self._target, phase)
 
     def warn(self, flaw: flaws.Flaw, phase: str | None = None) -> None:
         if type(flaw) not in self.warned:
             self.warned |= {type(flaw)} - {flaws.Noise}  # which counts afresh
-            self._observer.warn(word(flaw, self._target, phase))
+            self._observer.warn(to_problem(flaw, self._target, phase))
 
     def flush_warnings(self) -> None:
         self.conversation.flush()
@@ -166,12 +166,12 @@ class Dispatcher:
                 case Delivered(method) if method in self._receipts:
                     self._receipts.pop(method).set()
                 case Ended(flaw, phase):
-                    self.ended = word(flaw, self._target, phase)
+                    self.ended = to_problem(flaw, self._target, phase)
                     while self._receipts:
                         self._receipts.popitem()[1].set()
 
     def _take(self, frame: Frame) -> None:
-        self._observer.saw(frame)
+        self._observer.on_frame(frame)
         self.conversation.feed(frame)
         self.deliver()
 
@@ -179,11 +179,11 @@ class Dispatcher:
         if not self.conversation.ended:
             self.session.send(message, line, headers)
             if isinstance(self.conversation, StdioConversation):  # over HTTP the request has it
-                self.emit(Kind.SENT, line)
+                self.emit(FrameKind.SENT, line)
         self.deliver()
 
     def _hear(self, message: Message) -> None:
-        self._observer.heard(message)
+        self._observer.on_message(message)
         if message.sender is Side.CLIENT:
             return
         if (asked := message.opens) and (key := key_of(asked.id)) not in self._serving:
@@ -191,9 +191,9 @@ class Dispatcher:
             self._serving[key].add_done_callback(lambda _: self._serving.pop(key))
         elif message.is_notification:
             self.tool_changes += message.body["method"] == TOOLS_CHANGED
-            self._observer.notified(message.body)
-        elif message.reply_to and self._settings.manner:
-            self._refuse_as_a_host(message, self._settings.manner.title)
+            self._observer.on_notification(message.body)
+        elif message.reply_to and self._settings.behaviour:
+            self._refuse_as_a_host(message, self._settings.behaviour.title)
 
     def _refuse_as_a_host(self, reply: Message, host: str) -> None:
         """To the TypeScript SDK, on which the hosts are built, these replies are no messages."""
@@ -206,11 +206,11 @@ class Dispatcher:
             return
         if waiter := self._waiters.get(key_of(body.get("id"))):
             flaw = flaws.InvalidReply(body, extra, how)
-            self._wake(waiter.exchange, word(flaw, self._target, waiter.exchange.method))
+            self._wake(waiter.exchange, to_problem(flaw, self._target, waiter.exchange.method))
 
     def _word(self, exchange: Exchange) -> Problem:
         assert isinstance(exchange.outcome, tuple)
-        return word(exchange.outcome, self._target, exchange.method)
+        return to_problem(exchange.outcome, self._target, exchange.method)
 
     def _wake(self, exchange: Exchange, problem: Problem | None) -> None:
         waiter = self._waiters.get(key_of(exchange.id))
@@ -235,7 +235,7 @@ class Dispatcher:
             else:
                 self.pipes.report_stalls(time.time())
                 flaw = self.conversation.unanswered(waiter.exchange, waiter.seconds)
-                self._wake(waiter.exchange, word(flaw, self._target, waiter.exchange.method))
+                self._wake(waiter.exchange, to_problem(flaw, self._target, waiter.exchange.method))
         self._ticker = self._loop.call_later(min(TICK, *pauses), self._tick) if pauses else None
 
     async def _give_up(self, exchange: Exchange) -> None:

@@ -17,10 +17,10 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from pydantic import ValidationError
 
-from mcpprobe.model.spec import MODERN, V2024_11, Code
-from mcpprobe.protocol.conversation import Exchange
-from mcpprobe.protocol.flaws import InvalidRequest
+from mcpprobe.model.spec import MODERN, V2024_11, ErrorCode
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.conversation import Exchange
+from mcpprobe.wire.flaws import InvalidRequest
 
 if TYPE_CHECKING:
     from mcpprobe.connect.dispatcher import Dispatcher
@@ -144,7 +144,7 @@ class Session:
         except _ForTheUser:
             if (answered := await answer(asked)) is not None:
                 return {"result": answered}
-            code, message = int(Code.METHOD_NOT_FOUND), f"{asked.method} is not offered"
+            code, message = int(ErrorCode.METHOD_NOT_FOUND), f"{asked.method} is not offered"
         except MCPError as error:
             code, message = error.code, error.message
         except (ValueError, TypeError) as error:
@@ -152,7 +152,7 @@ class Session:
             member = next((each["loc"][-1] for each in faults if each["loc"]), "params")
             request = {"id": asked.id, "method": asked.method, "params": asked.params}
             self._dispatcher.warn(InvalidRequest(request, f"{member} is missing or mistyped"))
-            code, message = int(Code.INVALID_PARAMS), "Invalid request parameters"
+            code, message = int(ErrorCode.INVALID_PARAMS), "Invalid request parameters"
         return {"error": {"code": code, "message": message}}
 
     def adopt(self, revision: str) -> None:

@@ -8,15 +8,15 @@ from typing import Any
 
 from mcpprobe.connect.dispatcher import Dispatcher
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.stdin_gauge import StdinGauge
-from mcpprobe.diagnose.wording import word
+from mcpprobe.connect.stdio.stdin_pipe import StdinGauge
+from mcpprobe.diagnose.wording import to_problem
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.target import HttpTarget, Settings, Target
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.conversation import TICK, Exchange
-from mcpprobe.protocol.frames import Kind
-from mcpprobe.protocol.over_http import HttpConversation
-from mcpprobe.protocol.over_stdio import StdioConversation
+from mcpprobe.wire import flaws
+from mcpprobe.wire.conversation import TICK, Exchange
+from mcpprobe.wire.frames import FrameKind
+from mcpprobe.wire.http_conversation import HttpConversation
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_TO_DRAIN = 0.5
 _SECONDS_FOR_STREAM = 1
@@ -48,13 +48,13 @@ class Transport(Dispatcher):
 
     def _streams(self) -> AbstractAsyncContextManager[tuple[Any, Any]]:
         if isinstance(self._target, HttpTarget):
-            from mcpprobe.connect.http import http_client, open_http
-            from mcpprobe.connect.web import Remote, TappedNetwork
+            from mcpprobe.connect.http.clients import Remote, TappedNetwork
+            from mcpprobe.connect.http.sdk_transports import http_client, open_http
 
             remote = Remote(self._target, self._settings, self._observer)
             self.http = http_client(remote, TappedNetwork(remote, self.emit), self)
             return open_http(self._target, self.http)
-        from mcpprobe.connect.stdio import open_stdio
+        from mcpprobe.connect.stdio.launch import open_stdio
 
         return open_stdio(
             self._target, self._settings.max_message_size, self.pipes, self.emit, self.stdin
@@ -69,14 +69,14 @@ class Transport(Dispatcher):
             await self._await_stderr(exchange)
             flaw = flaw._replace(stderr=b"\n".join(exchange.stderr))
         elif isinstance(flaw, flaws.Cancelled) and problem.cause is Cause.TIMEOUT:
-            from mcpprobe.connect.inquest import investigate
+            from mcpprobe.connect.stdio.timeout_probe import investigate
 
             flaw = talk.unanswered(exchange, seconds)
             flaw = flaw._replace(findings=await investigate(self, exchange))
-            self.emit(Kind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
+            self.emit(FrameKind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
         else:
             return problem
-        return word(flaw, self._target, exchange.method)
+        return to_problem(flaw, self._target, exchange.method)
 
     async def _await_stderr(self, exchange: Exchange) -> None:
         if not isinstance(talk := self.conversation, StdioConversation):
@@ -129,7 +129,7 @@ class Transport(Dispatcher):
         if not (
             talk.has_session or talk.is_sse or self._listening
         ):  # the SDK's GET needs a session
-            from mcpprobe.connect.http import keep_listening
+            from mcpprobe.connect.http.sdk_transports import keep_listening
 
             self._listening = asyncio.create_task(
                 keep_listening(self.http, talk.final_url, headers)

@@ -4,7 +4,7 @@ import re
 from posixpath import dirname
 from urllib.parse import urlsplit
 
-from mcpprobe.protocol.http_parts import HttpResponse
+from mcpprobe.wire.http_parts import HttpResponse
 
 _NAMES = (
     "nginx|openresty|apache|caddy|envoy|haproxy|traefik|kong|varnish|cloudflare|cloudfront|awselb"

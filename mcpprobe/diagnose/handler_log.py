@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.stderr import last_lines
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import words
+from mcpprobe.wire.frames import visible
 
 _RICH_RECORD = re.compile(
     r"(?P<margin>(\[[^]]{1,30}\] | {1,33})(DEBUG   |INFO    |WARNING |ERROR   |CRITICAL) )"

@@ -2,11 +2,11 @@
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.flaws import Flaw
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject
+from mcpprobe.wire import flaws
+from mcpprobe.wire.flaws import Flaw
+from mcpprobe.wire.frames import visible
 
 _NEEDED_IN_AN_ANSWER: dict[str, dict[str, type | tuple[type, ...]]] = {
     "roots/list": {"roots": list},

@@ -6,10 +6,10 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.process import describe_exit
 from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.protocol.flaws import Exited
-from mcpprobe.protocol.frames import visible
-from mcpprobe.protocol.over_stdio import UNCAUGHT, StdioConversation
 from mcpprobe.text import words
+from mcpprobe.wire.flaws import Exited
+from mcpprobe.wire.frames import visible
+from mcpprobe.wire.stdio_conversation import UNCAUGHT, StdioConversation
 
 _END_OF_INPUT = (
     r"(?i)EOF|EPIPE|broken ?pipe|stdin|clos(ed|ing)|disconnect|hung up|shut(ting)? ?down|cancel"

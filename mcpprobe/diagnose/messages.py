@@ -5,10 +5,10 @@ import re
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dump
+from mcpprobe.wire import flaws
+from mcpprobe.wire.frames import visible
 
 _MOST_QUOTED_LINES = 4
 

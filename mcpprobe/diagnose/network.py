@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.protocol.flaws import Unreachable
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.secrets import mask_url
+from mcpprobe.wire.flaws import Unreachable
 
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL", "PACKET_LENGTH")
 

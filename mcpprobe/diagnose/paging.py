@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.vetting import invalid_definitions, vet_result
+from mcpprobe.diagnose.results import check_result, invalid_definitions
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import Handshake, ListKind
 from mcpprobe.text import words
@@ -24,7 +24,7 @@ class Pages:
     def add(self, page: JsonObject) -> None:
         """Raises Failure for a page that clients refuse."""
         method, key = self._kind.method, self._kind.key
-        self._ill_typed = vet_result(method, page, self._handshake.revision) or self._ill_typed
+        self._ill_typed = check_result(method, page, self._handshake.revision) or self._ill_typed
         if not self.listing:
             self.listing = {name: page[name] for name in page if name != "nextCursor"} | {key: []}
         self.listing[key] += page[key]

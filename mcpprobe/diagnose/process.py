@@ -13,9 +13,9 @@ from mcpprobe.diagnose.stderr import describe_stderr, is_error, last_lines
 from mcpprobe.diagnose.variables import lacking_variable
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.protocol.flaws import ClosedStdout, Exited
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.flaws import ClosedStdout, Exited
 
 _SHELL_CANNOT_FIND, _SHELL_CANNOT_RUN = 127, 126
 _CLASS_VERSION_LESS_JAVA_VERSION = 44

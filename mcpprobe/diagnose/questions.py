@@ -3,7 +3,7 @@
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.spec import Code
+from mcpprobe.model.spec import ErrorCode
 from mcpprobe.schema.outline import outline
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
@@ -40,13 +40,15 @@ def unanswered(method: str, params: JsonObject, why: str = "") -> Problem:
 def asked_by_error(error: Problem) -> Problem | None:
     """Two errors are really questions: a capability is wanted, or a visit to a page."""
     code, data = error.evidence.get("code"), error.evidence.get("data")
-    if code == Code.URL_ELICITATION_REQUIRED and (visits := as_list(dig(data, "elicitations"))):
+    if code == ErrorCode.URL_ELICITATION_REQUIRED and (
+        visits := as_list(dig(data, "elicitations"))
+    ):
         asked = unanswered(ELICITATION, as_object(visits[0]))
         return explain(
             Cause.INPUT_REQUIRED, f"{asked.message}\nThen run this again.", **error.evidence
         )
     wanted = [name for name in as_object(dig(data, "requiredCapabilities")) if name in _OPTIONS]
-    if code == Code.MISSING_CAPABILITY and wanted:
+    if code == ErrorCode.MISSING_CAPABILITY and wanted:
         message = f"It needs a client that offers {' and '.join(wanted)}."
         options = " ".join(_OPTIONS[name] for name in wanted)
         return explain(Cause.INPUT_REQUIRED, message, **error.evidence, options=options)

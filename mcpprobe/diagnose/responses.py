@@ -10,15 +10,15 @@ from mcpprobe.diagnose import gateways
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.messages import rpc_error
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.model.spec import GREETINGS, SESSION_HEADER, Code
+from mcpprobe.model.spec import GREETINGS, SESSION_HEADER, ErrorCode
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.frames import visible
-from mcpprobe.protocol.framing import error_in, read_message
-from mcpprobe.protocol.http_parts import HttpResponse, status_line
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject, dig
-from mcpprobe.text.secrets import mask_url
+from mcpprobe.wire import flaws
+from mcpprobe.wire.frames import visible
+from mcpprobe.wire.http_parts import HttpResponse, status_line
+from mcpprobe.wire.messages import error_in, read_message
 
 _TELLING_HEADERS = ("www-authenticate", "retry-after", "allow")
 _LOST_SESSION = re.compile(
@@ -29,7 +29,11 @@ _LOST_SESSION = re.compile(
 _SHORTEST_IDLE_LIMIT = 0.9
 """Seconds. A proxy's limit is rarely under one, and we hear the last bytes a little late."""
 _OAUTH = {"bearer", "dpop"}
-_MODERN_ERRORS = (Code.HEADER_MISMATCH, Code.MISSING_CAPABILITY, Code.UNSUPPORTED_VERSION)
+_MODERN_ERRORS = (
+    ErrorCode.HEADER_MISMATCH,
+    ErrorCode.MISSING_CAPABILITY,
+    ErrorCode.UNSUPPORTED_VERSION,
+)
 
 
 def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
@@ -64,7 +68,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     error = error_in(reply)
     is_reply = bool(error) and call.rpc_id is not None and dig(reply, "id") == call.rpc_id
     has_session = SESSION_HEADER in call.headers or (is_sse and call.method == "POST")
-    is_about_arguments = is_reply and error and error["code"] == Code.INVALID_PARAMS
+    is_about_arguments = is_reply and error and error["code"] == ErrorCode.INVALID_PARAMS
     # An error page may repeat the address, with the session's id in it.
     unquoted = re.sub(rb"[?&][\w-]+=", b"", response.body)
     is_about_session = status in (400, 404) and _LOST_SESSION.search(unquoted)

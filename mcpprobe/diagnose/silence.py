@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import describe_stderr, last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.protocol.flaws import Findings, Output, Ping, SilentProcess
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import quoting, words
+from mcpprobe.wire.flaws import Output, Ping, SilentProcess, TimeoutFindings
+from mcpprobe.wire.frames import visible
 
 SECONDS_TO_FLUSH = 0.22
 """Short, because a server that is merely slow may happen to answer within it."""
@@ -48,7 +48,7 @@ def silent_process(flaw: SilentProcess, method: str) -> Problem:
     )
 
 
-def _sentences(found: Findings) -> Iterator[str]:
+def _sentences(found: TimeoutFindings) -> Iterator[str]:
     if found.late:
         yield "It is alive: it answered the request, or its cancellation, just afterwards."
     elif found.unread:

@@ -11,9 +11,9 @@ from pathlib import Path
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.protocol.flaws import NotStarted
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import quoting, words
+from mcpprobe.wire.flaws import NotStarted
+from mcpprobe.wire.frames import visible
 
 if sys.platform == "win32":
     from mcpprobe.model.windows_command import UNCARRIABLE, find_program

@@ -3,8 +3,8 @@
 import re
 from itertools import islice, takewhile
 
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import words
+from mcpprobe.wire.frames import visible
 
 _QUOTED_LINES, _LINES_OF_DETAIL = 12, 2
 _GAP = "[...]"

@@ -8,19 +8,19 @@ from mcpprobe.diagnose.hints import advised, explain
 from mcpprobe.model.environment import server_variables
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.flaws import Flaw
+from mcpprobe.secrets.registry import MASK
 from mcpprobe.text import words
-from mcpprobe.text.secrets import MASK
+from mcpprobe.wire import flaws
+from mcpprobe.wire.flaws import Flaw
 
 
-def word(flaw: Flaw, target: Target, phase: str | None = None) -> Problem:
+def to_problem(flaw: Flaw, target: Target, phase: str | None = None) -> Problem:
     """`phase` is the method whose reply was awaited, if one was."""
     problem = _word(flaw, target, phase or "a request")
     return problem.during(phase) if phase else problem
 
 
-def word_recorded(
+def recorded_problem(
     flaw: Flaw, target: Target, phase: str | None, variables: Sequence[str]
 ) -> Problem:
     """The same from frames alone. `variables` names those that a host gave the server."""
@@ -31,7 +31,7 @@ def word_recorded(
         given = {name: MASK for name in variables if name != "PATH"}
         problem = process.exited(flaw, local, given, is_here=False)
     else:
-        problem = word(flaw, target, phase)
+        problem = to_problem(flaw, target, phase)
     problem = problem.during(phase) if phase else problem
     return advised(problem, in_config=bool(variables), is_recorded=True)
 

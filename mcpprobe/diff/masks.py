@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from mcpprobe.secrets.registry import MASK, Secrets
 from mcpprobe.text.jsontext import Json, JsonObject, dig
-from mcpprobe.text.secrets import MASK, Secrets
 
 _LABEL = r"\[[\w.-]+\]"
 _BARE_MASK = re.compile(rf"{re.escape(MASK)}(?!\**{_LABEL})")

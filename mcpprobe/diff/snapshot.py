@@ -5,8 +5,8 @@ from mcpprobe.client.client import Client
 from mcpprobe.diff.masks import with_labelled_masks
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import LIST_KINDS, TOOLS, ListKind
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, canonical, dig
-from mcpprobe.text.secrets import Secrets
 
 FORMAT = 1
 _FORMAT_KEY = "formatVersion"

@@ -1,1 +1,1 @@
-"""The servers that editors and other hosts are configured with. No file is ever written."""
+"""What is known of each host, as data."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from mcpprobe.hosts import dialects
+from mcpprobe.hosts.behaviours import BEHAVIOURS
 from mcpprobe.hosts.dialects import Dialect
-from mcpprobe.hosts.manners import MANNERS
+from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.limits import LIMITS, Limits
-from mcpprobe.model.manner import Manner
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.provenance import Provenance, measured, read
 from mcpprobe.text import words
@@ -120,8 +120,8 @@ class Host:
     """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
 
     @property
-    def manner(self) -> Manner | None:
-        return MANNERS.get(self.name)
+    def behaviour(self) -> HostBehaviour | None:
+        return BEHAVIOURS.get(self.name)
 
     @property
     def limits(self) -> Limits:

@@ -11,15 +11,15 @@ from typing import Any, cast
 
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.outputs import output_inodes
+from mcpprobe.connect.reload.outputs import output_inodes
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.kept.letters import Mailbox, Plan, Welcome
+from mcpprobe.kept.ipc import Mailbox, Plan, Welcome
 from mcpprobe.kept.names import Name, known_names
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import TOOLS_CHANGED, Handshake
 from mcpprobe.model.target import Settings
-from mcpprobe.protocol.conversation import Exchange
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.conversation import Exchange
 
 _WELCOME = 0
 """The number under which the welcome is awaited. Requests count on from it."""
@@ -51,7 +51,7 @@ class KeptConnection:
     async def welcomed(self) -> None:
         self.welcome = _unwrap(await self._welcomed)
         self.handshake = self.welcome.handshake
-        self.settings = replace(self.settings, manner=self.welcome.answers.manner)
+        self.settings = replace(self.settings, behaviour=self.welcome.answers.behaviour)
         self.settings.secrets.adopt(self.welcome.secrets)
         for warning in self.welcome.warnings:
             self._warn(warning)
@@ -80,14 +80,14 @@ class KeptConnection:
         number = next(self._numbers)
         outcome = self._awaited[number] = asyncio.get_running_loop().create_future()
         self._mailbox.send(kind, number, *parts)
-        self.observer.awaiting(method)
+        self.observer.on_wait(method)
         try:
             return _unwrap(await outcome, method)
         except asyncio.CancelledError:
             self._mailbox.send("cancel", number)
             raise
         finally:
-            self.observer.awaiting(None)
+            self.observer.on_wait(None)
             del self._awaited[number]
 
     def _mind_the_holder(self) -> None:
@@ -106,10 +106,10 @@ class KeptConnection:
                     if (awaited := self._awaited.get(number)) and not awaited.done():
                         awaited.set_result(outcome)
                 case "frame", frame:
-                    self.observer.saw(frame)
+                    self.observer.on_frame(frame)
                 case "notification", notification:
                     self.tool_changes += notification["method"] == TOOLS_CHANGED
-                    self.observer.notified(notification)
+                    self.observer.on_notification(notification)
                 case "warning", problem:
                     self._warn(problem)
                 case "question", number, method, params:
@@ -219,15 +219,15 @@ async def open_connection(plan: Plan, observer: Observer) -> Handshake:
     mailbox = await Mailbox.on(ours)
     mailbox.send("plan", plan)
     kept = KeptConnection(Name(plan.name), mailbox, plan.settings, observer)
-    observer.awaiting("the handshake")
+    observer.on_wait("the handshake")
     try:
         await kept.welcomed()
     except Failure as failure:
-        observer.failing(failure.problem)
+        observer.on_failure(failure.problem)
         await asyncio.wait([kept.listening], timeout=_SECONDS_TO_CLOSE)
         raise
     finally:
-        observer.awaiting(None)
+        observer.on_wait(None)
         mailbox.close()
     return kept.handshake
 

@@ -11,22 +11,22 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 
 from mcpprobe import __version__
-from mcpprobe.connect.fresh import FreshConnection, connect
+from mcpprobe.connect.direct import DirectConnection, connect
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.reloading import ReloadingConnection, reloading
+from mcpprobe.connect.reload.reloading import ReloadingConnection, reloading
+from mcpprobe.connect.shared import SECONDS_AFTER_REFUSAL, Turn, Turns
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.kept.letters import Mailbox, Plan, Welcome
+from mcpprobe.kept.ipc import Mailbox, Plan, Welcome
 from mcpprobe.kept.names import Name
-from mcpprobe.kept.turns import SECONDS_AFTER_REFUSAL, Turn, Turns
 from mcpprobe.model.answerer import MAY_ASK, ROOTS, Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import LOG_LEVELS, META_SUBSCRIPTION, Handshake
 from mcpprobe.model.target import HttpTarget, Settings
-from mcpprobe.protocol.conversation import Exchange, Side
-from mcpprobe.protocol.frames import Frame
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
-from mcpprobe.text.secrets import mask_url
+from mcpprobe.wire.conversation import Exchange, Side
+from mcpprobe.wire.frames import Frame
 
 assert sys.platform != "win32"
 
@@ -50,7 +50,7 @@ class Caller:
 
 class Holder(Observer, Answerer):
     seconds_after_refusal = SECONDS_AFTER_REFUSAL
-    _connection: FreshConnection | ReloadingConnection
+    _connection: DirectConnection | ReloadingConnection
     _turns: Turns[Caller]
 
     def __init__(self, plan: Plan, opener: Mailbox) -> None:
@@ -113,13 +113,13 @@ class Holder(Observer, Answerer):
 
     def _connect(
         self, settings: Settings
-    ) -> AbstractAsyncContextManager[FreshConnection | ReloadingConnection]:
+    ) -> AbstractAsyncContextManager[DirectConnection | ReloadingConnection]:
         if reload := self._plan.reload:
             return reloading(self._plan.target, settings, self, reload, self._restarted)
         return connect(self._plan.target, settings, self)
 
     @property
-    def _fresh(self) -> FreshConnection:
+    def _fresh(self) -> DirectConnection:
         connection = self._connection
         return connection.fresh if isinstance(connection, ReloadingConnection) else connection
 
@@ -289,12 +289,12 @@ class Holder(Observer, Answerer):
             raise Failure(answered)
         return answered
 
-    def saw(self, frame: Frame) -> None:
+    def on_frame(self, frame: Frame) -> None:
         for caller in self._callers:
             if caller.wants_frames:
                 caller.mailbox.send("frame", frame)
 
-    def notified(self, notification: JsonObject) -> None:
+    def on_notification(self, notification: JsonObject) -> None:
         params = notification.get("params")
         tags = [dig(params, "progressToken"), dig(params, "_meta", META_SUBSCRIPTION)]
         if notification["method"] == "notifications/cancelled":
@@ -310,7 +310,7 @@ class Holder(Observer, Answerer):
             self._new_warnings.append(problem)
         self._tell_all("warning", problem)
 
-    def failing(self, problem: Problem) -> None:
+    def on_failure(self, problem: Problem) -> None:
         self._tell_all("ended", problem)
 
     def _tell_all(self, kind: str, problem: Problem) -> None:
@@ -326,7 +326,7 @@ async def _cancel_requests(caller: Caller) -> None:
     await asyncio.gather(*requests, return_exceptions=True)
 
 
-def _describe(connection: FreshConnection) -> JsonObject:
+def _describe(connection: DirectConnection) -> JsonObject:
     target = connection.target
     if isinstance(target, HttpTarget):
         return {"transport": target.transport or "http", "url": mask_url(target.url)}

@@ -1,14 +1,14 @@
 """What can go wrong, and the exit status that each cause leads to."""
 
 from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, StrEnum
 
 from mcpprobe.text.jsontext import JsonObject
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     OK = 0
-    BAD_NEWS = 1
+    FAILED = 1
     USAGE = 2
     UNREACHABLE = 3
     PROTOCOL = 4
@@ -24,80 +24,80 @@ class Status(IntEnum):
 class Cause(Enum):
     """A kind of fault. Causes with the status OK are only ever warnings."""
 
-    USAGE = Status.USAGE, "bad usage"
-    WRITE_FAILED = Status.BAD_NEWS, "the output could not be written"
-    INPUT_REQUIRED = Status.USAGE, "the server asks a question"
+    USAGE = ExitStatus.USAGE, "bad usage"
+    WRITE_FAILED = ExitStatus.FAILED, "the output could not be written"
+    INPUT_REQUIRED = ExitStatus.USAGE, "the server asks a question"
 
-    COMMAND_NOT_FOUND = Status.UNREACHABLE, "command not found"
-    NOT_EXECUTABLE = Status.UNREACHABLE, "the command cannot be run"
-    SERVER_EXITED = Status.UNREACHABLE, "the server exited"
-    LATE_CRASH = Status.OK, "the server crashed after its reply"
-    CHANGE_IGNORED = Status.OK, "a changed file did not restart the server"
-    TIMEOUT = Status.TIMEOUT, "no answer in time"
-    UNFLUSHED_STDOUT = Status.TIMEOUT, "the server does not flush its stdout"
+    COMMAND_NOT_FOUND = ExitStatus.UNREACHABLE, "command not found"
+    NOT_EXECUTABLE = ExitStatus.UNREACHABLE, "the command cannot be run"
+    SERVER_EXITED = ExitStatus.UNREACHABLE, "the server exited"
+    LATE_CRASH = ExitStatus.OK, "the server crashed after its reply"
+    CHANGE_IGNORED = ExitStatus.OK, "a changed file did not restart the server"
+    TIMEOUT = ExitStatus.TIMEOUT, "no answer in time"
+    UNFLUSHED_STDOUT = ExitStatus.TIMEOUT, "the server does not flush its stdout"
 
-    STDOUT_NOISE = Status.OK, "stdout holds more than messages"
-    INVALID_UTF8 = Status.OK, "a message is not UTF-8"
-    TEXT_BEFORE_MESSAGE = Status.PROTOCOL, "text before the server's reply"
-    BYTE_ORDER_MARK = Status.PROTOCOL, "a byte-order mark before the server's reply"
-    MULTILINE_JSON = Status.PROTOCOL, "the reply spans several lines"
-    CONTENT_LENGTH_FRAMING = Status.PROTOCOL, "the reply has a Content-Length header"
-    MISSING_NEWLINE = Status.PROTOCOL, "no newline ends the message"
-    INVALID_JSON = Status.PROTOCOL, "the reply is not JSON"
-    MESSAGE_TOO_LARGE = Status.PROTOCOL, "a message is too large"
-    MESSAGE_TOO_DEEP = Status.PROTOCOL, "a message is nested too deeply"
+    STDOUT_NOISE = ExitStatus.OK, "stdout holds more than messages"
+    INVALID_UTF8 = ExitStatus.OK, "a message is not UTF-8"
+    TEXT_BEFORE_MESSAGE = ExitStatus.PROTOCOL, "text before the server's reply"
+    BYTE_ORDER_MARK = ExitStatus.PROTOCOL, "a byte-order mark before the server's reply"
+    MULTILINE_JSON = ExitStatus.PROTOCOL, "the reply spans several lines"
+    CONTENT_LENGTH_FRAMING = ExitStatus.PROTOCOL, "the reply has a Content-Length header"
+    MISSING_NEWLINE = ExitStatus.PROTOCOL, "no newline ends the message"
+    INVALID_JSON = ExitStatus.PROTOCOL, "the reply is not JSON"
+    MESSAGE_TOO_LARGE = ExitStatus.PROTOCOL, "a message is too large"
+    MESSAGE_TOO_DEEP = ExitStatus.PROTOCOL, "a message is nested too deeply"
 
-    WRONG_ID = Status.PROTOCOL, "the reply has the wrong id"
-    ID_TYPE_CHANGED = Status.OK, "the reply's id changed type"
-    NOTIFICATION_ANSWERED = Status.OK, "the server answered a notification"
-    DUPLICATE_KEY = Status.OK, "a key stands twice in one object"
-    INVALID_REQUEST = Status.OK, "the server sent a malformed request"
-    INVALID_MESSAGE = Status.PROTOCOL, "the reply is not valid JSON-RPC"
-    INVALID_RESULT = Status.PROTOCOL, "the result does not fit the protocol"
-    UNSUPPORTED_VERSION = Status.PROTOCOL, "no protocol version in common"
-    VERSION_DIFFERS = Status.OK, "the server chose another protocol version"
-    RPC_ERROR = Status.PROTOCOL, "the server answered with an error"
-    CAPABILITY_UNDECLARED = Status.OK, "a capability is not declared"
-    INVALID_DEFINITION = Status.OK, "a definition does not fit the protocol"
-    LIST_UNSERVED = Status.OK, "a list is taken to be empty"
-    CURSOR_LOOP = Status.PROTOCOL, "the list never ends"
-    EMPTY_CURSOR = Status.OK, "the list ends with an empty cursor"
-    OUTPUT_SCHEMA_MISMATCH = Status.OK, "the result does not fit the tool's output schema"
-    RESULT_HAZARD = Status.OK, "hosts may trip on this result"
-    SCHEMA_TOO_COSTLY = Status.OK, "the schema is too costly to check against"
-    TOOL_ERROR = Status.OK, "the tool answered with an error"
-    EVENT_LOOP_BLOCKED = Status.OK, "the tool blocks the server's event loop"
-    LOAD_LIMITED = Status.OK, "mcpprobe was the limit"
+    WRONG_ID = ExitStatus.PROTOCOL, "the reply has the wrong id"
+    ID_TYPE_CHANGED = ExitStatus.OK, "the reply's id changed type"
+    NOTIFICATION_ANSWERED = ExitStatus.OK, "the server answered a notification"
+    DUPLICATE_KEY = ExitStatus.OK, "a key stands twice in one object"
+    INVALID_REQUEST = ExitStatus.OK, "the server sent a malformed request"
+    INVALID_MESSAGE = ExitStatus.PROTOCOL, "the reply is not valid JSON-RPC"
+    INVALID_RESULT = ExitStatus.PROTOCOL, "the result does not fit the protocol"
+    UNSUPPORTED_VERSION = ExitStatus.PROTOCOL, "no protocol version in common"
+    VERSION_DIFFERS = ExitStatus.OK, "the server chose another protocol version"
+    RPC_ERROR = ExitStatus.PROTOCOL, "the server answered with an error"
+    CAPABILITY_UNDECLARED = ExitStatus.OK, "a capability is not declared"
+    INVALID_DEFINITION = ExitStatus.OK, "a definition does not fit the protocol"
+    LIST_UNSERVED = ExitStatus.OK, "a list is taken to be empty"
+    CURSOR_LOOP = ExitStatus.PROTOCOL, "the list never ends"
+    EMPTY_CURSOR = ExitStatus.OK, "the list ends with an empty cursor"
+    OUTPUT_SCHEMA_MISMATCH = ExitStatus.OK, "the result does not fit the tool's output schema"
+    RESULT_HAZARD = ExitStatus.OK, "hosts may trip on this result"
+    SCHEMA_TOO_COSTLY = ExitStatus.OK, "the schema is too costly to check against"
+    TOOL_ERROR = ExitStatus.OK, "the tool answered with an error"
+    EVENT_LOOP_BLOCKED = ExitStatus.OK, "the tool blocks the server's event loop"
+    LOAD_LIMITED = ExitStatus.OK, "mcpprobe was the limit"
 
-    CONNECTION_FAILED = Status.UNREACHABLE, "the connection failed"
-    TLS_FAILED = Status.UNREACHABLE, "TLS failed"
-    AUTH_REQUIRED = Status.AUTHORIZATION, "authorization is needed"
-    FORBIDDEN = Status.AUTHORIZATION, "access was refused"
-    HTTP_STATUS = Status.PROTOCOL, "the server answered with an HTTP error"
-    NOT_MCP = Status.PROTOCOL, "the answer is not MCP"
-    REDIRECT_REFUSED = Status.PROTOCOL, "a redirect was not followed"
-    REDIRECTED = Status.OK, "the URL redirects"
-    NO_STREAM = Status.OK, "the server has no stream for notifications"
-    SESSION_LOST = Status.PROTOCOL, "the server lost the session"
+    CONNECTION_FAILED = ExitStatus.UNREACHABLE, "the connection failed"
+    TLS_FAILED = ExitStatus.UNREACHABLE, "TLS failed"
+    AUTH_REQUIRED = ExitStatus.AUTHORIZATION, "authorization is needed"
+    FORBIDDEN = ExitStatus.AUTHORIZATION, "access was refused"
+    HTTP_STATUS = ExitStatus.PROTOCOL, "the server answered with an HTTP error"
+    NOT_MCP = ExitStatus.PROTOCOL, "the answer is not MCP"
+    REDIRECT_REFUSED = ExitStatus.PROTOCOL, "a redirect was not followed"
+    REDIRECTED = ExitStatus.OK, "the URL redirects"
+    NO_STREAM = ExitStatus.OK, "the server has no stream for notifications"
+    SESSION_LOST = ExitStatus.PROTOCOL, "the server lost the session"
 
-    HOST_INVALID_MESSAGE = Status.BAD_NEWS, "the host sent a malformed message"
-    HOST_EARLY_REQUEST = Status.BAD_NEWS, "the host did not finish the handshake first"
-    HOST_UNDECLARED_REQUEST = Status.BAD_NEWS, "the host asked for what is not declared"
-    HOST_REUSED_ID = Status.BAD_NEWS, "the host used an id twice"
-    HOST_NO_ANSWER = Status.BAD_NEWS, "the host left a question unanswered"
-    HOST_INVALID_ANSWER = Status.BAD_NEWS, "the host answered a question wrongly"
+    HOST_INVALID_MESSAGE = ExitStatus.FAILED, "the host sent a malformed message"
+    HOST_EARLY_REQUEST = ExitStatus.FAILED, "the host did not finish the handshake first"
+    HOST_UNDECLARED_REQUEST = ExitStatus.FAILED, "the host asked for what is not declared"
+    HOST_REUSED_ID = ExitStatus.FAILED, "the host used an id twice"
+    HOST_NO_ANSWER = ExitStatus.FAILED, "the host left a question unanswered"
+    HOST_INVALID_ANSWER = ExitStatus.FAILED, "the host answered a question wrongly"
 
-    CONFIG_INVALID = Status.USAGE, "a config file is not valid"
-    VARIABLE_UNSET = Status.USAGE, "a placeholder has no value"
-    AMBIGUOUS_SERVER = Status.USAGE, "the name has several definitions"
-    HOST_ENVIRONMENT = Status.OK, "the entry depends on this shell"
-    PLACEHOLDER_LEFT = Status.OK, "a placeholder is left in"
-    LAUNCHER_OPTION = Status.OK, "the launcher lacks an option"
-    LITERAL_CREDENTIAL = Status.OK, "a project's file holds a credential"
-    UNPINNED_PACKAGE = Status.OK, "the package has no fixed version"
-    SHARED_TOOL_NAME = Status.OK, "two servers offer one tool name"
+    CONFIG_INVALID = ExitStatus.USAGE, "a config file is not valid"
+    VARIABLE_UNSET = ExitStatus.USAGE, "a placeholder has no value"
+    AMBIGUOUS_SERVER = ExitStatus.USAGE, "the name has several definitions"
+    HOST_ENVIRONMENT = ExitStatus.OK, "the entry depends on this shell"
+    PLACEHOLDER_LEFT = ExitStatus.OK, "a placeholder is left in"
+    LAUNCHER_OPTION = ExitStatus.OK, "the launcher lacks an option"
+    LITERAL_CREDENTIAL = ExitStatus.OK, "a project's file holds a credential"
+    UNPINNED_PACKAGE = ExitStatus.OK, "the package has no fixed version"
+    SHARED_TOOL_NAME = ExitStatus.OK, "two servers offer one tool name"
 
-    def __init__(self, status: Status, title: str) -> None:
+    def __init__(self, status: ExitStatus, title: str) -> None:
         self.status = status
         self.title = title
 
@@ -140,6 +140,13 @@ class Reason(Enum):
         self.cause = cause
 
 
+class Severity(StrEnum):
+    ERROR = "error"
+    """The command, the request or the host cannot go on."""
+    WARNING = "warning"
+    """Clients survive it, or it is only likely to stop them."""
+
+
 @dataclass(frozen=True)
 class Problem:
     cause: Cause
@@ -150,6 +157,17 @@ class Problem:
     """`launch`, `connect`, or the method whose reply was awaited."""
     evidence: JsonObject = field(default_factory=dict)
     reason: Reason | None = None
+    severity: Severity = Severity.ERROR
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    def as_error(self) -> "Problem":
+        return replace(self, severity=Severity.ERROR)
+
+    def as_warning(self) -> "Problem":
+        return replace(self, severity=Severity.WARNING)
 
     def during(self, phase: str) -> "Problem":
         return replace(self, phase=self.phase or phase)

@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import UsageError
-from mcpprobe.text.secrets import MASK, Secrets
+from mcpprobe.secrets.registry import MASK, Secrets
 
 if TYPE_CHECKING:
-    from mcpprobe.model.manner import Manner
+    from mcpprobe.model.host_behaviour import HostBehaviour
 
 HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
@@ -89,5 +89,5 @@ class Settings:
     """Under 2026-07-28, logs come only to a request that names a level."""
     answerer: Answerer = field(default_factory=Answerer)
     secrets: Secrets = field(default_factory=Secrets)
-    manner: "Manner | None" = None
+    behaviour: "HostBehaviour | None" = None
     """The host to behave as. None is mcpprobe's own way."""

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 from rich.text import Text
 
+from mcpprobe.bench.latencies import Latencies
+from mcpprobe.bench.load import LoadRun
+from mcpprobe.bench.stats import LoadTally
 from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.render.reporter import Reporter, Wait
 from mcpprobe.render.spinner import Spinner
 from mcpprobe.render.terminal import Stream
-from mcpprobe.testing.latencies import Latencies
-from mcpprobe.testing.load import LoadRun
-from mcpprobe.testing.tally import LoadTally
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_list, as_text, dig
 
@@ -37,13 +37,13 @@ def live_progress(reporter: Reporter, run: LoadRun) -> Iterator[None]:
 
     if terminal.stderr.is_terminal:  # made now, or its imports would fall among the calls
         terminal.spinner = terminal.spinner or Spinner(terminal.stderr)
-    reporter.working(wait.label)
+    reporter.on_task_status(wait.label)
     reporter.wait, updating = wait, asyncio.create_task(keep_up())
     try:
         yield
     finally:
         updating.cancel()
-        reporter.working(None)
+        reporter.on_task_status(None)
 
 
 def tell_first_errors(reporter: Reporter, tally: LoadTally, *, but: Problem | None) -> None:

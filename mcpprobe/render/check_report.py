@@ -12,9 +12,9 @@ from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import paragraphs
 from mcpprobe.render.tables import Columns, cell
 from mcpprobe.render.terminal import Stream
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.secrets import Secrets
 
 _STYLES = {Level.ERROR: "bold red", Level.WARNING: "bold yellow", Level.NOTE: "bold blue"}
 _PLACES_SHOWN = 3

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
+from mcpprobe.fuzz.campaign import FuzzReport, Reproducer, ToolTally
 from mcpprobe.model.problem import Cause
 from mcpprobe.render import escape
 from mcpprobe.render.call_lines import repeat_line
 from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.terminal import Stream
-from mcpprobe.testing.fuzzing import FuzzReport, Reproducer, ToolTally
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.secrets import Secrets
 
 _NOT_REPEATED = "The same call did not fail again, so it may depend on earlier ones."
 

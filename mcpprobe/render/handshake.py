@@ -7,9 +7,9 @@ from rich.text import Text
 
 from mcpprobe.model.spec import Handshake
 from mcpprobe.render.tables import Columns, cell, prose, stack
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dump
-from mcpprobe.text.secrets import Secrets
 
 if TYPE_CHECKING:
     from mcpprobe.client.versions import Attempt

@@ -1,33 +1,31 @@
 """Errors and warnings, for people and for scripts."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.render import escape
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.secrets import Secrets
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from mcpprobe.render.terminal import Stream
 
-Severity = Literal["error", "warning"]
 
-
-def problem_json(problem: Problem, secrets: Secrets, severity: Severity = "warning") -> JsonObject:
+def problem_json(problem: Problem, secrets: Secrets, *, with_evidence: bool = False) -> JsonObject:
     cause = {"cause": problem.cause.id}
     said = {"message": secrets.mask(problem.message), "hint": secrets.mask(problem.hint)}
-    if severity == "warning":
+    if not with_evidence:
         return cause | said
     evidence = secrets.mask_json(problem.evidence)
     return {**cause, "phase": problem.phase, **said, "evidence": evidence}
 
 
-def problem_text(problem: Problem, severity: Severity, stream: "Stream") -> str:
+def problem_text(problem: Problem, stream: "Stream") -> str:
     from rich.text import Text
 
-    label = Text(f"{severity}: ", "bold red" if severity == "error" else "bold yellow")
+    label = Text(f"{problem.severity}: ", "bold red" if problem.is_error else "bold yellow")
     lines = message_lines(problem.message, stream)
     if problem.cause is Cause.USAGE:
         rows = [(0, Text.assemble(label, lines.pop(0)[1]))]

@@ -8,12 +8,12 @@ from typing import BinaryIO
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.problem import Problem, WriteFailed
-from mcpprobe.protocol.frames import Frame, Kind, visible
 from mcpprobe.render import escape
-from mcpprobe.render.problems import Severity, problem_json, problem_text
+from mcpprobe.render.problems import problem_json, problem_text
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dump
+from mcpprobe.wire.frames import Frame, FrameKind, visible
 
 _SECONDS_BEFORE_SPINNER = 0.5
 
@@ -35,13 +35,13 @@ class Reporter(Observer):
         self.trace_file: BinaryIO | None = None
         self.warned = False
         self.wait: Wait | None = None
-        self.on_notification: Callable[[JsonObject], None] | None = None
+        self.notification_listener: Callable[[JsonObject], None] | None = None
         self._is_following_task = False
         self._last_stderr = ""
         self._has_failed = False
         self._origin: float | None = None
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         """For the next command on the same connection."""
         self.warned = self._has_failed = self._is_following_task = False
         self.wait, self._last_stderr = None, ""
@@ -50,19 +50,19 @@ class Reporter(Observer):
     def _for_scripts(self) -> bool:
         return self.json and not self.terminal.stderr.is_terminal
 
-    def saw(self, frame: Frame) -> None:
+    def on_frame(self, frame: Frame) -> None:
         self._origin = self._origin or frame.at
         if self.trace or self.trace_file:
             self._trace(frame, self._origin)
-        if frame.kind is Kind.STDERR and (self.verbose or self.terminal.stderr.is_terminal):
+        if frame.kind is FrameKind.STDERR and (self.verbose or self.terminal.stderr.is_terminal):
             line = words.uncoloured(visible(frame.data)).rstrip("\r")
             self._last_stderr = line.strip() or self._last_stderr
             if self.verbose and not self.trace:
                 self.terminal.note(f"stderr: {line}")
 
     def _trace(self, frame: Frame, origin: float) -> None:
-        from mcpprobe.recording.format import masked, to_json
         from mcpprobe.render.trace import headline, trace_lines
+        from mcpprobe.wire.recordings.format import masked, to_json
 
         frame = masked(frame, self.terminal.secrets)
         if self.trace_file:
@@ -76,10 +76,10 @@ class Reporter(Observer):
         for line, style in trace_lines(frame, origin) if self.trace else ():
             self.terminal.note(line, style)
 
-    def notified(self, notification: JsonObject) -> None:
+    def on_notification(self, notification: JsonObject) -> None:
         params = as_object(notification.get("params"))
-        if self.on_notification:
-            self.on_notification(notification)
+        if self.notification_listener:
+            self.notification_listener(notification)
         if notification["method"] == "notifications/progress" and self.wait:
             done, total = params.get("progress"), params.get("total")
             self.wait.aside = as_text(params.get("message"))
@@ -94,12 +94,12 @@ class Reporter(Observer):
         elif notification["method"] == "notifications/message" and self.verbose and not self.trace:
             self.terminal.note(log_line(params))
 
-    def awaiting(self, method: str | None) -> None:
+    def on_wait(self, method: str | None) -> None:
         if not self._is_following_task:
             is_wait = method not in (None, "subscriptions/listen")
             self.wait = Wait(f"Waiting for the reply to {method}") if is_wait else None
 
-    def working(self, status: str | None) -> None:
+    def on_task_status(self, status: str | None) -> None:
         if not self._is_following_task or status is None:
             self.wait = None if status is None else Wait("Following the task")
         self._is_following_task = status is not None
@@ -108,18 +108,18 @@ class Reporter(Observer):
 
     def warn(self, problem: Problem) -> None:
         self.warned = True
-        self._report(problem, "warning")
+        self._report(problem.as_warning())
 
-    def failing(self, problem: Problem) -> None:
+    def on_failure(self, problem: Problem) -> None:
         # The error must be the last line, so it waits if more lines may come.
         if not (self.trace or self.verbose):
             self.fail(problem)
 
     def fail(self, problem: Problem) -> None:
-        self._report(problem, "error")
+        self._report(problem.as_error())
         self._has_failed = True
 
-    def confess(self) -> None:
+    def report_bug(self) -> None:
         """Report the exception that is being handled, which is a bug."""
         import traceback
 
@@ -165,16 +165,15 @@ class Reporter(Observer):
         label = f"{self.wait.label} ({waited:.0f} s)"
         self.terminal.spinner.draw(label, self.wait.aside or self._last_stderr, self.wait.fraction)
 
-    def _report(self, problem: Problem, severity: Severity) -> None:
+    def _report(self, problem: Problem) -> None:
         stderr = self.terminal.stderr
         if self._has_failed:
             return
         if self._for_scripts:
-            self.terminal.tell(
-                stderr.json({severity: problem_json(problem, self.terminal.secrets, severity)})
-            )
+            document = problem_json(problem, self.terminal.secrets, with_evidence=problem.is_error)
+            self.terminal.tell(stderr.json({problem.severity.value: document}))
         else:
-            self.terminal.tell(problem_text(problem, severity, stderr))
+            self.terminal.tell(problem_text(problem, stderr))
 
 
 def log_line(params: JsonObject) -> str:

@@ -13,13 +13,13 @@ from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
 from mcpprobe.render.tables import Columns, cell
 from mcpprobe.render.terminal import Stream
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.secrets import Secrets
 
 if TYPE_CHECKING:
-    from mcpprobe.hosts.adoption import Assessment, HostTotal
-    from mcpprobe.hosts.doctor import Checkup
+    from mcpprobe.doctor.adoption import Assessment, HostTotal
+    from mcpprobe.doctor.checkup import Checkup
 
 NONE_TRIED = "No server was tried, so --strict fails this run."
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}

@@ -11,12 +11,12 @@ from mcpprobe.render.call_lines import request_words
 from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
 from mcpprobe.render.terminal import Stream
-from mcpprobe.testing.expectations import Unmet
-from mcpprobe.testing.runner import ScenarioResult
-from mcpprobe.testing.scenario import ScenarioStep
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.suites.expectations import Unmet
+from mcpprobe.suites.runner import ScenarioResult
+from mcpprobe.suites.scenario import ScenarioStep
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
-from mcpprobe.text.secrets import Secrets
 
 _UNMET = "unexpected-result"
 _MARGIN = 12

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from mcpprobe.model.problem import WriteFailed
 from mcpprobe.render import escape
+from mcpprobe.secrets.registry import MASK, Secrets
 from mcpprobe.text.jsontext import Json
-from mcpprobe.text.secrets import MASK, Secrets
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.process import describe_exit
-from mcpprobe.protocol.frames import Frame, Kind, visible
-from mcpprobe.protocol.http_parts import status_line
+from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.http_parts import status_line
 
 _MARKS = {
-    Kind.START: ("*", "yellow"),
-    Kind.EXIT: ("*", "yellow"),
-    Kind.SENT: (">", "cyan"),
-    Kind.RECEIVED: ("<", "green"),
-    Kind.STDERR: ("!", "dim"),
-    Kind.HTTP_REQUEST: (">", "bold cyan"),
-    Kind.HTTP_RESPONSE: ("<", "bold green"),
+    FrameKind.START: ("*", "yellow"),
+    FrameKind.EXIT: ("*", "yellow"),
+    FrameKind.SENT: (">", "cyan"),
+    FrameKind.RECEIVED: ("<", "green"),
+    FrameKind.STDERR: ("!", "dim"),
+    FrameKind.HTTP_REQUEST: (">", "bold cyan"),
+    FrameKind.HTTP_RESPONSE: ("<", "bold green"),
 }
 
 
 def headline(frame: Frame) -> str:
     """Words for a frame that has no bytes of its own."""
     match frame.kind:
-        case Kind.EXIT:
+        case FrameKind.EXIT:
             return describe_exit(frame.detail["status"])
-        case Kind.HTTP_REQUEST:
+        case FrameKind.HTTP_REQUEST:
             return f"{frame.detail['method']} {frame.detail['url']}"
-        case Kind.HTTP_RESPONSE:
+        case FrameKind.HTTP_RESPONSE:
             return status_line(frame.detail["status"])
     return ""
 
@@ -35,9 +35,9 @@ def trace_lines(frame: Frame, origin: float) -> Iterator[tuple[str, str]]:
         return
     (mark, style), detail = _MARKS[frame.kind], frame.detail
     text = headline(frame) or visible(frame.data)
-    if frame.kind is Kind.START:
+    if frame.kind is FrameKind.START:
         text = f"started {text} (pid {detail['pid']})"
-    elif frame.kind is Kind.STDERR:
+    elif frame.kind is FrameKind.STDERR:
         text = "stderr: " + text.rstrip("\r")
     elif "sseEvent" in detail:
         numbered = f" (id {detail['sseId']})" if "sseId" in detail else ""

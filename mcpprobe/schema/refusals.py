@@ -7,7 +7,7 @@ from decimal import Decimal
 from json import dumps
 
 from jsonschema_rs import ValidationError
-from jsonschema_rs import ValidationErrorKind as Kind
+from jsonschema_rs import ValidationErrorKind as FrameKind
 
 from mcpprobe.schema import walk
 from mcpprobe.text import words
@@ -45,7 +45,7 @@ class Refusals:
 
     def of(self, error: ValidationError, depth: int = 0) -> list[Refusal]:
         path, kind = tuple(error.instance_path), error.kind
-        if isinstance(kind, Kind.AnyOf | Kind.OneOfNotValid):
+        if isinstance(kind, FrameKind.AnyOf | FrameKind.OneOfNotValid):
             if depth > _DEEPEST_UNION:
                 return [Refusal(path, "it is nested too deep to say what is wrong")]
             variants = [
@@ -56,17 +56,17 @@ class Refusals:
                 for index, errors in enumerate(kind.context)
             ]
             return _of_union(path, error.instance, variants)
-        if isinstance(kind, Kind.PropertyNames):
+        if isinstance(kind, FrameKind.PropertyNames):
             return [Refusal(path, f"the key {each.text}") for each in self.of(kind.error, depth)]
-        if isinstance(kind, Kind.Enum):
+        if isinstance(kind, FrameKind.Enum):
             return [_none_of(path, error.instance, kind.options)]
-        if isinstance(kind, Kind.Constant):
+        if isinstance(kind, FrameKind.Constant):
             return [_none_of(path, error.instance, [kind.expected_value])]
-        if isinstance(kind, Kind.Type):
+        if isinstance(kind, FrameKind.Type):
             return [_none_of(path, error.instance, [], kind.types)]
         # zod writes `undefined` as {"not": {}}.
-        is_final = isinstance(kind, Kind.FalseSchema) or (
-            isinstance(kind, Kind.Not) and kind.schema in ({}, True)
+        is_final = isinstance(kind, FrameKind.FalseSchema) or (
+            isinstance(kind, FrameKind.Not) and kind.schema in ({}, True)
         )
         return [Refusal(path, words.clip(error.message, _LONGEST_QUOTE), is_final=is_final)]
 

@@ -1,1 +1,1 @@
-"""Text in and out: JSON, masking and wording. It knows nothing of MCP."""
+"""Text in and out: JSON, quoting and wording. It knows nothing of MCP."""

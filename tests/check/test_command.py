@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from docs.generate import RULES_PAGE, rule_reference
-from mcpprobe.cli.naming import BUNDLED
+from mcpprobe.cli.targets import BUNDLED
 from tests.servers.exemplary_web import ExemplaryWeb
 from tests.servers.faulty import Healthy
 from tests.support.running import faulty, script

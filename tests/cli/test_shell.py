@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from mcpprobe.cli.repl.grammar import split_unfinished
-from mcpprobe.cli.repl.history import may_hold_credential
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.cli.shell.grammar import split_unfinished
+from mcpprobe.cli.shell.history import may_hold_credential
+from mcpprobe.secrets.registry import Secrets
 from tests.support.running import faulty, script
 
 
@@ -87,7 +87,7 @@ def test_an_abandoned_calls_question_is_never_accepted(mcpprobe, named, options)
 
 def test_only_a_shell_on_a_terminal_imports_the_prompts_library(mcpprobe):
     run = mcpprobe("shell", *faulty(), stdin=b"tools", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "mcpprobe.cli.repl.interpreter" in run.err
+    assert "mcpprobe.cli.shell.interpreter" in run.err
     assert "prompt_toolkit" not in run.err
 
 

@@ -6,8 +6,8 @@ import sys
 from contextlib import asynccontextmanager
 
 from mcpprobe.client.client import Client
-from mcpprobe.connect.fresh import connect
-from mcpprobe.connect.observer import Observer, Quiet
+from mcpprobe.connect.direct import connect
+from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.model.target import HttpTarget, Settings, StdioTarget
 from mcpprobe.schema.arguments import Arguments
 from tests.servers.faulty import FAULTS, tool
@@ -31,7 +31,7 @@ assert state() == before, state()
 
 @asynccontextmanager
 async def client_of(target):
-    async with connect(target, Settings(), Quiet(Observer())) as connection:
+    async with connect(target, Settings(), WarningCollector(Observer())) as connection:
         yield Client(connection)
 
 

@@ -5,7 +5,7 @@ import os
 import httpx2
 import pytest
 
-from mcpprobe.connect.proxies import proxy_for
+from mcpprobe.connect.http.proxies import proxy_for
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from mcpprobe.diagnose.hints import advised, explain
 from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.protocol.flaws import Exited, Output
+from mcpprobe.wire.flaws import Exited, Output
 from tests.support.staging import staged
 
 NPX = "/home/u/.npm/_npx/0a1b/node_modules"

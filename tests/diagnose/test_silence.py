@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mcpprobe.recording.format import from_json
+from mcpprobe.wire.recordings.format import from_json
 from tests.support.replay import judgements
 from tests.support.running import said, script
 

@@ -5,7 +5,7 @@ from random import Random
 import jsonschema_rs
 import pytest
 
-from mcpprobe.testing.argument_plan import ArgumentPlan, NoArguments
+from mcpprobe.fuzz.argument_plan import ArgumentPlan, NoArguments
 
 TREE = {"type": "object", "properties": {"kids": {"type": "array", "items": {"$ref": "#/$defs/t"}}}}
 TERM = {"$ref": "#/$defs/sum"}

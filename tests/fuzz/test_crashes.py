@@ -1,7 +1,7 @@
 import pytest
 
 from mcpprobe.client.client import Call
-from mcpprobe.testing.crashes import crash_in_result
+from mcpprobe.fuzz.crashes import crash_in_result
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "s.py", line 3, in t\n    run()\n'
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mcpprobe.hosts.packages import unpinned
+from mcpprobe.doctor.unpinned import unpinned
 from tests.hosts.test_configs import pytestmark, save  # noqa: F401
 from tests.support.running import faulty
 

@@ -6,8 +6,8 @@ from dataclasses import fields
 
 import pytest
 
-from mcpprobe.hosts.manners import MANNER_PROVENANCE, MANNERS
-from mcpprobe.model.manner import Manner
+from mcpprobe.hosts.behaviours import BEHAVIOURS, MANNER_PROVENANCE
+from mcpprobe.model.host_behaviour import HostBehaviour
 from tests.servers import misbehaving
 from tests.servers.misbehaving import GOOD, HELLO
 
@@ -125,6 +125,8 @@ def test_where_it_cannot_apply(mcpprobe, arguments, said):
 
 
 def test_each_stated_fact_says_how_it_is_known():
-    for host, manner in MANNERS.items():
-        stated = {each.name for each in fields(Manner) if getattr(manner, each.name) is not None}
+    for host, behaviour in BEHAVIOURS.items():
+        stated = {
+            each.name for each in fields(HostBehaviour) if getattr(behaviour, each.name) is not None
+        }
         assert stated - {"title"} <= MANNER_PROVENANCE[host].keys()

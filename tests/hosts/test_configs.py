@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mcpprobe.hosts.locations import Machine
+from mcpprobe.config.locations import Machine
 from mcpprobe.hosts.profiles import HOSTS
 from tests.support.running import SERVERS
 from tests.support.terminal import OnTerminal

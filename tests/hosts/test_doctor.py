@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mcpprobe.hosts import configs, locations
+from mcpprobe.config import discovery, locations
 from tests.hosts.real.scenes_faults import address
 from tests.hosts.test_configs import FILES, pytestmark, save  # noqa: F401
 from tests.servers import misbehaving
@@ -176,7 +176,7 @@ def test_geminis_system_file_wins_if_it_is_roots(mcpprobe, monkeypatch, is_roots
     monkeypatch.setenv("GEMINI_CLI_HOME", str(mcpprobe.home))
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(system))
     monkeypatch.setattr(locations, "_is_roots_alone", lambda file: is_roots)
-    [found] = configs.named(configs.read_configs(None), "gemini:it")
+    [found] = discovery.named(discovery.read_configs(None), "gemini:it")
     assert found.definition.command[0] == winner
 
 

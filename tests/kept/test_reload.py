@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from mcpprobe.connect.source_tree import SourceTree
+from mcpprobe.connect.reload.source_tree import SourceTree
 from mcpprobe.model.target import StdioTarget
 from tests.connect.test_processes import is_running
 from tests.support.running import ROOT, SERVERS, faulty, wait_until

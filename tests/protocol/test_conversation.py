@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpprobe.protocol import flaws
-from mcpprobe.protocol.conversation import Exchange, Side, Warned
-from mcpprobe.protocol.frames import Frame, Kind
-from mcpprobe.protocol.http_parts import EventStream
-from mcpprobe.protocol.over_http import HttpConversation
-from mcpprobe.protocol.over_stdio import StdioConversation
+from mcpprobe.wire import flaws
+from mcpprobe.wire.conversation import Exchange, Side, Warned
+from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.http_conversation import HttpConversation
+from mcpprobe.wire.http_parts import EventStream
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 either_side = pytest.mark.parametrize("asker", Side)
 
@@ -22,7 +22,7 @@ def encoded(**members):
 
 class Talk(StdioConversation):
     def say(self, side, **members):
-        kind = Kind.SENT if side is Side.CLIENT else Kind.RECEIVED
+        kind = FrameKind.SENT if side is Side.CLIENT else FrameKind.RECEIVED
         self.feed(Frame("c", kind, 1, encoded(**members)))
 
     def taken(self, sort):
@@ -98,10 +98,10 @@ def test_a_wrong_id_is_blamed_only_after_a_wait():
 def test_a_call_may_outlive_a_gateway_that_gave_up(status, is_owed):
     talk = HttpConversation()
     for kind, data, detail in [
-        (Kind.HTTP_REQUEST, b"", {"method": "POST", "url": "http://h/", "headers": {}}),
-        (Kind.SENT, encoded(id=1, method="tools/call"), {}),
-        (Kind.HTTP_RESPONSE, b"", {"status": status, "headers": {}}),
-        (Kind.HTTP_END, b"", {}),
+        (FrameKind.HTTP_REQUEST, b"", {"method": "POST", "url": "http://h/", "headers": {}}),
+        (FrameKind.SENT, encoded(id=1, method="tools/call"), {}),
+        (FrameKind.HTTP_RESPONSE, b"", {"status": status, "headers": {}}),
+        (FrameKind.HTTP_END, b"", {}),
     ]:
         talk.feed(Frame("c", kind, 1, data, detail))
     assert (talk.waiting[Side.CLIENT], bool(talk.owed)) == ({}, is_owed)

@@ -3,9 +3,9 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpprobe.protocol.conversation import Exchange
-from mcpprobe.protocol.frames import Frame, Kind, Pipes
-from mcpprobe.protocol.over_stdio import StdioConversation
+from mcpprobe.wire.conversation import Exchange
+from mcpprobe.wire.frames import Frame, FrameKind, Pipes
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 REPLY = b'{"jsonrpc": "2.0", "id": 1, "result": {"a": "\xc3\xa9"}}'
 PIECES = [
@@ -21,9 +21,9 @@ def verdict(chunks):
     pipes = Pipes(
         lambda kind, data, at=0, **detail: conversation.feed(Frame("c", kind, at, data, detail))
     )
-    pipes.feed(Kind.SENT, b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n', 0)
+    pipes.feed(FrameKind.SENT, b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n', 0)
     for chunk in chunks:
-        pipes.feed(Kind.RECEIVED, chunk, 0)
+        pipes.feed(FrameKind.RECEIVED, chunk, 0)
     pipes.report_stalls(0)
     conversation.tick(10)
     conversation.flush()

@@ -10,7 +10,7 @@ import jsonschema_rs
 import pytest
 
 from mcpprobe.model.spec import MODERN, REVISIONS
-from mcpprobe.protocol.types import result_mismatches
+from mcpprobe.wire.types import result_mismatches
 
 # A folder with each revision's schema.json, named REVISION.schema.json.
 SPEC = os.environ.get("MCPPROBE_SPEC_SCHEMAS")

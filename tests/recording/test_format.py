@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpprobe.protocol.frames import Frame, Kind
-from mcpprobe.protocol.over_stdio import StdioConversation
-from mcpprobe.recording.format import from_json, masked, to_json
 from mcpprobe.render import escape
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import jsontext
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.recordings.format import from_json, masked, to_json
+from mcpprobe.wire.stdio_conversation import StdioConversation
 
 ORIGIN = 1000.0
 VALUES = [
@@ -26,7 +26,7 @@ SHAPES = [
 data = st.binary(max_size=20) | st.builds(
     bytes.__mod__, st.sampled_from(SHAPES), st.sampled_from(VALUES)
 )
-kinds = st.sampled_from([Kind.SENT, Kind.RECEIVED, Kind.STDERR])
+kinds = st.sampled_from([FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR])
 
 
 def read_back(frame):
@@ -46,7 +46,7 @@ def events_of(frames):
 
 @pytest.mark.parametrize("value", VALUES, ids=lambda value: ascii(value[:12]))
 def test_each_spelling_survives(value):
-    frames = [Frame("c", Kind.RECEIVED, ORIGIN, shape % value) for shape in SHAPES]
+    frames = [Frame("c", FrameKind.RECEIVED, ORIGIN, shape % value) for shape in SHAPES]
     assert list(map(read_back, frames)) == frames
 
 
@@ -60,5 +60,5 @@ def test_any_conversation_survives(pieces):
 
 def test_details_survive():
     detail = {"call": 3, "sseEvent": "message", "sseId": "7"}
-    frame = Frame("c", Kind.RECEIVED, ORIGIN, b"{\n}", detail)
+    frame = Frame("c", FrameKind.RECEIVED, ORIGIN, b"{\n}", detail)
     assert read_back(frame) == frame

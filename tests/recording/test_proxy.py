@@ -12,12 +12,12 @@ import pytest
 
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.protocol.conversation import Exchange
-from mcpprobe.protocol.http_parts import HttpCall
-from mcpprobe.recording.detour import Detour, EndpointRewriter
-from mcpprobe.recording.format import from_json
-from mcpprobe.recording.review import Judgement, Review
-from mcpprobe.recording.switchboard import Switchboard
+from mcpprobe.record.session_router import Switchboard
+from mcpprobe.record.url_rewriter import Detour, EndpointRewriter
+from mcpprobe.show.server_checks import Judgement, Review
+from mcpprobe.wire.conversation import Exchange
+from mcpprobe.wire.http_parts import HttpCall
+from mcpprobe.wire.recordings.format import from_json
 from tests.servers.web import Request
 from tests.support.serving import free_port, serving
 

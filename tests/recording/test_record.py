@@ -117,8 +117,8 @@ def test_a_bad_disk_does_not_disturb_the_server(mcpprobe, output):
 @pytest.mark.parametrize("broken", ["add_arguments", "mask"])
 def test_a_bug_does_not_disturb_the_server(mcpprobe, broken):
     program = f"""
-from mcpprobe.recording.stand_in import stand_in
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.record.stdio_recorder import stand_in
+from mcpprobe.secrets.registry import Secrets
 Secrets.{broken} = None
 stand_in(["cat"], "r.jsonl")
 """
@@ -154,7 +154,7 @@ def test_usage(mcpprobe, arguments):
 def test_neither_the_sdk_nor_typer_is_imported(mcpprobe):
     run = mcpprobe("record", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
-    assert "mcpprobe.recording.stand_in" in imported
+    assert "mcpprobe.record.stdio_recorder" in imported
     assert not imported & {"mcp", "mcp_types", "typer", "rich", "asyncio"}
 
 

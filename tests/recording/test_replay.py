@@ -3,11 +3,11 @@ import json
 import pytest
 
 from mcpprobe.model.spec import META_SUBSCRIPTION, META_VERSION, MODERN
-from mcpprobe.protocol.frames import Frame, Kind
-from mcpprobe.recording.format import to_json
-from mcpprobe.recording.player import Player, play_lines
-from mcpprobe.recording.repertoire import Repertoire
-from mcpprobe.recording.takes import takes_in
+from mcpprobe.replay.exchanges import takes_in
+from mcpprobe.replay.index import ReplayIndex
+from mcpprobe.replay.player import Player, play_lines
+from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.recordings.format import to_json
 from tests.support.running import MCPPROBE, faulty, script
 
 NEW = {META_VERSION: MODERN}
@@ -31,11 +31,11 @@ def note(name, **params):
 
 
 def sent(message):
-    return Kind.SENT, json.dumps(message).encode()
+    return FrameKind.SENT, json.dumps(message).encode()
 
 
 def got(message):
-    return Kind.RECEIVED, json.dumps(message).encode()
+    return FrameKind.RECEIVED, json.dumps(message).encode()
 
 
 def pair(asked, **result):
@@ -48,7 +48,7 @@ def repertoire(*connections):
         for number, lines in enumerate(connections)
         for kind, data in lines
     )
-    return Repertoire(takes_in(frames))
+    return ReplayIndex(takes_in(frames))
 
 
 def playing(*connections):
@@ -171,7 +171,7 @@ def test_a_modern_recording_serves_an_older_client():
 def test_lines_keep_their_digits_and_bad_ones_get_errors():
     line = rb'{"jsonrpc":"2.0","id":1,"result":{"n":[1.10,1e400],"s":"\ud800"}}'
     written, lines = [], [b"{\n", b"\r\n", b"[]\n", sent(call())[1] + b"\r\n"]
-    play_lines(repertoire([sent(call()), (Kind.RECEIVED, line)]), lines, written.append)
+    play_lines(repertoire([sent(call()), (FrameKind.RECEIVED, line)]), lines, written.append)
     assert [json.loads(each)["error"]["code"] for each in written[:2]] == [-32700, -32600]
     assert written[2:] == [line + b"\n"]
 

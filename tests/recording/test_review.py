@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from mcpprobe.protocol.frames import Frame, Kind
+from mcpprobe.wire.frames import Frame, FrameKind
 from tests.recording.retrace import STORED, TRACES
 from tests.support.replay import causes_in, judgements
 
@@ -21,5 +21,7 @@ def test_fault(fault):
     ("code", "cause"), [(errno.EACCES, "not-executable"), (errno.ENOENT, "command-not-found")]
 )
 def test_a_launch_on_another_machine(code, cause):
-    frame = Frame("c", Kind.NOT_STARTED, 0, b"/nonesuch/server", {"errno": code, "strerror": "No"})
+    frame = Frame(
+        "c", FrameKind.NOT_STARTED, 0, b"/nonesuch/server", {"errno": code, "strerror": "No"}
+    )
     assert [each.problem.cause.id for each in judgements([frame])] == [cause]

@@ -6,18 +6,19 @@ import os
 import pytest
 
 from mcpprobe import files
-from mcpprobe.protocol.frames import Frame, Kind
-from mcpprobe.recording import gathered, store, writer
-from mcpprobe.recording.format import from_json
-from mcpprobe.recording.redaction import LARGE
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.record import gathered, writer
+from mcpprobe.record.redaction import LARGE
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.recordings import store
+from mcpprobe.wire.recordings.format import from_json
 
 SECRET = 'hunter2"x\\9é-Zq'
 
 
 @pytest.fixture
 def kept(tmp_path):
-    def record(*messages, kind=Kind.SENT):
+    def record(*messages, kind=FrameKind.SENT):
         recording = writer.Recording(str(file := tmp_path / "r.jsonl"), Secrets())
         for each in messages:
             data = each if isinstance(each, bytes) else json.dumps(each).encode()
@@ -84,7 +85,7 @@ def test_what_only_mentions_a_credential_stays_whole(kept):
 
 def test_a_password_that_is_a_word_or_a_number_spoils_no_message(kept):
     reply = {"id": 1234, "result": {"content": [{"type": "text", "text": "is text"}], "n": 1234}}
-    _, after = kept({"password": "text", "pin": 1234}, reply, kind=Kind.RECEIVED)
+    _, after = kept({"password": "text", "pin": 1234}, reply, kind=FrameKind.RECEIVED)
     assert json.loads(after) == {
         "id": 1234,
         "result": {"content": [{"type": "text", "text": "is ***"}], "n": 0},

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 
 from mcpprobe.diff.masks import with_bare_masks_filled
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.secrets.registry import Secrets
 from tests.servers.telltale import Telltale
 from tests.support.running import faulty, script
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import BaseModel, Field, create_model
 
-from mcpprobe.diagnose.vetting import output_mismatch
+from mcpprobe.diagnose.results import output_mismatch
 from mcpprobe.schema.validate import Validator, violations
 from mcpprobe.text.jsontext import parse
 

@@ -114,7 +114,7 @@ class Exemplary:
         if not isinstance(method, str):
             return self.send(id=None, error={"code": -32600, "message": "Invalid request"})
         if "id" not in message:
-            return self.notified(method)
+            return self.on_notification(method)
         reply_id = self.unless("jsonrpc/id-echo", message["id"], str(message["id"]))
         try:
             self.is_modern = method != "initialize" and ("_meta" in params or self.is_modern_only)
@@ -155,7 +155,7 @@ class Exemplary:
             **result,
         }
 
-    def notified(self, method):
+    def on_notification(self, method):
         if self.sin == "jsonrpc/notification-silent":
             self.send(id=None, error={"code": -32601, "message": "Unknown"})
         if (self.sin, method) == ("jsonrpc/cancel-unknown", "notifications/cancelled"):

@@ -104,14 +104,14 @@ class AnswersCancellation(Healthy, name="answers-cancellation"):
         if "content" not in message.get("result", {}):
             super().send(message)
 
-    def notified(self, message):
+    def on_notification(self, message):
         if message["method"] == "notifications/cancelled":
             error = {"code": 0, "message": "Request cancelled"}
             self.send({"id": message["params"]["requestId"], "error": error})
 
 
 class AnswersWithZero(Healthy, name="answers-with-zero"):
-    def notified(self, message):
+    def on_notification(self, message):
         self.send({"id": 0, "result": {}})
         time.sleep(0.8)
 

@@ -1,8 +1,8 @@
 """Judging a trace file, with no process and no clock."""
 
-from mcpprobe.recording.format import from_json
-from mcpprobe.recording.review import Judgement, Review
+from mcpprobe.show.server_checks import Judgement, Review
 from mcpprobe.text import jsontext
+from mcpprobe.wire.recordings.format import from_json
 
 
 def judgements(frames):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpprobe.testing.latencies import Latencies
-from mcpprobe.testing.pulse import Pulse
+from mcpprobe.bench.latencies import Latencies
+from mcpprobe.bench.loop_lag import Pulse
 from tests.support.running import faulty, script, wait_until
 from tests.support.terminal import OnTerminal
 

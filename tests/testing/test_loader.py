@@ -7,12 +7,12 @@ import jsonschema_rs
 import pytest
 
 from mcpprobe.model.problem import UsageError
-from mcpprobe.testing import loader
-from mcpprobe.testing.yaml_nodes import read_yaml
+from mcpprobe.suites import loader
+from mcpprobe.suites.yaml_nodes import read_yaml
 from mcpprobe.text.jsontext import dump
 from tests.support.running import ROOT
 
-SCHEMA = json.loads(files("mcpprobe.testing").joinpath("test-file.schema.json").read_bytes())
+SCHEMA = json.loads(files("mcpprobe.suites").joinpath("test-file.schema.json").read_bytes())
 
 
 def step(*lines):

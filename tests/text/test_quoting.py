@@ -1,8 +1,8 @@
 import pytest
 
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import quoting
 from mcpprobe.text.quoting import ShellSyntax
-from mcpprobe.text.secrets import Secrets
 
 OLD, NEW, CMD = ShellSyntax.WINDOWS_POWERSHELL, ShellSyntax.POWERSHELL_7, ShellSyntax.CMD
 

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
-from mcpprobe.text.secrets import Secrets
 
 ESCAPES = {
     "none": lambda text: text,

@@ -4,7 +4,7 @@ import pytest
 from rich.text import Text
 
 from mcpprobe.render.terminal import Stream
-from mcpprobe.text.secrets import Secrets
+from mcpprobe.secrets.registry import Secrets
 
 
 class Screen(io.TextIOWrapper):

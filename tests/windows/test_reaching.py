@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import trustme
 import truststore
 
-from mcpprobe.connect.tls import anonymous_context
+from mcpprobe.connect.http.tls import anonymous_context
 from mcpprobe.model.target import HttpTarget
 
 
@@ -31,7 +31,7 @@ def test_cacert_adds_to_the_authorities_of_the_system(mcpprobe, web, tmp_path):
 
 def test_for_macos_cacert_keeps_the_context_that_asks_the_system(tmp_path, monkeypatch):
     """httpx2 makes the same kind of context here as it does there."""
-    monkeypatch.setattr("mcpprobe.connect.tls.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("mcpprobe.connect.http.tls.sys", SimpleNamespace(platform="darwin"))
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     trustme.CA().cert_pem.write_to_path(file := str(tmp_path / "ca.pem"))

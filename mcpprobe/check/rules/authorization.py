@@ -7,9 +7,9 @@ from mcpprobe.check.facts import Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import Faults, only_if
 from mcpprobe.model.spec import MODERN, V2025_03, V2025_06, V2025_11
-from mcpprobe.protocol.http_parts import is_same_origin
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.wire.http_parts import is_same_origin
 
 _DISCOVERY = "basic/authorization#authorization-server-discovery"
 _WELL_KNOWN = ("metadata at the path", "metadata at the root")

@@ -15,10 +15,10 @@ from mcpprobe.model.spec import (
     TOOLS,
     ListKind,
 )
-from mcpprobe.protocol.shapes import Mismatch
-from mcpprobe.protocol.types import result_mismatches
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_text, dig, format_path
+from mcpprobe.wire.shapes import Mismatch
+from mcpprobe.wire.types import result_mismatches
 
 Faults = Iterator[Fault]
 

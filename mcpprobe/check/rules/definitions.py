@@ -26,7 +26,7 @@ from mcpprobe.model.spec import (
     TOOLS,
     V2025_06,
     V2025_11,
-    Code,
+    ErrorCode,
 )
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dig
@@ -124,7 +124,7 @@ def name_unique(facts: Facts) -> Faults:
 )
 def header_annotation(facts: Facts) -> Faults:
     """`x-mcp-header` is a unique HTTP token, on a string, integer or boolean property."""
-    from mcpprobe.connect.headers import annotation_fault
+    from mcpprobe.connect.http.mcp_headers import annotation_fault
 
     for tool in definitions(facts):
         if fault := annotation_fault(tool.get("inputSchema")):
@@ -166,10 +166,10 @@ def resource_uri(facts: Facts) -> Faults:
                 yield Fault(place(kind, item), f"is not {what}", WARNING if is_iri else ERROR)
 
 
-def _missing_resource(facts: Facts, code: Code) -> Faults:
+def _missing_resource(facts: Facts, code: ErrorCode) -> Faults:
     only_if(facts.declares("resources"))
     only_if(not any(name.startswith("{") for name in facts.listings[TEMPLATES].names))
-    is_usual = facts.reply("missing resource").code in (Code.INVALID_PARAMS, 0)
+    is_usual = facts.reply("missing resource").code in (ErrorCode.INVALID_PARAMS, 0)
     level = NOTE if is_usual and facts.revision != MODERN else None
     faults = expect_error(facts, "missing resource", "a made-up URI", code, level=level)
     return habit_of(facts, faults, *Sdk, when=is_usual)
@@ -185,7 +185,7 @@ def _missing_resource(facts: Facts, code: Code) -> Faults:
 )
 def not_found(facts: Facts) -> Faults:
     """A resource that does not exist gets -32602."""
-    return _missing_resource(facts, Code.INVALID_PARAMS)
+    return _missing_resource(facts, ErrorCode.INVALID_PARAMS)
 
 
 @rule(
@@ -198,7 +198,7 @@ def not_found(facts: Facts) -> Faults:
 )
 def not_found_legacy(facts: Facts) -> Faults:
     """A resource that does not exist gets -32002. The official SDKs' codes are a note."""
-    return _missing_resource(facts, Code.RESOURCE_NOT_FOUND)
+    return _missing_resource(facts, ErrorCode.RESOURCE_NOT_FOUND)
 
 
 @rule(
@@ -232,7 +232,7 @@ def prompt_errors(facts: Facts) -> Faults:
     only_if(facts.declares("prompts"))
     for probe in ("unknown prompt", "missing argument"):
         if probe in facts.replies:
-            faults = expect_error(facts, probe, in_words(probe), Code.INVALID_PARAMS)
+            faults = expect_error(facts, probe, in_words(probe), ErrorCode.INVALID_PARAMS)
             yield from habit_of(facts, faults, Sdk.PYTHON_1, when=facts.reply(probe).code == 0)
 
 

@@ -8,11 +8,11 @@ from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule
 from mcpprobe.check.rules.common import Faults, diagnosed, habit_of, in_words, only_if, wrong_types
 from mcpprobe.check.sdks import Sdk
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.spec import LEGACY, MODERN, V2025_03, Code
-from mcpprobe.protocol.framing import envelope_flaw
-from mcpprobe.protocol.types import notification_mismatches
+from mcpprobe.model.spec import LEGACY, MODERN, V2025_03, ErrorCode
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import dig, dump, format_path, type_name
+from mcpprobe.wire.messages import envelope_flaw
+from mcpprobe.wire.types import notification_mismatches
 
 _ID_PROBES = ("id 0", 'id "7007"')
 _HAVE_THEIR_OWN_RULE = ("ping", "unknown method", "made-up cursor", "bad level")
@@ -155,11 +155,11 @@ def notification_silent(facts: Facts) -> Faults:
 def unknown_method(facts: Facts) -> Faults:
     """An unknown method gets -32601. An exit or -32602, which old SDKs cause, is a warning."""
     reply, what = facts.reply("unknown method"), "a made-up method"
-    if reply.code == Code.METHOD_NOT_FOUND:
+    if reply.code == ErrorCode.METHOD_NOT_FOUND:
         return
     if reply.is_death:
         yield Fault(what, "the server exited", WARNING)
-    elif reply.code == Code.INVALID_PARAMS:
+    elif reply.code == ErrorCode.INVALID_PARAMS:
         yield from habit_of(facts, [Fault(what, "got error -32602", WARNING)], Sdk.PYTHON_1)
     else:
         yield from habit_of(facts, [Fault(what, f"got {reply}")], Sdk.GO, when=reply.is_bare_status)
@@ -174,7 +174,10 @@ def unknown_method(facts: Facts) -> Faults:
 def malformed(facts: Facts) -> Faults:
     """Broken JSON gets -32700, and an invalid request -32600. If the server goes on answering,
     a wrong or missing error is only a note."""
-    for probe, code in ("broken JSON", Code.PARSE_ERROR), ("not a request", Code.INVALID_REQUEST):
+    for probe, code in (
+        ("broken JSON", ErrorCode.PARSE_ERROR),
+        ("not a request", ErrorCode.INVALID_REQUEST),
+    ):
         if probe not in facts.aftermath:
             raise NotRun("the test request could not be sent")
         codes = [dig(each, "error", "code") for each in facts.aftermath[probe] if "error" in each]
@@ -250,12 +253,12 @@ def reserved_codes(facts: Facts) -> Faults:
     for method, error in facts.errors():
         code = error.get("code")
         is_misused: dict[int, bool] = {
-            Code.HEADER_MISMATCH: facts.transport == "stdio",
-            Code.MISSING_CAPABILITY: dig(error, "data", "requiredCapabilities") is None,
-            Code.UNSUPPORTED_VERSION: dig(error, "data", "requested") == MODERN,
+            ErrorCode.HEADER_MISMATCH: facts.transport == "stdio",
+            ErrorCode.MISSING_CAPABILITY: dig(error, "data", "requiredCapabilities") is None,
+            ErrorCode.UNSUPPORTED_VERSION: dig(error, "data", "requested") == MODERN,
         }
         if isinstance(code, int) and (
-            code == Code.RESOURCE_NOT_FOUND or -32099 <= code <= -32023 or is_misused.get(code)
+            code == ErrorCode.RESOURCE_NOT_FOUND or -32099 <= code <= -32023 or is_misused.get(code)
         ):
             yield Fault(method, f"got error {code}")
 
@@ -271,7 +274,11 @@ def legacy_codes(facts: Facts) -> Faults:
     """No error is in -32000 to -32019."""
     for method, error in facts.errors():
         code = error.get("code")
-        if isinstance(code, int) and -32019 <= code <= -32000 and code != Code.RESOURCE_NOT_FOUND:
+        if (
+            isinstance(code, int)
+            and -32019 <= code <= -32000
+            and code != ErrorCode.RESOURCE_NOT_FOUND
+        ):
             yield Fault(method, f"got error {code}")
 
 

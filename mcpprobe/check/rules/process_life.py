@@ -4,7 +4,7 @@ from mcpprobe.check.facts import Facts, NotRun
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
 from mcpprobe.check.rules.common import Faults, diagnosed
 from mcpprobe.model.problem import Cause
-from mcpprobe.protocol.framing import MISFRAMED
+from mcpprobe.wire.messages import MISFRAMED
 
 _SLOWEST_FAIR_START = 5
 """In seconds. Past this, the machine or the server is too slow to hold to a quick exit."""

@@ -12,8 +12,8 @@ from mcpprobe.model.spec import (
     V2025_03,
     V2025_11,
 )
-from mcpprobe.protocol.frames import visible
 from mcpprobe.text import words
+from mcpprobe.wire.frames import visible
 
 _SESSIONS = "basic/transports#session-management"
 

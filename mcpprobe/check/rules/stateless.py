@@ -7,7 +7,7 @@ from mcpprobe.check.probes import LISTENS
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
 from mcpprobe.check.rules.common import Faults, expect_error, only_if, wrong_types
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
-from mcpprobe.model.spec import ACKNOWLEDGED, META_SERVER_INFO, META_SUBSCRIPTION, MODERN, Code
+from mcpprobe.model.spec import ACKNOWLEDGED, META_SERVER_INFO, META_SUBSCRIPTION, MODERN, ErrorCode
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dig, dump
 
@@ -43,11 +43,11 @@ def implemented(facts: Facts) -> Faults:
 def unsupported_version(facts: Facts) -> Faults:
     """An unknown version gets -32022, with `supported` and `requested`."""
     what = f"a request for {FUTURE_VERSION}"
-    yield from expect_error(facts, "unknown version", what, Code.UNSUPPORTED_VERSION)
+    yield from expect_error(facts, "unknown version", what, ErrorCode.UNSUPPORTED_VERSION)
     reply = facts.reply("unknown version")
     data = reply.evidence.get("data")
     is_whole = as_list(dig(data, "supported")) and dig(data, "requested") == FUTURE_VERSION
-    if reply.code == Code.UNSUPPORTED_VERSION and not is_whole:
+    if reply.code == ErrorCode.UNSUPPORTED_VERSION and not is_whole:
         yield Fault(
             what, f"the error's data lacks supported or the requested version: {words.brief(data)}"
         )
@@ -62,7 +62,7 @@ def unsupported_version(facts: Facts) -> Faults:
 def required_meta(facts: Facts) -> Faults:
     """A request that lacks a required `_meta` field gets -32602."""
     what = "a request with no clientCapabilities"
-    return expect_error(facts, "missing _meta", what, Code.INVALID_PARAMS)
+    return expect_error(facts, "missing _meta", what, ErrorCode.INVALID_PARAMS)
 
 
 @modern_rule(

@@ -16,7 +16,7 @@ from mcpprobe.model.spec import (
     V2025_03,
     V2025_06,
     V2025_11,
-    Code,
+    ErrorCode,
 )
 from mcpprobe.schema import walk
 from mcpprobe.text import words
@@ -168,7 +168,10 @@ def header_validation(facts: Facts) -> Faults:
         if re.fullmatch(r"(no|another) M[Cc][Pp]-[\w-]+", probe):
             response = facts.response(probe)
             # A version in the header may be refused as unknown before it is compared.
-            codes = [Code.HEADER_MISMATCH, *[Code.UNSUPPORTED_VERSION] * probe.endswith("Version")]
+            codes = [
+                ErrorCode.HEADER_MISMATCH,
+                *[ErrorCode.UNSUPPORTED_VERSION] * probe.endswith("Version"),
+            ]
             if response.status != 400 or response.code not in codes:
                 got = f"error {words.brief(response.code)}" if response.code else "no error"
                 yield Fault(f"a request with {probe}", f"got status {response.status} and {got}")
@@ -184,7 +187,7 @@ def header_validation(facts: Facts) -> Faults:
 def header_decoding(facts: Facts) -> Faults:
     """Header names are read in any case, and a base64 `Mcp-Name` is decoded."""
     for probe in ("plain Mcp-Name", "base64 Mcp-Name", "upper-case names"):
-        if facts.response(probe).code == Code.HEADER_MISMATCH:
+        if facts.response(probe).code == ErrorCode.HEADER_MISMATCH:
             fault = Fault(f"a request with {probe}", "got error -32020")
             yield from habit_of(facts, [fault], Sdk.GO, when=probe == "base64 Mcp-Name")
 
@@ -198,7 +201,7 @@ def header_decoding(facts: Facts) -> Faults:
 def param_headers(facts: Facts) -> Faults:
     """An unknown `Mcp-Param-*` is ignored. If a tool has `x-mcp-header`, the rule is not run:
     testing that header would call the tool."""
-    if facts.response("stray parameter").code == Code.HEADER_MISMATCH:
+    if facts.response("stray parameter").code == ErrorCode.HEADER_MISMATCH:
         yield Fault("a request with a made-up Mcp-Param header", "got error -32020")
     schemas = (dig(tool, "inputSchema") for tool in facts.listing(TOOLS).items)
     if any("x-mcp-header" in each for schema in schemas for _, each in walk.subschemas(schema, ())):
@@ -217,7 +220,7 @@ def no_sessions(facts: Facts) -> Faults:
     yield from expect_status(facts, "get", "GET", 405)
     yield from expect_status(facts, "delete", "DELETE", 405)
     response = facts.response("stray session")
-    is_refused = response.status >= 400 and response.code != Code.METHOD_NOT_FOUND
+    is_refused = response.status >= 400 and response.code != ErrorCode.METHOD_NOT_FOUND
     if is_refused or SESSION_HEADER in response.headers:
         yield Fault("a request with a session id", "the id was not ignored")
 

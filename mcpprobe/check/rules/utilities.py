@@ -7,7 +7,7 @@ from mcpprobe.check.rules.common import Faults, expect_error, habit_of, only_if
 from mcpprobe.check.rules.definitions import is_meta_key
 from mcpprobe.check.sdks import Sdk
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, V2025_03, V2025_11, Code
+from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, V2025_03, V2025_11, ErrorCode
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_list, as_object, dig
 
@@ -107,7 +107,7 @@ def invalid_cursor(facts: Facts) -> Faults:
     reply = facts.reply("made-up cursor")
     level = WARNING if reply.is_death else NOTE
     faults = expect_error(
-        facts, "made-up cursor", "a made-up cursor", Code.INVALID_PARAMS, level=level
+        facts, "made-up cursor", "a made-up cursor", ErrorCode.INVALID_PARAMS, level=level
     )
     return habit_of(facts, faults, *set(Sdk) - {Sdk.GO}, when=reply.result is not None)
 
@@ -187,10 +187,10 @@ def invalid_level(facts: Facts) -> Faults:
     """An unknown log level gets -32602. The TypeScript SDK's -32603 is a note."""
     only_if(facts.declares("logging"))
     reply = facts.reply("bad level")
-    is_internal = reply.code == Code.INTERNAL_ERROR
+    is_internal = reply.code == ErrorCode.INTERNAL_ERROR
     level = NOTE if is_internal else WARNING
     faults = expect_error(
-        facts, "bad level", 'the log level "loud"', Code.INVALID_PARAMS, level=level
+        facts, "bad level", 'the log level "loud"', ErrorCode.INVALID_PARAMS, level=level
     )
     if is_internal:
         return habit_of(facts, faults, Sdk.TYPESCRIPT_1)
@@ -209,7 +209,11 @@ def completion_errors(facts: Facts) -> Faults:
     """Completion gets -32601 where it is not offered, and -32602 for an unknown prompt."""
     if facts.greeting.result is None:
         raise NotRun("the capabilities are not known")
-    codes = [Code.INVALID_PARAMS] if facts.declares("completions") else [Code.METHOD_NOT_FOUND]
+    codes = (
+        [ErrorCode.INVALID_PARAMS]
+        if facts.declares("completions")
+        else [ErrorCode.METHOD_NOT_FOUND]
+    )
     return expect_error(facts, "unknown completion", "completing a made-up prompt", *codes)
 
 
@@ -238,7 +242,9 @@ def completion_limit(facts: Facts) -> Faults:
 def unknown_task(facts: Facts) -> Faults:
     """An unknown task id gets -32602."""
     only_if(facts.declares("tasks"))
-    return expect_error(facts, "unknown task", "tasks/get for a made-up id", Code.INVALID_PARAMS)
+    return expect_error(
+        facts, "unknown task", "tasks/get for a made-up id", ErrorCode.INVALID_PARAMS
+    )
 
 
 @rule(
@@ -251,4 +257,6 @@ def unknown_task(facts: Facts) -> Faults:
 def unknown_task_of_the_extension(facts: Facts) -> Faults:
     """With the tasks extension, an unknown task id gets -32602."""
     only_if("unknown task" in facts.replies)
-    return expect_error(facts, "unknown task", "tasks/get for a made-up id", Code.INVALID_PARAMS)
+    return expect_error(
+        facts, "unknown task", "tasks/get for a made-up id", ErrorCode.INVALID_PARAMS
+    )

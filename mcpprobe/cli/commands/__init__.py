@@ -1,1 +1,1 @@
-"""The commands, one file for each group of `--help`."""
+"""The commands. Each is a thin function over the package of the same name, or the Client."""

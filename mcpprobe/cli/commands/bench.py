@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, parse_duration, text_option
-from mcpprobe.cli.probe import Probe
-from mcpprobe.model.problem import Failure, Problem, Status, UsageError
+from mcpprobe.model.problem import ExitStatus, Failure, Problem, UsageError
 
 if TYPE_CHECKING:
-    from mcpprobe.testing.load import Load, LoadRun
+    from mcpprobe.bench.load import Load, LoadRun
 
 _DEFAULT_CALLS, _DEFAULT_SECONDS = 1000, 5
 _CONCURRENCY_AT_A_RATE, _MOST_CONCURRENCY = 100, 10_000
@@ -19,7 +19,7 @@ _MOST_CALLS = 10**15
 
 
 async def bench(
-    probe: Probe,
+    context: CommandContext,
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
     arguments: ArgumentOptions,
     answers: AnswerOptions,
@@ -39,7 +39,7 @@ async def bench(
     max_p95: Annotated[
         float | None, text_option("--max-p95", metavar="MS", help="Exit 1 if p95 is over this.")
     ] = None,
-) -> Status:
+) -> ExitStatus:
     """Call a tool under load, and time it.
 
     Every call is real. With neither --calls nor --for, it stops after 1,000 calls or 5 seconds.
@@ -49,32 +49,36 @@ async def bench(
       mcpprobe bench search query=otters --concurrency 10 --for 30s -s @db
       mcpprobe bench greet name=Ada --rate 50 --max-p95 200 -- node server.js
     """
+    from mcpprobe.bench.load import LoadRun
     from mcpprobe.render.bench_report import live_progress
-    from mcpprobe.testing.load import LoadRun
 
     load, given = _load(calls, duration, concurrency, rate), arguments.read()
-    async with probe.connect(answers, bundled=False) as client:
+    async with context.connect(answers, bundled=False) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate)
         run = LoadRun(client, plan, load)
         ending = None
         try:
-            with live_progress(probe.reporter, run):
+            with live_progress(context.reporter, run):
                 await run.run()
         except Failure as failure:
             ending = failure.problem
             raise
         finally:  # after Ctrl-C too
-            _report(probe, run, max_p95, ending)
+            _report(context, run, max_p95, ending)
         if first := run.tally.first_success:
             client.check_output(first.tool, first.result)
     p95 = run.tally.latency_ms()["p95"]
-    return Status.BAD_NEWS if p95 is None or (max_p95 is not None and p95 > max_p95) else Status.OK
+    return (
+        ExitStatus.FAILED
+        if p95 is None or (max_p95 is not None and p95 > max_p95)
+        else ExitStatus.OK
+    )
 
 
 def _load(
     calls: int | None, duration: str | None, concurrency: int | None, rate: float | None
 ) -> "Load":
-    from mcpprobe.testing.load import Load
+    from mcpprobe.bench.load import Load
 
     if calls is not None and not 1 <= calls <= _MOST_CALLS:
         raise UsageError("--calls takes 1 or more, in at most 15 digits.")
@@ -89,15 +93,17 @@ def _load(
     return Load(calls or math.inf, seconds, concurrency, rate)
 
 
-def _report(probe: Probe, run: "LoadRun", max_p95: float | None, ending: Problem | None) -> None:
+def _report(
+    context: CommandContext, run: "LoadRun", max_p95: float | None, ending: Problem | None
+) -> None:
     from mcpprobe.render.bench_report import bench_lines, tell_first_errors, verdict_line
 
     tally = run.tally
     if tally.ok or tally.tool_errors or not ending:
-        lines = list(bench_lines(tally, probe.terminal.stdout))
+        lines = list(bench_lines(tally, context.terminal.stdout))
         if max_p95 is not None and (p95 := tally.latency_ms()["p95"]) is not None:
             lines.append(verdict_line(p95, max_p95))
-        probe.present(tally.to_json(), lambda: lines)
-    tell_first_errors(probe.reporter, tally, but=ending)
+        context.present(tally.to_json(), lambda: lines)
+    tell_first_errors(context.reporter, tally, but=ending)
     for warning in run.warnings():
-        probe.reporter.warn(warning)
+        context.reporter.warn(warning)

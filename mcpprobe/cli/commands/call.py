@@ -7,12 +7,12 @@ import typer
 
 from mcpprobe import files
 from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, text_option
-from mcpprobe.cli.probe import Probe
 from mcpprobe.client.client import is_tool_error
 from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hazards import result_hazards
-from mcpprobe.model.problem import Status, UsageError
+from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.render.content import Contents
 
 Save = Annotated[
@@ -21,12 +21,12 @@ Save = Annotated[
 
 
 async def call(
-    probe: Probe,
+    context: CommandContext,
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
     arguments: ArgumentOptions,
     answers: AnswerOptions,
     save: Save = None,
-) -> Status:
+) -> ExitStatus:
     """Call a tool.
 
     Arguments are typed by the tool's schema, and checked before anything is called.
@@ -37,28 +37,28 @@ async def call(
       mcpprobe call report issue.title=Crash issue.labels=bug -- python server.py
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
     """
-    given, contents = arguments.read(), _contents(probe, save)
-    async with probe.connect(answers, may_prompt=True) as client:
+    given, contents = arguments.read(), _contents(context, save)
+    async with context.connect(answers, may_prompt=True) as client:
         made = await client.call(tool, given, validate=not arguments.no_validate)
         contents.tool_result(result := made.result)
         if result.get("isError"):
-            probe.reporter.quote_stderr(telling_lines(made.stderr))
+            context.reporter.quote_stderr(telling_lines(made.stderr))
         for hazard in result_hazards(made.tool, result):
-            probe.reporter.warn(hazard)
+            context.reporter.warn(hazard)
         is_misfit = client.check_output(made.tool, result) is not None
     is_bad = result.get("isError") or is_misfit or contents.failed_to_save
-    return Status.BAD_NEWS if is_bad else Status.OK
+    return ExitStatus.FAILED if is_bad else ExitStatus.OK
 
 
 async def read(
-    probe: Probe,
+    context: CommandContext,
     uri: Annotated[str, typer.Argument(metavar="URI", help="The resource's URI or template.")],
     answers: AnswerOptions,
     pairs: Annotated[
         list[str] | None, typer.Argument(metavar="ARG", help="name=value, to fill a template.")
     ] = None,
     save: Save = None,
-) -> Status:
+) -> ExitStatus:
     """Read a resource.
 
     Redirected to a file, the output is the resource's exact bytes.
@@ -71,39 +71,39 @@ async def read(
         from mcpprobe.schema.uri_templates import expand
 
         uri = expand(uri, ArgumentOptions(pairs).read())
-    contents = _contents(probe, save)
-    async with probe.connect(answers, may_prompt=True) as client:
+    contents = _contents(context, save)
+    async with context.connect(answers, may_prompt=True) as client:
         contents.resource(await client.read(uri))
-    return Status.BAD_NEWS if contents.failed_to_save else Status.OK
+    return ExitStatus.FAILED if contents.failed_to_save else ExitStatus.OK
 
 
 async def prompt(
-    probe: Probe,
+    context: CommandContext,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The prompt's name.")],
     arguments: ArgumentOptions,
     answers: AnswerOptions,
     save: Save = None,
-) -> Status:
+) -> ExitStatus:
     """Get a prompt.
 
     Examples:
       mcpprobe prompt review language=python code@=main.py -- python server.py
     """
-    given, contents = arguments.read(), _contents(probe, save)
-    async with probe.connect(answers, may_prompt=True) as client:
+    given, contents = arguments.read(), _contents(context, save)
+    async with context.connect(answers, may_prompt=True) as client:
         validate = not arguments.no_validate
         contents.prompt(await client.prompt(name, given, validate=validate))
-    return Status.BAD_NEWS if contents.failed_to_save else Status.OK
+    return ExitStatus.FAILED if contents.failed_to_save else ExitStatus.OK
 
 
 async def request(
-    probe: Probe,
+    context: CommandContext,
     method: Annotated[str, typer.Argument(metavar="METHOD", help="Such as tools/list.")],
     answers: AnswerOptions,
     params: Annotated[
         str | None, typer.Argument(metavar="JSON", help="Its params; - is stdin.")
     ] = None,
-) -> Status:
+) -> ExitStatus:
     """Send any request, and print its result as JSON.
 
     Examples:
@@ -113,16 +113,16 @@ async def request(
     if params == files.STDIN:
         params = files.read_text(params)
     sent = None if params is None else files.parse_object(params, "The params")
-    async with probe.connect(answers) as client:
+    async with context.connect(answers) as client:
         result = (await client.request(method, sent)).result
-        probe.terminal.output_json(result)
-    return Status.BAD_NEWS if is_tool_error(method, result) else Status.OK
+        context.terminal.output_json(result)
+    return ExitStatus.FAILED if is_tool_error(method, result) else ExitStatus.OK
 
 
-def _contents(probe: Probe, save: str | None) -> Contents:
+def _contents(context: CommandContext, save: str | None) -> Contents:
     if save is not None:
         try:
             Path(save).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"--save {save}: {error.strerror}.") from None
-    return Contents(probe.reporter, None if save is None else Path(save))
+    return Contents(context.reporter, None if save is None else Path(save))

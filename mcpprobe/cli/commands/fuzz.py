@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcpprobe import files
-from mcpprobe.cli.answering import AnswerOptions, Person
+from mcpprobe.cli.answering import AnswerOptions, TerminalAnswerer
+from mcpprobe.cli.command_lines import server_words
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
-from mcpprobe.cli.pasting import server_words
-from mcpprobe.cli.probe import Probe
-from mcpprobe.model.problem import Status, UsageError
+from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.target import HttpTarget, Target
 from mcpprobe.text import words
 
 if TYPE_CHECKING:
     from mcpprobe.client.client import Client
-    from mcpprobe.testing.fuzzing import FuzzReport
+    from mcpprobe.fuzz.campaign import FuzzReport
 
 _SECONDS_FOR_A_CALL = 5
 _NAME_THEM = "Name the tools that are safe to call many times: mcpprobe fuzz TOOL..."
@@ -44,7 +44,7 @@ class FuzzOptions:
     ] = None
 
 
-async def fuzz(probe: Probe, options: FuzzOptions, answers: AnswerOptions) -> Status:
+async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOptions) -> ExitStatus:
     """Call tools with valid, awkward arguments, and report crashes.
 
     With no names, only the tools that are marked read-only are called. A call that gets no reply
@@ -60,49 +60,51 @@ async def fuzz(probe: Probe, options: FuzzOptions, answers: AnswerOptions) -> St
         raise UsageError("--calls 0 would call nothing.")
     if options.junit is not None:
         files.require_writable(options.junit)
-    report = await _run(probe, options, answers)
+    report = await _run(context, options, answers)
     if not (report.calls or report.lost_server):
         reasons = [f"{tally.name}: {tally.left_out}" for tally in report.tools]
         why = f":\n{words.quote(reasons)}" if reasons else ": the server has none."
         raise UsageError(f"No tool was called{why}", "" if options.tools else _NAME_THEM)
 
-    secrets = probe.terminal.secrets
-    server = server_words(probe.server_command, probe.options, secrets)
-    view = FuzzView(report, server, _patience(probe) or probe.options.timeout, secrets)
-    if probe.reporter.json:
-        probe.terminal.show_json(view.json())
+    secrets = context.terminal.secrets
+    server = server_words(context.server_command, context.options, secrets)
+    view = FuzzView(report, server, _patience(context) or context.options.timeout, secrets)
+    if context.reporter.json:
+        context.terminal.show_json(view.json())
     else:
-        probe.terminal.output(view.text(probe.terminal.stdout))
+        context.terminal.output(view.text(context.terminal.stdout))
     if options.junit is not None:
         files.replace_file(Path(options.junit), view.junit())
-    return Status.BAD_NEWS if report.failures or report.lost_server else Status.OK
+    return ExitStatus.FAILED if report.failures or report.lost_server else ExitStatus.OK
 
 
-async def _run(probe: Probe, options: FuzzOptions, answers: AnswerOptions) -> "FuzzReport":
+async def _run(
+    context: CommandContext, options: FuzzOptions, answers: AnswerOptions
+) -> "FuzzReport":
     from mcpprobe.client.client import Client
-    from mcpprobe.connect.fresh import connect
-    from mcpprobe.connect.observer import Quiet
-    from mcpprobe.testing.fuzzing import Campaign, FuzzReport, choose_tools
-    from mcpprobe.testing.subject import Subject
+    from mcpprobe.connect.direct import connect
+    from mcpprobe.connect.observer import WarningCollector
+    from mcpprobe.fuzz.campaign import Campaign, FuzzReport, choose_tools
+    from mcpprobe.fuzz.target import FuzzTarget
 
-    reporter, quiet = probe.reporter, Quiet(probe.reporter)
-    target = None if probe.kept_name else probe.target(bundled=False)
-    if not options.tools and _is_remote(target, probe.kept_name):
+    reporter, quiet = context.reporter, WarningCollector(context.reporter)
+    target = None if context.kept_name else context.target(bundled=False)
+    if not options.tools and _is_remote(target, context.kept_name):
         raise UsageError("The URL is not loopback, so the tools must be named.", _NAME_THEM)
-    person = Person(probe.answers(answers), probe.terminal, may_prompt=False)
+    person = TerminalAnswerer(context.answers(answers), context.terminal, may_prompt=False)
 
     @asynccontextmanager
     async def connect_afresh() -> AsyncIterator["Client"]:
         assert target
-        async with connect(target, replace(probe.settings, answerer=person), quiet) as connection:
+        async with connect(target, replace(context.settings, answerer=person), quiet) as connection:
             yield Client(connection)
 
-    subject = Subject(
-        connect_afresh if target else lambda: probe.connect(answers),
-        patience=_patience(probe),
-        not_ours="The server" if isinstance(target, HttpTarget) else probe.kept_name,
+    subject = FuzzTarget(
+        connect_afresh if target else lambda: context.connect(answers),
+        patience=_patience(context),
+        not_ours="The server" if isinstance(target, HttpTarget) else context.kept_name,
     )
-    reporter.on_notification = subject.notified
+    reporter.notification_listener = subject.on_notification
     seed = int.from_bytes(os.urandom(2)) if options.seed is None else options.seed
     try:
         listing = await (await subject.open()).tools()
@@ -117,16 +119,16 @@ async def _run(probe: Probe, options: FuzzOptions, answers: AnswerOptions) -> "F
     return report
 
 
-def _patience(probe: Probe) -> float | None:
+def _patience(context: CommandContext) -> float | None:
     """The usual timeout is too long to wait out many times, so it holds only if it was given."""
-    is_given = any(word.partition("=")[0] == "--timeout" for word in probe.arguments)
+    is_given = any(word.partition("=")[0] == "--timeout" for word in context.arguments)
     return None if is_given else _SECONDS_FOR_A_CALL
 
 
 def _is_remote(target: Target | None, kept_name: str | None) -> bool:
     from urllib.parse import urlsplit
 
-    from mcpprobe.connect.proxies import is_loopback
+    from mcpprobe.connect.http.proxies import is_loopback
 
     url = target.url if isinstance(target, HttpTarget) else None
     if kept_name:

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
-from mcpprobe.cli.probe import Probe
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.render import escape
-from mcpprobe.text.secrets import mask_url
+from mcpprobe.secrets.registry import mask_url
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.signin import SignIn
-    from mcpprobe.connect.web import Remote
+    from mcpprobe.connect.http.clients import Remote
+    from mcpprobe.connect.oauth.storage import SignIn
 
 
 @dataclass
@@ -44,7 +44,7 @@ class ClientOptions:
     ] = None
 
     def sign_in(self, url: str) -> "SignIn":
-        from mcpprobe.connect.signin import SignIn
+        from mcpprobe.connect.oauth.storage import SignIn
 
         chosen = {name: value for name, value in vars(self).items() if value and name != "scope"}
         # With no client named, this is the same client again, as for a further scope.
@@ -64,7 +64,7 @@ class ClientOptions:
 
 
 async def login(
-    probe: Probe,
+    context: CommandContext,
     client: ClientOptions,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address to open.")
@@ -79,48 +79,48 @@ async def login(
       mcpprobe login -s https://example.com/mcp --client-credentials \\
         --client-id ci --client-secret-env CI_SECRET
     """
-    remote = _remote(probe)
+    remote = _remote(context)
     sign_in = client.sign_in(remote.target.url)
-    from mcpprobe.connect.oauth import log_in
+    from mcpprobe.connect.oauth.flow import log_in
 
     def present(address: str, loopback: str) -> None:
         # The address repeats the server's URL, which may hold a secret.
-        shown = address if probe.terminal.secrets.mask(address) == address else loopback
-        probe.terminal.note(f"To sign in, open: {shown}", style="")
-        if not no_browser and probe.terminal.has_browser:
-            probe.terminal.open_in_browser(loopback)
+        shown = address if context.terminal.secrets.mask(address) == address else loopback
+        context.terminal.note(f"To sign in, open: {shown}", style="")
+        if not no_browser and context.terminal.has_browser:
+            context.terminal.open_in_browser(loopback)
 
-    state = await log_in(remote, sign_in, probe.settings.timeout, present)
+    state = await log_in(remote, sign_in, context.settings.timeout, present)
     scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""
-    _report(probe, remote, state, f"Signed in through {state['issuer']}{scopes}.")
+    _report(context, remote, state, f"Signed in through {state['issuer']}{scopes}.")
 
 
-async def logout(probe: Probe) -> None:
+async def logout(context: CommandContext) -> None:
     """Revoke and delete the sign-in for an HTTP server.
 
     Examples:
       mcpprobe logout -s https://example.com/mcp
     """
-    remote = _remote(probe)
-    from mcpprobe.connect.oauth import log_out
+    remote = _remote(context)
+    from mcpprobe.connect.oauth.flow import log_out
 
-    state = await log_out(remote, probe.settings.timeout)
+    state = await log_out(remote, context.settings.timeout)
     fate = "revoked and deleted" if state["revoked"] else "deleted, but could not be revoked"
     said = f"Signed out. The tokens were {fate}." if state["deleted"] else "Not signed in."
-    _report(probe, remote, state, said)
+    _report(context, remote, state, said)
 
 
-def _remote(probe: Probe) -> "Remote":
-    from mcpprobe.connect.web import Remote
+def _remote(context: CommandContext) -> "Remote":
+    from mcpprobe.connect.http.clients import Remote
 
-    target = probe.target(bundled=False)
+    target = context.target(bundled=False)
     if not isinstance(target, HttpTarget):
         raise UsageError("Only an HTTP server has a sign-in.", "Name it with -s URL.")
-    return Remote(target, probe.settings, probe.reporter)
+    return Remote(target, context.settings, context.reporter)
 
 
-def _report(probe: Probe, remote: "Remote", state: dict[str, object], said: str) -> None:
-    if probe.reporter.json:
-        probe.terminal.show_json({"server": mask_url(remote.target.url), **state})
+def _report(context: CommandContext, remote: "Remote", state: dict[str, object], said: str) -> None:
+    if context.reporter.json:
+        context.terminal.show_json({"server": mask_url(remote.target.url), **state})
     else:
-        probe.terminal.output(escape.line(said) + "\n")
+        context.terminal.output(escape.line(said) + "\n")

@@ -7,14 +7,14 @@ import typer
 
 from mcpprobe import files
 from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.command_lines import server_words
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ServerOptions, text_option
-from mcpprobe.cli.pasting import server_words
-from mcpprobe.cli.probe import Probe
-from mcpprobe.model.problem import Status
+from mcpprobe.model.problem import ExitStatus
 
 
 async def test(
-    probe: Probe,
+    context: CommandContext,
     paths: Annotated[
         list[str],
         typer.Argument(metavar="FILE_OR_FOLDER", help="Test files, or folders that hold them."),
@@ -28,7 +28,7 @@ async def test(
     junit: Annotated[
         str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
     ] = None,
-) -> Status:
+) -> ExitStatus:
     """Run test files against a server.
 
     A file is a YAML list of tests, and each test gets a fresh connection.
@@ -38,27 +38,27 @@ async def test(
       mcpprobe test tests/ -k search --junit tests.xml -s notes
     """
     from mcpprobe.render.suite_report import SuiteReport
-    from mcpprobe.testing.loader import load_tests
-    from mcpprobe.testing.runner import ScenarioRunner
+    from mcpprobe.suites.loader import load_tests
+    from mcpprobe.suites.runner import ScenarioRunner
 
-    tests, terminal, roots = load_tests(paths, keyword), probe.terminal, AnswerOptions(root=root)
+    tests, terminal, roots = load_tests(paths, keyword), context.terminal, AnswerOptions(root=root)
     if junit is not None:
         files.require_writable(junit)
-    target = probe.target(bundled=False)
-    runner = ScenarioRunner(target, probe.settings, probe.answers(roots), probe.reporter)
-    server = server_words(probe.server_command, probe.options, terminal.secrets)
-    if probe.options.timeout != ServerOptions.timeout:
-        server = ["--timeout", f"{probe.options.timeout:g}", *server]
+    target = context.target(bundled=False)
+    runner = ScenarioRunner(target, context.settings, context.answers(roots), context.reporter)
+    server = server_words(context.server_command, context.options, terminal.secrets)
+    if context.options.timeout != ServerOptions.timeout:
+        server = ["--timeout", f"{context.options.timeout:g}", *server]
     report = SuiteReport([*roots.words(), *server], terminal.secrets)
     for each in tests:
         report.results.append(await runner.run(each))
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
-        if not probe.reporter.json:
+        if not context.reporter.json:
             terminal.output(report.result_text(report.results[-1], terminal.stdout))
-    if probe.reporter.json:
+    if context.reporter.json:
         terminal.show_json(report.as_json())
     else:
         terminal.output(report.summary_text(terminal.stdout))
     if junit is not None:
         files.replace_file(Path(junit), report.as_junit())
-    return Status.BAD_NEWS if report.failed else Status.OK
+    return ExitStatus.FAILED if report.failed else ExitStatus.OK

@@ -1,6 +1,6 @@
 """The scripts that have a shell ask mcpprobe at each Tab. None evaluates what it is told."""
 
-from mcpprobe.model.problem import Status
+from mcpprobe.model.problem import ExitStatus
 
 _BASH = r"""
 _mcpprobe_completion() {
@@ -84,6 +84,6 @@ def set_up(*, install: bool) -> bool:
     except (OSError, UnicodeError) as error:
         typer.echo(f"Completion was not installed: {error}", err=True)
         typer.echo("mcpprobe --show-completion prints the script.", err=True)
-        raise SystemExit(Status.USAGE) from None
+        raise SystemExit(ExitStatus.USAGE) from None
     typer.echo(f"{shell} completion is installed in {file}. It works in each new terminal.")
     return True

@@ -3,7 +3,7 @@
 from mcpprobe.diagnose.advice.row import Hint
 from mcpprobe.model.answerer import ELICITATION
 from mcpprobe.model.problem import Cause, Reason
-from mcpprobe.model.spec import Code
+from mcpprobe.model.spec import ErrorCode
 
 _ONLY_MESSAGES = "stdout carries only protocol messages. Print to stderr."
 _ONE_LINE = "Write each message as one line of JSON that ends in a newline."
@@ -52,7 +52,7 @@ HINTS = (
          "A revision is a date, such as 2025-11-25."),
     Hint(Cause.VERSION_DIFFERS, "mcpprobe versions shows which revisions it speaks."),
     Hint(Cause.RPC_ERROR, "The server lacks this method. mcpprobe handshake shows what it offers.",
-         code=[Code.METHOD_NOT_FOUND]),
+         code=[ErrorCode.METHOD_NOT_FOUND]),
     Hint(Cause.RPC_ERROR, "{trace} shows the request, and {log} the server's log."),
     Hint(Cause.CAPABILITY_UNDECLARED, 'Add "{capability}": {{}} to the server\'s capabilities.'),
     Hint(Reason.UNTYPED_INPUT,

@@ -3,7 +3,7 @@
 from mcpprobe.diagnose.advice.row import Hint
 from mcpprobe.model.problem import Cause, Reason
 from mcpprobe.model.spec import GREETINGS
-from mcpprobe.protocol.flaws import Ping
+from mcpprobe.wire.flaws import Ping
 
 _OWN_STDIN = "Give children their own stdin: stdin=DEVNULL in Python, stdio: 'ignore' in Node."
 _AS_UTF8 = "Read stdin as UTF-8; for Python, {utf8}."

@@ -1,0 +1,207 @@
+"""Makes one call many times over, on one connection, and pings the server meanwhile."""
+
+import asyncio
+import math
+import random
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from mcpprobe.bench.loop_lag import OwnLag, Pulse
+from mcpprobe.bench.stats import LoadTally
+from mcpprobe.client.client import Call, CallPlan, Client
+from mcpprobe.connect.direct import DirectConnection
+from mcpprobe.connect.observer import Observer, WarningCollector
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.text import words
+
+_HOPELESS = (
+    Cause.SERVER_EXITED,
+    Cause.SESSION_LOST,
+    Cause.AUTH_REQUIRED,
+    Cause.INPUT_REQUIRED,
+    Cause.USAGE,
+    Reason.NOT_LISTENING,
+)
+# Replies are stamped by the wall clock, which on Windows may move in steps of 16 ms.
+_ARE_STAMPS_FINE = time.get_clock_info("time").resolution < 1e-4
+_SECONDS_BETWEEN_PINGS = 0.01, 0.06  # at random, or they would fall in step with the calls
+_SECONDS_FOR_IDLE_PING = 1
+_SECONDS_TO_JUDGE_OURSELVES = 0.1
+_BUSY_SHARE, _LATE_SHARE, _HELD_SHARE = 0.8, 0.25, 0.1
+
+
+@dataclass(frozen=True)
+class Load:
+    """It ends at `calls` or at `seconds`, whichever comes first. Either may be infinite."""
+
+    calls: float
+    seconds: float
+    concurrency: int
+    rate: float | None = None
+
+
+class _FirstOfEachCause(WarningCollector):
+    def warn(self, problem: Problem) -> None:
+        if all(problem.cause is not each.cause for each in self.warnings):
+            self.warnings.append(problem)
+
+
+class LoadRun:
+    """`tally` and `warnings` hold however `run` ends."""
+
+    def __init__(self, client: Client, plan: CallPlan, load: Load) -> None:
+        self.tally = LoadTally()
+        self._client, self._plan, self._load = client, plan, load
+        self._heard = _FirstOfEachCause(client.observer, shows_waits=False)
+        self._pulse: Pulse | None = None
+        self._claimed = self._sent = self._in_flight = self._held_back = 0
+        self._began = self._cpu_seconds = self._late_seconds = 0.0
+
+    @property
+    def fraction_done(self) -> float:
+        return min(1, max(self.tally.calls / self._load.calls, self._now() / self._load.seconds))
+
+    async def run(self) -> None:
+        """Raises Failure once no further call can succeed."""
+        observer = self._client.observer
+        self._report_to(self._heard)
+        try:
+            self._pulse = await self._pulse_at_rest()
+            await self._apply_load()
+        finally:
+            self._report_to(observer)
+
+    def warnings(self) -> list[Problem]:
+        limit = self._own_limit()
+        blockage = self._pulse.blockage() if self._pulse else None
+        return [*self._heard.warnings, *filter(None, [blockage, limit])]
+
+    def _report_to(self, observer: Observer) -> None:
+        self._client.observer = self._client.connection.observer = observer
+
+    def _now(self) -> float:
+        return time.perf_counter() - self._began if self._began else 0
+
+    async def _apply_load(self) -> None:
+        load, lag, cpu_before = self._load, OwnLag(), time.process_time()
+        self._began, is_over = time.perf_counter(), asyncio.Event()
+        count = int(min(load.concurrency, load.calls))
+        workers = [asyncio.create_task(self._work()) for _ in range(count)]
+        pinging = asyncio.create_task(self._keep_pinging(lag, is_over))
+        try:
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                self.tally.seconds, self._late_seconds = self._now(), lag.seconds
+                self._cpu_seconds = time.process_time() - cpu_before
+            if load.rate:  # the last call has its share of the time too
+                scheduled = min(self._sent / load.rate, load.seconds)
+                self.tally.seconds = max(self.tally.seconds, scheduled)
+            is_over.set()
+            await asyncio.wait([pinging], timeout=_SECONDS_FOR_IDLE_PING)
+        finally:
+            for task in (*workers, pinging):
+                if not task.cancelling():
+                    task.cancel()
+            await asyncio.gather(*workers, pinging, return_exceptions=True)
+            lag.stop()
+
+    async def _work(self) -> None:
+        load = self._load
+        while self._claimed < load.calls and (now := self._now()) < load.seconds:
+            due = self._claimed / load.rate if load.rate else now
+            if due >= load.seconds:
+                return
+            self._claimed += 1
+            if due > now:
+                await asyncio.sleep(due - now)
+            elif load.rate and self._in_flight == load.concurrency - 1 and due:
+                self._held_back += 1
+            await self._call(min(due, self._now()))  # a coarse timer may wake us early
+
+    async def _call(self, due: float) -> None:
+        self._sent += 1
+        self._in_flight += 1
+        try:
+            made = await self._client.send(self._plan, wants_progress=False)
+        except Failure as failure:
+            self.tally.add_error(problem := failure.problem)
+            is_hopeless = problem.cause in _HOPELESS or problem.reason in _HOPELESS
+            if is_hopeless or self._client.connection.ended:
+                raise
+            self._hurry()
+        else:
+            self.tally.add_result(made, _until_reply(made, self._now() - due))
+            if made is self.tally.first_tool_error:
+                self._hurry()
+        finally:
+            self._in_flight -= 1
+        self.tally.seconds = self._now()
+
+    def _hurry(self) -> None:
+        """One failure has been looked into. To wait for the logs of each would lower the load."""
+        if isinstance(connection := self._client.connection, DirectConnection):
+            connection.transport.is_hurried = True
+
+    async def _pulse_at_rest(self) -> Pulse | None:
+        """None for a server that answers no ping even when idle."""
+        method = "server/discover" if self._client.handshake.modern else "ping"
+        quickest = math.inf
+        for _ in range(2):  # the first may pay for a lazy start
+            began = time.perf_counter()
+            try:
+                async with asyncio.timeout(_SECONDS_FOR_IDLE_PING):
+                    await self._client.connection.request(method)
+            except TimeoutError:
+                return None
+            except Failure as failure:
+                if failure.rpc_code is None:  # an error is an answer too
+                    return None
+            quickest = min(quickest, time.perf_counter() - began)
+        return Pulse(method, quickest)
+
+    async def _keep_pinging(self, lag: OwnLag, is_over: asyncio.Event) -> None:
+        while self._pulse and not is_over.is_set():
+            if self._in_flight:
+                await self._ping(self._pulse, lag)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(is_over.wait(), random.uniform(*_SECONDS_BETWEEN_PINGS))
+
+    async def _ping(self, pulse: Pulse, lag: OwnLag) -> None:
+        began, lag_before = self._now(), lag.seconds
+        in_flight, answered_before = self._in_flight, self.tally.calls
+        try:
+            await self._client.connection.request(pulse.method)
+        except Failure as failure:
+            if failure.rpc_code is None and failure.problem.cause is not Cause.TIMEOUT:
+                return
+        ahead = max(in_flight, self.tally.calls - answered_before)
+        pulse.add(self._now() - began, own_lag=lag.seconds - lag_before, calls_ahead=ahead)
+
+    def _own_limit(self) -> Problem | None:
+        load, seconds = self._load, self.tally.seconds
+        if seconds < _SECONDS_TO_JUDGE_OURSELVES:
+            return None
+        if (share := self._cpu_seconds / seconds) >= _BUSY_SHARE:
+            message = f"mcpprobe used {min(share, 1):.0%} of a core, so the server may carry more."
+        elif (share := self._late_seconds / seconds) >= _LATE_SHARE:
+            message = f"mcpprobe ran late for {share:.0%} of the time, which adds to the latencies."
+        elif self._held_back > _HELD_SHARE * self._sent:
+            message = (
+                f"{self._held_back:,} of {words.count(self._sent, 'call')} went out late, because "
+                f"{load.concurrency:,} may be open at once. The wait is part of their latency."
+            )
+            return explain(Cause.LOAD_LIMITED, message, "tools/call", concurrency=load.concurrency)
+        else:
+            return None
+        return explain(Cause.LOAD_LIMITED, message, "tools/call")
+
+
+def _until_reply(made: Call, until_now: float) -> float:
+    """Leave out the time for which the reply has lain with us."""
+    since_reply = time.time() - made.ended
+    return (
+        until_now - since_reply if _ARE_STAMPS_FINE and 0 < since_reply < until_now else until_now
+    )

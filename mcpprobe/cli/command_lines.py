@@ -1,0 +1,91 @@
+"""Command lines that mcpprobe writes for the user to run, with no secret in them."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from mcpprobe.cli.options import ServerOptions
+from mcpprobe.model.problem import UsageError
+from mcpprobe.secrets.registry import MASK, Secrets, mask_url
+from mcpprobe.text import quoting
+
+_BUNDLED_TOOL = "greet"
+_LAUNCHER = re.compile(
+    r"python[\d.]*|py|node|npx|uvx?|pipx|deno|bunx?|docker|java|dotnet|go|(ba)?sh"
+)
+_SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
+
+
+def server_words(
+    command: Sequence[str] | None, options: ServerOptions, secrets: Secrets
+) -> list[str]:
+    """How to name the same server in another command line, with no secret in it."""
+    named = [word for each in options.env or () for word in ("-e", _variable(each, secrets))]
+    named += [word for file in options.env_file or () for word in ("--env-file", file)]
+    named += ["--inherit-env"] * options.inherit_env
+    named += ["--insecure"] * options.insecure
+    for line in options.header or ():
+        named += ["-H", f"{line.partition(':')[0]}: {MASK}"]
+    for name in ("config", "cwd", "protocol", "token_env", "transport", "cacert", "cert", "key"):
+        named += [f"--{name.replace('_', '-')}", value] if (value := getattr(options, name)) else []
+    named += ["--as", options.as_] if options.as_ else []
+    named += ["-s", mask_url(options.server)] if options.server else []
+    return named + (["--", *secrets.mask_command(command)] if command else [])
+
+
+def _variable(setting: str, secrets: Secrets) -> str:
+    """A credential is left for the shell to give."""
+    is_harmless = secrets.mask_command(["-e", setting])[1] == setting and setting.isprintable()
+    return setting if is_harmless else setting.partition("=")[0]
+
+
+def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
+    """The corrected line, if the server was named from `start` on with no `--` or `-s`."""
+    word, rest = arguments[start], list(arguments[start + 1 :])
+    if re.match(r"https?://|localhost:\d", word):
+        url = word if "://" in word else f"http://{word}"
+        corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."
+    elif _looks_like_command(word):
+        own = [each for each in rest if each in ("--json", "--trace", "--strict")]
+        corrected = [*own, "--", word, *(each for each in rest if each not in own)]
+        what = "The server's command goes after --."
+    else:
+        return None
+    return UsageError(what, run_line([*arguments[:start], *corrected]))
+
+
+def run_line(arguments: Sequence[str]) -> str:
+    secrets = Secrets()
+    secrets.add_arguments(without_key_file(arguments))
+    masked = secrets.mask_command(arguments)
+    for index in _key_file_places(arguments):
+        masked[index] = arguments[index]
+    return f"Run: {quoting.join(['mcpprobe', *masked])}"
+
+
+def without_key_file(arguments: Sequence[str]) -> list[str]:
+    """What to search for secrets. A server's --key takes one, but ours takes a file's name."""
+    places = _key_file_places(arguments)
+    return ["" if index in places else word for index, word in enumerate(arguments)]
+
+
+def _key_file_places(arguments: Sequence[str]) -> list[int]:
+    own = takewhile(lambda word: word != "--", arguments)
+    return [
+        index
+        for index, (before, word) in enumerate(pairwise(["", *own]))
+        if (before == "--key" or word.startswith("--key="))
+        and os.path.isfile(word.removeprefix("--key="))
+    ]
+
+
+def _looks_like_command(word: str) -> bool:
+    if "=" in word or word == _BUNDLED_TOOL:
+        return False
+    is_data = word.lower().endswith(".json") or (
+        os.path.isfile(word) and not os.access(word, os.X_OK)
+    )
+    is_known = _LAUNCHER.fullmatch(word.partition(" ")[0]) or _SCRIPT.fullmatch(word)
+    return bool(is_known or (shutil.which(word) and not is_data))

@@ -1,0 +1,114 @@
+"""The command that tests a server against the spec and against host limits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpprobe import files
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.cli.options import choice_option, text_option
+from mcpprobe.model.problem import ExitStatus, Failure, UsageError
+from mcpprobe.text import words
+
+
+@dataclass
+class CheckOptions:
+    deep: Annotated[
+        bool,
+        typer.Option("--deep", help="Also probe the server's handlers. No listed tool is called."),
+    ] = False
+    host: Annotated[
+        list[str] | None,
+        text_option("--host", metavar="NAME", help="Make this host's limits errors."),
+    ] = None
+    max_tokens: Annotated[
+        int | None, text_option(metavar="N", help="Make tools over this many tokens an error.")
+    ] = None
+    fail_on: Annotated[
+        str,
+        choice_option(
+            "--fail-on", "LEVEL", ("error", "warning", "note"), "Exit 1 from this level up."
+        ),
+    ] = "error"
+    only: Annotated[
+        list[str] | None,
+        text_option("--only", metavar="RULES", help="Judge only these ids or groups."),
+    ] = None
+    skip: Annotated[
+        list[str] | None,
+        text_option("--skip", metavar="RULES", help="Leave these ids or groups out."),
+    ] = None
+    notes: Annotated[bool, typer.Option("--notes", help="Show the notes too.")] = False
+    junit: Annotated[
+        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
+    ] = None
+    list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules, and stop.")] = (
+        False
+    )
+
+
+async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
+    """Test a server against the spec and against host limits.
+
+    No tool is called, so it is safe to point at any server.
+
+    Examples:
+      mcpprobe check -- python server.py
+      mcpprobe check --host vscode --max-tokens 8000 --junit check.xml -s notes
+      mcpprobe check --list-rules --only host
+    """
+    from mcpprobe.check.gather import Gatherer
+    from mcpprobe.check.judge import judge, select
+    from mcpprobe.check.rule import Level
+    from mcpprobe.model.limits import LIMITS
+    from mcpprobe.render import check_report as render
+
+    rules, terminal = select(options.only or (), options.skip or ()), context.terminal
+    if options.list_rules:
+        context.present(
+            {"rules": list(map(render.rule_json, rules))}, lambda: [render.rules_table(rules)]
+        )
+        return ExitStatus.OK
+    hosts = [name.strip().lower() for each in options.host or () for name in each.split(",")]
+    if unknown := next((name for name in hosts if name not in LIMITS), None):
+        nearest = words.did_you_mean(unknown, LIMITS)
+        raise UsageError(f"There is no host {unknown}. {nearest}", f"Use {', '.join(LIMITS)}.")
+    if not rules:
+        raise UsageError("--only and --skip leave no rule to judge.")
+    if options.junit is not None:
+        files.require_writable(options.junit)
+
+    is_about_sign_in = all(rule.group == "auth" for rule in rules)
+    target = context.target(bundled=False)
+    gatherer = Gatherer(target, context.settings, context.reporter, options.deep, is_about_sign_in)
+    eras = await gatherer.gather()
+    for remark in gatherer.remarks:
+        context.reporter.note(remark)
+    for facts in eras:
+        facts.token_budget = options.max_tokens
+        if (named := context.options.server) and "://" not in named:
+            facts.server_name = named.rpartition(":")[2]
+    report = judge(eras, rules, hosts)
+
+    fail_on = Level[options.fail_on.upper()]
+    if context.options.strict:
+        fail_on = min(fail_on, Level.WARNING)
+    has_failed = any(verdict.level >= fail_on for verdict in report.findings)
+    if (
+        not (has_failed or is_about_sign_in)
+        and (problem := eras[0].greeting.problem)
+        and not eras[0].is_usable
+    ):
+        raise Failure(problem)  # the rule that it breaks was left out, but this is no pass
+    if context.reporter.json:
+        terminal.output_json(render.report_json(report, terminal.secrets))
+    else:
+        notes = options.notes or context.options.verbose or fail_on is Level.NOTE
+        terminal.output("".join(render.report_text(report, terminal.stdout, notes=notes)))
+    if options.junit is not None:
+        files.replace_file(
+            Path(options.junit), render.report_junit(report, fail_on, terminal.secrets)
+        )
+    return ExitStatus.FAILED if has_failed else ExitStatus.OK

@@ -1,0 +1,162 @@
+"""Commands for the servers that hosts are configured with."""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpprobe import files
+from mcpprobe.cli.context import Invocation, MultiServerContext
+from mcpprobe.cli.inputs import input_asker
+from mcpprobe.cli.options import ConfigFileOption, JsonFlag, server_names, text_option
+from mcpprobe.cli.targets import with_tls
+from mcpprobe.config.discovery import ConfigFile, host_of, named, read_configs
+from mcpprobe.config.entries import Entry
+from mcpprobe.config.locations import Location
+from mcpprobe.hosts.profiles import HOSTS
+from mcpprobe.kept.names import open_names
+from mcpprobe.model.problem import ExitStatus, Failure, UsageError
+from mcpprobe.model.target import HttpTarget
+from mcpprobe.render import views
+from mcpprobe.render.reporter import Wait
+from mcpprobe.secrets.registry import Secrets, mask_url
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject
+
+
+def servers(run: Invocation, config: ConfigFileOption = None, json: JsonFlag = False) -> None:
+    """List the configured servers and the open connections.
+
+    Examples:
+      mcpprobe servers
+      mcpprobe servers --json --config .vscode/mcp.json
+    """
+    rows = []
+    for file in read_configs(config):
+        if file.problem and config:
+            raise Failure(file.problem)
+        if file.problem:
+            run.reporter.warn(file.problem)
+        rows += [_row(file.location, entry) for entry in file.entries]
+    for name in () if config else open_names():
+        rows.append(
+            {"name": str(name), "host": "open", "file": None, "transport": None} | name.noted()
+        )
+    run.present({"servers": rows}, lambda: views.servers.servers_table(rows))
+
+
+async def doctor(
+    context: MultiServerContext,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NAME", help="NAME or HOST:NAME.", autocompletion=server_names),
+    ] = None,
+    host: Annotated[
+        list[str] | None, text_option("--host", metavar="HOST", help="Only this host's entries.")
+    ] = None,
+    junit: Annotated[
+        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+) -> ExitStatus:
+    """Try the configured servers as their hosts would.
+
+    An entry that came with the project is only read, unless it is named or its file is given.
+
+    Examples:
+      mcpprobe doctor
+      mcpprobe doctor cursor:github --timeout 10
+      mcpprobe doctor --config .mcp.json --strict --junit doctor.xml
+      mcpprobe doctor --host codex
+    """
+    from mcpprobe.doctor import adoption
+    from mcpprobe.doctor.checkup import Health, read_over, try_all
+
+    options, secrets = context.options, context.terminal.secrets
+    configs = _configs_of(_host_names(host or []), options.config, names or [])
+    if junit is not None:
+        files.require_writable(junit)
+    chosen = [entry for name in names or () for entry in named(configs, name)]
+    ask, is_trusted = input_asker(options, context.terminal), bool(names or options.config)
+    checkups = []
+    for config in configs:
+        entries = [each for each in config.entries if not names or each in chosen]
+        if entries or not names:
+            checkups += read_over(config, entries, ask, secrets, is_trusted=is_trusted)
+        elif config.problem:
+            context.reporter.warn(config.problem)  # it may have defined these names too
+    adoption.flag_credentials(checkups, secrets)
+    for checkup in checkups:
+        if isinstance(checkup.target, HttpTarget):
+            checkup.target = with_tls(checkup.target, options)
+
+    total, finished = sum(checkup.target is not None for checkup in checkups), count()
+    context.reporter.wait = wait = Wait("Trying servers")
+
+    def advance() -> None:
+        wait.fraction = (done := next(finished)) / (total or 1)
+        wait.aside = f"{done} of {total}"
+
+    advance()
+    await try_all(checkups, context.settings, context.reporter, advance)
+    context.reporter.wait = None
+
+    reviews, totals = adoption.review(checkups), adoption.host_totals(checkups)
+    if context.reporter.json:
+        rows = [
+            _row(each.checkup.location, each.checkup.entry)
+            | views.servers.review_json(each, secrets)
+            for each in reviews
+        ]
+        hosts = list(map(views.servers.total_json, totals))
+        context.terminal.show_json({"servers": rows, "hosts": hosts})
+    else:
+        report = views.servers.doctor_report(reviews, totals, context.terminal.stdout)
+        context.terminal.output("".join(report))
+    has_failed = any(each.health is Health.FAILED for each in checkups)
+    is_in_vain = options.strict and not (total or has_failed)
+    if is_in_vain:
+        context.reporter.note(views.servers.NONE_TRIED)
+    if junit is not None:
+        xml = views.servers.doctor_junit(
+            reviews, secrets, is_strict=options.strict, is_in_vain=is_in_vain
+        )
+        files.replace_file(Path(junit), xml)
+    context.reporter.warned |= any(each.is_warning for each in reviews)
+    return ExitStatus.FAILED if has_failed or is_in_vain else ExitStatus.OK
+
+
+def _host_names(given: list[str]) -> list[str]:
+    names = [name.strip().lower() for each in given for name in each.split(",")]
+    known = [host.name for host in HOSTS]
+    for name in names:
+        if name not in known:
+            message = f"There is no host {name}. {words.did_you_mean(name, known)}"
+            raise UsageError(message.strip(), f"Use {', '.join(known)}.")
+    return names
+
+
+def _configs_of(hosts: list[str], config: str | None, names: list[str]) -> list[ConfigFile]:
+    """The file of `--config` is read as each of the hosts would read it."""
+    if not hosts:
+        return read_configs(config, host_of(names[0]) if names else None)
+    read = ((host, each) for host in dict.fromkeys(hosts) for each in read_configs(config, host))
+    return [each for host, each in read if each.location.host.name == host]
+
+
+def _row(location: Location, entry: Entry | None) -> JsonObject:
+    row = {
+        "name": entry and entry.name,
+        "host": location.host.name,
+        "file": str(location.file),
+        "transport": entry and entry.transport,
+    }
+    if entry is None:
+        return row
+    defined = entry.definition
+    own_secrets = Secrets()
+    own_secrets.add_arguments(defined.command)
+    own_secrets.add_environment(defined.env)
+    what: JsonObject = {"url": mask_url(defined.url)} if defined.url else {}
+    what = what or {"command": own_secrets.mask_command(defined.command)}
+    return {**row, **what, "disabled": entry.disabled}

@@ -1,0 +1,74 @@
+"""The commands that open and close a kept connection."""
+
+from typing import Annotated
+
+import typer
+
+from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.context import CommandContext, Invocation
+from mcpprobe.cli.options import JsonFlag, parse_duration, text_option
+from mcpprobe.model.problem import UsageError
+from mcpprobe.render import views
+
+ConnectionName = Annotated[str, typer.Argument(metavar="NAME", help="The connection's name.")]
+
+
+async def open(
+    context: CommandContext,
+    name: ConnectionName,
+    answers: AnswerOptions,
+    idle: Annotated[
+        str,
+        text_option("--idle", metavar="TIME", help="End it after this long unused; 0 is never."),
+    ] = "30m",
+    reload: Annotated[
+        list[str] | None,
+        text_option("--reload", metavar="PATH", help="Restart the server after an edit here."),
+    ] = None,
+) -> None:
+    """Keep a connection open, for -s @NAME.
+
+    Examples:
+      mcpprobe open db -- python server.py
+      mcpprobe call query 'sql=select 1' -s @db
+      mcpprobe open db --reload . -- python server.py
+    """
+    from mcpprobe.kept.caller import open_connection
+    from mcpprobe.kept.ipc import Plan
+    from mcpprobe.kept.names import Name
+
+    name, seconds = Name(name).text, parse_duration(idle, "--idle")
+    plan = Plan(
+        name, context.target(bundled=False), context.settings, context.answers(answers), seconds
+    )
+    if reload:
+        from mcpprobe.connect.reload.reloading import Reload
+
+        plan.reload = Reload.of(reload, plan.target)
+    handshake = await open_connection(plan, context.reporter)
+    context.present(
+        handshake.document,
+        lambda: [views.handshake.handshake_table(handshake, context.terminal.secrets)],
+    )
+
+
+async def close(
+    run: Invocation,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="The connection's name.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="End every kept connection.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """End a kept connection, and its server.
+
+    Examples:
+      mcpprobe close db
+      mcpprobe close --all
+    """
+    from mcpprobe.kept.caller import close_all, close_connection
+    from mcpprobe.kept.names import Name
+
+    if every == (name is not None):
+        raise UsageError("Give either a connection's name or --all.")
+    await (close_all() if name is None else close_connection(Name(name)))

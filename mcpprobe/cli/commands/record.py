@@ -1,0 +1,68 @@
+"""The command that records what a host and its server say."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Annotated
+
+from mcpprobe import files
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.cli.options import ServerOptions, text_option
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.target import HttpTarget, StdioTarget
+
+if TYPE_CHECKING:
+    pass
+
+_FOR_THE_PROXY = ("server", "config", "input", "cacert", "insecure", "cert", "key")
+_HIGHEST_PORT = 65535
+
+
+class ProxyContext(CommandContext):
+    """Passes on what the host gives, so it takes only the options that find the server."""
+
+    OMITS = tuple(each.name for each in fields(ServerOptions) if each.name not in _FOR_THE_PROXY)
+
+
+def record(
+    context: ProxyContext,
+    output: Annotated[
+        str | None,
+        text_option("--output", "-o", metavar="FILE", help="Append here, not in the state folder."),
+    ] = None,
+    listen: Annotated[
+        int | None,
+        text_option(metavar="PORT", help="Be an HTTP proxy for -s URL, on loopback; 0 picks one."),
+    ] = None,
+) -> None:
+    """Stand in for a server, and record what it and the host say.
+
+    Put it before the server's command in the host's config. Then read the recording with show.
+
+    Examples:
+      mcpprobe record -- python server.py
+      mcpprobe record -o run.jsonl --listen 8931 -s https://example.com/mcp
+    """
+    if output in ("", "-"):
+        raise UsageError("-o takes the name of a file.")
+    target = context.target(bundled=False)
+    if isinstance(target, StdioTarget) and context.server_command and listen is None:
+        from mcpprobe.record.stdio_recorder import stand_in
+
+        stand_in(context.server_command, output)
+    if not isinstance(target, HttpTarget) or listen is None:
+        raise UsageError("record takes -- COMMAND, or else --listen PORT with -s URL.")
+    if listen > _HIGHEST_PORT:
+        raise UsageError(f"--listen takes a port from 0 to {_HIGHEST_PORT}.")
+    _proxy(context, target, listen, output)
+
+
+def _proxy(context: CommandContext, target: HttpTarget, port: int, output: str | None) -> None:
+    from mcpprobe.record.proxy import serve
+    from mcpprobe.record.writer import Recording
+
+    if output is not None:
+        files.require_writable(output)
+    recording = Recording(output, context.terminal.secrets)
+    try:
+        serve(target, port, recording, lambda url: context.terminal.output(f"{url}\n"))
+    finally:
+        recording.close()

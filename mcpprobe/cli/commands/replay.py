@@ -1,0 +1,49 @@
+"""The command that serves a recording as a mock server."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mcpprobe import files
+from mcpprobe.cli.context import Invocation
+from mcpprobe.model.problem import UsageError
+
+if TYPE_CHECKING:
+    pass
+
+
+def replay(
+    invocation: Invocation,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A recording or a trace file.")],
+    port: Annotated[
+        int | None,
+        typer.Option("--listen", metavar="PORT", help="Serve HTTP on loopback. 0 picks a port."),
+    ] = None,
+) -> None:
+    """Serve a recording as a mock server.
+
+    A request gets the reply that was recorded for it, or an error that shows the nearest one.
+
+    Examples:
+      mcpprobe tools -- mcpprobe replay notes.jsonl
+      mcpprobe replay notes.jsonl --listen 8000
+    """
+    from mcpprobe.replay.exchanges import takes_in
+    from mcpprobe.replay.index import ReplayIndex
+    from mcpprobe.replay.player import play_lines
+    from mcpprobe.wire.recordings.reader import read_frames
+
+    if file == files.STDIN and port is None:
+        raise UsageError("The client speaks on stdin, so the recording must be a file.")
+    takes = takes_in(read_frames(file))
+    if not any(take.reply for take in takes):
+        raise UsageError(f"{file} holds no reply to serve.", "To see why, use mcpprobe show.")
+    repertoire, terminal = ReplayIndex(takes), invocation.terminal
+    if port is None:
+        play_lines(repertoire, sys.stdin.buffer if sys.stdin else (), terminal.output)
+        return
+    from mcpprobe.connect.http.listener import listen
+    from mcpprobe.replay.http_player import WebPlayer
+
+    listen(WebPlayer(repertoire), port, terminal.output_text)

@@ -1,0 +1,114 @@
+"""The command that prints a server's notifications as they come."""
+
+import math
+import time
+from typing import Annotated, Any
+
+import typer
+
+from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.cli.options import choice_option, parse_duration, text_option
+from mcpprobe.model.problem import Problem, UsageError
+from mcpprobe.model.spec import LOG_LEVELS, Handshake
+from mcpprobe.render import escape
+from mcpprobe.render.reporter import log_line
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.text.jsontext import JsonObject, as_object, as_text
+
+
+async def watch(
+    context: CommandContext,
+    answers: AnswerOptions,
+    uris: Annotated[
+        list[str] | None, typer.Argument(metavar="URI", help="Resources to follow.")
+    ] = None,
+    log_level: Annotated[
+        str | None, choice_option("--log-level", "LEVEL", LOG_LEVELS, "Ask for logs from here up.")
+    ] = None,
+    count: Annotated[
+        int | None, text_option("--count", metavar="N", help="Stop after this many.")
+    ] = None,
+    duration: Annotated[
+        str, text_option("--for", metavar="TIME", help="Stop after this long; 0 is never.")
+    ] = "0",
+) -> None:
+    """Print list changes, resource updates and logs as they come.
+
+    Examples:
+      mcpprobe watch file:///app.log --for 5m -- python server.py
+      mcpprobe watch --json --log-level warning --count 1 -s @db
+    """
+    import asyncio
+
+    from mcpprobe.client.watching import is_wanted, refusal, subscribed
+    from mcpprobe.kept.caller import KeptConnection
+    from mcpprobe.render.backlog import Backlog
+
+    seconds, left = parse_duration(duration, "--for"), count
+    if count == 0:
+        raise UsageError("--count takes 1 or more.")
+    enough, backlog = asyncio.get_running_loop().create_future(), Backlog(context.terminal)
+
+    def show(notification: JsonObject) -> None:
+        nonlocal left
+        if enough.done():
+            return
+        if refused := refusal(notification, uris or ()):
+            context.reporter.warn(refused)
+        if notification["method"] == "notifications/cancelled" and client.handshake.modern:
+            context.reporter.note("The server ended the subscription.")
+            enough.set_result(None)
+        if not is_wanted(notification, uris or (), log_level):
+            return
+        secrets = context.terminal.secrets
+        if context.reporter.json:
+            backlog.add(
+                context.terminal.stdout.json(secrets.mask_json(notification, is_output=True))
+            )
+        else:
+            backlog.add(_announcement(notification, secrets))
+        left = left and left - 1
+        if left == 0:
+            enough.set_result(None)
+
+    async with context.connect(answers) as client:
+        context.reporter.notification_listener = show
+        if log_level and client.handshake.modern:
+            context.reporter.note("Under 2026-07-28 logs belong to requests, so few may come here.")
+        async with subscribed(client.connection, uris or (), log_level) as lasting:
+            if isinstance(kept := client.connection, KeptConnection) and kept.welcome.reloads:
+                kept.on_restart = lambda outcome: context.reporter.note(_restart_note(outcome))
+                if not client.handshake.modern:  # a ping would end the watch at a broken edit
+                    lasting.cancel()
+                    lasting = asyncio.create_task(kept.until_ended())
+            if context.terminal.stderr.is_terminal:
+                context.reporter.note("Watching. Ctrl-C stops.")
+            deadline = time.monotonic() + seconds
+            ends: list[asyncio.Future[Any]] = [backlog.broken, enough, lasting]
+            timeout = None if seconds == math.inf else seconds
+            await asyncio.wait(ends, timeout=timeout, return_when="FIRST_COMPLETED")
+            is_enough = not enough.cancel()
+            await backlog.drain(deadline)
+            if lasting.done() and not is_enough:
+                lasting.result()
+
+
+def _restart_note(outcome: Handshake | Problem) -> str:
+    if isinstance(outcome, Problem):
+        return f"After an edit the server did not start: {outcome.cause.title}."
+    return "The server was restarted after an edit."
+
+
+def _announcement(notification: JsonObject, secrets: Secrets) -> str:
+    topic, params = (
+        notification["method"].removeprefix("notifications/"),
+        notification.get("params"),
+    )
+    if topic == "message":
+        text = log_line(as_object(params))
+    elif topic == "resources/updated":
+        text = f"updated: {as_text(as_object(params).get('uri'))}"
+    else:
+        text = f"list changed: {topic.removesuffix('/list_changed')}"
+    return f"{time.strftime('%H:%M:%S')} {escape.line(secrets.mask_output(text))}\n"

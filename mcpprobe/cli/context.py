@@ -1,0 +1,204 @@
+"""What a connecting command is handed: its options, its output, and a way to its server."""
+
+import re
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from mcpprobe import files
+from mcpprobe.cli import targets
+from mcpprobe.cli.answering import AnswerOptions, TerminalAnswerer
+from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.client.answers import Answers
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.target import Settings, Target
+from mcpprobe.render.reporter import Reporter
+from mcpprobe.render.terminal import Terminal
+from mcpprobe.text.jsontext import Json
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from mcpprobe.client.client import Client
+    from mcpprobe.kept.caller import KeptConnection
+
+FIXED_AT_OPEN = (
+    *CONFIG_OPTIONS,
+    *STDIO_OPTIONS,
+    *HTTP_OPTIONS,
+    "protocol",
+    "as_",
+    "max_message_size",
+)
+_SIGN_IN_COMMANDS = ("login", "logout")
+
+
+@dataclass
+class Invocation:
+    """One run of mcpprobe."""
+
+    arguments: list[str]
+    """The command line before any `--`."""
+    server_command: list[str] | None
+    reporter: Reporter
+
+    @property
+    def terminal(self) -> Terminal:
+        return self.reporter.terminal
+
+    def present(self, document: Json, draw: Callable[[], Iterable["RenderableType"]]) -> None:
+        """Print the document as JSON if that was asked for, and else draw it."""
+        if self.reporter.json:
+            self.terminal.show_json(document)
+        else:
+            self.terminal.show(*draw())
+
+
+@dataclass
+class CommandContext(Invocation):
+    options: ServerOptions
+
+    OMITS: ClassVar[tuple[str, ...]] = ()
+    """The shared options that this kind of command does not take."""
+
+    def __post_init__(self) -> None:
+        self.settings = replace(self.options.settings(), secrets=self.terminal.secrets)
+        if self.options.verbose:
+            self.settings = replace(self.settings, log_level="debug")
+        self.reporter.verbose = self.options.verbose
+        self.reporter.trace = self.options.trace
+        if (name := self.options.trace_file) is not None:
+            self.reporter.trace_file = files.open_output(name)
+        if self.options.as_ is not None:
+            self._behave_as(self.options.as_)
+
+    def _behave_as(self, host_name: str) -> None:
+        """What the command line sets goes before the host's defaults."""
+        from mcpprobe.hosts.profiles import host_named
+
+        behaviour, timeout = host_named(host_name).behaviour, self.settings.timeout
+        if self.arguments[0] in _SIGN_IN_COMMANDS:
+            raise UsageError("--as cannot apply: a host keeps its own sign-ins.")
+        if behaviour is None:
+            self.reporter.note(
+                f"How {host_name} connects is not known, so the greeting is mcpprobe's own. "
+                "Only the environment and folder of a server that it starts are the host's."
+            )
+            return
+        self.options.refuse(["protocol"], f"cannot change what {behaviour.title} asks for")
+        if any(word.partition("=")[0] == "--timeout" for word in self.arguments):
+            behaviour = replace(behaviour, seconds_to_connect=timeout)
+        else:
+            timeout = behaviour.seconds_per_request or timeout
+        if self.options.transport:
+            behaviour = replace(behaviour, sse_after=())
+        answerer = Answers().as_host(behaviour, Path.cwd())
+        self.settings = replace(
+            self.settings, timeout=timeout, answerer=answerer, behaviour=behaviour
+        )
+
+    def answers(self, options: AnswerOptions) -> Answers:
+        given, behaviour = options.read(), self.settings.behaviour
+        return given.as_host(behaviour, Path.cwd()) if behaviour else given
+
+    def target(self, *, bundled: bool = True) -> Target:
+        target = self._named_target(bundled=bundled)
+        if self.options.as_ is None:
+            return target
+        from mcpprobe.config.targets import as_host_starts
+
+        return as_host_starts(self.options.as_, target, self.terminal.secrets)
+
+    def _named_target(self, *, bundled: bool) -> Target:
+        if name := self.kept_name:
+            raise UsageError(
+                f"{self.arguments[0]} makes its own connections, so it cannot use {name}."
+            )
+        if self.options.server is not None:
+            if self.server_command is not None:
+                raise UsageError("Name the server with -s or after --, not both.")
+            return targets.named_target(
+                self.options.server, self.options, self.arguments, self.reporter
+            )
+        if self.server_command is not None:
+            return targets.stdio_target(self.server_command, self.options, self.terminal.secrets)
+        if not bundled:
+            raise UsageError("No server is named.", "Give -s SERVER, or its command after --.")
+        target = targets.stdio_target(targets.BUNDLED, self.options, self.terminal.secrets)
+        self.terminal.note("No server was named, so this is the bundled hello-server.")
+        return target
+
+    @asynccontextmanager
+    async def connect(
+        self,
+        answers: AnswerOptions | None = None,
+        *,
+        bundled: bool = True,
+        may_prompt: bool = False,
+    ) -> AsyncIterator["Client"]:
+        """A listing never has `may_prompt`, so what it shows does not depend on the terminal."""
+        from mcpprobe.client.client import Client
+
+        given = self.answers(answers or AnswerOptions())
+        person = self._person(given, may_prompt=may_prompt)
+        settings = replace(self.settings, answerer=person)
+        if name := self.kept_name:
+            async with self._attach(name, settings, given) as kept:
+                person.fall_back_on(kept.welcome.answers)
+                yield Client(kept)
+            return
+        target = self.target(bundled=bundled)
+        from mcpprobe.connect.direct import connect
+
+        async with connect(target, settings, self.reporter) as connection:
+            yield Client(connection)
+
+    def _person(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
+        return TerminalAnswerer(given, self.terminal, may_prompt=may_prompt)
+
+    def _mind_what_was_declared(
+        self, given: Answers, at_open: Answers, name: str, how: str
+    ) -> None:
+        """Before 2026-07-28, a client says once what it can answer."""
+        # The server may have asked for them already, and need not ask again.
+        if given.roots and given.roots != at_open.roots:
+            raise UsageError(f"--root cannot change {name}; give it to mcpprobe {how}.")
+        if undeclared := given.capabilities.keys() - at_open.capabilities.keys():
+            what = " or ".join(sorted(undeclared))
+            self.reporter.note(f"{name} was opened without {what}, so it may not ask.")
+
+    @asynccontextmanager
+    async def _attach(
+        self, name: str, settings: Settings, given: Answers
+    ) -> AsyncIterator["KeptConnection"]:
+        from mcpprobe.kept.caller import attach
+        from mcpprobe.kept.names import Name
+
+        options = self.options
+        options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
+        is_tracing = bool(options.verbose or options.trace or options.trace_file)
+        async with attach(
+            Name(name),
+            settings,
+            self.reporter,
+            with_frames=is_tracing or self.terminal.stderr.is_terminal,
+            has_answers=given.elicits or given.sample is not None,
+        ) as kept:
+            if not kept.handshake.modern:
+                self._mind_what_was_declared(given, kept.welcome.answers, name, "open")
+            yield kept
+
+    @property
+    def kept_name(self) -> str | None:
+        """A configured name such as `@scope/server` is not one."""
+        server = self.options.server or ""
+        is_kept = server.startswith("@") and not re.fullmatch(r"@[\w-]+/[\w-][\w.-]*", server)
+        return server if is_kept and self.server_command is None else None
+
+
+class MultiServerContext(CommandContext):
+    """For a command that tries many servers. A header or variable must not go to them all."""
+
+    OMITS = ("server", *STDIO_OPTIONS, "header", "token_env", "transport", "as_")

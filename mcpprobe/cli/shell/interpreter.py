@@ -1,0 +1,156 @@
+"""Runs the shell's lines. Each has its own answers, status and errors."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from mcpprobe.cli.app import COMMANDS
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.cli.event_loop import interrupt, on_ctrl_c
+from mcpprobe.cli.shell import grammar
+from mcpprobe.cli.shell.connection import ShellConnection
+from mcpprobe.cli.shell.line_context import ShellContext
+from mcpprobe.client.batches import stdin_lines
+from mcpprobe.model.problem import ExitStatus, Failure, UsageError
+from mcpprobe.model.spec import TOOLS
+from mcpprobe.render import escape
+from mcpprobe.render.terminal import StdoutClosed
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import as_text, dig
+
+if TYPE_CHECKING:
+    from mcpprobe.cli.shell.editor import LineEditor
+
+_LONGEST_LABEL = 24
+
+
+class Interpreter:
+    def __init__(self, context: CommandContext, mooring: ShellConnection) -> None:
+        self._context, self._mooring = context, mooring
+        self._reporter, self._terminal = context.reporter, context.terminal
+        self._is_tracing = context.options.trace
+        self._is_over = False
+        self._editor: LineEditor | None = None
+
+    async def read_stdin(self) -> ExitStatus:
+        has_failed, limit = False, self._context.settings.max_message_size
+        async for number, line in stdin_lines(limit):
+            try:
+                has_failed |= await self._run(_decoded(line, number, limit)) is not ExitStatus.OK
+            except UsageError as error:
+                has_failed = True
+                self._reporter.fail(error.problem)
+                self._reporter.reset()
+            if self._is_over:
+                break
+        return ExitStatus.FAILED if has_failed else ExitStatus.OK
+
+    async def converse(self) -> ExitStatus:
+        from mcpprobe.cli.shell.editor import LineEditor
+
+        editor = self._editor = LineEditor(self._terminal, self._mooring.catalogue)
+        self._terminal.note("Tab completes, help lists the commands, and Ctrl-D leaves.")
+        with on_ctrl_c(lambda: None):  # one that comes just as a call ends must not end the shell
+            while not self._is_over and (text := await editor.command(self._label())) is not None:
+                for line in text.split("\n"):  # a paste may hold several
+                    if self._is_over or not await self._run_to_its_end(line, editor):
+                        break
+        return ExitStatus.OK
+
+    def _label(self) -> str:
+        name = as_text(dig(self._mooring.connection.handshake.document, "serverInfo", "name"))
+        name = self._terminal.secrets.mask_output(self._context.kept_name or name or "mcp")
+        return f"{escape.line(name)[:_LONGEST_LABEL]}> "
+
+    async def _run_to_its_end(self, line: str, editor: "LineEditor") -> bool:
+        """False if it was cancelled."""
+        running = asyncio.create_task(self._run(line))
+        try:
+            with on_ctrl_c(lambda: interrupt(running)), editor.asking_for(running):
+                await asyncio.wait([running])
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+        if running.cancelled():
+            self._terminal.tell("\r")  # over the ^C that the terminal echoed
+            self._terminal.note("Cancelled.")
+            return False
+        running.result()
+        return True
+
+    async def _run(self, line: str) -> ExitStatus:
+        reporter, shell = self._reporter, self._context.options
+        self._mooring.is_in_line = True
+        reporter.reset()
+        try:
+            return await self._obey(grammar.split_line(line))
+        except Failure as failure:
+            reporter.fail(failure.problem)
+            return failure.problem.cause.status
+        except StdoutClosed:
+            raise
+        except Exception:
+            reporter.report_bug()
+            return ExitStatus.BUG
+        finally:
+            self._mooring.is_in_line = False
+            self._mooring.catalogue.forget()  # not every server says when its lists change
+            reporter.reset()
+            reporter.json, reporter.verbose = shell.json, shell.verbose
+            reporter.trace = self._is_tracing
+
+    async def _obey(self, line: list[str]) -> ExitStatus:
+        self._terminal.secrets.add_arguments(line)
+        self._reporter.json |= "--json" in line
+        match line:
+            case []:
+                pass
+            case ["exit" | "quit"]:
+                self._is_over = True
+            case ["trace", "on" | "off" as state]:
+                self._is_tracing = state == "on"
+            case ["help" | "--help" | "-h"]:
+                self._help()
+            case ["help", name] if name in grammar.LINE_COMMANDS:
+                return await self._command([name, "--help"])
+            case ["help", name] if name not in grammar.OWN_COMMANDS:
+                return await self._command(["tools", name])
+            case [name, *_] if name in grammar.OWN_COMMANDS:
+                hint = f"{grammar.OWN_COMMANDS[name]} For a tool of that name, write call {name}."
+                raise UsageError(
+                    f"{name} is the shell's own command, and does not take that.", hint
+                )
+            case [name, *_] if name in grammar.LINE_COMMANDS:
+                return await self._command(line)
+            case [name, *_]:
+                if name in COMMANDS and name not in await self._mooring.catalogue.items(TOOLS):
+                    raise UsageError(f"{name} does not run in the shell.", "help lists what does.")
+                return await self._command(["call", *line])
+        return ExitStatus.OK
+
+    async def _command(self, line: list[str]) -> ExitStatus:
+        if (parsed := grammar.parse_line(line, self._reporter)) is None:
+            return ExitStatus.OK
+        ask = self._editor.asker() if self._editor else None
+        context = ShellContext(
+            line, None, self._reporter, parsed.options, self._context, self._mooring, ask
+        )
+        try:
+            status = await parsed.function(context, **parsed.given) or ExitStatus.OK
+        finally:
+            self._terminal.end_output_line()
+        is_strict = parsed.options.strict or self._context.options.strict
+        return ExitStatus.FAILED if is_strict and self._reporter.warned else status
+
+    def _help(self) -> None:
+        rows = grammar.summaries() | {"TOOL": "Call that tool, as in: greet name=Ada"}
+        self._terminal.output("".join(f"{name:<11}{said}\n" for name, said in rows.items()))
+
+
+def _decoded(line: bytes, number: int, limit: int) -> str:
+    if len(line) > limit:
+        message = f"Line {number} is over {words.size(limit)}."
+        raise UsageError(message, "Raise --max-message-size.")
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        raise UsageError(f"Line {number} is not UTF-8.", "Save the file as UTF-8.") from None

@@ -1,0 +1,74 @@
+"""Asks the person at the terminal for the required arguments that a line lacks."""
+
+import asyncio
+from collections.abc import Iterator
+
+from mcpprobe.cli.answering import Ask
+from mcpprobe.client.client import Call, Client
+from mcpprobe.client.lists import find
+from mcpprobe.connect.connection import Connection
+from mcpprobe.model.spec import PROMPTS, TOOLS
+from mcpprobe.render import escape
+from mcpprobe.render.terminal import Terminal
+from mcpprobe.schema import walk
+from mcpprobe.schema.arguments import Arguments, Untyped
+from mcpprobe.schema.outline import prompt_schema, type_label
+from mcpprobe.secrets.registry import is_secret_name
+from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
+
+_DEEPEST = 6
+
+
+class AskingClient(Client):
+    def __init__(self, connection: Connection, terminal: Terminal, ask: Ask) -> None:
+        super().__init__(connection)
+        self._terminal, self._ask = terminal, ask
+
+    async def call(self, name: str, given: Arguments, *, validate: bool = True) -> Call:
+        if validate:
+            await self._fill(given, find(await self.tools(), TOOLS, name).get("inputSchema"))
+        return await super().call(name, given, validate=validate)
+
+    async def prompt(self, name: str, given: Arguments, *, validate: bool = True) -> JsonObject:
+        if validate:
+            prompt = find(await self.list_all(PROMPTS), PROMPTS, name)
+            await self._fill(given, prompt_schema(prompt))
+        return await super().prompt(name, given, validate=validate)
+
+    async def _fill(self, given: Arguments, schema: Json) -> None:
+        """An empty reply ends the questions, and validation then says what is lacking."""
+        root = walk.document(schema)
+        while lacking := next(_lacking(given.typed(schema), schema, root), None):
+            key, own = lacking
+            if key in given.by_key:
+                return
+            self._terminal.note(_about(own, root))
+            reply = await self._ask(escape.line(f"{key}*: "), is_secret_name(key))
+            if reply is None:
+                raise asyncio.CancelledError
+            if not reply:
+                return
+            self._terminal.secrets.add_setting(key, reply)
+            given.by_key[key] = [Untyped(reply)]
+
+
+def _lacking(
+    value: JsonObject, schema: Json, root: Json, path: tuple[str, ...] = ()
+) -> Iterator[tuple[str, Json]]:
+    """The dotted key and the schema of each required member that is absent."""
+    for name, (own, is_required) in walk.properties(schema, root).items():
+        if not (is_required or name in value):
+            continue
+        member, here = value.get(name, {}), (*path, name)
+        can_descend = isinstance(member, dict) and len(here) < _DEEPEST
+        inner = next(_lacking(member, own, root, here), None) if can_descend else None
+        if inner or name not in value:
+            yield inner or (".".join(here), own)
+
+
+def _about(schema: Json, root: Json) -> str:
+    leaves = walk.alternatives(schema, root)
+    description = next(filter(None, (as_text(leaf.get("description")) for leaf in leaves)), "")
+    choices = ", ".join(dump(each) for leaf in leaves for each in walk.choices(leaf) or ())
+    facts = description, type_label(schema, root), choices and f"one of {choices}"
+    return "; ".join(filter(None, facts))

@@ -1,0 +1,198 @@
+"""Turns a plain function into a Typer command.
+
+A parameter typed as a dataclass of options is spread into those options, so shared ones are
+declared once. The first parameter is the `Invocation`, or the `Probe` of a connecting command.
+
+This is the only module that uses Typer's private API. pyproject.toml caps Typer for that reason,
+and tests/cli/test_entry.py fails when the API moves.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from mcpprobe.cli import command_lines
+from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.context import CommandContext, Invocation
+from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.model.problem import ExitStatus, UsageError
+
+Command = Callable[..., Any]
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_SHARED_SECTIONS = {
+    "Choosing the server": ("server", *CONFIG_OPTIONS),
+    "Starting a local server": STDIO_OPTIONS,
+    "Reaching a server over HTTP": HTTP_OPTIONS,
+    "Talking to the server": ("protocol", "as_", "timeout", "max_message_size"),
+    "Answering its questions": tuple(each.name for each in dataclasses.fields(AnswerOptions)),
+    "Output": ("json", "verbose", "trace", "trace_file", "strict"),
+}
+
+
+class ParseOnly(Invocation):
+    """Has a connecting command give its `ParsedCommand`, for a caller that runs it itself."""
+
+
+@dataclasses.dataclass
+class ParsedCommand:
+    function: Command
+    options: ServerOptions
+    given: dict[str, Any]
+
+
+class _PlainValues:
+    """Converts values itself. Typer would import pydantic, which doubles a quick command's time."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for parameter in ctx.command.get_params(ctx):
+            parameter.get_runtime_param = lambda: self
+            if parameter.param_type_name == "argument":  # or the help has `ARG <list[str]>`
+                parameter.display_type_rich = lambda ctx: None
+        return super().parse_args(ctx, args)  # type: ignore[misc,no-any-return]
+
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        kind = param.type_descriptor.annotation
+        if value is None or kind not in (int, float):
+            return list(value) if isinstance(value, tuple) else value
+        with suppress(ValueError):
+            if (number := kind(value)) >= 0:
+                return number
+        wanted = "a whole number" if kind is int else "a number"
+        raise typer.BadParameter(f"{value} is not {wanted} of 0 or more.", ctx, param)
+
+
+class Group(_PlainValues, TyperGroup):
+    pass
+
+
+class _Command(_PlainValues, TyperCommand):
+    pass
+
+
+class _ConnectingCommand(_Command):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The command's own come first, apart from those that it shares."""
+        shared = {name: title for title, names in _SHARED_SECTIONS.items() for name in names}
+        sections: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in ("Arguments", "Options", *_SHARED_SECTIONS)
+        }
+        for each in self.get_params(ctx):
+            is_option = each.param_type_name == "option"
+            title = shared.get(each.name or "", "Options") if is_option else "Arguments"
+            sections[title] += filter(None, [each.get_help_record(ctx)])
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+class _ServerCommand(_ConnectingCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        pieces = [
+            piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)
+        ]
+        return [*pieces, "[-- COMMAND...]"]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        invocation: Invocation | None = ctx.obj
+        if invocation is None or isinstance(invocation, ParseOnly):  # no server is to be named
+            return super().parse_args(ctx, args)
+        # Before complaining of a spare word or option, see if it is a server without `--`.
+        if invocation.server_command is None and (
+            error := self._misplaced_server(invocation.arguments)
+        ):
+            raise error
+        *_, given = self.make_parser(ctx).parse_args(args.copy())
+        if sum(each.name == "server" for each in given) > 1:  # Typer would take the last
+            raise UsageError("-s is given more than once.", "Name one server for each command.")
+        return super().parse_args(ctx, args)
+
+    def _misplaced_server(self, arguments: list[str]) -> UsageError | None:
+        options = [each for each in self.params if each.param_type_name == "option"]
+        takes_value = {name for each in options if not each.is_flag for name in each.opts}  # type: ignore[attr-defined]
+        positional = [each for each in self.params if each not in options]
+        own = sum(each.required for each in positional)
+        if any(word.startswith(("-s", "--server")) for word in arguments):
+            return None
+        places = [
+            index
+            for index, word in enumerate(arguments)
+            if index and not word.startswith("-") and arguments[index - 1] not in takes_value
+        ]
+        errors = (command_lines.misplaced_server(arguments, i) for i in places[own:])
+        return next(filter(None, errors), None)
+
+
+def summary(function: Command) -> str:
+    return (function.__doc__ or "").partition("\n")[0]
+
+
+def build(name: str, function: Command) -> Any:
+    first, *others = inspect.signature(function).parameters.values()
+    kind = first.annotation
+    connects = issubclass(kind, CommandContext)
+    takes_server = connects and "server" not in kind.OMITS
+    groups = {
+        each.name: each.annotation for each in others if dataclasses.is_dataclass(each.annotation)
+    }
+    spread = [inspect.Parameter("ctx", _KEYWORD, annotation=typer.Context)]
+    for parameter in others:
+        spread += _fields(groups[parameter.name]) if parameter.name in groups else [parameter]
+    spread += [each for each in _fields(ServerOptions) if connects and each.name not in kind.OMITS]
+
+    def callback(ctx: typer.Context, **given: Any) -> ExitStatus | ParsedCommand:
+        invocation: Invocation = ctx.obj
+        for group_name, group in groups.items():
+            given[group_name] = _gather(group, given)
+        if not takes_server and invocation.server_command is not None:
+            raise UsageError(f"{name} takes no server command.")
+        if not connects:
+            return _call(function, invocation, given)
+        options = _gather(ServerOptions, given)
+        if isinstance(invocation, ParseOnly):
+            return ParsedCommand(function, options, given)
+        context = kind(
+            invocation.arguments, invocation.server_command, invocation.reporter, options
+        )
+        status = _call(function, context, given)
+        return ExitStatus.FAILED if options.strict and context.reporter.warned else status
+
+    parameters = [parameter.replace(kind=_KEYWORD) for parameter in spread]
+    callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    callback.__annotations__ = {each.name: each.annotation for each in parameters}
+    about, _, examples = inspect.cleandoc(function.__doc__ or "").partition("\n\nExamples:\n")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(
+        name,
+        cls=_ServerCommand if takes_server else _ConnectingCommand if connects else _Command,
+        help=about,
+        epilog=f"\b\nExamples:\n{examples}",
+    )(callback)
+    return typer.main.get_command(app)
+
+
+def _fields(group: Any) -> list[inspect.Parameter]:
+    return [
+        inspect.Parameter(field.name, _KEYWORD, default=field.default, annotation=field.type)
+        for field in dataclasses.fields(group)
+    ]
+
+
+def _gather(group: Any, given: dict[str, Any]) -> Any:
+    fields = dataclasses.fields(group)
+    return group(**{field.name: given.pop(field.name, field.default) for field in fields})
+
+
+def _call(function: Command, invocation: Invocation, given: dict[str, Any]) -> ExitStatus:
+    outcome = function(invocation, **given)
+    if inspect.iscoroutine(outcome):
+        from mcpprobe.cli.event_loop import run_to_end
+
+        outcome = run_to_end(outcome, invocation.reporter)
+    return outcome or ExitStatus.OK

@@ -1,0 +1,116 @@
+"""Trust, approvals and switches, which hosts keep apart from the entries."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from mcpprobe.config.entries import Entry
+from mcpprobe.config.locations import Machine, project_folders
+from mcpprobe.model.problem import UsageError
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dig
+
+Parse = Callable[[Path], JsonObject]
+
+
+class Consent(NamedTuple):
+    switched_off: str | None = None
+    """How the user turned the entry off."""
+    awaited: str | None = None
+    """What the user has yet to agree to, before the host starts it in this folder."""
+
+
+def consent_to(entry: Entry, parse: Parse) -> Consent:
+    def load(file: Path) -> JsonObject:
+        with suppress(UsageError):
+            return parse(file) if os.path.isfile(file) else {}
+        return {}
+
+    host = entry.location.host
+    if not (rule := _RULES.get(host.name)):
+        return Consent()
+    user_file = Path(Machine().user_files(host)[0])
+    consent = rule(entry, user_file, load)
+    # Where the host was never set up, as in CI, nobody can have agreed to anything.
+    folder = user_file.parent
+    is_set_up = os.path.exists(user_file if folder == Path.home() else folder)
+    return consent if is_set_up else consent._replace(awaited=None)
+
+
+def _here_and_above() -> list[Path]:
+    return [Path.cwd(), *Path.cwd().parents]
+
+
+def _claude_code(entry: Entry, user_file: Path, load: Parse) -> Consent:
+    projects = as_object(load(user_file).get("projects"))
+    folders = project_folders()
+    sources = [as_object(projects.get(folder.as_posix())) for folder in folders]
+    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    sources.append(load(settings / "settings.json"))
+    for name in ("settings.json", "settings.local.json"):
+        sources += (load(folder / ".claude" / name) for folder in folders)
+
+    def lists(key: str) -> bool:
+        return any(entry.name in as_list(source.get(key)) for source in sources)
+
+    is_shared = entry.location.project is not None
+    for key in ("disabledMcpServers", "disabledMcpjsonServers")[: 1 + is_shared]:
+        if lists(key):
+            return Consent(switched_off=f"it is in {key}")
+    if not any(dig(projects, f.as_posix(), "hasTrustDialogAccepted") for f in _here_and_above()):
+        return Consent(awaited="claude-code does not trust this folder yet")
+    approves_all = any(source.get("enableAllProjectMcpServers") for source in sources)
+    if is_shared and not (approves_all or lists("enabledMcpjsonServers")):
+        return Consent(awaited="it awaits approval in claude-code")
+    return Consent()
+
+
+def _gemini(entry: Entry, user_file: Path, load: Parse) -> Consent:
+    layers = [load(user_file)]
+    rules = {
+        Path(path).parent if level == "TRUST_PARENT" else Path(path): level != "DO_NOT_TRUST"
+        for path, level in load(user_file.with_name("trustedFolders.json")).items()
+    }
+    is_trusted = (
+        next((rules[folder] for folder in _here_and_above() if folder in rules), False)
+        or dig(layers[0], "security", "folderTrust", "enabled") is False
+        or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
+    )
+    if is_trusted or entry.location.project:
+        layers.append(load(Path.cwd() / ".gemini/settings.json"))
+    switches = load(user_file.with_name("mcp-server-enablement.json"))
+    if dig(switches, entry.name.lower().strip(), "enabled") is False:
+        return Consent(switched_off="it is disabled in mcp-server-enablement.json")
+    for layer in layers:
+        if entry.name in as_list(dig(layer, "mcp", "excluded")):
+            return Consent(switched_off="it is in mcp.excluded")
+        if (allowed := as_list(dig(layer, "mcp", "allowed"))) and entry.name not in allowed:
+            return Consent(switched_off="it is not in mcp.allowed")
+    if entry.location.project not in (None, Path.cwd()):
+        return Consent(awaited="gemini reads this file only when started in its folder")
+    return Consent(awaited=None if is_trusted else "gemini does not trust this folder yet")
+
+
+def _codex(entry: Entry, user_file: Path, load: Parse) -> Consent:
+    projects = load(user_file).get("projects")
+    levels: list[Json] = [dig(projects, str(each), "trust_level") for each in project_folders()]
+    if entry.location.project and next(filter(None, levels), None) != "trusted":
+        return Consent(awaited="codex does not trust this folder yet")
+    return Consent()
+
+
+def _copilot(entry: Entry, user_file: Path, load: Parse) -> Consent:
+    if entry.name in as_list(load(user_file.with_name("settings.json")).get("disabledMcpServers")):
+        return Consent(switched_off="it is in disabledMcpServers")
+    if not (project := entry.location.project):
+        return Consent()
+    trusted = as_list(load(user_file.with_name("config.json")).get("trustedFolders"))
+    if not any(str(folder) in trusted for folder in _here_and_above()):
+        return Consent(awaited="copilot does not trust this folder yet")
+    if entry.location.file.parent != project and os.path.isfile(project / ".mcp.json"):
+        return Consent(awaited="copilot reads .mcp.json in place of this file")
+    return Consent()
+
+
+_RULES = {"claude-code": _claude_code, "gemini": _gemini, "codex": _codex, "copilot": _copilot}

@@ -1,0 +1,135 @@
+"""One server's entry in a config file, with each host's spellings brought to one form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcpprobe.config.locations import Location
+from mcpprobe.files import for_process
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
+
+_TRANSPORTS = {"sse": "sse", "http": "http", "streamablehttp": "http"}
+_URL_FIELDS = ("httpUrl", "serverUrl", "url")
+_SHAPES = {"args": list, "env": dict, "environment": dict, "headers": dict, "http_headers": dict}
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What an entry says to start or reach. Placeholders are still in it."""
+
+    command: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    passed_variables: tuple[str, ...] = ()
+    env_file: str | None = None
+    cwd: str | None = None
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    header_variables: Mapping[str, str] = field(default_factory=dict)
+    token_variable: str | None = None
+    transport: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    location: Location
+    project: Path | None
+    """The folder that it is meant for, if it is meant for one."""
+    key: str
+    """The key of the file that it stands under."""
+    fields: JsonObject
+    """The entry as written."""
+    definition: Definition
+    fault: str | None
+    """Why it cannot be used, if it cannot."""
+    disabled: bool
+    is_repeated: bool
+    inputs: Mapping[str, JsonObject]
+    switched_off: str | None = None
+    """How the user turned it off, apart from the entry."""
+    awaited: str | None = None
+    """The trust or approval that its host is waiting for."""
+    overridden_by: Path | None = None
+    refusal: str | None = None
+    """Why its host does not take it, though mcpprobe may."""
+    spoilt_by: str | None = None
+    """The fault for which its host loads no server at all."""
+
+    @property
+    def is_read(self) -> bool:
+        """Whether it stands where its host looks."""
+        return self.key in self.location.host.keys and not self.location.is_stray
+
+    @property
+    def is_in_force(self) -> bool:
+        """A project's entry counts only once its host has leave to use it."""
+        return not (self.location.project and (self.awaited or self.switched_off))
+
+    @property
+    def label(self) -> str:
+        return f"{self.location.host.name}:{self.name}"
+
+    @property
+    def transport(self) -> str:
+        return (self.definition.transport or "http") if self.definition.url else "stdio"
+
+
+def looks_like_entry(value: Json) -> bool:
+    return isinstance(value, dict) and any(key in value for key in ("command", *_URL_FIELDS))
+
+
+def flatten(written: Json) -> JsonObject:
+    """Zed once nested the launch fields under `command`, and Cline's CLI does under `transport`."""
+    fields = as_object(written)
+    nested = as_object(fields.get("command")) or as_object(fields.get("transport"))
+    return {**fields, **nested, **({"command": nested["path"]} if "path" in nested else {})}
+
+
+def is_disabled(fields: JsonObject) -> bool:
+    return fields.get("disabled") is True or fields.get("enabled") is False
+
+
+def fault_of(fields: JsonObject) -> str | None:
+    for name, shape in _SHAPES.items():
+        if fields.get(name) is not None and not isinstance(fields[name], shape):
+            return f"{name} must be {'an array' if shape is list else 'an object'}"
+    definition = define(fields, None)
+    if not (definition.url or any(definition.command[:1])):
+        return "it has neither a command nor a url"
+    texts = [*definition.command, *definition.env, *definition.env.values()]
+    texts += [definition.cwd or "", definition.env_file or ""]
+    return "it holds a NUL character" if any("\0" in text for text in texts) else None
+
+
+def define(fields: JsonObject, bare_url: str | None) -> Definition:
+    kind = as_text(fields.get("type") or fields.get("transport")).lower()
+    kind = kind.replace("-", "").replace("_", "")
+    command = fields.get("command")
+    url = next(filter(None, (as_text(fields.get(name)) for name in _URL_FIELDS)), None)
+    if url and (kind in _TRANSPORTS or not command):
+        return Definition(
+            url=url,
+            headers=_texts(fields.get("headers") or fields.get("http_headers")),
+            header_variables=_texts(fields.get("env_http_headers")),
+            token_variable=as_text(fields.get("bearer_token_env_var")) or None,
+            transport="http" if fields.get("httpUrl") else _TRANSPORTS.get(kind, bare_url),
+        )
+    words = [*(as_list(command) or [as_text(command)]), *as_list(fields.get("args"))]
+    passed = (
+        as_text(each) or as_text(dig(each, "name")) for each in as_list(fields.get("env_vars"))
+    )
+    return Definition(
+        command=tuple(map(_text, words)),
+        env=_texts(fields.get("env") or fields.get("environment")),
+        passed_variables=tuple(passed),
+        env_file=as_text(fields.get("envFile")) or None,
+        cwd=for_process(as_text(fields.get("cwd"))) or None,
+    )
+
+
+def _text(value: Json) -> str:
+    return for_process(dump(value) if isinstance(value, bool | dict | list) else str(value))
+
+
+def _texts(mapping: Json) -> dict[str, str]:
+    return {name: _text(value) for name, value in as_object(mapping).items() if value is not None}

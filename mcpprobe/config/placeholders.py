@@ -1,0 +1,109 @@
+"""Placeholders in an entry, expanded as its host would. What they expand to is never rescanned."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from mcpprobe import files
+from mcpprobe.config.entries import Entry
+from mcpprobe.hosts.profiles import Unset
+from mcpprobe.model.problem import UsageError
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.text.jsontext import JsonObject
+
+_NAME = r"[A-Za-z_]\w*"
+_FOLDERS = "userHome|workspaceFolderBasename|workspaceFolder|pathSeparator|/"
+FORMS = {
+    "${env:}": rf"\$\{{env:(?P<variable>{_NAME})\}}",
+    "${folders}": rf"\$\{{(?P<folder>{_FOLDERS})\}}",
+    "${input:}": r"\$\{input:(?P<input>[^}]+)\}",
+    "${file:}": r"\$\{file:(?P<file>[^}]+)\}",
+    "${}": rf"\$\{{(?!(?:{_FOLDERS})\}})(?P<variable>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
+    "$": rf"\$(?P<variable>{_NAME})",
+    "{env:}": rf"\{{env:(?P<variable>{_NAME})\}}",
+    "{file:}": r"\{file:(?P<file>[^}]+)\}",
+    "~": r"^(?P<folder>~)(?=[/\\]|$)",
+}
+_ANY = re.compile(r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Za-z_]\w*|^~(?=[/\\])|%[A-Z_]{3,}%")
+_MAYBE_TEXT = re.compile(r"\$\w*[a-z]\w*")
+"""As likely a part of a password or a script as a placeholder, so no fault if it stays."""
+
+Ask = Callable[[str, JsonObject], str | None]
+"""Gives the value of an input, from its id and declaration, or None if nobody can."""
+
+
+class Expander:
+    def __init__(
+        self, entry: Entry, ask: Ask, secrets: Secrets, of_host: Mapping[str, str] | None = None
+    ) -> None:
+        """Given the host's own variables, one that is not set is put up with as it is there."""
+        self._variables = os.environ if of_host is None else of_host
+        self._when_unset = None if of_host is None else entry.location.host.unset
+        self.tolerated: list[tuple[str, str]] = []
+        """Each placeholder that has no value, and that the host does without."""
+        self._entry, self._ask, self.secrets = entry, ask, secrets
+        self._forms = [re.compile(FORMS[name]) for name in entry.location.host.placeholders]
+        self.unset: list[tuple[str, str]] = []
+        """Each placeholder that has no value, with its field."""
+        self.unexpanded: list[tuple[str, str]] = []
+        """Each that this host leaves as it is."""
+
+    def __call__(self, text: str, field: str) -> str:
+        def expand(candidate: re.Match[str]) -> str:
+            matches = (form.match(text, candidate.start()) for form in self._forms)
+            if not (known := next(filter(None, matches), None)):
+                if not _MAYBE_TEXT.fullmatch(candidate[0]):
+                    self.unexpanded.append((candidate[0], field))
+                return candidate[0]
+            value = self._value(known.groupdict())
+            if value is None and self._when_unset and known.groupdict().get("variable"):
+                return self._do_without(candidate[0], field)
+            if value is None and not _MAYBE_TEXT.fullmatch(candidate[0]):
+                self.unset.append((candidate[0], field))
+            return candidate[0] if value is None else value
+
+        return _ANY.sub(expand, text)
+
+    def _do_without(self, placeholder: str, field: str) -> str:
+        is_emptied = self._when_unset is Unset.EMPTY or (
+            self._when_unset is Unset.EMPTY_IN_TABLES and field.startswith(("env.", "headers."))
+        )
+        if is_emptied or not _MAYBE_TEXT.fullmatch(placeholder):
+            self.tolerated.append((placeholder, field))
+        return "" if is_emptied else placeholder
+
+    def variable(self, name: str, field: str) -> str:
+        if name not in os.environ:
+            self.unset.append((name, field))
+        return os.environ.get(name, "")
+
+    def _value(self, parts: dict[str, str | None]) -> str | None:
+        location = self._entry.location
+        if name := parts.get("variable"):
+            value, default = self._variables.get(name), parts.get("default")
+            self.secrets.add_setting(name, value or "")
+            is_missing = value is None or (not value and location.host.defaults_when_empty)
+            return default if is_missing and default is not None else value
+        if name := parts.get("input"):
+            declared = self._entry.inputs.get(name, {})
+            value = self._ask(name, declared)
+            self.secrets.add_setting("password" if declared.get("password") else name, value or "")
+            return value
+        if name := parts.get("file"):
+            try:
+                value = files.read_text(
+                    str(location.file.parent / os.path.expanduser(name))
+                ).strip()
+            except UsageError:
+                return None
+            self.secrets.add(value)
+            return value
+        workspace = self._entry.project or Path.cwd()
+        folders = {
+            "~": str(Path.home()),
+            "userHome": str(Path.home()),
+            "workspaceFolder": str(workspace),
+            "workspaceFolderBasename": workspace.name,
+        }
+        return folders.get(parts["folder"] or "", os.sep)

@@ -1,0 +1,141 @@
+"""From an entry to the server that it describes."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcpprobe import files
+from mcpprobe.config.discovery import PHASE
+from mcpprobe.config.entries import Entry
+from mcpprobe.config.environment import own_variables, passed_on
+from mcpprobe.config.placeholders import Expander
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts.profiles import ANY_HOST, host_named
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.target import HttpTarget, StdioTarget, Target, http_target
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.text import quoting, words
+from mcpprobe.text.jsontext import as_object, as_text
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line sets. The entry's placeholders in these fields need no value."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cwd: str | None = None
+
+
+def invalid(entry: Entry, what: str) -> Problem:
+    file = str(entry.location.file)
+    return explain(Cause.CONFIG_INVALID, f"{entry.name} in {file}: {what}", PHASE, file=file)
+
+
+def target_of(entry: Entry, expand: Expander, overrides: Overrides) -> Target:
+    """Raises Failure if the entry is broken, or a placeholder has no value."""
+    if entry.fault:
+        raise Failure(invalid(entry, f"{entry.fault}."))
+    try:
+        return (_remote if entry.definition.url else _local)(entry, expand, overrides)
+    except UsageError as error:
+        raise Failure(invalid(entry, error.problem.message)) from None
+
+
+def as_host_starts(host_name: str, target: Target, secrets: Secrets) -> Target:
+    """The target in that host's environment. What the target sets itself is kept."""
+    if not isinstance(target, StdioTarget):
+        return target
+    host = host_named(host_name)
+    inherited = passed_on(host, own_variables(host, Path.cwd()), Path.cwd())
+    secrets.add_environment(inherited, is_inherited=True)
+    return replace(target, env={**inherited, **target.env}, cwd=target.cwd or host.starts_in)
+
+
+def helper_headers(
+    entry: Entry, command: str, folder: Path, env: Mapping[str, str]
+) -> dict[str, str]:
+    """What Claude Code's `headersHelper` prints. If it fails, the host goes on without."""
+    told = {
+        "CLAUDE_CODE_MCP_SERVER_NAME": entry.name,
+        "CLAUDE_CODE_MCP_SERVER_URL": entry.definition.url or "",
+    }
+    try:
+        printed = subprocess.check_output(
+            command,
+            shell=True,
+            cwd=folder,
+            env={**env, **told},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=10,
+        )
+        headers = as_object(json.loads(printed))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return {}
+    return {name.lower(): as_text(value) for name, value in headers.items()}
+
+
+def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
+    defined, project = entry.definition, entry.project
+    places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
+    command = tuple(map(expand, defined.command, places))
+    own = {name: text for name, text in defined.env.items() if name not in overrides.env}
+    env = {name: expand(text, f"env.{name}") for name, text in own.items()}
+    env_file = defined.env_file and expand(defined.env_file, "envFile")
+    folder = None if overrides.cwd else defined.cwd and expand(defined.cwd, "cwd")
+    _require_values(entry, expand)
+    if "PATH" in env and entry.location.host.name == "vscode":  # it appends
+        env["PATH"] = os.pathsep.join([*os.get_exec_path(), env["PATH"]])
+    from_file = files.read_env_file(os.path.join(project or "", env_file)) if env_file else {}
+    passed = {name: os.environ[name] for name in defined.passed_variables if name in os.environ}
+    cwd = overrides.cwd or os.path.join(project or "", folder or "") or None
+    if cwd and not os.path.isdir(cwd):
+        raise UsageError(f"its cwd, {cwd}, is not a folder.")
+    env = {**passed, **from_file, **env, **overrides.env}
+    expand.secrets.add_arguments(command)
+    expand.secrets.add_environment(env)
+    return StdioTarget(command, env, cwd)
+
+
+def _remote(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTarget:
+    defined = entry.definition
+    url = expand(defined.url or "", "url")
+    own = {
+        name: text
+        for name, text in defined.headers.items()
+        if name.lower() not in overrides.headers
+    }
+    headers = {name: expand(text, f"headers.{name}") for name, text in own.items()}
+    headers |= {n: os.environ[v] for n, v in defined.header_variables.items() if v in os.environ}
+    if defined.token_variable and "authorization" not in overrides.headers:
+        token = expand.variable(defined.token_variable, "bearer_token_env_var")
+        headers["authorization"] = f"Bearer {token}"
+    _require_values(entry, expand)
+    name = entry.name if entry.location.host is ANY_HOST else entry.label
+    named_by = ("-s", name, "--config", str(entry.location.file))
+    return http_target(
+        url, {**headers, **overrides.headers}, named_by, expand.secrets, defined.transport
+    )
+
+
+def _require_values(entry: Entry, expand: Expander) -> None:
+    if not expand.unset:
+        return
+    lines = [f"{placeholder} in {place}" for placeholder, place in expand.unset]
+    inputs = [re.fullmatch(r"\$\{input:(.+)\}", placeholder) for placeholder, _ in expand.unset]
+    options = " ".join(f"--input {quoting.quote(found[1])}=VALUE" for found in inputs if found)
+    raise Failure(
+        explain(
+            Cause.VARIABLE_UNSET,
+            f"{entry.name} in {entry.location.file} needs a value for:\n{words.quote(lines)}",
+            PHASE,
+            file=str(entry.location.file),
+            placeholders=[placeholder for placeholder, _ in expand.unset],
+            options=options if all(inputs) else None,
+        )
+    )

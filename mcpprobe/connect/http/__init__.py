@@ -1,0 +1,1 @@
+"""Connections over Streamable HTTP and SSE."""

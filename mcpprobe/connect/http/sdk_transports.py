@@ -1,0 +1,74 @@
+"""The SDK's two HTTP transports, on a tapped client."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import httpx2
+
+from mcpprobe.connect.dispatcher import Dispatcher
+from mcpprobe.connect.http.clients import USER_AGENT, HttpClient, Network, Remote
+from mcpprobe.connect.oauth.storage import SignIn
+from mcpprobe.model.target import HttpTarget
+
+_SECONDS_TO_RECONNECT = 1
+
+
+def http_client(
+    remote: Remote,
+    network: Network,
+    dispatcher: Dispatcher | None = None,
+    *,
+    signed_in: bool = True,
+) -> HttpClient:
+    """A client with the user's headers or, failing an Authorization header, the stored sign-in."""
+    target = remote.target
+    headers = httpx2.Headers(USER_AGENT, encoding="utf-8")
+    headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
+    options: dict[str, Any] = {"headers": headers, "transport": network, "timeout": None}
+    if signed_in and "authorization" not in headers and (sign_in := SignIn.load(target.url)):
+        from mcpprobe.connect.oauth.flow import SignedInClient
+
+        network.is_signed_in = True
+        return SignedInClient(remote, sign_in, dispatcher, **options)
+    return HttpClient(**options)
+
+
+@asynccontextmanager
+async def open_http(target: HttpTarget, client: HttpClient) -> AsyncIterator[tuple[Any, Any]]:
+    if target.transport != "sse":
+        from mcp.client.streamable_http import streamable_http_client
+
+        transport = streamable_http_client(
+            target.url,
+            http_client=client,
+            max_sse_event_size=None,  # the tap has the limit
+            keep_open_on_network_error=True,
+        )
+        async with client, transport as streams:
+            yield streams
+        return
+
+    from mcp.client.sse import sse_client
+
+    def the_client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return client
+
+    async with sse_client(
+        target.url, httpx_client_factory=the_client, max_sse_event_size=None
+    ) as streams:
+        yield streams
+
+
+async def keep_listening(client: HttpClient, url: str, headers: Mapping[str, str]) -> None:
+    """Hold a GET stream open, for as long as the server gives one. Its events become frames."""
+    headers = {**headers, "accept": "text/event-stream"}
+    with suppress(httpx2.HTTPError, *client.sign_in_errors):
+        while True:
+            async with client.stream("GET", url, headers=headers) as response:
+                if "text/event-stream" not in response.headers.get("content-type", ""):
+                    return
+                async for _ in response.aiter_bytes():
+                    pass
+            await asyncio.sleep(_SECONDS_TO_RECONNECT)

@@ -1,0 +1,259 @@
+"""Signing in and out, and staying signed in. The protocol is all `mcp.client.oauth`'s."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx2
+from mcp.client import oauth
+from mcp.client.oauth import _discovery
+
+from mcpprobe import files
+from mcpprobe.connect.dispatcher import Dispatcher
+from mcpprobe.connect.http.clients import (
+    USER_AGENT,
+    HttpClient,
+    Network,
+    NoResponse,
+    Remote,
+    call_of,
+)
+from mcpprobe.connect.oauth import storage
+from mcpprobe.connect.oauth.storage import SignIn
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.network import unreachable
+from mcpprobe.model.problem import Cause, Failure, Reason, UsageError
+from mcpprobe.model.target import HttpTarget
+from mcpprobe.secrets.registry import Secrets, mask_url
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.flaws import SignInLapsed, Unreachable
+from mcpprobe.wire.http_conversation import HttpConversation
+
+_FIXED_REDIRECT = "http://127.0.0.1:0/callback"
+_PHASE = "login"
+# What OAuth's own requests say in these is not for the user's headers to replace.
+_OAUTH_HEADERS = (
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "content-type",
+    "mcp-method",
+    "mcp-protocol-version",
+)
+
+
+class _Steps(oauth.OAuthSteps):
+    address = ""
+    """The authorization address, which the SDK hides behind a loopback redirect."""
+
+    async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
+        """Hold a machine to a person's rule: the `resource` may be the server's origin too."""
+        ctx = replace(ctx, settings=replace(ctx.settings, grant=None))
+        try:
+            return await super().discover(ctx)
+        except oauth.OAuthError as error:
+            raise await _with_both_values(error, ctx) from error.__cause__
+
+    async def start_authorization(
+        self,
+        ctx: oauth.StepContext,
+        discovery: oauth.Discovery,
+        client: oauth.RegisteredClient,
+        scopes: Sequence[str],
+        /,
+        **params: str | None,
+    ) -> oauth.PendingAuthorization:
+        pending = await super().start_authorization(ctx, discovery, client, scopes, **params)
+        self.address = pending.url
+        return pending
+
+    async def finish_authorization(
+        self,
+        ctx: oauth.StepContext,
+        pending: oauth.PendingAuthorization,
+        callback_url: str,
+        /,
+        **params: str | None,
+    ) -> oauth.Tokens:
+        try:
+            return await super().finish_authorization(ctx, pending, callback_url, **params)
+        except oauth.AuthorizationFailedError as error:
+            if error.reason != "iss_mismatch":
+                raise
+            message = f"{error}, but {httpx2.URL(callback_url).params.get('iss')!r:.200}"
+            raise oauth.AuthorizationFailedError(message, reason=error.reason) from None
+
+
+async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> oauth.OAuthError:
+    """The SDK does not say all that it compared."""
+    if error.reason == "issuer_not_listed" and ctx.settings.client:
+        message = f"{_reason(error)}; the client is for {ctx.settings.client.issuer!r:.200}"
+        return oauth.OAuthError(message, reason=error.reason)
+    if error.reason == "resource_mismatch":
+        challenge = await _discovery._request_challenge(ctx) or ctx.challenge
+        if metadata := await _discovery._find_resource_metadata(ctx, challenge):
+            named, used = mask_url(metadata.resource), mask_url(ctx.server_url)
+            message = f"Its metadata is for the resource {named!r:.200}, but the URL is {used!r}"
+            return oauth.OAuthError(message, reason=error.reason)
+    return error
+
+
+def user_auth(remote: Remote, sign_in: SignIn, steps: _Steps | None = None) -> oauth.UserAuth:
+    """With no authorization handler, the SDK never opens a browser or waits for a person."""
+    url = remote.target.url
+    try:
+        app = oauth.OAuthApp(
+            "mcpprobe",
+            store=oauth.FileOAuthStore(storage.folder_for(url), encryption_key=None),
+            client_metadata_url=sign_in.client_metadata_url,
+            server_settings={url: _settings(sign_in, remote.settings.secrets)},
+            steps=steps or _Steps(),
+            http_client_factory=lambda: _oauth_client(remote.target, Network(remote)),
+        )
+    except ValueError as error:
+        raise UsageError(f"These sign-in options cannot be used: {error}.") from None
+    return app.auth(url, user_id="local")
+
+
+def _oauth_client(target: HttpTarget, network: httpx2.AsyncBaseTransport) -> httpx2.AsyncClient:
+    """Sends the user's headers to the MCP server's origin, and to no other."""
+    server = httpx2.URL(target.url)
+    given = {name: value for name, value in target.headers.items() if name not in _OAUTH_HEADERS}
+
+    async def add_headers(request: httpx2.Request) -> None:
+        if (request.url.scheme, request.url.netloc) == (server.scheme, server.netloc):
+            request.headers.encoding = "utf-8"
+            request.headers.update(httpx2.Headers(given, encoding="utf-8"))
+
+    hooks = {"request": [add_headers]}
+    return httpx2.AsyncClient(headers=USER_AGENT, transport=network, event_hooks=hooks)
+
+
+def _settings(sign_in: SignIn, secrets: Secrets) -> oauth.ServerSettings:
+    client = None
+    if sign_in.client_id and sign_in.issuer:
+        secret = os.environ.get(sign_in.client_secret_env or "")
+        secrets.add(secret or "")
+        client = oauth.RegisteredClient(
+            issuer=sign_in.issuer, client_id=sign_in.client_id, client_secret=secret
+        )
+    is_grant = sign_in.client_credentials
+    # A client that was set up beforehand cannot know the path that the SDK makes for each issuer.
+    is_set_up = bool(sign_in.client_id or sign_in.client_metadata_url)
+    redirect_uri = sign_in.redirect_uri or (_FIXED_REDIRECT if is_set_up else None)
+    return oauth.ServerSettings(
+        client=client,
+        issuer=sign_in.issuer if is_grant or not client else None,
+        grant=oauth.client_credentials if is_grant else None,
+        scopes=sign_in.scopes if is_grant else sign_in.scopes or None,
+        redirect_uri=redirect_uri,
+        allow_fixed_redirect_uri=redirect_uri is not None,
+    )
+
+
+def _reason(error: oauth.OAuthError) -> str:
+    """The SDK's first sentence, since the others advise a programmer, and the server's words."""
+    said = f": {words.clip(error.description, 300)}" if error.description else ""
+    return str(error).split(". ")[0] + said
+
+
+def _network_flaw(error: BaseException | None) -> Unreachable | None:
+    while error and not isinstance(error, NoResponse):
+        error = error.__cause__
+    return error.flaw if isinstance(error, NoResponse) else None
+
+
+class SignedInClient(HttpClient):
+    sign_in_errors = (oauth.OAuthError,)
+
+    def __init__(
+        self, remote: Remote, sign_in: SignIn, dispatcher: Dispatcher | None, **options: Any
+    ) -> None:
+        super().__init__(**options)
+        self._dispatcher = dispatcher
+        self._user_auth = user_auth(remote, sign_in)
+        variable = sign_in.client_secret_env
+        self._unset_variable = variable if variable and variable not in os.environ else None
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        options["auth"] = self._user_auth
+        try:
+            if self._unset_variable:
+                # A renewal without the secret would be refused, and spoil the sign-in.
+                tokens = await self._user_auth.get_tokens()
+                if tokens is None:
+                    raise oauth.AuthorizationRequiredError
+                options["auth"] = oauth.BearerAuth(tokens.access_token)
+            return await super().send(request, **options)
+        except oauth.OAuthError as error:
+            if self._dispatcher and isinstance(
+                talk := self._dispatcher.conversation, HttpConversation
+            ):
+                unset = self._unset_variable and f"; to renew it, set {self._unset_variable}"
+                lapsed = SignInLapsed(talk.refusal, _reason(error) + (unset or ""))
+                talk.blame(call_of(request), _network_flaw(error) or lapsed)
+                self._dispatcher.deliver()
+            raise
+
+
+async def log_in(
+    remote: Remote, sign_in: SignIn, timeout: float, present: Callable[[str, str], None]
+) -> JsonObject:
+    """Get and store tokens. `present` is given the address, and a loopback one that leads there."""
+    url = remote.target.url
+    files.make_private_folder(storage.folder_for(url))
+    steps = _Steps()
+    try:
+        async with asyncio.timeout(timeout) as deadline:
+
+            async def open_url(loopback: str) -> None:
+                deadline.reschedule(None)  # the SDK bounds the wait for a person
+                present(steps.address, loopback)
+
+            if sign_in.client_id and not sign_in.issuer:
+                discovery = await user_auth(remote, SignIn()).discover()
+                sign_in.issuer = discovery.authorization_server.issuer
+            if sign_in.scopes and (earlier := await user_auth(remote, sign_in).get_tokens()):
+                sign_in.scopes = list(dict.fromkeys([*earlier.requested_scopes, *sign_in.scopes]))
+            auth = user_auth(remote, sign_in, steps)
+            if sign_in.client_credentials:
+                await auth.refresh()
+            else:
+                await oauth.authorize_in_browser(auth, open_url=open_url)
+            tokens = await auth.get_tokens()
+    except TimeoutError:
+        message = f"The sign-in did not get under way within {words.duration(timeout)}."
+        raise Failure(explain(Cause.TIMEOUT, message, _PHASE)) from None
+    except oauth.OAuthError as error:
+        if flaw := _network_flaw(error):
+            raise Failure(unreachable(flaw).during(_PHASE)) from None
+        cannot_register = isinstance(error, oauth.PreRegistrationRequiredError)
+        kind = Reason.CANNOT_REGISTER if cannot_register else Cause.AUTH_REQUIRED
+        message = f"The sign-in failed. {(said := _reason(error))}."
+        raise Failure(explain(kind, message, _PHASE, reason=error.reason, sdk=said)) from None
+    assert tokens is not None
+    sign_in.save(url)
+    expiry = tokens.expires_at and datetime.fromtimestamp(min(tokens.expires_at, 2**35), UTC)
+    return {
+        "signedIn": True,
+        "issuer": tokens.authorization_server.issuer,
+        "scopes": list(tokens.scopes),
+        "expiresAt": expiry.isoformat(timespec="seconds") if expiry else None,
+    }
+
+
+async def log_out(remote: Remote, timeout: float) -> JsonObject:
+    """Delete the sign-in, whether or not the authorization server can be told."""
+    existed, revoked = storage.folder_for(remote.target.url).joinpath(storage.FILE).exists(), False
+    try:
+        if sign_in := SignIn.load(remote.target.url):
+            revoked = await asyncio.wait_for(user_auth(remote, sign_in).delete_tokens(), timeout)
+    except (TimeoutError, oauth.OAuthError, UsageError):
+        revoked = False
+    finally:
+        storage.forget(remote.target.url)
+    return {"signedIn": False, "deleted": existed, "revoked": revoked}

@@ -1,0 +1,1 @@
+"""Restarts a server when its files change, for `--reload`."""

@@ -1,0 +1,177 @@
+"""Faults in results that are valid JSON-RPC.
+
+What stops the official clients is an error, and what one of them survives is a warning.
+"""
+
+import re
+from collections.abc import Sequence
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.messages import error_text
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.model.spec import (
+    DRAFT,
+    LEGACY,
+    LIST_KIND_BY_METHOD,
+    MODERN,
+    REVISIONS,
+    ErrorCode,
+    ListKind,
+)
+from mcpprobe.schema.validate import TooCostly, Validator
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump, format_path
+from mcpprobe.wire.shapes import Mismatch
+from mcpprobe.wire.types import result_mismatches
+
+_MOST_QUOTED = 8
+_DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
+_REFUSALS = {
+    ErrorCode.UNSUPPORTED_VERSION,
+    ErrorCode.HEADER_MISMATCH,
+    ErrorCode.METHOD_NOT_FOUND,
+    ErrorCode.INVALID_PARAMS,
+    ErrorCode.INVALID_REQUEST,
+}
+
+
+def mismatches_as_read(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
+    """Clients read every revision of an era with the types of its newest."""
+    found = result_mismatches(method, result, MODERN if revision == MODERN else LEGACY[-1])
+    return [each for each in found if each.path not in _DEFAULTED]
+
+
+def _era_mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
+    found = mismatches_as_read(method, result, revision)
+    if revision == MODERN and (sort := result.get("resultType")) not in (None, "complete"):
+        return [Mismatch(("resultType",), '"complete"', words.brief(sort)), *found]
+    return found
+
+
+def check_result(method: str, result: JsonObject, revision: str) -> Problem | None:
+    """Raise Failure for a result that clients refuse; return a warning for a lesser fault."""
+    if kind := LIST_KIND_BY_METHOD.get(method):
+        # Items are judged one by one, so that a bad one does not hide the others.
+        result = {**result, kind.key: []} if isinstance(result.get(kind.key), list) else result
+    if not (found := _era_mismatches(method, result, revision)):
+        return None
+    grave = [each for each in found if each.kind in ("wrong", "missing")]
+    if "structuredContent" in result:  # the TypeScript client then does without content
+        grave = [each for each in grave if (each.path, each.kind) != (("content",), "missing")]
+    first = (grave or found)[0]
+    problem = explain(
+        Cause.INVALID_RESULT,
+        f"In the result of {method}:\n{_quote_some([str(each) for each in grave or found])}",
+        method,
+        path=format_path(first.path),
+        expected=first.expected,
+        found=first.found,
+    )
+    if grave:
+        raise Failure(problem)
+    return problem
+
+
+def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> Problem | None:
+    items = listing[kind.key]
+    found = _era_mismatches(kind.method, {kind.key: items}, revision)
+    if not found:
+        return None
+    names = {m.path[1]: as_text(dig(items[m.path[1]], kind.identity)) or "unnamed" for m in found}
+    lines = [f"{words.clip(names[each.path[1]])}: {each}" for each in found]
+    is_untyped = any(m.path[2:] == ("inputSchema", "type") and m.kind == "missing" for m in found)
+    return explain(
+        Reason.UNTYPED_INPUT if is_untyped else Cause.INVALID_DEFINITION,
+        f"Hosts may drop the whole list over {words.count(len(names), kind.noun)}:\n"
+        + _quote_some(lines),
+        kind.method,
+        names=list(names.values()),
+    )
+
+
+def output_mismatch(output_schema: Validator, result: JsonObject) -> Problem | None:
+    if result.get("isError"):
+        return None
+    if "structuredContent" not in result:
+        faults = ["structuredContent is missing"]
+    else:
+        faults = output_schema.violations(result["structuredContent"])
+    message = f"Clients that validate results refuse this one:\n{words.quote(faults)}"
+    return explain(Cause.OUTPUT_SCHEMA_MISMATCH, message, "tools/call") if faults else None
+
+
+def too_costly(what: str, error: TooCostly, method: str) -> Problem:
+    return explain(Cause.SCHEMA_TOO_COSTLY, f"{what} could not be checked: {error}.", method)
+
+
+def _quote_some(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - _MOST_QUOTED:,} more"] if len(lines) > _MOST_QUOTED else []
+    return words.quote([*lines[:_MOST_QUOTED], *more])
+
+
+def offered_revisions(refusal: Problem, asked: str) -> list[str]:
+    """The known revisions that an error names, besides the one that it refuses."""
+    said = dump([refusal.evidence.get("message"), refusal.evidence.get("data")])
+    if not re.search("version|support|protocol", said, re.IGNORECASE):
+        return []
+    return [revision for revision in REVISIONS if revision != asked and revision in said]
+
+
+def may_be_modern_only(refusal: Problem, asked: str) -> bool:
+    """The spec leaves open which error a server with no `initialize` gives for it."""
+    if offered := offered_revisions(refusal, asked):
+        return MODERN in offered
+    # A gateway may refuse a request that lacks the newest revision's headers, in its own words.
+    is_bare = refusal.cause is Cause.HTTP_STATUS and refusal.evidence.get("status") == 400
+    return is_bare or refusal.evidence.get("code") in _REFUSALS or _speaks_of_version(refusal)
+
+
+def _speaks_of_version(refusal: Problem) -> bool:
+    said = as_text(refusal.evidence.get("message"))
+    about_version = re.search(r"protocol.?version|unsupported.*(version|protocol)", said, re.I)
+    return refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION or bool(about_version)
+
+
+def may_be_sse(refusal: Problem) -> bool:
+    """The spec's sign of the 2024-11-05 transport: a POST that is refused outside JSON-RPC."""
+    is_refused = refusal.evidence.get("status") in (400, 404, 405)
+    return (refusal.cause is Cause.HTTP_STATUS and is_refused) or (
+        refusal.reason is Reason.SPEAKS_SSE
+    )
+
+
+def refused_greeting(refusal: Problem, asked: str) -> Problem:
+    """An error for `initialize` or `server/discover`, as a matter of versions if it is one."""
+    code, offered = refusal.evidence.get("code"), offered_revisions(refusal, asked)
+    other_era = asked == MODERN and (code in _REFUSALS or refusal.evidence.get("status") == 400)
+    if code is None or not (offered or other_era or _speaks_of_version(refusal)):
+        return refusal
+    said = error_text(refusal.evidence)
+    return explain(
+        Reason.NEWEST_REFUSED if asked == LEGACY[-1] else Cause.UNSUPPORTED_VERSION,
+        f"The server refused {refusal.phase} for {asked}, with error {code}:\n{said}",
+        refusal.phase,
+        **refusal.evidence,
+        asked=asked,
+        works=offered[-1] if offered else LEGACY[-1] if other_era else None,
+    )
+
+
+def agreed_revision(method: str, result: JsonObject, asked: str) -> str:
+    """The revision that a greeting settles on. Raises Failure if mcpprobe does not speak it."""
+    if asked == MODERN:
+        answered = result.get("supportedVersions")
+        if not isinstance(answered, list) or MODERN in answered:
+            return MODERN
+    elif not isinstance(answered := result.get("protocolVersion"), str):
+        return asked  # the result's types say what is wrong
+    elif answered in (*LEGACY, DRAFT):
+        return answered
+    known = [each for each in REVISIONS if each in (as_list(answered) or [answered])]
+    message = f"Asked for {asked} in {method}, the server answered {words.brief(answered)}."
+    works = known[-1] if known else None
+    raise Failure(
+        explain(
+            Cause.UNSUPPORTED_VERSION, message, method, asked=asked, answered=answered, works=works
+        )
+    )

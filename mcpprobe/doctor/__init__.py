@@ -1,0 +1,1 @@
+"""The `doctor` command: tries each configured server as its host would."""

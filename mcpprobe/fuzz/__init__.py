@@ -1,0 +1,1 @@
+"""The `fuzz` command: looks for valid arguments that crash a tool."""

@@ -1,0 +1,111 @@
+"""Tells a crash from a refusal, by what a call brought back and what the server logged."""
+
+import re
+from dataclasses import dataclass, field
+
+from mcpprobe.client.client import Call
+from mcpprobe.diagnose.handler_log import telling_lines
+from mcpprobe.fuzz.runtime_errors import runtime_error
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dig
+from mcpprobe.wire.frames import visible
+from mcpprobe.wire.stdio_conversation import UNCAUGHT
+
+UNCAUGHT_EXCEPTION = "uncaught-exception"
+
+# The Python SDK 2 gives an exception in a low-level handler the code 0 before 2026-07-28.
+_CODES_OF_A_CRASH = (-32603, 0)
+_NO_FAULT_OF_THE_TOOL = (Cause.USAGE, Cause.INPUT_REQUIRED, Cause.FORBIDDEN)
+_PYTHON_WRAPPING = re.compile(r"(?:Error (?:executing tool \S+?|calling tool '\S+')(?:: |:?$))+")
+_BAD_OUTPUT = re.compile(r"(MCP error -?\d+: )?(Output validation error|Invalid tools/call result)")
+_BAD_MODEL = re.compile(r"\d+ validation errors? for (\S+)")
+_MISSING_KEY = re.compile(r"'\S*'|\"\S*\"|-?[\d.]+|None|True|False|\(.*,.*\)")
+_NODE_STACK = r"(?m)^.*\b(Type|Reference)Error: .*\n\s+at "
+_EXCEPTION = re.compile(
+    r"[\s|^~]*((?:\w+\.)*(?:\w*(?:Error|Exception)|error|panic)|\w+(?:\.\w+)+)(:|$)"
+)
+_LIBRARY = re.compile(r'(?i)[/\\]lib(64)?[/\\]python|\\lib\\|-packages[/\\]|"<')
+_DELIBERATE = re.compile(r"(.*\.)?(Tool|Mcp|MCP)Error")
+_LOGGED_AS_REFUSAL = re.compile(r"Tool '\S+' (failed:|rejected arguments:)")  # Python SDK 2
+_LONGEST_READ = 2000
+
+
+@dataclass(frozen=True)
+class Crash:
+    """Two are equal if they look like the same bug."""
+
+    cause: str
+    signature: str
+    message: str = field(compare=False)
+    stderr: list[str] = field(default_factory=list, compare=False)
+
+
+def crash_in_result(call: Call) -> Crash | None:
+    logged = telling_lines(call.stderr) if call.stderr else []
+    if call.stderr and (crash := _in_log(call, logged)):
+        return crash
+    if not call.result.get("isError") or any(map(_LOGGED_AS_REFUSAL.search, logged)):
+        return None
+    said = "\n".join(as_text(dig(each, "text")) for each in as_list(call.result.get("content")))
+    wrapping = _PYTHON_WRAPPING.match(said)
+    reason = said[wrapping.end() if wrapping else 0 :][:_LONGEST_READ]
+    message = f"The tool answered:\n{words.quote(said[:_LONGEST_READ].splitlines()[:6])}"
+    if _BAD_OUTPUT.match(reason) or _is_output_model(reason, call.tool.get("outputSchema")):
+        return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
+    signature = runtime_error(reason) or ("traceback" if re.search(UNCAUGHT, reason) else None)
+    if wrapping and not signature:
+        # Tools refuse in these words too, so they count only where an exception carried them.
+        if reason in ("", "division by zero", "index out of range"):
+            signature = reason
+        elif _MISSING_KEY.fullmatch(reason) or reason in map(repr, call.arguments.values()):
+            signature = "KeyError"
+    return None if signature is None else Crash(UNCAUGHT_EXCEPTION, signature, message, logged)
+
+
+def crash_in_problem(problem: Problem) -> Crash | None:
+    """For a call that got no result, or one that breaks its schema."""
+    evidence, signature = problem.evidence, ""
+    if problem.cause in _NO_FAULT_OF_THE_TOOL:
+        return None
+    if problem.cause is Cause.RPC_ERROR:
+        said = as_text(evidence.get("message"))[:_LONGEST_READ]
+        if evidence.get("code") not in _CODES_OF_A_CRASH and not _BAD_OUTPUT.match(said):
+            return None
+        signature = runtime_error(said) or ""
+    elif problem.cause is Cause.HTTP_STATUS and evidence.get("status", 500) < 500:
+        return None
+    elif problem.cause is Cause.SERVER_EXITED:
+        signature = str(evidence.get("status"))
+    return Crash(problem.cause.id, signature, problem.message)
+
+
+def _in_log(call: Call, logged: list[str]) -> Crash | None:
+    whole = words.uncoloured(visible(b"\n".join(call.stderr)))
+    if not (re.search(UNCAUGHT, whole) or re.search(_NODE_STACK, whole)):
+        return None
+    raised = [found for line in logged if (found := _EXCEPTION.match(line))]
+    if raised and _DELIBERATE.fullmatch(raised[-1][1]):
+        return None
+    raised = [each for each in raised if not each[1].endswith("UnexpectedToolError")] or raised
+    if not raised:
+        return Crash(UNCAUGHT_EXCEPTION, _place(whole), "The server logged a traceback.", logged)
+    name, said = raised[-1][1], raised[-1].string[raised[-1].end() :].strip()
+    message = f"The server logged {name}: {said}".removesuffix(": ")
+    if _is_output_model(said, call.tool.get("outputSchema")):
+        return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
+    family = name.partition(".")[0]  # One bad query raises several of sqlite3's exceptions.
+    return Crash(UNCAUGHT_EXCEPTION, f"{family} {_place(whole)}", message, logged)
+
+
+def _place(log: str) -> str:
+    """The innermost line of the server's own in a Python traceback, however that is folded."""
+    frames = re.findall(r'File"[^"]+",line\d+', "".join(log.split()))
+    return next((frame for frame in reversed(frames) if not _LIBRARY.search(frame)), "")
+
+
+def _is_output_model(reason: str, output_schema: Json) -> bool:
+    """Whether Pydantic refused the result, and not the arguments."""
+    schema, model = as_object(output_schema), _BAD_MODEL.match(reason)
+    names = (schema.get("title"), "DictModel", *as_object(schema.get("$defs")))
+    return bool(model and model[1] in names)

@@ -1,0 +1,109 @@
+"""The server that is being fuzzed: one call at a time, and a new start after a death or a hang."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import dataclass
+
+from mcpprobe.client.client import Client
+from mcpprobe.connect.observer import Observer
+from mcpprobe.fuzz.crashes import Crash, crash_in_problem, crash_in_result
+from mcpprobe.model.problem import Cause, Failure
+from mcpprobe.schema.arguments import Arguments
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject
+
+_SECONDS_TO_COME_BACK = 10
+_SECONDS_TO_DIE = 0.3
+_LOSSES = (Cause.SERVER_EXITED, Cause.CONNECTION_FAILED, Cause.SESSION_LOST)
+
+Connect = Callable[[], AbstractAsyncContextManager[Client]]
+
+
+class ServerGone(Exception):
+    """No more calls can be made. The message is a sentence that says why."""
+
+
+@dataclass(frozen=True)
+class CallOutcome:
+    """With no crash and no answer, the tool refused, asked a question or was still at work."""
+
+    crash: Crash | None = None
+    is_answered: bool = False
+    timed_out: bool = False
+    lost_server: bool = False
+
+    @property
+    def is_costly(self) -> bool:
+        return self.timed_out or self.lost_server
+
+
+class FuzzTarget:
+    def __init__(self, connect: Connect, patience: float | None, not_ours: str | None) -> None:
+        """With no `patience` the connection's own timeout holds.
+
+        `not_ours` names a server that mcpprobe did not start, and so cannot restart.
+        """
+        self._connect, self._patience, self._not_ours = connect, patience, not_ours
+        self._stack = AsyncExitStack()
+        self._is_spent = self._made_progress = False
+        self.restarts = 0
+
+    async def open(self) -> Client:
+        self._client = await self._stack.enter_async_context(self._connect())
+        self._client.observer = Observer()  # What it would warn of comes back as a crash.
+        return self._client
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+    def on_notification(self, notification: JsonObject) -> None:
+        self._made_progress |= notification["method"] == "notifications/progress"
+
+    async def attempt(
+        self, tool: str, arguments: JsonObject, *, linger: bool = False
+    ) -> CallOutcome:
+        """With `linger`, a death just after the reply counts too. Raises ServerGone."""
+        if self._is_spent:
+            await self._revive()
+        self._made_progress = False
+        attempt = await self._call(tool, arguments, linger)
+        self._is_spent = attempt.is_costly
+        return attempt
+
+    async def _call(self, tool: str, arguments: JsonObject, linger: bool) -> CallOutcome:
+        client = self._client
+        try:
+            async with asyncio.timeout(self._patience):
+                call = await client.call(tool, Arguments(arguments), validate=False)
+            if linger:
+                await asyncio.sleep(_SECONDS_TO_DIE)
+                await client.request("tools/list")
+        except TimeoutError:
+            waited = words.duration(self._patience or 0)
+            hang = Crash(Cause.TIMEOUT.id, "", f"No reply came in {waited}. --timeout allows more.")
+            return CallOutcome(None if self._made_progress else hang, timed_out=True)
+        except Failure as failure:
+            cause = failure.problem.cause
+            if cause is Cause.AUTH_REQUIRED or failure.problem.evidence.get("status") == 429:
+                raise ServerGone(f"The server takes no more calls. {failure}") from None
+            is_lost = cause in _LOSSES or client.connection.ended is not None
+            crash = crash_in_problem(failure.problem)
+            return CallOutcome(crash, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost)
+        crash = crash_in_result(call)
+        if not crash and (mismatch := client.check_output(call.tool, call.result)):
+            crash = crash_in_problem(mismatch)
+        return CallOutcome(crash, is_answered=not (crash or call.result.get("isError")))
+
+    async def _revive(self) -> None:
+        await self.close()
+        try:
+            async with asyncio.timeout(_SECONDS_TO_COME_BACK if self._not_ours else None):
+                await (await self.open()).tools()
+        except (Failure, TimeoutError) as error:
+            if self._not_ours:
+                raise ServerGone(
+                    f"{self._not_ours} no longer answers, and mcpprobe cannot restart it."
+                ) from None
+            raise ServerGone(f"The server did not start again. {error}") from None
+        self.restarts += not self._not_ours

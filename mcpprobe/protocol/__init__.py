@@ -1,1 +1,0 @@
-"""What the two sides of a connection say, and what is wrong with it. No I/O, no clock."""

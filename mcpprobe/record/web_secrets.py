@@ -1,0 +1,64 @@
+"""Finds the credentials in HTTP traffic that is someone else's, where any header may hold one."""
+
+import re
+from base64 import b64decode
+from contextlib import suppress
+from urllib.parse import parse_qsl
+
+import httpx2
+
+from mcpprobe.secrets.registry import MASK, Secrets, is_secret_name
+from mcpprobe.text import jsontext
+from mcpprobe.wire.frames import visible
+
+_OF_THE_PROTOCOL = re.compile(
+    r"accept(-encoding|-language)?|content-(type|length|encoding)|transfer-encoding|host|origin"
+    r"|user-agent|cache-control|pragma|sec-fetch-\w+|last-event-id"
+    r"|mcp-(protocol-version|session-id|method|name)"
+)
+_OF_ONE_REQUEST = re.compile(
+    r"mcp-param-.*|trace(parent|state)|baggage|.*-trace(-id)?|.*(request|correlation)-id|date"
+)
+_OF_A_GRANT = re.compile(r"(device_)?code(_verifier)?|(client_)?assertion")
+
+
+def shown(headers: httpx2.Headers) -> dict[str, str]:
+    """A request's headers for a frame."""
+    return {
+        name: value if _OF_THE_PROTOCOL.fullmatch(name) else MASK
+        for name, value in headers.multi_items()
+    }
+
+
+def learn_request(url: httpx2.URL, headers: httpx2.Headers, secrets: Secrets) -> None:
+    secrets.add_url(str(url))
+    for name, value in headers.multi_items():
+        is_passing = _OF_ONE_REQUEST.fullmatch(name) and not is_secret_name(name)
+        if not (_OF_THE_PROTOCOL.fullmatch(name) or is_passing):
+            secrets.add_header(name, value)
+    scheme, _, credential = headers.get("authorization", "").partition(" ")
+    secrets.add(credential)
+    with suppress(ValueError):
+        if scheme.lower() == "basic":
+            secrets.add(visible(b64decode(credential)).partition(":")[2])
+
+
+def learn_response(headers: httpx2.Headers, secrets: Secrets) -> None:
+    for name, value in headers.multi_items():
+        if name == "set-cookie":
+            secrets.add_header("cookie", value.partition(";")[0])
+        elif is_secret_name(name):
+            secrets.add_setting(name, value)
+
+
+def learn_sign_in(body: bytes, secrets: Secrets) -> None:
+    """A form or a JSON object, to or from an authorization server."""
+    try:
+        members = list(jsontext.as_object(jsontext.parse(visible(body))).items())
+    except ValueError:
+        members = list(parse_qsl(visible(body)))
+    for name, value in members:
+        if isinstance(value, str) and _OF_A_GRANT.fullmatch(name):
+            secrets.add(value)
+        elif isinstance(value, str) and is_secret_name(name) and "endpoint" not in name:
+            secrets.add_setting(name, value)

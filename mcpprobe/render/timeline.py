@@ -1,0 +1,271 @@
+"""The moments of a timeline, as lines for people and as JSON for scripts."""
+
+import shutil
+import time
+from collections.abc import Iterator
+
+from mcpprobe.diagnose.process import describe_exit
+from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD
+from mcpprobe.render import escape
+from mcpprobe.render.problems import problem_json, problem_text
+from mcpprobe.render.reporter import log_line
+from mcpprobe.render.terminal import Stream
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.show.analyzer import Charge, Fate, Party, Settled, Standing
+from mcpprobe.show.timeline import Moment
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
+from mcpprobe.wire import flaws
+from mcpprobe.wire.conversation import Exchange, Message, Side
+from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.http_parts import status_line
+from mcpprobe.wire.recordings.migration import MIXED
+
+_MARKS = {Side.CLIENT: (">", "cyan"), Side.SERVER: ("<", "green")}
+_NO_REPLY = {
+    Fate.CANCELLED: "was cancelled after",
+    Fate.UNANSWERED: "was never answered; waited",
+    Fate.OPEN: "has no reply yet; waited",
+}
+_MARGIN = " " * 10
+_YEAR_2001, _YEAR_3000 = 10**9, 32 * 10**9
+
+
+class TimelineView:
+    def __init__(self, stream: Stream, *, full: bool) -> None:
+        self._stream, self._full = stream, full
+        self._width = max(40, shutil.get_terminal_size().columns)
+        self._numbers: dict[str, int] = {}
+        self._connection: str | None = None
+        self._origins: dict[str, float] = {}
+
+    def tell(self, moment: Moment) -> str:
+        return self._heading(moment) + "".join(self._lines(moment))
+
+    def notice(self, moment: Moment) -> None:
+        """Times count from a connection's first moment, whether or not that is told."""
+        self._origins.setdefault(moment.connection, moment.at if _has_date(moment) else 0)
+
+    def _heading(self, moment: Moment) -> str:
+        is_mixed = isinstance(moment.what, Frame) and MIXED in moment.what.detail
+        connection = MIXED if is_mixed else moment.connection
+        if connection == self._connection:
+            return ""
+        gap, self._connection = "" if self._connection is None else "\n", connection
+        if is_mixed:
+            text = "One of several servers. This file does not say which, so nothing is judged."
+        elif connection in self._numbers:
+            text = f"Connection {self._numbers[connection]}, continued"
+        else:
+            number = self._numbers[connection] = len(self._numbers) + 1
+            text = f"Connection {number}"
+            if _has_date(moment):
+                text += time.strftime(
+                    ", %Y-%m-%d %H:%M:%S", time.localtime(self._origins[connection])
+                )
+        return gap + self._styled(text, "bold")
+
+    def _lines(self, moment: Moment) -> Iterator[str]:
+        def row(mark: str, style: str, text: str, *, whole: bool = False) -> str:
+            line = f"{moment.at - self._origins[moment.connection]:7.3f} {mark} {text}"
+            return self._styled(line if whole or self._full else self._fitted(line), style)
+
+        match moment.what:
+            case Frame() as frame:
+                yield row(
+                    *_frame_words(frame), whole=frame.kind in (FrameKind.STDERR, FrameKind.CUT)
+                )
+            case Party() as party:
+                yield row("*", "yellow", _identity(party))
+                for line in self._folded(f"declares {_capabilities(party.capabilities)}"):
+                    yield self._styled(line, "yellow")
+            case Message(sender, body) as message:
+                yield row(*_MARKS[sender], _message_words(message, brief=self._full))
+                yield self._whole(body.get("params") if "method" in body else body)
+            case Settled(exchange, fate) if fate in _NO_REPLY:
+                waited = words.duration(_seconds(exchange))
+                style = "red" if fate is Fate.UNANSWERED else "dim"
+                yield row("*", style, f"{_label(exchange)} {_NO_REPLY[fate]} {waited}")
+            case Settled(exchange, fate):
+                mark, style = _MARKS[exchange.asker.other]
+                is_bad = fate is Fate.FAILED or exchange.result.get("isError")
+                text = f"{_label(exchange)} ({words.duration(_seconds(exchange))})"
+                yield row(mark, "red" if is_bad else style, f"{text} {_gist(exchange)}".rstrip())
+                yield self._whole(next(iter(_reply(exchange).values()), None))
+            case Charge(judgement, Standing.NOTE):
+                cause = judgement.problem.cause
+                yield row("*", "yellow", f"note: {moment.method}: {cause.title} ({cause.id})")
+            case Charge(judgement):
+                text = problem_text(
+                    judgement.problem.as_error()
+                    if judgement.is_error
+                    else judgement.problem.as_warning(),
+                    self._stream,
+                )
+                yield f"\n{text}\n"
+
+    def _whole(self, value: Json) -> str:
+        if not self._full or value in (None, {}):
+            return ""
+        return "".join(
+            f"{_MARGIN}{line}\n" for line in escape.as_json(value, indent=True).split("\n")
+        )
+
+    def _folded(self, text: str) -> list[str]:
+        import textwrap
+
+        return textwrap.wrap(text, self._width, initial_indent=_MARGIN, subsequent_indent=_MARGIN)
+
+    def _fitted(self, line: str) -> str:
+        line = escape.line(line[: 2 * self._width])
+        if line.isascii():
+            return words.clip(line, self._width)
+        from rich.cells import cell_len, set_cell_size
+
+        fits = cell_len(line) <= self._width
+        return line if fits else set_cell_size(line, self._width - 3) + "..."
+
+    def _styled(self, line: str, style: str) -> str:
+        if not self._stream.is_terminal:
+            return escape.line(line) + "\n"
+        from rich.text import Text
+
+        return self._stream.render(Text(escape.line(line), style), wrap=False)
+
+
+def moment_json(moment: Moment, secrets: Secrets) -> JsonObject | None:
+    """None for all but an exchange, a notification and a problem."""
+    where = {"connection": moment.connection, "time": round(moment.at, 6)}
+    match moment.what:
+        case Settled(exchange, fate):
+            return {
+                "type": "exchange",
+                **where,
+                "time": round(exchange.began, 6),
+                "from": exchange.asker.value,
+                "id": exchange.id,
+                "method": exchange.method,
+                "params": exchange.params,
+                "status": fate.value,
+                "durationMs": round(_seconds(exchange) * 1000, 3),
+                **_reply(exchange),
+            }
+        case Message(sender, body) as message if message.is_notification:
+            said = {"method": body["method"], "params": body.get("params")}
+            return {"type": "notification", **where, "from": sender.value, **said}
+        case Charge(judgement) if moment.is_problem:
+            level = "error" if judgement.is_error else "warning"
+            problem = problem_json(judgement.problem, secrets, with_evidence=True)
+            return {
+                "type": "problem",
+                **where,
+                "side": judgement.side.value,
+                "level": level,
+            } | problem
+    return None
+
+
+def _has_date(moment: Moment) -> bool:
+    """The oldest trace files count from zero."""
+    return _YEAR_2001 < moment.at < _YEAR_3000
+
+
+def _seconds(exchange: Exchange) -> float:
+    if isinstance(exchange.outcome, flaws.Cancelled):
+        return exchange.outcome.seconds
+    return max(0, exchange.ended - exchange.began)
+
+
+def _reply(exchange: Exchange) -> JsonObject:
+    if isinstance(exchange.outcome, flaws.RpcError):
+        return {"error": exchange.outcome.error}
+    return {"result": exchange.outcome} if isinstance(exchange.outcome, dict) else {}
+
+
+def _subject(params: Json) -> str:
+    return as_text(dig(params, "name")) or as_text(dig(params, "uri"))
+
+
+def _label(exchange: Exchange) -> str:
+    return _request_label(exchange.id, exchange.method, exchange.params)
+
+
+def _request_label(request_id: Json, method: str, params: Json) -> str:
+    number = words.clip(as_text(request_id) or dump(request_id), 12)
+    return f"#{number} {method} {words.clip(_subject(params), 40)}".rstrip()
+
+
+def _message_words(message: Message, *, brief: bool) -> str:
+    body, params = message.body, as_object(message.body.get("params"))
+    if "method" not in body:
+        what = f"a late reply to {message.reply_to}" if message.reply_to else "a reply to nothing"
+        return what if brief else f"{what}: {dump(body)}"
+    method = as_text(body["method"]) or dump(body["method"])
+    if method == "notifications/message" and not brief:
+        return log_line(params)
+    label = _request_label(body["id"], method, params) if message.opens else method
+    shown = ("_meta", "name", "uri") if message.opens else ("_meta",)
+    rest = params.get("arguments", {key: params[key] for key in params if key not in shown})
+    return label if brief or not rest or method == "initialize" else f"{label} {dump(rest)}"
+
+
+def _gist(exchange: Exchange) -> str:
+    match exchange.outcome:
+        case flaws.RpcError(error):
+            return f"error {error['code']}: {words.clip(error['message'], 200)}"
+        case flaws.Refused(response) | flaws.ForeignBody(response) | flaws.Redirected(response):
+            return f"HTTP {status_line(response.status)}"
+        case tuple():
+            return "no usable reply"
+    result, kind = exchange.result, LIST_KIND_BY_METHOD.get(exchange.method)
+    if kind:
+        names = [as_text(dig(each, kind.identity)) for each in as_list(result.get(kind.key))]
+        listed = words.clip(", ".join(names), 200)
+        return f"{words.count(len(names), kind.noun)}: {listed}".removesuffix(": ")
+    if exchange.method in GREETINGS or not result:
+        return "ok"
+    blocks = as_list(result.get("content", result.get("contents")))
+    parts = (
+        as_text(dig(each, "text")) or f"[{as_text(dig(each, 'type')) or 'data'}]" for each in blocks
+    )
+    said = words.clip(" ".join(parts) or dump(result), 200)
+    return f"tool error: {said}" if result.get("isError") else said
+
+
+def _identity(party: Party) -> str:
+    who = " ".join(filter(None, (as_text(dig(party.info, key)) for key in ("name", "version"))))
+    return f"the {party.side} is {who or 'unnamed'}, on {as_text(party.revision) or 'no version'}"
+
+
+def _capabilities(declared: Json) -> str:
+    def described(name: str, options: Json) -> str:
+        on = [key for key, value in as_object(options).items() if value is not False]
+        return f"{name} ({', '.join(on)})" if on else name
+
+    return ", ".join(described(*each) for each in as_object(declared).items()) or "nothing"
+
+
+def _frame_words(frame: Frame) -> tuple[str, str, str]:
+    text, detail = visible(frame.data).rstrip("\r"), frame.detail
+    match frame.kind:
+        case FrameKind.STDERR:
+            return "!", "dim", words.uncoloured(text)
+        case FrameKind.SENT:
+            return *_MARKS[Side.CLIENT], text
+        case FrameKind.RECEIVED:
+            return *_MARKS[Side.SERVER], text
+        case FrameKind.START:
+            text = f"started {text}" + (f" in {detail['cwd']}" if "cwd" in detail else "")
+        case FrameKind.HTTP_REQUEST:
+            text = f"{detail['method']} {detail['url']}"
+        case FrameKind.HTTP_RESPONSE:
+            text = f"HTTP {status_line(detail['status'])}"
+        case FrameKind.STDIN_CLOSED:
+            text = "the client closed the server's stdin"
+        case FrameKind.SIGNAL:
+            text = f"the client sent {detail.get('signal', 'a signal')}"
+        case FrameKind.EXIT:
+            text = f"the server {describe_exit(detail['status'])}"
+        case FrameKind.CUT:
+            text = text or "the recording stops here, but the connection went on"
+    return "*", "yellow", text

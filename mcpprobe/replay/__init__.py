@@ -1,0 +1,1 @@
+"""The `replay` command: serves a recording as a mock server."""

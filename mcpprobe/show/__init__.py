@@ -1,0 +1,1 @@
+"""The `show` command: explains a recording, and judges both sides of it."""

@@ -1,0 +1,1 @@
+"""The `test` command: reads test files and runs them."""

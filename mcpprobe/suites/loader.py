@@ -1,0 +1,250 @@
+"""Finds test files and reads them. Whatever would be passed over, or could not fail, is refused.
+
+test-file.schema.json states the same format for editors.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from mcpprobe import files
+from mcpprobe.model.problem import UsageError
+from mcpprobe.suites import variables
+from mcpprobe.suites.empty_checks import matches_any_text, schema_faults, unknown_keywords
+from mcpprobe.suites.scenario import STEP_KINDS, Clause, Scenario, ScenarioStep
+from mcpprobe.suites.yaml_nodes import LineError, YamlNode, read_yaml
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, JsonPath
+
+TEST_KEYS = ("name", "steps")
+STEP_KEYS = (*STEP_KINDS, "args", "validate", "answer", "elicit", "sample", "expect", "save")
+EXPECT_KEYS = ("text", "contains", "matches", "structured", "result", "schema", "error")
+ACTIONS = ("accept", "decline", "cancel")
+
+_SUFFIXES = (".yaml", ".yml")
+_SHAPE = "A file is a list of tests, each with name and steps."
+
+
+def load_tests(paths: Sequence[str], keyword: str | None = None) -> list[Scenario]:
+    """Every file is checked whole, whichever tests the keyword picks."""
+    found = {os.path.realpath(file): file for path in paths for file in _files_at(path)}
+    tests = [test for file in found.values() for test in parse_tests(files.read_text(file), file)]
+    chosen = [test for test in tests if (keyword or "").casefold() in test.name.casefold()]
+    if not chosen:
+        nearest = words.did_you_mean(keyword or "", [test.name for test in tests])
+        raise UsageError(f"No test has {keyword} in its name. {nearest}".strip())
+    return chosen
+
+
+def _files_at(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    if not (found := list(_files_under(path))):
+        raise UsageError(f"{path} holds no .yaml or .yml file, so there is no test to run.")
+    return found
+
+
+def _files_under(top: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        folders[:] = sorted(each for each in folders if each[0] != "." and each != "node_modules")
+        for name in sorted(names):
+            if name.lower().endswith(_SUFFIXES) and name[0] != ".":
+                yield str(Path(folder, name))
+
+
+def parse_tests(text: str, file: str) -> list[Scenario]:
+    try:
+        root = read_yaml(text)
+        if root.is_null or root.items == []:
+            raise LineError(root.line, "The file has no test.", _SHAPE)
+        if root.items is None:
+            raise LineError(root.line, "This is not a list.", f"{_SHAPE} Begin each with a dash.")
+        return [_test(node, file) for node in root.items]
+    except LineError as error:
+        raise UsageError(f"{file}, line {error.line}: {error}", error.hint) from None
+
+
+def _test(node: YamlNode, file: str) -> Scenario:
+    members = _mapping(node, "A test", TEST_KEYS)
+    if missing := next((key for key in TEST_KEYS if key not in members), None):
+        raise LineError(node.line, f"The test has no {missing}.")
+    name, listed = _filled_text(members["name"], "name"), members["steps"].items
+    if not listed:
+        raise LineError(node.key_lines["steps"], "steps must be a list of one step or more.")
+    steps: list[ScenarioStep] = []
+    known: set[str] = set()
+    for each in listed:
+        _check_names(each, known)
+        steps.append(_step(each))
+        known.update(steps[-1].save)
+    return Scenario(name, file, node.line, steps)
+
+
+def _check_names(node: YamlNode, known: set[str]) -> None:
+    for text, line in [(node.text, node.line), *node.key_lines.items()]:
+        try:
+            used = variables.names_in(text)
+        except ValueError:
+            hint = "Write $$ for a dollar sign."
+            raise LineError(line, "A ${ is never closed.", hint) from None
+        if unknown := [name for name in used if name not in known]:
+            nearest = words.did_you_mean(unknown[0], known)
+            message = f"No earlier step of this test saves ${{{unknown[0]}}}. {nearest}"
+            raise LineError(line, message, "Each test starts with no names. $$ is a dollar sign.")
+    for child in node.children:
+        _check_names(child, known)
+
+
+def _step(node: YamlNode) -> ScenarioStep:
+    members = _mapping(node, "A step", STEP_KEYS)
+    kinds = [key for key in members if key in STEP_KINDS]
+    if not kinds:
+        raise LineError(node.line, f"A step needs one of {', '.join(STEP_KINDS)}.")
+    if len(kinds) > 1:
+        message = f"One step has both {kinds[0]} and {kinds[1]}."
+        raise LineError(node.key_lines[kinds[1]], message, "Begin each step with a dash.")
+    step = ScenarioStep(
+        kind=kinds[0],
+        subject=_filled_text(members[kinds[0]], kinds[0]),
+        line=node.line,
+        args=_args(members["args"]) if "args" in members else None,
+        validate=_flag(members["validate"], "validate") if "validate" in members else True,
+        answer=_object(members["answer"], "answer") if "answer" in members else {},
+        elicit=_action(members["elicit"]) if "elicit" in members else None,
+        sample=_text(members["sample"], "sample") if "sample" in members else None,
+        expect=_expect(node) if "expect" in members else {},
+        save=_save(members["save"]) if "save" in members else {},
+    )
+    if step.answer and step.elicit in ("decline", "cancel"):
+        raise LineError(node.key_lines["elicit"], f"elicit: {step.elicit} sends no answer.")
+    if step.method.startswith("notifications/"):
+        raise LineError(node.line, f"{step.method} is a notification, which gets no reply.")
+    if (error := step.expect.get("error")) and error.value is True and step.method != "tools/call":
+        message = "Only a tool's result has isError."
+        raise LineError(error.line, message, "Give the JSON-RPC code, as in error: -32602.")
+    return step
+
+
+def _args(node: YamlNode) -> Json:
+    is_saved_object = re.fullmatch(r"\$\{[^{}]*\}", node.text)
+    return node.text if is_saved_object else _object(node, "args")
+
+
+def _action(node: YamlNode) -> str:
+    if node.text not in ACTIONS:
+        nearest = words.did_you_mean(node.text, ACTIONS)
+        raise LineError(node.line, f"elicit takes one of {', '.join(ACTIONS)}. {nearest}")
+    return node.text
+
+
+def _save(node: YamlNode) -> dict[str, Clause]:
+    if not (members := _mapping(node, "save")):
+        raise LineError(node.line, "save is empty.")
+    for name, path in members.items():
+        if not variables.NAME.fullmatch(name):
+            raise LineError(path.line, f"{name} is not a name of letters, digits, _ and -.")
+        if not variables.PATH.fullmatch(_text(path, name)):
+            raise LineError(path.line, f"{name} needs a path, such as content.0.text.")
+    return {name: Clause(path.text, path.line) for name, path in members.items()}
+
+
+def _expect(step: YamlNode) -> dict[str, Clause]:
+    node = _mapping(step, "A step")["expect"]
+    if node.is_null or not (members := _mapping(node, "expect", EXPECT_KEYS)):
+        hint = "Without expect, a step only has to end with no error."
+        raise LineError(step.key_lines["expect"], "expect is empty, so it cannot fail.", hint)
+    return {key: Clause(_expected(key, each), node.key_lines[key]) for key, each in members.items()}
+
+
+def _expected(key: str, node: YamlNode) -> Json:
+    match key:
+        case "text":
+            return _text(node, key)
+        case "contains":
+            if not _text(node, key):
+                raise LineError(node.line, "Every text contains the empty one, so it cannot fail.")
+            return node.text
+        case "matches":
+            return _pattern(node)
+        case "schema":
+            return _schema(node)
+        case "error":
+            if not isinstance(node.value(), int):
+                raise LineError(node.line, "error takes true, or a JSON-RPC code such as -32602.")
+            return node.value()
+    value = _object(node, key) if key == "result" else node.value()
+    if value == {} or node.is_null:
+        raise LineError(node.line, f"{key} names no member, so it checks none.")
+    return value
+
+
+def _pattern(node: YamlNode) -> str:
+    source = variables.fill_text(_text(node, "matches"), defaultdict(lambda: "1"))
+    try:
+        pattern = re.compile(source)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise LineError(node.line, f"matches is not a regular expression: {error}.") from None
+    if matches_any_text(pattern):
+        raise LineError(node.line, "That pattern matches any text, so it cannot fail.")
+    return node.text
+
+
+def _schema(node: YamlNode) -> JsonObject:
+    schema = _object(node, "schema")
+    for path, message in unknown_keywords(schema):
+        raise LineError(_descend(node, path)[1], message)
+    for path, message in schema_faults(schema):
+        part, line = _descend(node, path)
+        if not variables.names_in(part.text):  # a saved value is judged when it is known
+            raise LineError(line, message)
+    return schema
+
+
+def _descend(node: YamlNode, path: JsonPath) -> tuple[YamlNode, int]:
+    line = node.line
+    for step in path:
+        if node.members and str(step) in node.members:
+            node, line = node.members[str(step)], node.key_lines[str(step)]
+        elif node.items and isinstance(step, int):
+            node = node.items[step]
+            line = node.line
+    return node, line
+
+
+def _mapping(node: YamlNode, what: str, keys: Collection[str] = ()) -> dict[str, YamlNode]:
+    if node.members is None:
+        raise LineError(node.line, f"{what} must be a mapping, as in key: value.")
+    for key, line in node.key_lines.items():
+        if keys and key not in keys:
+            message = f"{what} has no key {key}. {words.did_you_mean(key, keys)}"
+            raise LineError(line, message, f"It takes {', '.join(keys)}.")
+    return node.members
+
+
+def _object(node: YamlNode, what: str) -> JsonObject:
+    return {key: each.value() for key, each in _mapping(node, what).items()}
+
+
+def _text(node: YamlNode, what: str) -> str:
+    """Where only text makes sense, `1.10` and `007` are the text that was typed."""
+    if node.is_null or node.items is not None or node.members is not None:
+        hint = "Text that begins with #, [ or { needs quotes."
+        raise LineError(node.line, f"{what} takes text.", hint)
+    return node.text
+
+
+def _filled_text(node: YamlNode, what: str) -> str:
+    if not _text(node, what).strip():
+        raise LineError(node.line, f"{what} is empty.")
+    return node.text
+
+
+def _flag(node: YamlNode, what: str) -> bool:
+    if not isinstance(value := node.value(), bool):
+        raise LineError(node.line, f"{what} takes true or false.")
+    return value

@@ -1,0 +1,244 @@
+"""Runs tests, each on a fresh connection."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from mcpprobe.client.answers import Answers
+from mcpprobe.client.client import Client, is_tool_error
+from mcpprobe.connect.direct import connect
+from mcpprobe.connect.observer import Observer, WarningCollector
+from mcpprobe.diagnose.handler_log import telling_lines
+from mcpprobe.model.answerer import Answerer
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.spec import TOOLS
+from mcpprobe.model.target import Settings, Target
+from mcpprobe.schema.arguments import Arguments
+from mcpprobe.schema.uri_templates import expand
+from mcpprobe.secrets.credentials import is_issued, is_secret_name, is_token
+from mcpprobe.suites.expectations import StepReply, Unmet, unmet
+from mcpprobe.suites.scenario import Scenario, ScenarioStep
+from mcpprobe.suites.variables import fill_in, fill_text, value_at
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig
+from mcpprobe.wire.frames import Frame, FrameKind
+
+_MOST_STDERR_LINES = 500
+_SECONDS_FOR_STDERR = 0.05
+"""It is another pipe, so it may trail the reply."""
+
+
+@dataclass
+class ScenarioResult:
+    test: Scenario
+    problems: list[Unmet | Problem] = field(default_factory=list)
+    step: ScenarioStep | None = None
+    """The last one that was begun, with the saved values filled in."""
+    step_number: int = 0
+    stderr: list[str] = field(default_factory=list)
+    """What the server wrote during a step that failed."""
+    seconds: float = 0
+
+
+class _StderrKeeper(WarningCollector):
+    def __init__(self, observer: Observer) -> None:
+        super().__init__(observer)
+        self.stderr: deque[bytes] = deque(maxlen=_MOST_STDERR_LINES)
+
+    def on_frame(self, frame: Frame) -> None:
+        super().on_frame(frame)
+        if frame.kind is FrameKind.STDERR:
+            self.stderr.append(frame.data)
+
+
+class _StepAnswers(Answerer):
+    """Declares what any step of a test needs, and answers as the current one says."""
+
+    def __init__(self, test: Scenario, defaults: Answers) -> None:
+        self._defaults = self._current = defaults
+        self._declared: JsonObject = {}
+        for step in test.steps:
+            self.turn_to(step)
+            self._declared |= self._current.capabilities
+        self._current = defaults
+
+    @property
+    def capabilities(self) -> JsonObject:
+        return self._declared
+
+    def turn_to(self, step: ScenarioStep) -> None:
+        values = Arguments(by_key={key: [value] for key, value in step.answer.items()})
+        self._current = Answers(values, step.elicit, sample=step.sample)
+        self._current.fall_back_on(self._defaults)
+
+    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        return await self._current.answer(method, params)
+
+
+class ScenarioRunner:
+    def __init__(
+        self, target: Target, settings: Settings, defaults: Answers, observer: Observer
+    ) -> None:
+        self._target, self._settings = target, settings
+        self._defaults, self._observer = defaults, observer
+        self._has_connected = False
+        self._called: set[str] = set()
+        self._warned: set[tuple[Cause, str]] = set()
+        self.tools: dict[str, JsonObject] = {}
+        """As the server listed them on the first connection."""
+
+    @property
+    def uncalled_tools(self) -> list[str]:
+        return [name for name in self.tools if name not in self._called]
+
+    async def run(self, test: Scenario) -> ScenarioResult:
+        """Raises Failure if the server has never been reached, which says nothing of a test."""
+        result, began = ScenarioResult(test), time.monotonic()
+        keeper, answers = _StderrKeeper(self._observer), _StepAnswers(test, self._defaults)
+        settings = replace(self._settings, answerer=answers)
+        try:
+            async with connect(self._target, settings, keeper) as connection:
+                client = Client(connection)
+                if not self._has_connected:
+                    self._has_connected = True
+                    await self._list_tools(client)
+                try:
+                    await self._take_steps(client, answers, keeper, result)
+                except Failure:
+                    result.stderr = await _stderr_of_step(keeper)
+                    raise
+        except Failure as failure:
+            if not self._has_connected:
+                raise
+            result.problems.append(failure.problem)
+        finally:
+            self._pass_on(keeper.warnings, result)
+        result.seconds = time.monotonic() - began
+        return result
+
+    async def _list_tools(self, client: Client) -> None:
+        with suppress(Failure):  # a step that needs the list meets this again
+            if client.handshake.declares(TOOLS.capability):
+                listed = (await client.tools())["tools"]
+                self.tools = {name: tool for tool in listed if (name := as_text(dig(tool, "name")))}
+
+    def _pass_on(self, warnings: list[Problem], result: ScenarioResult) -> None:
+        """Each connection would repeat them."""
+        for warning in warnings:
+            key = warning.cause, warning.message
+            if key not in self._warned and warning not in result.problems:
+                self._warned.add(key)
+                self._observer.warn(warning)
+
+    async def _take_steps(
+        self, client: Client, answers: _StepAnswers, keeper: _StderrKeeper, result: ScenarioResult
+    ) -> None:
+        saved: JsonObject = {}
+        for number, written in enumerate(result.test.steps, 1):
+            keeper.stderr.clear()
+            result.step, result.step_number = written, number
+            result.step = step = _filled_in(written, saved)
+            login = step.subject.rpartition("@")[0]  # as in db://user:password@host
+            self._hide_credentials("", [step.args, step.answer, login and f"{login}@host"])
+            answers.turn_to(step)
+            reply, misfit = await self._send(client, step)
+            result.problems += [*unmet(step, reply, saved), *filter(None, [misfit])]
+            if not result.problems:
+                result.problems += _save(step, reply, saved)
+                self._hide_credentials("", {name: saved.get(name) for name in step.save})
+            if result.problems:
+                result.stderr = await _stderr_of_step(keeper)
+                return
+
+    def _hide_credentials(self, name: str, value: Json) -> None:
+        """Among arguments, a `key` or a random word is mostly an id, which a repeat needs."""
+        if isinstance(value, str):
+            if is_secret_name(name) and name != "key":
+                self._settings.secrets.add_setting(name, value)
+            elif not is_token(value) or is_issued(value):
+                self._settings.secrets.add_setting("", value)
+        elif isinstance(value, dict):
+            for key, each in value.items():
+                self._hide_credentials(key, each)
+        elif isinstance(value, list):
+            for each in value:
+                self._hide_credentials(name, each)
+
+    async def _send(self, client: Client, step: ScenarioStep) -> tuple[StepReply, Problem | None]:
+        """The reply, and how it breaks its tool's output schema."""
+        name = step.subject if step.kind == "call" else as_text(dig(step.args, "name"))
+        try:
+            tool, result = await _request(client, step)
+        except Failure as failure:
+            problem = failure.problem
+            if problem.cause is not Cause.USAGE and step.method == "tools/call":
+                self._called.add(name)
+            if not _is_awaited_error(problem, step):
+                raise Failure(_in_terms_of_tests(problem, step)) from None
+            error = {k: v for k, v in problem.evidence.items() if k in ("code", "message", "data")}
+            return StepReply.of_error(error), None
+        if step.method == "tools/call":
+            self._called.add(name)
+        is_error = is_tool_error(step.method, result)
+        reply = StepReply.of_result(step.method, result, is_error=is_error)
+        return reply, client.check_output(tool, result)
+
+
+def _filled_in(step: ScenarioStep, saved: JsonObject) -> ScenarioStep:
+    subject, args = fill_text(step.subject, saved), fill_in(step.args, saved)
+    if step.args is not None and not isinstance(args, dict):
+        raise UsageError(f"args must be an object, and {step.args} is {words.brief(args)}.")
+    if step.kind == "read" and args:
+        subject, args = expand(subject, Arguments(args)), None
+    sample = step.sample and fill_text(step.sample, saved)
+    answer = fill_in(step.answer, saved)
+    return replace(step, subject=subject, args=args, answer=answer, sample=sample)
+
+
+async def _request(client: Client, step: ScenarioStep) -> tuple[JsonObject, JsonObject]:
+    """The tool that was called, if one was, and the result."""
+    given = Arguments(step.args or {})
+    match step.kind:
+        case "call":
+            call = await client.call(step.subject, given, validate=step.validate)
+            return call.tool, call.result
+        case "read":
+            return {}, await client.read(step.subject)
+        case "prompt":
+            return {}, await client.prompt(step.subject, given, validate=step.validate)
+    tool = await client.definition(dig(step.args, "name")) if step.method == "tools/call" else {}
+    return tool, (await client.request(step.subject, step.args)).result
+
+
+def _is_awaited_error(problem: Problem, step: ScenarioStep) -> bool:
+    """An error from the listing before a call is not the call's."""
+    is_reply = isinstance(problem.evidence.get("code"), int) and "message" in problem.evidence
+    expects_one = "error" in step.expect and step.expect["error"].value is not False
+    return is_reply and expects_one and problem.phase == step.method
+
+
+def _in_terms_of_tests(problem: Problem, step: ScenarioStep) -> Problem:
+    """The usual hints name options of `call`."""
+    if problem.cause is Cause.USAGE and step.validate and step.kind in ("call", "prompt"):
+        return replace(problem, hint="Nothing was sent. With validate: false, it is sent as it is.")
+    if problem.cause is Cause.INPUT_REQUIRED:
+        hint = f"{problem.hint} In a step, the keys answer, elicit and sample stand for options."
+        return replace(problem, hint=hint)
+    return problem
+
+
+def _save(step: ScenarioStep, reply: StepReply, saved: JsonObject) -> list[Unmet]:
+    lost = []
+    for name, (path, line) in step.save.items():
+        try:
+            saved[name] = value_at(fill_text(path, saved), reply.body)
+        except LookupError as error:
+            lost.append(Unmet("save", line, f"a value at {path}", str(error).strip()))
+    return lost
+
+
+async def _stderr_of_step(keeper: _StderrKeeper) -> list[str]:
+    await asyncio.sleep(_SECONDS_FOR_STDERR)
+    return telling_lines(list(keeper.stderr))

@@ -1,1 +1,0 @@
-"""Finding out whether the tools work: test files, fuzzing and load."""

@@ -1,0 +1,1 @@
+"""What the two sides of a connection say, and what is wrong with it."""

@@ -1,0 +1,209 @@
+"""What a Conversation finds wrong, as types with their evidence. `diagnose` adds the words."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from mcpprobe.model.problem import Cause
+from mcpprobe.text.jsontext import Json, JsonObject
+from mcpprobe.wire.http_parts import HttpResponse
+
+
+class Noise(NamedTuple):
+    lines: int
+    first: str
+
+
+class NotUtf8(NamedTuple):
+    before: bytes
+    bad: bytes
+    after: bytes
+    offset: int
+
+
+class RepeatedKeys(NamedTuple):
+    keys: list[str]
+
+
+class DeepMessage(NamedTuple):
+    limit: int
+
+
+class LargeMessage(NamedTuple):
+    limit: int
+    start: bytes
+
+
+class Misframed(NamedTuple):
+    """A reply that does not have one line to itself."""
+
+    cause: Cause
+    before: str
+    body: str
+    after: str
+
+
+class Utf16(NamedTuple):
+    start: bytes
+
+
+class Unreadable(NamedTuple):
+    """A reply with a line or a body to itself, which is not JSON or lacks `jsonrpc`."""
+
+    text: str
+
+
+class WrongId(NamedTuple):
+    sent: Json
+    reply: JsonObject
+
+
+class IdRetyped(NamedTuple):
+    sent: Json
+    received: Json
+
+
+class NotificationAnswered(NamedTuple):
+    method: str | None
+    """None if what it answered was no message at all."""
+    reply: JsonObject
+
+
+class InvalidReply(NamedTuple):
+    reply: JsonObject
+    member: str | None
+    how: str
+
+
+class InvalidRequest(NamedTuple):
+    request: JsonObject
+    how: str
+
+
+class RpcError(NamedTuple):
+    error: JsonObject
+    stderr: bytes = b""
+
+
+class Echoed(NamedTuple):
+    """The request came back, and so did our refusal of it."""
+
+    method: str
+
+
+class Cancelled(NamedTuple):
+    """Whoever asked has stopped waiting."""
+
+    seconds: float
+
+
+class NotStarted(NamedTuple):
+    errno: int
+    strerror: str
+
+
+class Output(NamedTuple):
+    """A process's stderr during a request and, until its first reply, the start of its stdout."""
+
+    stderr: bytes
+    stdout: bytes
+    any_reply: bool
+
+
+class Exited(NamedTuple):
+    status: int
+    awaited: str | None
+    output: Output
+
+
+class ClosedStdout(NamedTuple):
+    output: Output
+
+
+class Ping(StrEnum):
+    """What became of a ping that was sent after a timeout."""
+
+    ANSWERED = "answered"
+    READ = "read"
+    UNREAD = "unread"
+    UNANSWERED = "unanswered"
+    """The platform does not tell whether it was read."""
+
+
+class TimeoutFindings(NamedTuple):
+    """What a look at a silent process has shown. The default is that nothing is known."""
+
+    ping: str | None = None
+    unread: int = 0
+    """Bytes that already waited on its stdin when the request was given up on."""
+    child: str | None = None
+    """A program that it started after the handshake, and that has the same stdin."""
+    non_ascii: bool = False
+    """The request has text beyond ASCII, and no ping with the same characters was answered."""
+    late: bool = False
+    """A reply to the request came meanwhile."""
+
+
+class SilentProcess(NamedTuple):
+    seconds: float
+    unfinished: bytes
+    output: Output
+    findings: TimeoutFindings = TimeoutFindings()
+
+
+class SilentEndpoint(NamedTuple):
+    seconds: float
+    latest: HttpResponse | None
+    events: int
+
+
+class Unreachable(NamedTuple):
+    url: str
+    facts: JsonObject
+
+
+class Refused(NamedTuple):
+    response: HttpResponse
+    is_sse: bool
+
+
+class SignInLapsed(NamedTuple):
+    refusal: HttpResponse | None
+    said: str
+
+
+class Redirected(NamedTuple):
+    response: HttpResponse
+    is_foreign: bool
+    drops_post: bool
+    is_endless: bool
+
+
+class ForeignBody(NamedTuple):
+    response: HttpResponse
+
+
+class ForeignEvent(NamedTuple):
+    data: str
+
+
+class Endpoint(NamedTuple):
+    """An endpoint event that names another origin, or that only the SSE transport may send."""
+
+    url: str
+    is_sse: bool
+
+
+class StreamEnded(NamedTuple):
+    is_sse: bool
+    has_endpoint: bool
+    response: HttpResponse | None = None
+
+
+Flaw = (
+    Noise | NotUtf8 | RepeatedKeys | DeepMessage | LargeMessage | Misframed | Utf16 | Unreadable
+    | WrongId | IdRetyped | NotificationAnswered | InvalidReply | InvalidRequest
+    | RpcError | Echoed | Cancelled
+    | NotStarted | Exited | ClosedStdout | SilentProcess
+    | SilentEndpoint | Unreachable | Refused | SignInLapsed | Redirected
+    | ForeignBody | ForeignEvent | Endpoint | StreamEnded
+)  # fmt: skip

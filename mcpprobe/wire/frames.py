@@ -1,0 +1,107 @@
+"""What passes on a connection, piece by piece. A trace is these, and so is a recording."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from mcpprobe.text.jsontext import Json, JsonObject
+
+_LONGEST_STDERR_LINE = 2**20
+
+
+class FrameKind(StrEnum):
+    SENT = "sent"
+    """From the client: a line, or the body of an HTTP request."""
+    RECEIVED = "received"
+    """From the server: a line, the body of an HTTP response, or an event."""
+    OVERFLOW = "overflow"
+    """The start of a message that passed the limit."""
+
+    START = "start"
+    NOT_STARTED = "not-started"
+    STDERR = "stderr"
+    STALLED = "stalled"
+    """A line so far, when its end is slow to come. A later frame has all of it."""
+    FINDINGS = "findings"
+    """What was found out about a request that timed out."""
+    STDIN_CLOSED = "stdin-closed"
+    STDOUT_CLOSED = "stdout-closed"
+    SIGNAL = "signal"
+    """The host sent the server a signal."""
+    EXIT = "exit"
+
+    HTTP_REQUEST = "http-request"
+    HTTP_RESPONSE = "http-response"
+    HTTP_END = "http-end"
+    HTTP_ERROR = "http-error"
+
+    CUT = "cut"
+    """The recording stops here, at a limit. The connection went on."""
+
+
+@dataclass(slots=True)
+class Frame:
+    connection: str
+    kind: FrameKind
+    at: float
+    """Seconds since the epoch."""
+    data: bytes = b""
+    detail: JsonObject = field(default_factory=dict)
+
+
+class Emit(Protocol):
+    """Adds a frame to one connection. With no time, it is now."""
+
+    def __call__(
+        self, kind: FrameKind, data: bytes = b"", at: float | None = None, /, **detail: Json
+    ) -> None: ...
+
+
+def visible(data: bytes | bytearray) -> str:
+    """Bytes for quoting: those that are not UTF-8 are spelled out."""
+    return data.decode(errors="backslashreplace")
+
+
+class Lines:
+    """Whole lines from chunks, in time linear in their size."""
+
+    def __init__(self) -> None:
+        self.unfinished = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        *lines, rest = chunk.split(b"\n")
+        if lines and self.unfinished:
+            lines[0] = b"".join((self.unfinished, lines[0]))
+            self.unfinished.clear()
+        self.unfinished += rest
+        return lines
+
+
+class Pipes:
+    """Cuts a process's streams into frames, the same however reads split them."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self.lines = {
+            kind: Lines() for kind in (FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR)
+        }
+        self._grew_at: dict[FrameKind, float] = {}
+
+    def feed(self, kind: FrameKind, chunk: bytes, at: float) -> None:
+        lines, self._grew_at[kind] = self.lines[kind], at
+        if kind is FrameKind.STDERR and len(lines.unfinished) > _LONGEST_STDERR_LINE:
+            chunk += b"\n"
+        for line in lines.feed(chunk):
+            self._emit(kind, line, at)
+
+    def report_stalls(self, quiet_since: float) -> None:
+        for kind, at in list(self._grew_at.items()):
+            if at <= quiet_since and (rest := self.lines[kind].unfinished):
+                del self._grew_at[kind]
+                self._emit(FrameKind.STALLED, bytes(rest), stream=kind.value)
+
+    def finish(self, at: float) -> None:
+        for kind, lines in self.lines.items():
+            if lines.unfinished:
+                self._emit(kind, bytes(lines.unfinished), at, unfinished=True)
+                lines.unfinished.clear()

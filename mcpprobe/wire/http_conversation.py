@@ -1,0 +1,199 @@
+"""A Conversation over HTTP: adds statuses, redirects, bodies and event streams."""
+
+from urllib.parse import urljoin
+
+from mcpprobe.model.spec import SESSION_HEADER
+from mcpprobe.wire import flaws
+from mcpprobe.wire.conversation import (
+    Conversation,
+    Delivered,
+    Exchange,
+    Message,
+    Side,
+    Warned,
+    key_of,
+)
+from mcpprobe.wire.flaws import Flaw
+from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.http_parts import HttpCall, HttpResponse, is_same_origin
+from mcpprobe.wire.messages import NOTHING, error_in, read_message
+
+_MOST_REDIRECTS = 10
+
+
+class HttpConversation(Conversation):
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_sse = False
+        """Whether it opened with a GET, as the transport of 2024-11-05 does."""
+        self.final_url = ""
+        self.has_session = False
+        self.is_listening: bool | None = None
+        """Whether the latest GET opened a stream. None until one is answered."""
+        self.refusal: HttpResponse | None = None
+        """The latest challenge to a stored sign-in, which a refresh may yet mend."""
+        self._is_signed_in = self._has_endpoint = False
+        self._calls: dict[int, HttpCall] = {}
+        self._responses: dict[int, HttpResponse] = {}
+        self._latest: HttpResponse | None = None
+        self._stream_events = self._redirects = 0
+
+    def silence(self, seconds: float) -> Flaw:
+        return flaws.SilentEndpoint(seconds, self._latest, self._stream_events)
+
+    def blame(self, call: HttpCall, flaw: Flaw) -> None:
+        """Fail whatever depended on this call. Clients survive a failed GET, DELETE or cancel."""
+        if call.rpc_id is not None:
+            if exchange := self.waiting[Side.CLIENT].get(key_of(call.rpc_id)):
+                self.fail(exchange, flaw)
+            if self.is_sse:  # a client's writer does not outlive a failed POST
+                self.end(flaw)
+        elif call.rpc_method == "notifications/initialized" or self._is_the_stream(call):
+            self.end(flaw, call.rpc_method or "connect")
+        else:
+            self._confirm(call)
+
+    def _take_frame(self, frame: Frame) -> None:
+        detail, number = frame.detail, frame.detail.get("call", 0)
+        if frame.kind is FrameKind.HTTP_REQUEST:
+            self._calls[number] = HttpCall(detail["method"], detail["url"], detail["headers"])
+            self._is_signed_in = detail.get("signedIn", False)
+            if not self.final_url:
+                self.final_url, self.is_sse = detail["url"], detail["method"] == "GET"
+        if not (call := self._calls.get(number)):
+            return
+        response = self._responses.get(number)
+        if response and frame.kind is FrameKind.HTTP_END:
+            response.cut_after = detail.get("cutAfter")
+        match frame.kind:
+            case FrameKind.SENT:
+                self._take_request_body(call, frame.data)
+            case FrameKind.HTTP_RESPONSE:
+                self._responses[number] = HttpResponse(call, detail["status"], detail["headers"])
+                self._take_headers(self._responses[number])
+            case FrameKind.RECEIVED if "sseEvent" in detail:
+                call.is_resumable |= "sseId" in detail
+                self._take_event(call, detail["sseEvent"], frame.data)
+            case FrameKind.RECEIVED if response:
+                response.body = frame.data
+            case FrameKind.OVERFLOW:
+                self.blame(call, flaw := flaws.LargeMessage(detail["limit"], frame.data))
+                if call.method == "GET":
+                    self._fail_all(flaw)
+            case FrameKind.HTTP_ERROR:
+                self.blame(call, flaws.Unreachable(call.url, detail["facts"]))
+            case FrameKind.HTTP_END if response and not response.is_stream:
+                self._take_response(response)
+            case FrameKind.HTTP_END if self._is_the_stream(call) and "byClient" not in detail:
+                self.end(flaws.StreamEnded(True, self._has_endpoint, response))
+            case FrameKind.HTTP_END if not (
+                self.is_sse or call.is_resumable or "byClient" in detail
+            ):
+                if exchange := self._exchange_of(call):
+                    self.fail(exchange, exchange.stray or flaws.StreamEnded(False, False, response))
+        if frame.kind in (FrameKind.HTTP_END, FrameKind.HTTP_ERROR, FrameKind.OVERFLOW):
+            del self._calls[number]
+            self._responses.pop(number, None)
+
+    def _is_the_stream(self, call: HttpCall) -> bool:
+        return self.is_sse and call.method == "GET"
+
+    def _take_request_body(self, call: HttpCall, body: bytes) -> None:
+        self._take(Side.CLIENT, reading := read_message(body))
+        if isinstance(message := reading.message, dict) and "method" in message:
+            call.rpc_method, call.rpc_id = str(message["method"]), message.get("id")
+        if call.rpc_id is not None and not self.is_sse:
+            self._latest = None
+
+    def _take_headers(self, response: HttpResponse) -> None:
+        if response.call.method == ("GET" if self.is_sse else "POST"):
+            self._latest, self._stream_events = response, 0
+        if not 300 <= response.status < 400:
+            self._redirects = 0
+            self.has_session |= SESSION_HEADER in response.headers
+            if response.call.method == "GET":
+                self.is_listening = response.is_stream
+        is_greeted = response.call.rpc_method == "initialize" and response.status == 200
+        if is_greeted and response.has_unusable_session:
+            self.blame(response.call, flaws.ForeignBody(response))
+        if response.is_stream:
+            self._confirm(response.call)
+
+    def _take_response(self, response: HttpResponse) -> None:
+        call = response.call
+        if 300 <= response.status < 400 and "location" in response.headers:
+            self._take_redirect(response)
+        elif self._is_signed_in and response.is_challenge:
+            self.refusal = response
+        elif response.status >= 300:
+            # Any body may come with a refusal of HTTP's own, but these two may bring a reply.
+            for body in read_message(response.body).objects * (response.status in (400, 404)):
+                method = call.rpc_method if key_of(body.get("id")) == key_of(call.rpc_id) else None
+                self._events.append(Message(Side.SERVER, body, self._now, method))
+            self.blame(call, flaws.Refused(response, self.is_sse))
+            if response.status < 500:  # behind a gateway that gave up, it may still be at work
+                self.owed.pop((Side.CLIENT, key_of(call.rpc_id)), None)
+        elif call.method == "GET" or (call.rpc_id is not None and not self.is_sse):
+            self._take_body(response)
+        else:
+            self._take(Side.SERVER, read_message(response.body))
+            self._confirm(call)
+
+    def _take_body(self, response: HttpResponse) -> None:
+        call = response.call
+        if call.method == "GET" or response.media_type != "application/json" or not response.body:
+            self.blame(call, flaws.ForeignBody(response))
+            return
+        reading = read_message(response.body)
+        if (error := error_in(reading.message)) and reading.message.get("id") is None:
+            self._events.append(Message(Side.SERVER, reading.message, self._now))
+            self.blame(call, flaws.RpcError(error))
+            return
+        self._take(Side.SERVER, reading)
+        # The body is all that will come, so there is no need for patience.
+        if exchange := self._exchange_of(call):
+            text = visible(response.body)
+            is_meant = "jsonrpc" in text or ('"id"' in text and '"result"' in text)
+            flaw = flaws.Unreadable(text) if reading == NOTHING and is_meant else exchange.stray
+            self.fail(exchange, flaw or flaws.ForeignBody(response))
+
+    def _take_event(self, call: HttpCall, name: str, data: bytes) -> None:
+        self._stream_events += 1
+        if name == "endpoint":
+            self._has_endpoint, flaw = True, flaws.Endpoint(visible(data), self.is_sse)
+            if not self.is_sse:
+                self.blame(call, flaw)
+            elif not is_same_origin(call.url, flaw.url):
+                self.end(flaw, "connect")
+        elif name == "message" and data:
+            self._take(Side.SERVER, reading := read_message(data))
+            if reading == NOTHING and (exchange := self._exchange_of(call)):
+                is_meant = b"jsonrpc" in data or b'"result"' in data
+                sort = flaws.Unreadable if is_meant else flaws.ForeignEvent
+                self.fail(exchange, sort(visible(data)))
+
+    def _take_redirect(self, response: HttpResponse) -> None:
+        call, location = response.call, response.headers["location"]
+        self._redirects += 1
+        flaw = flaws.Redirected(
+            response,
+            is_foreign=not is_same_origin(call.url, location),
+            drops_post=response.status not in (307, 308) and call.method == "POST",
+            is_endless=self._redirects > _MOST_REDIRECTS,
+        )
+        if flaw.is_foreign or flaw.drops_post or flaw.is_endless:
+            self.blame(call, flaw)
+            return
+        if call.url == self.final_url:
+            self.final_url = urljoin(call.url, location)
+        self._events.append(Warned(flaw))
+
+    def _exchange_of(self, call: HttpCall) -> Exchange | None:
+        waiting = self.waiting[Side.CLIENT]
+        if self.is_sse and len(waiting) == 1:
+            return next(iter(waiting.values()))
+        return waiting.get(key_of(call.rpc_id))
+
+    def _confirm(self, call: HttpCall) -> None:
+        if call.rpc_method and call.rpc_id is None:
+            self._events.append(Delivered(call.rpc_method))

@@ -1,0 +1,80 @@
+"""The format of recordings and trace files. Users keep them, so every later release reads it.
+
+Each line is one frame, whole apart from masking, and says which version it is in. So files can
+be appended to, shared and cut.
+"""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from mcpprobe.secrets.registry import Secrets, mask_url
+from mcpprobe.text import jsontext
+from mcpprobe.text.jsontext import JsonObject, as_text
+from mcpprobe.wire.frames import Frame, FrameKind, visible
+
+FORMAT = 1
+_ENVELOPE = ("format", "connection", "origin", "time", "event", "message", "text", "raw", "base64")
+
+
+def masked(frame: Frame, secrets: Secrets) -> Frame:
+    text, detail = frame.data.decode(errors="surrogateescape"), dict(frame.detail)
+    if detail.get("sseEvent") == "endpoint":
+        text = mask_url(text)
+    if "url" in detail:
+        detail["url"] = mask_url(detail["url"])
+    if "location" in (headers := detail.get("headers", {})):
+        detail["headers"] = {**headers, "location": mask_url(headers["location"])}
+    # A line that was cut may end in half a secret, which is found where an ellipsis follows it.
+    cut = "..." * (frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW))
+    data = secrets.mask(text + cut).removesuffix(cut).encode(errors="surrogateescape")
+    return Frame(frame.connection, frame.kind, frame.at, data, secrets.mask_json(detail))
+
+
+def to_json(frame: Frame, origin: float) -> JsonObject:
+    line: JsonObject = {"time": round(frame.at - origin, 6), "event": frame.kind.value}
+    line |= {"connection": frame.connection, "format": FORMAT, **frame.detail}
+    if frame.kind in (FrameKind.START, FrameKind.NOT_STARTED, FrameKind.HTTP_REQUEST):
+        line["origin"] = origin
+    text = visible(frame.data)
+    if text.encode() != frame.data:
+        line["base64"] = b64encode(frame.data).decode()
+    with suppress(ValueError):
+        if frame.kind in (FrameKind.SENT, FrameKind.RECEIVED):
+            # It will stand one level down, where it must still be within the limit.
+            [message] = jsontext.parse(f"[{text}]")
+            is_plain = "base64" in line or jsontext.dump(message, compact=True) == text
+            return line | {"message": message} | ({} if is_plain else {"raw": text})
+    return line | {"text": text}
+
+
+def encode(frame: Frame, origin: float) -> bytes:
+    """The frame's line in a file."""
+    return _utf8(jsontext.dump(to_json(frame, origin), compact=True) + "\n")
+
+
+def encode_large(envelope: Frame, origin: float, text: Iterable[str]) -> Iterator[bytes]:
+    """The line of a frame without data, with this as its `text`, which is never held whole."""
+    end = b'"}\n'
+    yield encode(envelope, origin).removesuffix(end)
+    yield from (_utf8(jsontext.dump(piece)[1:-1]) for piece in text)
+    yield end
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def from_json(line: JsonObject, origin: float) -> Frame:
+    """Raises ValueError, TypeError or KeyError for a line that is no frame."""
+    if line["event"] in (FrameKind.EXIT, FrameKind.HTTP_REQUEST, FrameKind.HTTP_RESPONSE):
+        data = b""  # their text only repeats their other members, for people
+    elif "base64" in line:
+        data = b64decode(line["base64"])
+    elif "message" in line and "raw" not in line:
+        data = jsontext.dump(line["message"], compact=True).encode(errors="backslashreplace")
+    else:
+        data = as_text(line.get("raw", line.get("text"))).encode(errors="backslashreplace")
+    detail = {name: value for name, value in line.items() if name not in _ENVELOPE}
+    at = origin + line["time"]
+    return Frame(as_text(line.get("connection")), FrameKind(line["event"]), at, data, detail)
