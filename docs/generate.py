@@ -26,7 +26,7 @@ def rule_reference() -> str:
         lines += [f"## {group}\n", "| Rule | Level | Scope | What must hold |", "| --- " * 4 + "|"]
         for rule in members:
             name = f"[`{rule.id}`]({rule.link})" if rule.link else f"`{rule.id}`"
-            lines.append(f"| {name} | {rule.level} | {rule_scope(rule)} | {rule.demand} |")
+            lines.append(f"| {name} | {rule.level} | {rule_scope(rule)} | {rule.description} |")
         lines.append("")
     return "\n".join(lines)
 

@@ -1,14 +1,14 @@
-"""All that was seen of a server under one revision. Rules are plain functions of this."""
+"""What was observed of a server under one revision. Each rule is a function of these facts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcpprobe.check.sdks import Sdk, recognise
+from mcpprobe.check.sdk_detection import Sdk, recognise
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.spec import META_SERVER_INFO, ListKind
+from mcpprobe.model.spec import META_SERVER_INFO, Handshake, ListKind
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
 from mcpprobe.wire.shapes import Mismatch
 
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 UNKNOWN_VERSION = "1900-01-01"
 FUTURE_VERSION = "2099-01-01"
-"""For the modern revision, where a server may take any past date for a legacy one."""
-_OF_HTTP = (
+"""The modern revision is probed with this, since a server may take a past date for a legacy one."""
+_HTTP_CAUSES = (
     Cause.HTTP_STATUS,
     Cause.AUTH_REQUIRED,
     Cause.FORBIDDEN,
@@ -25,7 +25,7 @@ _OF_HTTP = (
     Cause.CONNECTION_FAILED,
 )
 BUSY_STATUSES = (408, 429, 502, 503, 504)
-"""These tell of load, or of a gateway, and not of the server's MCP."""
+"""These statuses come from overload or from a gateway, so they say nothing about conformance."""
 
 
 class NotRun(Exception):
@@ -38,7 +38,7 @@ class NotApplicable(Exception):
 
 @dataclass(frozen=True)
 class Reply:
-    """What came of one request: a result, a problem, or silence."""
+    """The outcome of one request. It has neither a result nor a problem if we gave up waiting."""
 
     result: JsonObject | None = None
     problem: Problem | None = None
@@ -52,11 +52,11 @@ class Reply:
         return self.evidence.get("code")
 
     @property
-    def is_silence(self) -> bool:
+    def is_unanswered(self) -> bool:
         return self.result is None and (not self.problem or self.problem.cause is Cause.TIMEOUT)
 
     @property
-    def is_death(self) -> bool:
+    def server_exited(self) -> bool:
         return self.problem is not None and self.problem.cause is Cause.SERVER_EXITED
 
     @property
@@ -67,8 +67,8 @@ class Reply:
 
     @property
     def is_http_refusal(self) -> bool:
-        """A rate limit, a missing scope or a cut connection says nothing of the server's MCP."""
-        is_of_http = self.problem is not None and self.problem.cause in _OF_HTTP
+        """HTTP failed before MCP was reached, as with a rate limit or a lost connection."""
+        is_of_http = self.problem is not None and self.problem.cause in _HTTP_CAUSES
         return is_of_http and self.code is None and not self.is_bare_status
 
     def __str__(self) -> str:
@@ -79,15 +79,17 @@ class Reply:
             return f"error {self.code} ({words.clip(said, 60)})"
         if self.is_bare_status:
             return f"status {self.evidence.get('status')} with no JSON-RPC error"
-        if self.problem is None or self.is_silence:
+        if self.problem is None or self.is_unanswered:
             return "no reply"
-        if self.is_death:
+        if self.server_exited:
             return "no reply (the server exited)"
         return self.problem.message.partition("\n")[0]
 
 
 @dataclass
 class Listing:
+    """The pages of one list, and the reply that cut it short if there was one."""
+
     kind: ListKind
     pages: list[JsonObject] = field(default_factory=list)
     failure: Reply | None = None
@@ -101,78 +103,85 @@ class Listing:
         return [as_text(dig(item, self.kind.identity)) for item in self.items]
 
 
-class Heard(NamedTuple):
+class TranscriptEntry(NamedTuple):
     """A message from the server."""
 
     body: JsonObject
     reply_to: str | None
-    """For a reply, the method of its request."""
-    is_early: bool
+    """If the message is a reply, this is the method of its request."""
+    is_before_initialized: bool
     """Whether it came before `notifications/initialized` was sent."""
     connection: int
-    is_provoked: bool = False
-    """Whether it came of a request that was wrong on purpose."""
+    """The number of the connection that it came on. An id is unique only within one."""
+    follows_invalid_request: bool = False
+    """Whether it followed a request that was invalid on purpose."""
+
+
+class WrongType(NamedTuple):
+    """A member of a result that does not have the type which the revision gives it."""
+
+    rule_id: str
+    where: str
+    mismatch: Mismatch
 
 
 @dataclass
 class Facts:
+    """The observations under one revision. The dictionaries of probes are keyed by their names."""
+
     revision: str
     transport: str
-    greeting: Reply
+    handshake_reply: Reply
     is_deep: bool = False
     url: str = ""
     is_loopback: bool = False
     server_name: str = ""
-    """What a host would call it, which goes into the prefix of its tools."""
-    legacy_greeting: Reply | None = None
-    """Under the modern revision: what came of `initialize`."""
-    after_discovery: Reply | None = None
-    """Under a legacy revision: what came of `initialize` behind a `server/discover`."""
+    """The name that a host would give the server, and put before the names of its tools."""
+    initialize_reply: Reply | None = None
+    """The reply to `initialize`. Only the facts of the modern revision have it."""
+    initialize_after_discover: Reply | None = None
+    """The reply to an `initialize` sent after `server/discover`. Only legacy facts have it."""
     is_usable: bool = True
-    """False if no request could be made after the greeting."""
-    messages: list[Heard] = field(default_factory=list)
+    """This is false if the handshake failed, so that no further request could be made."""
+    messages: list[TranscriptEntry] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     listings: dict[ListKind, Listing] = field(default_factory=dict)
     second_listings: dict[str, Listing] = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
+    version_replies: dict[str, Reply] = field(default_factory=dict)
+    """The reply to `initialize` for each protocol version that was asked for."""
     responses: dict[str, "PlainResponse | None"] = field(default_factory=dict)
-    aftermath: dict[str, list[JsonObject]] = field(default_factory=dict)
+    messages_after: dict[str, list[JsonObject]] = field(default_factory=dict)
     """What the server sent after each probe that is not a request with one reply."""
-    heard_before_handlers: int = 0
+    message_count_before_deep: int = 0
     """How many of the messages came before the probes of `--deep`."""
     outlived_stdin: list[bool] = field(default_factory=list)
-    """For each process that was still answering when its stdin closed."""
+    """Whether each process had to be killed, of those that still answered when stdin closed."""
     seconds_to_start: float = 0
     sdk: Sdk | None = None
     token_budget: int | None = None
-    wrong_types: list[tuple[str, str, Mismatch]] | None = None
-    """Worked out on first use: the rule that reports each, its place, and the mismatch."""
+    wrong_types: list[WrongType] | None = None
+    """Several rules share these, so they are computed once, on first use."""
 
     @property
-    def capabilities(self) -> JsonObject:
-        return as_object(dig(self.greeting.result, "capabilities"))
+    def handshake(self) -> Handshake:
+        return Handshake(self.revision, self.handshake_reply.result or {}, self.seconds_to_start)
 
     @property
     def server_info(self) -> Json:
-        result = self.greeting.result
+        result = self.handshake_reply.result
         return dig(result, "serverInfo") or dig(result, "_meta", META_SERVER_INFO)
 
     @property
     def speaks_legacy(self) -> bool:
-        return self.legacy_greeting is not None and self.legacy_greeting.result is not None
-
-    def declares(self, capability: str) -> bool:
-        return self.capabilities.get(capability) is not None
+        return self.initialize_reply is not None and self.initialize_reply.result is not None
 
     def reply(self, probe: str) -> Reply:
-        """What the server made of a probe. A reply that could not be read is another rule's."""
-        reply = self.replies.get(probe)
-        if reply is None:
-            raise NotRun("the test request could not be sent")
-        is_clear = reply.is_silence or reply.is_death or reply.is_bare_status
-        if reply.problem and reply.code is None and not is_clear:
-            raise NotRun(f"the test request failed with {reply.problem.cause.id}")
-        return reply
+        """Return the reply to a probe, or raise NotRun if there is none that can be judged."""
+        return _judgeable(self.replies.get(probe))
+
+    def version_reply(self, version: str) -> Reply:
+        return _judgeable(self.version_replies.get(version))
 
     def response(self, probe: str) -> "PlainResponse":
         response = self.responses.get(probe)
@@ -185,19 +194,22 @@ class Facts:
     def listing(self, kind: ListKind) -> Listing:
         listing = self.listings.get(kind)
         if listing is None or (
-            listing.failure and self.declares(kind.capability) and not listing.items
+            listing.failure and self.handshake.declares(kind.capability) and not listing.items
         ):
             raise NotRun(f"{kind.method} failed")
         return listing
 
-    def signs_of_sdks(self) -> Iterator[Sdk]:
+    def recognised_sdks(self) -> Iterator[Sdk]:
         for probe, reply in self.replies.items():
             yield from recognise(probe, reply.result or reply.evidence)
 
     def results(self) -> Iterator[tuple[str, JsonObject]]:
-        """Of valid requests. A result for a wrong one is the fault of one rule, not of many."""
+        """Yield the method and the result of each valid request.
+
+        A result for an invalid request breaks one rule, and is kept from the others.
+        """
         for message in self.messages:
-            is_ordinary = message.reply_to and not message.is_provoked
+            is_ordinary = message.reply_to and not message.follows_invalid_request
             if is_ordinary and isinstance(message.body.get("result"), dict):
                 yield str(message.reply_to), message.body["result"]
 
@@ -206,7 +218,7 @@ class Facts:
             if isinstance(error := message.body.get("error"), dict):
                 yield message.reply_to or "no request", error
 
-    def requests(self) -> Iterator[Heard]:
+    def requests(self) -> Iterator[TranscriptEntry]:
         return (each for each in self.messages if "method" in each.body and "id" in each.body)
 
     def notifications(self, *methods: str) -> Iterator[JsonObject]:
@@ -217,3 +229,13 @@ class Facts:
 
     def problems_of(self, *causes: Cause) -> Iterator[Problem]:
         return (problem for problem in self.problems if problem.cause in causes)
+
+
+def _judgeable(reply: Reply | None) -> Reply:
+    """An unreadable reply is reported by the rules for messages, so other rules are not run."""
+    if reply is None:
+        raise NotRun("the test request could not be sent")
+    is_clear = reply.is_unanswered or reply.server_exited or reply.is_bare_status
+    if reply.problem and reply.code is None and not is_clear:
+        raise NotRun(f"the test request failed with {reply.problem.cause.id}")
+    return reply

@@ -1,4 +1,7 @@
-"""Gathers the facts of each era that a server speaks, each on its own connections."""
+"""Probes a server in a legacy revision and in the modern one, each on its own connections.
+
+The modules for HTTP are imported where they are used, so a check over stdio never loads them.
+"""
 
 from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass, field
@@ -10,140 +13,145 @@ from mcpprobe.check.prober import Prober
 from mcpprobe.connect.observer import Observer
 from mcpprobe.diagnose.results import offered_revisions
 from mcpprobe.model.problem import Cause, ExitStatus, Failure, Reason
-from mcpprobe.model.spec import (
-    LEGACY,
-    MODERN,
-    TOOLS,
-    V2024_11,
-)
+from mcpprobe.model.spec import LEGACY, MODERN, TOOLS, V2024_11
 from mcpprobe.model.target import HttpTarget, Settings, Target
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire.messages import MISFRAMED
 
-# A greeting that fails in one of these ways breaks a rule, so it makes a report and not an error.
+# A handshake that fails in one of these ways breaks a rule, so it makes a report and not an error.
 _BREAKS_A_RULE = (*MISFRAMED, Cause.INVALID_JSON, Cause.INVALID_MESSAGE, Cause.WRONG_ID)
 _SECONDS_FOR_INITIALIZE = 10
 
 
 @dataclass
-class Gatherer:
+class FactGatherer:
     target: Target
     settings: Settings
     observer: Observer
     deep: bool = False
     authorization_only: bool = False
-    """Whether a server that refuses us can still be judged."""
+    """Whether only the rules for authorization were chosen, which need no signed-in client."""
 
-    remarks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     _legacy_revision: str | None = None
     _seconds_to_start: float = 0
-    _after_discovery: Reply | None = None
+    _initialize_after_discover: Reply | None = None
 
     async def gather(self) -> list[Facts]:
-        """Raises Failure if the server cannot be checked at all."""
-        eras = await self._each_era()
-        sdk = next((sdk for facts in eras for sdk in facts.signs_of_sdks()), None)
+        """Return the facts of each era. Raise Failure if the server cannot be checked at all."""
+        eras = await self._gather_eras()
+        sdk = next((sdk for facts in eras for sdk in facts.recognised_sdks()), None)
         for facts in eras:
             facts.sdk = sdk
         return eras
 
-    async def _each_era(self) -> list[Facts]:
+    async def _gather_eras(self) -> list[Facts]:
         asked = self.settings.protocol
         if asked == MODERN:
-            return list(filter(None, [await self._modern(await self._try_initialize())]))
-        greeting, legacy = await self._legacy(asked or LEGACY[-1])
-        if not asked and (older := greeting.evidence.get("works")) in LEGACY:
-            greeting, legacy = await self._legacy(older)
-        is_refused = greeting.code is not None or greeting.evidence.get("status") == 400
-        may_be_modern = not asked and (is_refused or greeting.result is not None)
-        eras = list(filter(None, [legacy, await self._modern(greeting) if may_be_modern else None]))
-        if not eras and greeting.problem:
-            raise Failure(greeting.problem)
+            modern = await self._gather_modern(await self._try_initialize())
+            return [modern] if modern else []
+        handshake_reply, legacy = await self._gather_legacy(asked or LEGACY[-1])
+        if not asked and (older := handshake_reply.evidence.get("works")) in LEGACY:
+            handshake_reply, legacy = await self._gather_legacy(older)
+        is_refused = (
+            handshake_reply.code is not None or handshake_reply.evidence.get("status") == 400
+        )
+        may_be_modern = not asked and (is_refused or handshake_reply.result is not None)
+        modern = await self._gather_modern(handshake_reply) if may_be_modern else None
+        eras = [facts for facts in (legacy, modern) if facts]
+        if not eras and handshake_reply.problem:
+            raise Failure(handshake_reply.problem)
         if legacy:
-            legacy.after_discovery = self._after_discovery
+            legacy.initialize_after_discover = self._initialize_after_discover
         return eras
 
     async def _try_initialize(self) -> Reply:
         """Some rules of the modern revision depend on whether the older ones are spoken too."""
-        patience = min(self.settings.timeout, _SECONDS_FOR_INITIALIZE)
+        timeout = min(self.settings.timeout, _SECONDS_FOR_INITIALIZE)
         async with self._prober(LEGACY[-1]) as prober:
-            return await prober.open(timeout=patience)
+            return await prober.open(timeout=timeout)
 
     def _prober(self, revision: str) -> AbstractAsyncContextManager[Prober]:
         prober = Prober(self.target, self.settings, self.observer, revision)
         prober.seconds_to_start = self._seconds_to_start
         return aclosing(prober)
 
-    async def _legacy(self, revision: str) -> tuple[Reply, Facts | None]:
+    async def _gather_legacy(self, revision: str) -> tuple[Reply, Facts | None]:
         async with self._prober(revision) as prober:
-            greeting = await _greet(prober)
-            if greeting.result is None:
-                return greeting, await self._without_a_greeting(prober, greeting)
+            handshake_reply = await _open_and_diagnose(prober)
+            if handshake_reply.result is None:
+                return handshake_reply, await self._facts_of_failed_handshake(
+                    prober, handshake_reply
+                )
             self.target, self._seconds_to_start = prober.target, prober.seconds_to_start
             self._legacy_revision = prober.revision
             for warning in prober.transcript.warnings:
                 if warning.cause is Cause.VERSION_DIFFERS and self.settings.protocol:
                     self.observer.warn(warning)
-            facts = await self._examine(prober, greeting)
-        _note_the_exit(prober, facts)
-        facts.replies[f"asking for {revision}"] = greeting
-        offered = await self._ask_for(UNKNOWN_VERSION, facts)
+            facts = await self._run_probes(prober, handshake_reply)
+        _add_shutdown_facts(prober, facts)
+        facts.version_replies[revision] = handshake_reply
+        offered = await self._ask_for_version(UNKNOWN_VERSION, facts)
         for version in {offered, facts.revision} - {revision}:
             if version in LEGACY:
-                await self._ask_for(version, facts)
-        return greeting, facts
+                await self._ask_for_version(version, facts)
+        return handshake_reply, facts
 
-    async def _ask_for(self, version: str, facts: Facts) -> str:
-        """Ask a fresh connection for a version, and give back the one that it answers."""
+    async def _ask_for_version(self, version: str, facts: Facts) -> str:
+        """Ask for a version on a new connection, and return the one that the server chose."""
         async with self._prober(LEGACY[-1]) as prober:
             if (await prober.open(greet=False)).problem:
                 return ""
-            reply = facts.replies[f"asking for {version}"] = await prober.initialize(version)
+            reply = facts.version_replies[version] = await prober.initialize(version)
         facts.outlived_stdin += prober.outlived_stdin
         return as_text(dig(reply.result, "protocolVersion"))
 
     async def _discover(self, prober: Prober) -> Reply:
         if self._legacy_revision is None or isinstance(self.target, HttpTarget):
-            return await _greet(prober)
-        greeting, self._after_discovery = await prober.open_in_doubt(self._legacy_revision)
-        return greeting
+            return await _open_and_diagnose(prober)
+        handshake_reply, self._initialize_after_discover = await prober.open_with_fallback(
+            self._legacy_revision
+        )
+        return handshake_reply
 
-    async def _modern(self, legacy_greeting: Reply) -> Facts | None:
-        if getattr(self.target, "transport", None) == "sse" and not self.settings.protocol:
+    async def _gather_modern(self, initialize_reply: Reply) -> Facts | None:
+        is_sse = isinstance(self.target, HttpTarget) and self.target.transport == "sse"
+        if is_sse and not self.settings.protocol:
             return None
-        refusal = legacy_greeting.problem
+        refusal = initialize_reply.problem
         is_claimed = refusal is not None and MODERN in offered_revisions(refusal, LEGACY[-1])
         async with self._prober(MODERN) as prober:
-            greeting = await self._discover(prober)
-            is_spoken = greeting.result is not None and (
-                refusal or "supportedVersions" in greeting.result
+            handshake_reply = await self._discover(prober)
+            is_spoken = handshake_reply.result is not None and (
+                refusal or "supportedVersions" in handshake_reply.result
             )
             if not (is_spoken or is_claimed):
-                if self.settings.protocol and greeting.problem:
-                    if facts := await self._without_a_greeting(prober, greeting):
+                if self.settings.protocol and handshake_reply.problem:
+                    if facts := await self._facts_of_failed_handshake(prober, handshake_reply):
                         return facts
-                    raise Failure(greeting.problem)
-                if greeting.is_silence or greeting.is_death:
-                    self.remarks.append(
-                        f"{MODERN} was not checked: server/discover got {greeting}."
+                    raise Failure(handshake_reply.problem)
+                if handshake_reply.is_unanswered or handshake_reply.server_exited:
+                    self.notes.append(
+                        f"{MODERN} was not checked: server/discover got {handshake_reply}."
                     )
                 if not self.settings.protocol:
                     return None
-            prober.follow_up = "server/discover" if is_spoken else TOOLS.method
-            facts = await self._examine(prober, greeting, legacy_greeting)
-        _note_the_exit(prober, facts)
-        await self._ask_afresh(facts, prober.follow_up)
+            prober.liveness_method = "server/discover" if is_spoken else TOOLS.method
+            facts = await self._run_probes(prober, handshake_reply, initialize_reply)
+        _add_shutdown_facts(prober, facts)
+        await self._probe_first_requests(facts, prober.liveness_method)
         return facts
 
-    async def _ask_afresh(self, facts: Facts, fallback: str) -> None:
-        """The probes that need a connection on which nothing has been served."""
-        kind = probes.first_declared(facts)
+    async def _probe_first_requests(self, facts: Facts, fallback: str) -> None:
+        """Send the probes that must be the first request of a connection."""
+        kind = probes.first_served_list(facts)
         method = kind.method if kind else fallback
         async with self._prober(MODERN) as prober:
             if (await prober.open(greet=False)).problem:
                 return
             refusal = facts.replies["unknown version"] = await probes.probe_version(prober, method)
-            # A refusal should leave no trace, which saves a launch. Only a success is trusted.
+            # Reusing the connection after a refusal saves a launch. If the next probe fails,
+            # the refusal may be why, so that probe is repeated on a new connection.
             is_done = (
                 refusal.code is not None
                 and (await probes.probe_statelessness(prober, facts, method)).result is not None
@@ -154,8 +162,8 @@ class Gatherer:
                     await probes.probe_statelessness(prober, facts, method)
         facts.outlived_stdin += prober.outlived_stdin
 
-    def _facts(self, prober: Prober, greeting: Reply) -> Facts:
-        facts = Facts(max(prober.revision, V2024_11), "stdio", greeting, self.deep)
+    def _initial_facts(self, prober: Prober, handshake_reply: Reply) -> Facts:
+        facts = Facts(max(prober.revision, V2024_11), "stdio", handshake_reply, self.deep)
         facts.seconds_to_start = prober.seconds_to_start
         facts.server_name = as_text(dig(facts.server_info, "name"))
         if isinstance(prober.target, HttpTarget):
@@ -166,9 +174,12 @@ class Gatherer:
             facts.is_loopback = is_loopback(urlsplit(prober.target.url).hostname or "")
         return facts
 
-    async def _without_a_greeting(self, prober: Prober, greeting: Reply) -> Facts | None:
-        assert greeting.problem
-        problem, facts = greeting.problem, self._facts(prober, greeting)
+    async def _facts_of_failed_handshake(
+        self, prober: Prober, handshake_reply: Reply
+    ) -> Facts | None:
+        """Return what a failed handshake shows, or None if no rule is about that failure."""
+        assert handshake_reply.problem
+        problem, facts = handshake_reply.problem, self._initial_facts(prober, handshake_reply)
         is_locked = problem.cause.status is ExitStatus.AUTHORIZATION and self.authorization_only
         lacks_endpoint = problem.phase == "connect" and problem.evidence.get("status") == 200
         is_mislabelled = problem.reason is Reason.MISLABELLED
@@ -184,12 +195,14 @@ class Gatherer:
         facts.messages, facts.problems = prober.transcript.messages, [problem]
         return facts
 
-    async def _examine(self, prober: Prober, greeting: Reply, legacy: Reply | None = None) -> Facts:
-        facts = self._facts(prober, greeting)
-        facts.legacy_greeting = legacy
+    async def _run_probes(
+        self, prober: Prober, handshake_reply: Reply, initialize_reply: Reply | None = None
+    ) -> Facts:
+        facts = self._initial_facts(prober, handshake_reply)
+        facts.initialize_reply = initialize_reply
         await probes.list_everything(prober, facts)
         await probes.probe_protocol(prober, facts)
-        facts.heard_before_handlers = len(prober.transcript.messages)
+        facts.message_count_before_deep = len(prober.transcript.messages)
         if self.deep:
             await probes.probe_handlers(prober, facts)
         prober.connection.transport.flush_warnings()
@@ -197,26 +210,27 @@ class Gatherer:
         if isinstance(prober.target, HttpTarget):
             from mcpprobe.check import http_probes
 
-            await prober.aclose()  # some servers allow only one session at a time
+            await prober.aclose()  # Some servers allow only one session at a time.
             await http_probes.probe_transport(prober, prober.target, facts, self.observer)
             if facts.transport == "http":
                 await http_probes.probe_authorization(prober, prober.target, facts, self.observer)
         if facts.transport == "stdio":
-            await probes.probe_with_junk(prober, facts)
+            await probes.probe_raw_messages(prober, facts)
             prober.connection.transport.flush_warnings()
             prober.transcript.take()
         return facts
 
 
-async def _greet(prober: Prober) -> Reply:
-    """A failure of this greeting may be all that the user is told, so it is looked into."""
-    greeting = await prober.open()
-    if greeting.problem:
-        return Reply(problem=await prober.connection.diagnose_failure(greeting.problem))
-    return greeting
+async def _open_and_diagnose(prober: Prober) -> Reply:
+    """Run the handshake and diagnose its failure, which may be all that the user is told."""
+    handshake_reply = await prober.open()
+    if handshake_reply.problem:
+        return Reply(problem=await prober.connection.diagnose_failure(handshake_reply.problem))
+    return handshake_reply
 
 
-def _note_the_exit(prober: Prober, facts: Facts) -> None:
+def _add_shutdown_facts(prober: Prober, facts: Facts) -> None:
+    """Add what is known only once the server has stopped: its last output, and how it ended."""
     printed = (each for each in prober.transcript.warnings if each.cause is Cause.STDOUT_NOISE)
     facts.problems += printed
     facts.outlived_stdin += prober.outlived_stdin

@@ -24,20 +24,28 @@ from mcpprobe.model.spec import (
 )
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.text.jsontext import JsonObject, dump
+from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.http_parts import is_same_origin
 
-_POSTING = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
-_LISTENING = {"accept": "text/event-stream"}
-_FOREIGN = {"origin": "http://mcpprobe-check.invalid"}
-_VERSION = "mcp-protocol-version"
+_POST_HEADERS = {
+    "accept": "application/json, text/event-stream",
+    "content-type": "application/json",
+}
+_STREAM_HEADERS = {"accept": "text/event-stream"}
+_FOREIGN_ORIGIN = {"origin": "http://mcpprobe-check.invalid"}
+_VERSION_HEADER = "mcp-protocol-version"
 _SECONDS_ON_A_STREAM = 0.5
 
 
-class _HttpProber:
+class _RequestSender:
+    """Sends raw HTTP requests, and keeps each response in the facts under its probe's name."""
+
     def __init__(self, http: PlainHttp, facts: Facts, prober: Prober) -> None:
         self.http, self.facts = http, facts
-        self.seconds = prober.patience
-        self.stream_seconds = min(self.seconds, _SECONDS_ON_A_STREAM + 3 * prober.pace)
+        self.seconds = prober.quick_timeout
+        self.stream_seconds = min(
+            self.seconds, _SECONDS_ON_A_STREAM + 3 * prober.slowest_list_seconds
+        )
         self._ids = itertools.count(1)
 
     async def send(
@@ -47,20 +55,30 @@ class _HttpProber:
         headers: Mapping[str, str],
         body: str = "",
         url: str | None = None,
+        *,
+        is_endless: bool = False,
+        must_end: bool = False,
     ) -> PlainResponse | None:
-        is_endless = name in ("get", "listen", "origin on sse")
+        """Use `is_endless` for a stream that stays open, and `must_end` for one that should not."""
         seconds = self.stream_seconds if is_endless else self.seconds
         response = await self.http.send(method, headers, body, seconds=seconds, url=url)
-        # Both of these rest on a short wait, which a busy machine can use up. So ask once more.
+        # A busy machine can use up the short wait, so either bad outcome is tried once more.
         if is_endless and response is None:
             response = await self.http.send(method, headers, body, seconds=5 * seconds, url=url)
-        elif name == "request" and response and response.replies and not response.ended:
+        elif must_end and response and response.replies and not response.ended:
             response = await self.http.send(method, headers, body, seconds=seconds, url=url)
         self.facts.responses[name] = response
         return response
 
     async def post(
-        self, name: str, method: str, headers: Mapping[str, str], params: JsonObject | None = None
+        self,
+        name: str,
+        method: str,
+        headers: Mapping[str, str],
+        params: JsonObject | None = None,
+        *,
+        is_endless: bool = False,
+        must_end: bool = False,
     ) -> PlainResponse | None:
         message: JsonObject = {"jsonrpc": "2.0", "method": method}
         if not method.startswith("notifications/"):
@@ -68,27 +86,34 @@ class _HttpProber:
         if self.facts.revision == MODERN:
             params = {**(params or {}), "_meta": {META_VERSION: MODERN, META_CAPABILITIES: {}}}
         body = dump({**message, "params": params} if params else message)
-        return await self.send(name, "POST", {**_POSTING, **headers}, body)
+        return await self.send(
+            name,
+            "POST",
+            {**_POST_HEADERS, **headers},
+            body,
+            is_endless=is_endless,
+            must_end=must_end,
+        )
 
-    async def greet(self, name: str, headers: Mapping[str, str]) -> dict[str, str]:
-        """The headers for later requests."""
+    async def send_handshake(self, name: str, headers: Mapping[str, str]) -> dict[str, str]:
+        """Send the handshake, and return the headers that later requests of its session need."""
         revision = self.facts.revision
         if revision == MODERN:
-            await self.post(name, "server/discover", {**_routing("server/discover"), **headers})
+            await self.post(name, "server/discover", {**_mcp_headers("server/discover"), **headers})
             return {}
         params = {"protocolVersion": revision, "capabilities": {}, "clientInfo": CLIENT_INFO}
         response = await self.post(name, "initialize", headers, params)
         session = response and response.headers.get(SESSION_HEADER)
-        return {_VERSION: revision, **({SESSION_HEADER: session} if session else {})}
+        return {_VERSION_HEADER: revision, **({SESSION_HEADER: session} if session else {})}
 
-    async def visit(self, name: str, headers: Mapping[str, str]) -> None:
-        """Greet, and leave no session behind."""
-        if SESSION_HEADER in (session := await self.greet(name, headers)):
+    async def handshake_and_close(self, name: str, headers: Mapping[str, str]) -> None:
+        """Send the handshake, and end the session if it began one."""
+        if SESSION_HEADER in (session := await self.send_handshake(name, headers)):
             await self.http.send("DELETE", {**headers, **session}, seconds=self.seconds)
 
 
-def _routing(method: str) -> dict[str, str]:
-    return {_VERSION: MODERN, "mcp-method": method}
+def _mcp_headers(method: str) -> dict[str, str]:
+    return {_VERSION_HEADER: MODERN, "mcp-method": method}
 
 
 def _client(
@@ -101,73 +126,82 @@ async def probe_transport(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer
 ) -> None:
     # The rules are about the endpoint, not about the redirect in front of it.
-    target = replace(
-        target, url=getattr(prober.connection.transport.conversation, "final_url", "") or target.url
-    )
+    conversation = prober.connection.transport.conversation
+    if isinstance(conversation, HttpConversation) and conversation.final_url:
+        target = replace(target, url=conversation.final_url)
     async with aclosing(_client(prober, target, observer)) as http:
-        asker = _HttpProber(http, facts, prober)
+        sender = _RequestSender(http, facts, prober)
         if facts.transport == "sse":
-            await asker.send("origin on sse", "GET", _LISTENING | _FOREIGN)
+            await sender.send(
+                "origin on sse", "GET", _STREAM_HEADERS | _FOREIGN_ORIGIN, is_endless=True
+            )
             return
-        await asker.visit("origin", _FOREIGN)
+        await sender.handshake_and_close("origin", _FOREIGN_ORIGIN)
         if facts.revision == MODERN:
-            headers = await _probe_modern(asker)
-            await _send_junk(asker, headers)
+            await _probe_modern(sender)
+            await _send_raw_messages(sender, _mcp_headers("ping"))
         else:
-            await _probe_session(asker, prober.follow_up)
+            await _probe_session(sender, prober.liveness_method)
 
 
-async def _probe_session(asker: _HttpProber, method: str) -> None:
-    session = await asker.greet("greeting", {})
-    greeting = asker.facts.responses["greeting"]
-    if greeting is None or greeting.status != 200:
-        asker.facts.responses["refused greeting"] = asker.facts.responses.pop("greeting")
+async def _probe_session(sender: _RequestSender, method: str) -> None:
+    session = await sender.send_handshake("handshake", {})
+    handshake_reply = sender.facts.responses["handshake"]
+    if handshake_reply is None or handshake_reply.status != 200:
+        sender.facts.responses["refused handshake"] = sender.facts.responses.pop("handshake")
         return
-    await asker.post("notification", "notifications/initialized", session)
+    await sender.post("notification", "notifications/initialized", session)
     await asyncio.gather(
-        asker.send("get", "GET", _LISTENING | session), asker.post("request", method, session)
+        sender.send("get", "GET", _STREAM_HEADERS | session, is_endless=True),
+        sender.post("request", method, session, must_end=True),
     )
-    listing = (probes.first_declared(asker.facts) or TOOLS).method
-    await asker.post("unknown version", listing, session | {_VERSION: UNKNOWN_VERSION})
-    await _send_junk(asker, session)
+    listing = (probes.first_served_list(sender.facts) or TOOLS).method
+    await sender.post("unknown version", listing, session | {_VERSION_HEADER: UNKNOWN_VERSION})
+    await _send_raw_messages(sender, session)
     if SESSION_HEADER in session:
-        await asker.post("no session", listing, {_VERSION: session[_VERSION]})
-        await asker.send("delete", "DELETE", session)
-        await asker.post("ended session", method, session)
-        await _probe_two_sessions(asker, method)
+        await sender.post("no session", listing, {_VERSION_HEADER: session[_VERSION_HEADER]})
+        await sender.send("delete", "DELETE", session)
+        await sender.post("ended session", method, session)
+        await _probe_two_sessions(sender, method)
 
 
-async def _probe_two_sessions(asker: _HttpProber, method: str) -> None:
-    first = await asker.greet("second greeting", {})
+async def _probe_two_sessions(sender: _RequestSender, method: str) -> None:
+    first = await sender.send_handshake("second handshake", {})
     if SESSION_HEADER not in first:
         return
-    await asker.post("first of two ready", "notifications/initialized", first)
-    second = await asker.greet("second of two", {})
-    await asker.post("first of two", method, first)
+    await sender.post("first of two ready", "notifications/initialized", first)
+    second = await sender.send_handshake("second of two", {})
+    await sender.post("first of two", method, first)
     for session in first, second:
         if SESSION_HEADER in session:
-            await asker.http.send("DELETE", session, seconds=asker.seconds)
+            await sender.http.send("DELETE", session, seconds=sender.seconds)
 
 
-async def _probe_modern(asker: _HttpProber) -> dict[str, str]:
-    method = (probes.first_declared(asker.facts) or TOOLS).method
-    right = _routing(method)
-    await asker.greet("request", {})
+async def _probe_modern(sender: _RequestSender) -> None:
+    method = (probes.first_served_list(sender.facts) or TOOLS).method
+    right = _mcp_headers(method)
+    await sender.post("request", "server/discover", _mcp_headers("server/discover"), must_end=True)
     cancellation = "notifications/cancelled"
-    await asker.post("notification", cancellation, _routing(cancellation), {"requestId": 0})
-    await asker.post("no Mcp-Method", method, {_VERSION: MODERN})
-    await asker.post("another Mcp-Method", method, _routing("server/discover"))
-    await asker.post("another MCP-Protocol-Version", method, right | {_VERSION: FUTURE_VERSION})
-    await asker.post("stray parameter", method, right | {f"mcp-param-{probes.made_up()}": "x"})
+    await sender.post("notification", cancellation, _mcp_headers(cancellation), {"requestId": 0})
+    await sender.post("no Mcp-Method", method, {_VERSION_HEADER: MODERN})
+    await sender.post("another Mcp-Method", method, _mcp_headers("server/discover"))
+    await sender.post(
+        "another MCP-Protocol-Version", method, right | {_VERSION_HEADER: FUTURE_VERSION}
+    )
+    await sender.post("stray parameter", method, right | {f"mcp-param-{probes.random_name()}": "x"})
     listen = "subscriptions/listen"
-    await asker.post("listen", listen, _routing(listen), {"notifications": {}})
-    if not asker.facts.speaks_legacy:
-        await asker.post("no MCP-Protocol-Version", method, {"mcp-method": method})
-        await asker.send("get", "GET", _LISTENING | {_VERSION: MODERN})
-        await asker.send("delete", "DELETE", {_VERSION: MODERN})
-        await asker.post("stray session", method, right | {SESSION_HEADER: probes.made_up()})
-    if asker.facts.is_deep:
-        name, routing = probes.made_up(), _routing("prompts/get")
+    await sender.post(
+        "listen", listen, _mcp_headers(listen), {"notifications": {}}, is_endless=True
+    )
+    if not sender.facts.speaks_legacy:
+        await sender.post("no MCP-Protocol-Version", method, {"mcp-method": method})
+        await sender.send(
+            "get", "GET", _STREAM_HEADERS | {_VERSION_HEADER: MODERN}, is_endless=True
+        )
+        await sender.send("delete", "DELETE", {_VERSION_HEADER: MODERN})
+        await sender.post("stray session", method, right | {SESSION_HEADER: probes.random_name()})
+    if sender.facts.is_deep:
+        name, routing = probes.random_name(), _mcp_headers("prompts/get")
         encoded = f"=?base64?{b64encode(name.encode()).decode()}?="
         for probe, headers in {
             "plain Mcp-Name": routing | {"mcp-name": name},
@@ -176,31 +210,32 @@ async def _probe_modern(asker: _HttpProber) -> dict[str, str]:
             "base64 Mcp-Name": routing | {"mcp-name": encoded},
             "upper-case names": {k.upper(): v for k, v in (routing | {"mcp-name": name}).items()},
         }.items():
-            await asker.post(probe, "prompts/get", headers, {"name": name})
-    return _routing("ping")
+            await sender.post(probe, "prompts/get", headers, {"name": name})
 
 
-async def _send_junk(asker: _HttpProber, headers: Mapping[str, str]) -> None:
-    for name, text in probes.junk(asker.facts).items():
-        response = await asker.send(name, "POST", {**_POSTING, **headers}, text)
+async def _send_raw_messages(sender: _RequestSender, headers: Mapping[str, str]) -> None:
+    for name, text in probes.raw_messages(sender.facts).items():
+        response = await sender.send(name, "POST", {**_POST_HEADERS, **headers}, text)
         if response and response.status != 429:
-            asker.facts.replies[name] = Reply({})
-            asker.facts.aftermath[name] = response.replies
+            sender.facts.replies[name] = Reply({})
+            sender.facts.messages_after[name] = response.replies
 
 
 async def probe_authorization(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer
 ) -> None:
-    """Nothing is fetched from another origin, whatever the server names."""
+    """Ask with no token and with a bad one, then fetch metadata from the server's origin only."""
     headers = {name: value for name, value in target.headers.items() if name != "authorization"}
     anonymous = _client(prober, replace(target, headers=headers), observer, signed_in=False)
     async with aclosing(anonymous) as http:
-        asker = _HttpProber(http, facts, prober)
-        await asker.visit("no token", {})
+        sender = _RequestSender(http, facts, prober)
+        await sender.handshake_and_close("no token", {})
         refusal = facts.responses["no token"]
         if refusal is None or refusal.status < 400:
             return
-        await asker.visit("bad token", {"authorization": f"Bearer {probes.made_up()}"})
+        await sender.handshake_and_close(
+            "bad token", {"authorization": f"Bearer {probes.random_name()}"}
+        )
         address = urlsplit(target.url)
         known = f"{address.scheme}://{address.netloc}/.well-known"
         documents = {
@@ -212,4 +247,4 @@ async def probe_authorization(
         if named.startswith("http") and is_same_origin(target.url, named):
             documents["named metadata"] = named
         for name, url in documents.items():
-            await asker.send(name, "GET", {"accept": "application/json"}, url=url)
+            await sender.send(name, "GET", {"accept": "application/json"}, url=url)

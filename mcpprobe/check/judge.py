@@ -1,4 +1,4 @@
-"""From facts to a verdict on each rule. A rule that could not run is never counted as passed."""
+"""Gives each rule a verdict from the facts. A rule that could not run never counts as passed."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -27,16 +27,16 @@ class Outcome(StrEnum):
 class Verdict:
     rule: Rule
     faults: dict[Fault, None] = field(default_factory=dict)
-    """In order, and each once however many connections showed it."""
-    failed_in: list[str] = field(default_factory=list)
-    not_run: str | None = None
+    """This is an ordered set, so a fault that several connections showed is listed once."""
+    failed_revisions: list[str] = field(default_factory=list)
+    not_run_reason: str | None = None
     has_passed: bool = False
 
     @property
     def outcome(self) -> Outcome:
         if self.faults:
             return Outcome.FAILED
-        if self.not_run:
+        if self.not_run_reason:
             return Outcome.NOT_RUN
         return Outcome.PASSED if self.has_passed else Outcome.NOT_APPLICABLE
 
@@ -50,13 +50,14 @@ class Verdict:
 
 
 @dataclass
-class Report:
+class CheckReport:
     server: str
     transport: str
     revisions: list[str]
     verdicts: list[Verdict]
     tokens: int | None
-    largest: list[tuple[str, int]]
+    largest_tools: list[tuple[str, int]]
+    """The name and the estimated tokens of each of the largest tools."""
 
     @property
     def findings(self) -> list[Verdict]:
@@ -65,7 +66,7 @@ class Report:
 
 
 def select(only: Sequence[str], skip: Sequence[str]) -> list[Rule]:
-    """Each name is a rule's id or a group's, and may be a list of them with commas."""
+    """Return the chosen rules. Each argument is a comma-separated list of ids and groups."""
 
     def matching(names: Sequence[str]) -> set[str]:
         ids = set()
@@ -84,7 +85,7 @@ def select(only: Sequence[str], skip: Sequence[str]) -> list[Rule]:
     return [rule for rule in RULES.values() if rule.id in chosen]
 
 
-def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) -> Report:
+def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) -> CheckReport:
     verdicts = [Verdict(rule) for rule in rules]
     for verdict in verdicts:
         for facts in eras:
@@ -96,7 +97,7 @@ def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) 
     listing = eras[0].listings.get(TOOLS)
     tools = listing.items if listing else []
     costs = [(as_text(dig(tool, "name")), estimate_tokens([tool])) for tool in tools]
-    return Report(
+    return CheckReport(
         eras[0].server_name,
         eras[0].transport,
         [facts.revision for facts in eras],
@@ -107,6 +108,7 @@ def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) 
 
 
 def _level(fault: Fault, rule: Rule, hosts: Collection[str]) -> Level:
+    """A host that `--host` names raises the level. What an SDK causes is at most a warning."""
     level = fault.level or rule.level
     if any(host in hosts for host in fault.hosts):
         return Level(level + 1)
@@ -120,14 +122,14 @@ def _apply(verdict: Verdict, facts: Facts, hosts: Collection[str]) -> None:
             raise NotRun("it needs --deep")
         if rule.needs_connection and not facts.is_usable:
             raise NotRun("the handshake failed")
-        for fault in rule.judge(facts):
+        for fault in rule.find_faults(facts):
             faults.append(fault._replace(level=_level(fault, rule, hosts)))
         if not (facts.is_usable or faults or rule.group in ("auth", "sse")):
             raise NotRun("the handshake failed")
         verdict.has_passed = True
     except NotRun as reason:
-        verdict.not_run = str(reason)
+        verdict.not_run_reason = str(reason)
     except NotApplicable:
         pass
     verdict.faults |= dict.fromkeys(faults)
-    verdict.failed_in += [facts.revision] if faults else []
+    verdict.failed_revisions += [facts.revision] if faults else []

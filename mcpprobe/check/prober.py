@@ -1,4 +1,8 @@
-"""A connection for probing: it keeps all that it hears, and outlives its server."""
+"""The connection on which probes are sent.
+
+It keeps every message from the server, returns failures as values, and starts the server again
+when a probe has made it exit or hang.
+"""
 
 import asyncio
 import time
@@ -6,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from mcpprobe.check.facts import Heard, Listing, Reply
+from mcpprobe.check.facts import Listing, Reply, TranscriptEntry
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.diagnose.paging import Pages
@@ -18,36 +22,40 @@ from mcpprobe.wire.conversation import Message, Side
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_FOR_EARLY_REQUESTS = 0.1
-_SECONDS_BEFORE_FOLLOW_UP = 0.2
-_SECONDS_AFTER_FOLLOW_UP = 0.5
-_FOLLOW_UPS = 3
-_MOST_MESSAGES = 100_000
+_SECONDS_BEFORE_LIVENESS_REQUEST = 0.2
+_SECONDS_AFTER_LIVENESS_REQUEST = 0.5
+_LIVENESS_REQUESTS = 3
+_MAX_MESSAGES = 100_000
 _OWN_LIMITS = (Cause.MESSAGE_TOO_LARGE, Cause.MESSAGE_TOO_DEEP)
 
 
 class Transcript(WarningCollector):
+    """Collects the messages and the warnings of all the connections of one prober."""
+
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
-        self.messages: list[Heard] = []
-        self.news = asyncio.Event()
-        self._connection, self._is_early = 0, True
+        self.messages: list[TranscriptEntry] = []
+        self.changed = asyncio.Event()
+        self._connection, self._is_before_initialized = 0, True
 
-    def begin(self) -> None:
+    def begin_connection(self) -> None:
         self._connection += 1
-        self._is_early = True
+        self._is_before_initialized = True
 
-    def take(self) -> tuple[list[Heard], list[Problem]]:
-        """All that was heard since the last call."""
+    def take(self) -> tuple[list[TranscriptEntry], list[Problem]]:
+        """Return the messages and the warnings so far, and forget them."""
         taken, self.messages, self.warnings = (self.messages, self.warnings), [], []
         return taken
 
     def on_message(self, message: Message) -> None:
         if message.sender is Side.CLIENT:
-            self._is_early &= message.body.get("method") != "notifications/initialized"
-        elif len(self.messages) < _MOST_MESSAGES:
-            heard = Heard(message.body, message.reply_to, self._is_early, self._connection)
-            self.messages.append(heard)
-            self.news.set()
+            self._is_before_initialized &= message.body.get("method") != "notifications/initialized"
+        elif len(self.messages) < _MAX_MESSAGES:
+            entry = TranscriptEntry(
+                message.body, message.reply_to, self._is_before_initialized, self._connection
+            )
+            self.messages.append(entry)
+            self.changed.set()
 
     def since(self, count: int) -> list[JsonObject]:
         return [message.body for message in self.messages[count:]]
@@ -62,22 +70,21 @@ class Prober:
         self.target, self.revision = target, revision
         self.settings = replace(settings, protocol=revision)
         self.transcript = Transcript(observer)
-        self.follow_up = "server/discover" if revision == MODERN else "ping"
-        """A request that the server is known to answer."""
-        self.pace = 0.0
-        """The seconds that its slowest list took."""
+        self.liveness_method = "server/discover" if revision == MODERN else "ping"
+        """A method that the server is known to answer, which shows whether it still responds."""
+        self.slowest_list_seconds = 0.0
         self.seconds_to_start = 0.0
-        """Until its own greeting is answered, what an earlier one took."""
+        """How long the server took to answer its latest handshake, here or on an earlier prober."""
         self.outlived_stdin: list[bool] = []
         self._is_stuck = False
 
     async def open(self, *, greet: bool = True, timeout: float | None = None) -> Reply:
-        """Start the server and give back what it said to the greeting, however wrong."""
+        """Start the server, and return its reply to the handshake even if that is invalid."""
         started = time.monotonic()
-        self.transcript.begin()
+        self.transcript.begin_connection()
         self._is_stuck = False
         self.connection = DirectConnection(self.target, self.settings, self.transcript)
-        # Until a greeting says more. The modern revision's requests need none.
+        # Requests of the modern revision may be sent with no handshake, so an empty one stands in.
         self.connection.handshake = Handshake(self.revision, {}, 0)
         try:
             if not greet:
@@ -94,10 +101,11 @@ class Prober:
             return Reply(problem=failure.problem)
         return Reply(self.connection.handshake.result)
 
-    async def open_in_doubt(self, legacy: str) -> tuple[Reply, Reply]:
-        """Greet a server that speaks `legacy`, and may meet `server/discover` with silence.
+    async def open_with_fallback(self, legacy: str) -> tuple[Reply, Reply]:
+        """Send `server/discover` to a server that speaks `legacy`, and may never answer it.
 
-        Gives the greeting and, unless that is a result, what came of an `initialize` behind it.
+        Return the reply to it, and the reply to an `initialize` sent after it. If discovery
+        succeeds, both are its reply.
         """
         seconds = 1 + 2 * self.seconds_to_start
         opening = asyncio.create_task(self.open())
@@ -106,38 +114,44 @@ class Prober:
             if opening.done() and opening.result().result is not None:
                 return opening.result(), opening.result()
             fallback = await self.initialize(legacy)
-            await asyncio.wait([opening], timeout=_SECONDS_AFTER_FOLLOW_UP + seconds)
-            greeting = opening.result() if opening.done() else Reply()
+            await asyncio.wait([opening], timeout=_SECONDS_AFTER_LIVENESS_REQUEST + seconds)
+            handshake_reply = opening.result() if opening.done() else Reply()
         finally:
             opening.cancel()
             await asyncio.wait([opening])
-        if greeting.result is None:
-            return greeting, fallback
-        await self.aclose()  # it was only slow, and now has heard both eras
+        if handshake_reply.result is None:
+            return handshake_reply, fallback
+        # The server was only slow. It has now received both handshakes, so it is started again.
+        await self.aclose()
         self.transcript.take()
-        return (greeting := await self.open()), greeting
+        handshake_reply = await self.open()
+        return handshake_reply, handshake_reply
 
     async def initialize(self, version: str) -> Reply:
         params = self.connection.initialize_params(version)
-        return await self.request("initialize", params, headers={}, timeout=self.patience)
+        return await self.request("initialize", params, headers={}, timeout=self.quick_timeout)
 
     async def aclose(self) -> None:
         was_answering = not (self._is_stuck or self.connection.ended)
         await self.connection.close()
-        talk = self.connection.transport.conversation
-        if was_answering and isinstance(talk, StdioConversation):
-            self.outlived_stdin.append(talk.was_stopped)
+        conversation = self.connection.transport.conversation
+        if was_answering and isinstance(conversation, StdioConversation):
+            self.outlived_stdin.append(conversation.was_stopped)
 
     @property
-    def patience(self) -> float:
-        """For what takes no work. It stretches with a slow server, and with a busy machine."""
-        return min(self.settings.timeout, 5 + 5 * (self.seconds_to_start + self.pace))
+    def quick_timeout(self) -> float:
+        """The seconds allowed for a trivial request, which grow with a slow server or machine."""
+        return min(
+            self.settings.timeout, 5 + 5 * (self.seconds_to_start + self.slowest_list_seconds)
+        )
 
-    async def revive(self) -> None:
-        """A server that died or froze under one probe is started again for the rest."""
+    async def restart_if_needed(self) -> None:
+        """Start the server again if an earlier probe made it exit or hang."""
         if self._is_stuck or self.connection.ended:
             await self.aclose()
-            await self.open(greet=self.revision != MODERN or self.follow_up == "server/discover")
+            await self.open(
+                greet=self.revision != MODERN or self.liveness_method == "server/discover"
+            )
 
     async def ask(
         self,
@@ -148,20 +162,23 @@ class Prober:
         headers: Mapping[str, str] | None = None,
         is_slow: bool = False,
     ) -> Reply:
-        """Send a probe. With `headers`, it goes out exactly as given."""
-        await self.revive()
-        asking = self.start(method, params, request_id, headers)
-        is_the_follow_up = (method, params, request_id) == (self.follow_up, None, None)
+        """Send a request, and give up on it once the server has answered several later ones.
+
+        With `is_slow`, wait longer. With `headers`, no metadata is added to the request.
+        """
+        await self.restart_if_needed()
+        asking = self.start_request(method, params, request_id, headers)
+        is_liveness_request = (method, params, request_id) == (self.liveness_method, None, None)
         try:
-            is_answering = is_the_follow_up or await self.outwait(asking.done)
-            if is_answering and (is_the_follow_up or is_slow):
-                await self._wait(asking.done, self.patience)
+            is_answering = is_liveness_request or await self.wait_while_responsive(asking.done)
+            if is_answering and (is_liveness_request or is_slow):
+                await self._wait(asking.done, self.quick_timeout)
             return asking.result() if asking.done() else Reply()
         finally:
             asking.cancel()
             await asyncio.wait([asking])
 
-    def start(
+    def start_request(
         self,
         method: str,
         params: JsonObject | None,
@@ -169,51 +186,58 @@ class Prober:
         headers: Mapping[str, str] | None = None,
     ) -> "asyncio.Task[Reply]":
         asking = asyncio.create_task(self.request(method, params, request_id, headers))
-        asking.add_done_callback(lambda _: self.transcript.news.set())
+        asking.add_done_callback(lambda _: self.transcript.changed.set())
         return asking
 
-    async def outwait(self, has_come: Callable[[], bool]) -> bool:
-        """Wait for something, or for the server to answer several later requests without it.
+    async def wait_while_responsive(self, has_arrived: Callable[[], bool]) -> bool:
+        """Wait until `has_arrived` is true, or the server has answered several later requests.
 
-        A clock alone cannot tell silence from a busy machine. Says if the server still answers.
+        A timeout alone cannot tell an ignored request from a busy machine. Return whether the
+        server still responds.
         """
-        await self._wait(has_come, _SECONDS_BEFORE_FOLLOW_UP + 3 * self.pace)
-        for _ in range(_FOLLOW_UPS):
-            if has_come():
+        await self._wait(
+            has_arrived, _SECONDS_BEFORE_LIVENESS_REQUEST + 3 * self.slowest_list_seconds
+        )
+        for _ in range(_LIVENESS_REQUESTS):
+            if has_arrived():
                 break
             started = time.monotonic()
-            if (reply := await self.catch_up()).is_silence or reply.is_death:
+            if (reply := await self.round_trip()).is_unanswered or reply.server_exited:
                 return False
-            await self._wait(has_come, _SECONDS_AFTER_FOLLOW_UP + time.monotonic() - started)
+            await self._wait(
+                has_arrived, _SECONDS_AFTER_LIVENESS_REQUEST + time.monotonic() - started
+            )
         return True
 
-    async def _wait(self, has_come: Callable[[], bool], seconds: float) -> None:
+    async def _wait(self, has_arrived: Callable[[], bool], seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while not has_come():
-                    self.transcript.news.clear()
-                    await self.transcript.news.wait()
+                while not has_arrived():
+                    self.transcript.changed.clear()
+                    await self.transcript.changed.wait()
 
-    async def provoke(
+    async def ask_invalid(
         self, method: str, params: JsonObject, headers: Mapping[str, str] | None = None
     ) -> Reply:
-        """Send a probe that is wrong on purpose."""
-        await self.revive()
+        """Send a request that is invalid on purpose, and mark the messages that follow it."""
+        await self.restart_if_needed()
         messages = self.transcript.messages
-        heard = len(messages)
+        earlier_count = len(messages)
         reply = await self.ask(method, params, headers=headers)
-        messages[heard:] = [each._replace(is_provoked=True) for each in messages[heard:]]
+        messages[earlier_count:] = [
+            each._replace(follows_invalid_request=True) for each in messages[earlier_count:]
+        ]
         return reply
 
-    async def work(self, method: str, params: JsonObject) -> Reply:
-        """Send a probe that reaches a handler, which may rightly take its time."""
-        await self.revive()
+    async def call_handler(self, method: str, params: JsonObject) -> Reply:
+        """Send a request that reaches the server's own code, and allow it the whole timeout."""
+        await self.restart_if_needed()
         return await self.request(method, params)
 
-    async def catch_up(self) -> Reply:
-        """Make one round trip, so that all that was sent before has been dealt with."""
-        reply = await self.request(self.follow_up, None, timeout=self.patience)
-        self._is_stuck = reply.is_silence
+    async def round_trip(self) -> Reply:
+        """Make one round trip, so that the server has handled all that was sent before."""
+        reply = await self.request(self.liveness_method, None, timeout=self.quick_timeout)
+        self._is_stuck = reply.is_unanswered
         return reply
 
     async def request(
@@ -239,7 +263,7 @@ class Prober:
         return Reply(exchange.result)
 
     async def list_all(self, kind: ListKind, first: Reply | None = None) -> Listing:
-        """`first` is what came of asking for the first page, if that has been done."""
+        """Fetch every page of a list. `first` is the reply for the first page, if there is one."""
         listing, pages = Listing(kind), Pages(kind, self.connection.handshake)
         reply = first or await self._page(kind, None)
         while reply.result is not None:
@@ -257,39 +281,41 @@ class Prober:
         return listing
 
     async def _page(self, kind: ListKind, params: JsonObject | None) -> Reply:
-        await self.revive()
+        await self.restart_if_needed()
         started = time.monotonic()
         reply = await self.request(kind.method, params)
-        self._is_stuck = reply.is_silence
+        self._is_stuck = reply.is_unanswered
         if reply.result is not None:
-            self.pace = max(self.pace, time.monotonic() - started)
+            self.slowest_list_seconds = max(self.slowest_list_seconds, time.monotonic() - started)
         return reply
 
     async def notify(self, method: str, params: JsonObject) -> Reply:
-        """Send a notification, and give back what came of the request behind it."""
-        await self.revive()
+        """Send a notification, and return the reply to a round trip made after it."""
+        await self.restart_if_needed()
         with suppress(Failure):
             await self.connection.notify(method, params)
-        return await self.catch_up()
+        return await self.round_trip()
 
-    async def write(self, text: str, ids: Collection[str]) -> tuple[Reply, list[JsonObject]]:
-        """Send what is no request. Gives what came of a request behind it, and all else heard.
+    async def send_raw(self, text: str, ids: Collection[str]) -> tuple[Reply, list[JsonObject]]:
+        """Write text as it is, and wait for the replies that have these ids.
 
-        `ids` are those of the replies to wait for.
+        Return the reply to a round trip made afterwards, and all the messages that came meanwhile.
         """
-        await self.revive()
-        heard = len(self.transcript.messages)
+        await self.restart_if_needed()
+        earlier_count = len(self.transcript.messages)
 
         def has_replies() -> bool:
             return all(
-                any(body.get("id") == each for body in self.transcript.since(heard)) for each in ids
+                any(body.get("id") == each for body in self.transcript.since(earlier_count))
+                for each in ids
             )
 
         self.connection.transport.write_verbatim(text)
-        if (reply := await self.catch_up()).result is not None:
-            await self.outwait(has_replies)
-            reply = await self.catch_up()  # the first may have overtaken an error, or an exit
-        return reply, self.transcript.since(heard)
+        if (reply := await self.round_trip()).result is not None:
+            await self.wait_while_responsive(has_replies)
+            # The first round trip may have finished before the text caused an error or an exit.
+            reply = await self.round_trip()
+        return reply, self.transcript.since(earlier_count)
 
     def _failed(self, failure: Failure) -> Reply:
         if failure.problem.cause in _OWN_LIMITS:

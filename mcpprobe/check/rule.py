@@ -1,4 +1,4 @@
-"""What a rule is: its scope, its advice, its source, and a plain function of the facts."""
+"""A rule has a scope, a fix, a source, and a function that finds its faults in the facts."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from mcpprobe.check.facts import Facts
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.spec import REVISIONS
 
 TRANSPORTS = ("stdio", "http", "sse")
 
 
 class Level(IntEnum):
+    """How serious a finding is. Unlike the severities of problems, levels are ordered."""
+
     NOTE = 1
     WARNING = 2
     ERROR = 3
@@ -25,33 +27,35 @@ ERROR, WARNING, NOTE = Level.ERROR, Level.WARNING, Level.NOTE
 
 
 class Fault(NamedTuple):
+    """One place at which a server breaks a rule."""
+
     where: str
-    seen: str
+    message: str
     level: Level | None = None
-    """Where it differs from the rule's."""
+    """This is set only if it differs from the level of the rule."""
     hosts: tuple[str, ...] = ()
-    """For a host rule, those that refuse it."""
+    """The hosts that refuse what was found, if the rule is about host limits."""
     sdk: Sdk | None = None
-    """The server's SDK, if this is its doing and not the author's."""
+    """The server's SDK, if it causes the fault and the server's own code does not."""
 
 
-Judge = Callable[[Facts], Iterable[Fault]]
+RuleFunction = Callable[[Facts], Iterable[Fault]]
 
 
 @dataclass(frozen=True)
 class Rule:
     id: str
     level: Level
-    demand: str
+    description: str
     fix: str
     source: str
     """A page of the newest revision in `revisions`, or a URL."""
-    judge: Judge
+    find_faults: RuleFunction
     revisions: Sequence[str]
     transports: Sequence[str]
     deep: bool
     needs_connection: bool
-    """False for a rule that can be judged when the greeting fails."""
+    """This is false for a rule that can be judged even when the handshake fails."""
 
     @property
     def group(self) -> str:
@@ -81,14 +85,23 @@ def rule(
     transports: Sequence[str] = TRANSPORTS,
     deep: bool = False,
     needs_connection: bool = True,
-) -> Callable[[Judge], Judge]:
-    """Registers a rule. Its function's docstring says what must hold."""
+) -> Callable[[RuleFunction], RuleFunction]:
+    """Register a rule. The docstring of its function says what must hold, and users see it."""
 
-    def register(judge: Judge) -> Judge:
-        demand = " ".join((judge.__doc__ or "").split())
+    def register(find_faults: RuleFunction) -> RuleFunction:
+        description = " ".join((find_faults.__doc__ or "").split())
         RULES[id] = Rule(
-            id, level, demand, fix, source, judge, revisions, transports, deep, needs_connection
+            id,
+            level,
+            description,
+            fix,
+            source,
+            find_faults,
+            revisions,
+            transports,
+            deep,
+            needs_connection,
         )
-        return judge
+        return find_faults
 
     return register

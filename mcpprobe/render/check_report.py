@@ -1,11 +1,11 @@
-"""The report of `check`: for people, as JSON and as JUnit XML."""
+"""Renders the report of `check` as text, as JSON and as JUnit XML."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rich.text import Text
 
-from mcpprobe.check.judge import Outcome, Report, Verdict
+from mcpprobe.check.judge import CheckReport, Outcome, Verdict
 from mcpprobe.check.rule import TRANSPORTS, Fault, Level, Rule
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.render.junit import JunitCase, junit_xml
@@ -19,7 +19,7 @@ from mcpprobe.text.jsontext import JsonObject
 _STYLES = {Level.ERROR: "bold red", Level.WARNING: "bold yellow", Level.NOTE: "bold blue"}
 _PLACES_SHOWN = 3
 _PLACES_NAMED = 20
-_KEYS = {
+_JSON_KEYS = {
     Outcome.PASSED: "passed",
     Outcome.FAILED: "failed",
     Outcome.NOT_APPLICABLE: "notApplicable",
@@ -29,34 +29,37 @@ _KEYS = {
 
 def _places(faults: Sequence[Fault], secrets: Secrets) -> list[dict[str, str]]:
     return [
-        {"where": secrets.mask_credentials(fault.where), "message": secrets.mask(_seen(fault))}
+        {
+            "where": secrets.mask_credentials(fault.where),
+            "message": secrets.mask(_fault_message(fault)),
+        }
         for fault in faults
     ]
 
 
-def _seen(fault: Fault) -> str:
+def _fault_message(fault: Fault) -> str:
     if fault.sdk:
-        return f"{fault.seen}; this comes from {fault.sdk}"
-    return fault.seen + (f" ({', '.join(fault.hosts)})" if fault.hosts else "")
+        return f"{fault.message}; this comes from {fault.sdk}"
+    return fault.message + (f" ({', '.join(fault.hosts)})" if fault.hosts else "")
 
 
-def _counts(report: Report) -> tuple[dict[Outcome, int], dict[Level, int]]:
+def _counts(report: CheckReport) -> tuple[dict[Outcome, int], dict[Level, int]]:
     outcomes = [verdict.outcome for verdict in report.verdicts]
     levels = [verdict.level for verdict in report.findings]
-    return {each: outcomes.count(each) for each in Outcome}, {
-        each: levels.count(each) for each in _STYLES
-    }
+    by_outcome = {outcome: outcomes.count(outcome) for outcome in Outcome}
+    by_level = {level: levels.count(level) for level in _STYLES}
+    return by_outcome, by_level
 
 
-def _not_run(report: Report) -> dict[str, list[str]]:
+def _rules_by_reason_not_run(report: CheckReport) -> dict[str, list[str]]:
     reasons: dict[str, list[str]] = {}
     for verdict in report.verdicts:
         if verdict.outcome is Outcome.NOT_RUN:
-            reasons.setdefault(str(verdict.not_run), []).append(verdict.rule.id)
+            reasons.setdefault(str(verdict.not_run_reason), []).append(verdict.rule.id)
     return reasons
 
 
-def report_text(report: Report, stream: Stream, *, notes: bool) -> Iterator[str]:
+def report_text(report: CheckReport, stream: Stream, *, notes: bool) -> Iterator[str]:
     for verdict in report.findings:
         if notes or verdict.level > Level.NOTE:
             yield from _finding_text(verdict, report, stream)
@@ -65,9 +68,9 @@ def report_text(report: Report, stream: Stream, *, notes: bool) -> Iterator[str]
     checked = f"Checked {server} over {report.transport}"
     lines = [cell(f"{checked}, in {' and '.join(report.revisions)}.")]
     if report.tokens is not None:
-        largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest)
+        largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest_tools)
         lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
-    for reason, ids in _not_run(report).items():
+    for reason, ids in _rules_by_reason_not_run(report).items():
         which = ", ".join(ids) if len(ids) <= _PLACES_SHOWN else words.count(len(ids), "rule")
         lines.append(cell(f"Not run, since {reason}: {which}.", "dim"))
     # Only some findings fail the run, so here a rule that has one is not said to have failed.
@@ -81,9 +84,13 @@ def report_text(report: Report, stream: Stream, *, notes: bool) -> Iterator[str]
     yield paragraphs([(0, line) for line in lines], stream)
 
 
-def _finding_text(verdict: Verdict, report: Report, stream: Stream) -> Iterator[str]:
+def _finding_text(verdict: Verdict, report: CheckReport, stream: Stream) -> Iterator[str]:
     rule, faults = verdict.rule, verdict.worst_first
-    only_in = f"  (in {verdict.failed_in[0]})" if verdict.failed_in != report.revisions else ""
+    only_in = (
+        f"  (in {verdict.failed_revisions[0]})"
+        if verdict.failed_revisions != report.revisions
+        else ""
+    )
     heading = Text.assemble(
         (f"{verdict.level}: ", _STYLES[verdict.level]), (rule.id, "bold"), (only_in, "dim")
     )
@@ -100,16 +107,18 @@ def _finding_text(verdict: Verdict, report: Report, stream: Stream) -> Iterator[
     yield "\n"
 
 
-def report_json(report: Report, secrets: Secrets) -> JsonObject:
+def report_json(report: CheckReport, secrets: Secrets) -> JsonObject:
     outcomes, levels = _counts(report)
     summary = {
-        **{_KEYS[outcome]: number for outcome, number in outcomes.items()},
+        **{_JSON_KEYS[outcome]: number for outcome, number in outcomes.items()},
         **{f"{level}s": number for level, number in levels.items()},
         "revisions": report.revisions,
         "transport": report.transport,
         "estimatedTokens": report.tokens or 0,
-        "largestTools": [{"name": name, "estimatedTokens": n} for name, n in report.largest],
-        "rulesNotRun": {id: reason for reason, ids in _not_run(report).items() for id in ids},
+        "largestTools": [{"name": name, "estimatedTokens": n} for name, n in report.largest_tools],
+        "rulesNotRun": {
+            id: reason for reason, ids in _rules_by_reason_not_run(report).items() for id in ids
+        },
     }
     return {
         "findings": [_finding_json(each, secrets) for each in report.findings],
@@ -128,13 +137,13 @@ def _finding_json(verdict: Verdict, secrets: Secrets) -> JsonObject:
         "where": "; ".join([*dict.fromkeys(each["where"] for each in named), *more]),
         "hint": verdict.rule.fix,
         "link": verdict.rule.link or None,
-        "revisions": verdict.failed_in,
+        "revisions": verdict.failed_revisions,
         "places": places,
     }
 
 
-def report_junit(report: Report, fail_on: Level, secrets: Secrets) -> bytes:
-    """One test case for each rule. A finding below `fail_on` is output, not a failure."""
+def report_junit(report: CheckReport, fail_on: Level, secrets: Secrets) -> bytes:
+    """Make a test case of each rule. A finding below `fail_on` is output, not a failure."""
     return junit_xml("mcpprobe check", (_case(each, fail_on, secrets) for each in report.verdicts))
 
 
@@ -144,20 +153,20 @@ def _case(verdict: Verdict, fail_on: Level, secrets: Secrets) -> JunitCase:
     if verdict.outcome is Outcome.PASSED:
         return case
     if not verdict.faults:
-        why = ": ".join(filter(None, (verdict.outcome.value, verdict.not_run)))
+        why = ": ".join(filter(None, (verdict.outcome.value, verdict.not_run_reason)))
         return replace(case, skipped=secrets.mask(why))
     places = _places(verdict.worst_first, secrets)
     lines = [*(f"{each['where']}: {each['message']}" for each in places), rule.fix, rule.link]
     if verdict.level < fail_on:
         return replace(case, details=[f"{verdict.level}: {lines[0]}", *lines[1:]])
-    return replace(case, failure=rule.demand, failure_type=str(verdict.level), details=lines)
+    return replace(case, failure=rule.description, failure_type=str(verdict.level), details=lines)
 
 
 def rule_json(rule: Rule) -> JsonObject:
     return {
         "rule": rule.id,
         "level": str(rule.level),
-        "description": rule.demand,
+        "description": rule.description,
         "hint": rule.fix,
         "link": rule.link or None,
         "revisions": list(rule.revisions),
@@ -180,7 +189,7 @@ def rules_table(rules: Sequence[Rule]) -> Columns:
             Text(rule.id, "cyan"),
             Text(str(rule.level), _STYLES[rule.level]),
             Text.assemble(
-                rule.demand.replace("`", ""),
+                rule.description.replace("`", ""),
                 (f" ({scope})" if (scope := rule_scope(rule)) else "", "dim"),
             ),
         )

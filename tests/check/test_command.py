@@ -11,7 +11,7 @@ from tests.support.running import faulty, script
 from tests.support.serving import serving
 
 
-def sinner(rule):
+def server_breaking(rule):
     return script("exemplary.py", rule)
 
 
@@ -24,7 +24,7 @@ def assert_healthy(run):
     assert len(run.out.splitlines()) <= 60
 
 
-# The SDK that each is built on.
+# Each published server is built on this SDK.
 SDKS = {
     "fastmcp-1": {"Python SDK 1"},
     "typescript-1": {"TypeScript SDK 1"},
@@ -156,7 +156,9 @@ def test_an_api_key_and_no_session_break_no_rule(mcpprobe, web):
 )
 def test_exit_status(mcpprobe, options, status):
     assert (
-        mcpprobe("check", "--protocol=2025-11-25", *options, *sinner("host/array-items")).status
+        mcpprobe(
+            "check", "--protocol=2025-11-25", *options, *server_breaking("host/array-items")
+        ).status
         == status
     )
 

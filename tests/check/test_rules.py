@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mcpprobe.check.gather import Gatherer
+from mcpprobe.check.gather import FactGatherer
 from mcpprobe.check.judge import Outcome, judge, select
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.spec import LEGACY, MODERN
@@ -15,48 +15,50 @@ from tests.servers.web import Web
 from tests.support.running import SERVERS
 
 RULES = select([], [])
-# What cannot be broken without breaking another rule too.
-ALSO = {
+# Breaking one of these rules always breaks the others too.
+ALSO_BROKEN = {
     "jsonrpc/reserved-codes": {"pagination/invalid-cursor"},
     "jsonrpc/legacy-codes": {"pagination/invalid-cursor"},
     "tools/name-format": {"host/name-pattern"},
     "logging/declared": {"logging/opt-in"},
     "jsonrpc/cancel-unknown": {"jsonrpc/answered"},
 }
-LEGACY_ONLY_SINS = (
+TRIED_ONLY_IN_LEGACY = (
     "jsonrpc/response-shape",
     "jsonrpc/answered",
     "http/content-type",
     "http/origin",
+    "http/notification-status",
+    "http/stream-ends",
+    "http/version-header",
 )
-LEGACY_ONLY_SINS += ("http/notification-status", "http/stream-ends", "http/version-header")
 MODERN_ONLY_RULES = ("discover/initialize-hint", "http/no-sessions")
 
 
-def setting(rule):
-    """The transport and the revision in which a rule is tried."""
+def transport_and_revision(rule):
+    """Return the transport and the revision in which a rule is tried."""
     transport = "stdio" if "stdio" in rule.transports else rule.transports[0]
     if rule.id == "lifecycle/survives-discover":
         return transport, "both"
-    is_legacy = rule.id in LEGACY_ONLY_SINS or transport == "sse"
+    is_legacy = rule.id in TRIED_ONLY_IN_LEGACY or transport == "sse"
     return transport, LEGACY[-1] if is_legacy else rule.revisions[-1]
 
 
-def keeper(rule):
-    """The server that is to pass a rule. Many rules share one."""
-    return *setting(rule), "modern-only" if rule.id in MODERN_ONLY_RULES else "none"
+def passing_server(rule):
+    """Return the server that must pass a rule. Many rules share one."""
+    return *transport_and_revision(rule), "modern-only" if rule.id in MODERN_ONLY_RULES else "none"
 
 
-def verdicts(transport, revision, sin, slowness=0):
+def verdicts(transport, revision, broken_rule, slowness=0):
     if transport == "stdio":
-        command = (sys.executable, "-IS", str(SERVERS / "exemplary.py"), sin, str(slowness))
+        command = (sys.executable, "-IS", str(SERVERS / "exemplary.py"), broken_rule, str(slowness))
         web, target = None, StdioTarget(command)
     else:
-        web = Web((ExemplarySse if transport == "sse" else ExemplaryWeb)(sin))
+        web = Web((ExemplarySse if transport == "sse" else ExemplaryWeb)(broken_rule))
         target = HttpTarget(web.url, {"authorization": f"Bearer {TOKEN}"}, transport)
     settings = Settings(None if revision == "both" else revision)
     try:
-        eras = asyncio.run(Gatherer(target, settings, Observer(), deep=True).gather())
+        eras = asyncio.run(FactGatherer(target, settings, Observer(), deep=True).gather())
     finally:
         if web:
             web.stop()
@@ -76,14 +78,14 @@ def scratch_home(mcpprobe, monkeypatch):
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
 def test_breaking_a_rule_trips_it_and_no_other(rule):
-    faults = failed(verdicts(*setting(rule), rule.id))
-    assert set(faults) == {rule.id, *ALSO.get(rule.id, ())}, faults
+    faults = failed(verdicts(*transport_and_revision(rule), rule.id))
+    assert set(faults) == {rule.id, *ALSO_BROKEN.get(rule.id, ())}, faults
 
 
-@pytest.mark.parametrize("server", sorted(set(map(keeper, RULES))), ids="-".join)
+@pytest.mark.parametrize("server", sorted(set(map(passing_server, RULES))), ids="-".join)
 def test_keeping_a_rule_passes_it(server):
     found = verdicts(*server)
-    outcomes = {rule.id: found[rule.id].outcome for rule in RULES if keeper(rule) == server}
+    outcomes = {rule.id: found[rule.id].outcome for rule in RULES if passing_server(rule) == server}
     assert outcomes == dict.fromkeys(outcomes, Outcome.PASSED)
 
 
@@ -96,7 +98,7 @@ def test_what_is_odd_but_allowed_trips_nothing(transport, revision):
 def test_a_finding_says_what_was_sent_and_what_the_server_did():
     fault = failed(verdicts("stdio", MODERN, "jsonrpc/malformed"))["jsonrpc/malformed"][0]
     assert fault.where == "broken JSON"
-    assert fault.seen == "after receiving this, the server exited"
+    assert fault.message == "after receiving this, the server exited"
 
 
 def test_no_verdict_depends_on_speed():

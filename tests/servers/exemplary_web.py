@@ -1,4 +1,4 @@
-"""The exemplary server over HTTP and behind OAuth, keeping every rule but one. For a `Web`."""
+"""Handlers for a `Web` that serve the exemplary server over HTTP, breaking at most one rule."""
 
 import base64
 import itertools
@@ -13,18 +13,18 @@ STATUSES = {-32601: 404, -32602: 400, -32022: 400, -32700: 400, -32600: 400}
 
 
 class ExemplaryWeb:
-    def __init__(self, sin=None):
-        self.sin = sin
-        self.is_modern_only = sin in ("modern-only", "http/no-sessions")
+    def __init__(self, broken_rule=None):
+        self.broken_rule = broken_rule
+        self.is_modern_only = broken_rule in ("modern-only", "http/no-sessions")
         self.sessions, self.numbers = set(), itertools.count()
 
     def unless(self, rule, right, wrong):
-        return wrong if self.sin == rule else right
+        return wrong if self.broken_rule == rule else right
 
     def __call__(self, request):
         if "well-known" in request.route:
             return self.metadata(request)
-        if "origin" in request.headers and self.sin != "http/origin":
+        if "origin" in request.headers and self.broken_rule != "http/origin":
             return request.respond(403)
         if (given := request.headers.get("authorization")) != f"Bearer {TOKEN}":
             where = f"{request.server.origin}/.well-known/oauth-protected-resource/mcp"
@@ -55,7 +55,7 @@ class ExemplaryWeb:
     def legacy(self, request, version):
         session, headers = request.headers.get("mcp-session-id"), {}
         if request.rpc == "initialize":
-            if self.sessions and self.sin == "http/two-sessions":
+            if self.sessions and self.broken_rule == "http/two-sessions":
                 return request.respond(400, "Server already initialized")
             session = self.unless("http/session-unique", uuid.uuid4().hex, f"s{next(self.numbers)}")
             session = self.unless("http/session-chars", session, f"a {session}")
@@ -63,9 +63,9 @@ class ExemplaryWeb:
             headers = {"mcp_session_id": session}
         elif session is None:
             return request.respond(self.unless("http/session-missing", 400, 500))
-        elif session not in self.sessions and self.sin != "http/session-ended":
+        elif session not in self.sessions and self.broken_rule != "http/session-ended":
             return request.respond(404)
-        if version not in (None, *LEGACY) and self.sin != "http/version-header":
+        if version not in (None, *LEGACY) and self.broken_rule != "http/version-header":
             return request.respond(400)
         if request.command == "DELETE":
             self.sessions.discard(session)
@@ -74,15 +74,15 @@ class ExemplaryWeb:
             return request.respond(self.unless("http/get", 405, 404))
         if not (answers := self.answers(request)):
             return request.respond(self.unless("http/notification-status", 202, 200))
-        if self.sin == "http/content-type":
+        if self.broken_rule == "http/content-type":
             return request.respond(200, answers[-1], "text/plain")
         request.start(200, **headers)
-        if self.sin != "http/priming":
+        if self.broken_rule != "http/priming":
             event_id = self.unless("http/event-ids", next(self.numbers), 1)
             request.wfile.write(f": a comment\n\nid: {event_id}\ndata:\n\n".encode())
         for answer in answers:
             request.event(answer)
-        return request.stall() if self.sin == "http/stream-ends" else None
+        return request.stall() if self.broken_rule == "http/stream-ends" else None
 
     def modern(self, request, version):
         if request.command != "POST":
@@ -90,7 +90,7 @@ class ExemplaryWeb:
         if request.rpc not in (None, "initialize") and "id" in request.message:
             params = request.message["params"]
             name = request.headers.get("mcp-name")
-            if name and name.startswith("=?base64?") and self.sin != "http/header-decoding":
+            if name and name.startswith("=?base64?") and self.broken_rule != "http/header-decoding":
                 name = base64.b64decode(name[9:-2]).decode()
             sent = (version, request.headers.get("mcp-method"), name)
             meant = (params["_meta"][META + "protocolVersion"], request.rpc)
@@ -110,13 +110,13 @@ class ExemplaryWeb:
             return request.stall()
         status = STATUSES.get(answers[-1].get("error", {}).get("code"), 200)
         return request.respond(
-            400 if (self.sin, status) == ("http/error-status", 404) else status, answers[-1]
+            400 if (self.broken_rule, status) == ("http/error-status", 404) else status, answers[-1]
         )
 
 
 class ExemplarySse:
-    def __init__(self, sin=None):
-        self.sin, self.streams = sin, []
+    def __init__(self, broken_rule=None):
+        self.broken_rule, self.streams = broken_rule, []
 
     def __call__(self, request):
         if "origin" in request.headers:
@@ -128,7 +128,7 @@ class ExemplarySse:
                 self.streams[int(request.form["stream"])].put(json.dumps(answer))
             return request.respond(202)
         request.start(200)
-        if self.sin == "sse/endpoint":
+        if self.broken_rule == "sse/endpoint":
             return None
         self.streams.append(events := queue.SimpleQueue())
         request.event(f"/messages?stream={len(self.streams) - 1}", "endpoint")

@@ -11,23 +11,21 @@ from mcpprobe.check.rules import lifecycle
 from mcpprobe.check.rules import stateless
 from mcpprobe.check.rules import utilities
 from mcpprobe.check.rules import definitions
-from mcpprobe.check.rules import prose
+from mcpprobe.check.rules import descriptions
 from mcpprobe.check.rules import tool_schemas
-from mcpprobe.check.rules import process_life
 from mcpprobe.check.rules import transports
-from mcpprobe.check.rules import sessions
+from mcpprobe.check.rules import http_sessions
 from mcpprobe.check.rules import authorization
 from mcpprobe.check.rules import host_limits
 
 __all__ = [
     "authorization",
     "definitions",
+    "descriptions",
     "host_limits",
+    "http_sessions",
     "jsonrpc",
     "lifecycle",
-    "process_life",
-    "prose",
-    "sessions",
     "stateless",
     "tool_schemas",
     "transports",

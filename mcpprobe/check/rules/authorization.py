@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from mcpprobe.check.facts import Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, only_if
+from mcpprobe.check.rules.common import Faults, applies_only_if
 from mcpprobe.model.spec import MODERN, V2025_03, V2025_06, V2025_11
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
@@ -18,7 +18,7 @@ auth_rule = partial(rule, transports=["http"], needs_connection=False)
 
 
 def _document(facts: Facts, *probes: str) -> JsonObject | None:
-    """The first of these that is a metadata document, and not a page that answers any path."""
+    """Return the first response that is OAuth metadata, and not a page served for any path."""
     for response in filter(None, map(facts.responses.get, probes)):
         try:
             document = as_object(jsontext.parse(response.body.decode()))
@@ -32,13 +32,15 @@ def _document(facts: Facts, *probes: str) -> JsonObject | None:
     return None
 
 
+def _applies_only_with_oauth(facts: Facts) -> None:
+    names_metadata = facts.response("no token").challenge("resource_metadata")
+    applies_only_if(names_metadata or _document(facts, *_WELL_KNOWN, "server metadata"))
+
+
 def _challenge(facts: Facts, name: str) -> str | None:
-    """A parameter of the challenge. Raises NotApplicable unless the server uses OAuth."""
-    refusal = facts.response("no token")
-    only_if(
-        refusal.challenge("resource_metadata") or _document(facts, *_WELL_KNOWN, "server metadata")
-    )
-    return refusal.challenge(name)
+    """Return a parameter of `WWW-Authenticate`, for a server that uses OAuth."""
+    _applies_only_with_oauth(facts)
+    return facts.response("no token").challenge(name)
 
 
 def _resource_metadata(facts: Facts) -> JsonObject | None:
@@ -58,12 +60,10 @@ def _resource_metadata(facts: Facts) -> JsonObject | None:
 )
 def unauthorized(facts: Facts) -> Faults:
     """A missing or invalid token gets 401."""
-    _challenge(facts, "error")
-    for probe in ("no token", "bad token"):
+    _applies_only_with_oauth(facts)
+    for probe, token in ("no token", "no token"), ("bad token", "a bad token"):
         if (status := facts.response(probe).status) != 401:
-            yield Fault(
-                f"a request with {'a ' * (probe == 'bad token')}{probe}", f"got status {status}"
-            )
+            yield Fault(f"a request with {token}", f"got status {status}")
 
 
 @auth_rule(
@@ -101,7 +101,7 @@ def metadata(facts: Facts) -> Faults:
 
 
 def _covers(resource: str, url: str) -> bool:
-    """As the official clients judge it: the same origin, and the same path or one above."""
+    """The official clients accept a resource with the URL's origin, and its path or a parent."""
     try:
         ours, theirs = (urlsplit(each).path.rstrip("/") + "/" for each in (url, resource))
         return is_same_origin(url, resource) and ours.startswith(theirs)
@@ -170,6 +170,6 @@ def no_offline_access(facts: Facts) -> Faults:
 )
 def server_metadata(facts: Facts) -> Faults:
     """The server's origin serves RFC 8414 metadata."""
-    _challenge(facts, "error")
+    _applies_only_with_oauth(facts)
     if _document(facts, "server metadata") is None:
         yield Fault("/.well-known/oauth-authorization-server", "has no metadata")

@@ -1,11 +1,11 @@
-"""Ways of judging that several rules share."""
+"""Helpers that several rules share."""
 
 from collections.abc import Iterable, Iterator
 
-from mcpprobe.check.facts import Facts, NotApplicable, NotRun
-from mcpprobe.check.probes import LISTENS
+from mcpprobe.check.facts import Facts, NotApplicable, NotRun, WrongType
+from mcpprobe.check.probes import SUBSCRIPTION_PROBES
 from mcpprobe.check.rule import Fault, Level
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import (
     LIST_KIND_BY_METHOD,
@@ -22,7 +22,7 @@ from mcpprobe.wire.types import result_mismatches
 
 Faults = Iterator[Fault]
 
-_PROBES_IN_WORDS = {
+_PROBE_DESCRIPTIONS = {
     "bad level": "a request with a made-up log level",
     "completion": "completion/complete",
     "first request": "the first request of a connection",
@@ -42,29 +42,29 @@ _PROBES_IN_WORDS = {
 }
 
 
-def in_words(probe: str) -> str:
-    """What a probe sent, for a reader who does not know our name for it."""
-    for name in LISTENS:
+def describe_probe(probe: str) -> str:
+    """Say what a probe sent, for a reader who does not know its name."""
+    for name in SUBSCRIPTION_PROBES:
         probe = probe.replace(name, "subscriptions/listen")
-    return _PROBES_IN_WORDS.get(probe, probe)
+    return _PROBE_DESCRIPTIONS.get(probe, probe)
 
 
-def only_if(condition: object) -> None:
+def applies_only_if(condition: object) -> None:
     if not condition:
         raise NotApplicable
 
 
 def expect_error(
-    facts: Facts, probe: str, what: str, *codes: int, level: Level | None = None
+    facts: Facts, probe: str, what: str, code: int, level: Level | None = None
 ) -> Faults:
-    """The probe must get one of these codes. Silence is `jsonrpc/answered`'s to report."""
+    """Yield a fault unless the probe got this error. `jsonrpc/answered` reports a missing reply."""
     reply = facts.reply(probe)
-    if reply.is_silence:
+    if reply.is_unanswered:
         raise NotRun("the test request got no reply")
     if dig(reply.result, "resultType") == "input_required":
         raise NotRun("the server answered the test request with a question")
-    if reply.code not in codes:
-        yield Fault(what, f"got {reply}, but should get error {codes[0]:d}", level)
+    if reply.code != code:
+        yield Fault(what, f"got {reply}, but should get error {code:d}", level)
 
 
 def expect_status(
@@ -74,26 +74,29 @@ def expect_status(
         yield Fault(what, f"got status {got}, not {status}", level)
 
 
-def habit_of(facts: Facts, faults: Iterable[Fault], *sdks: Sdk, when: bool = True) -> Faults:
-    """Puts these faults down to the server's SDK, if it is one of those that cause them."""
+def attribute_to_sdk(
+    facts: Facts, faults: Iterable[Fault], *sdks: Sdk, when: bool = True
+) -> Faults:
+    """Mark the faults as caused by the server's SDK, if it is one of `sdks` and `when` holds."""
     sdk = facts.sdk if when and facts.sdk in sdks else None
     return (fault._replace(sdk=sdk) for fault in faults)
 
 
-def diagnosed(facts: Facts, *causes: Cause) -> Faults:
-    """The faults that every command finds, as this rule's."""
+def diagnosed_faults(facts: Facts, *causes: Cause) -> Faults:
+    """Report as faults the problems with these causes that the connection itself diagnosed."""
     for problem in facts.problems_of(*causes):
         yield Fault(problem.phase or "stdout", words.clip(" ".join(problem.message.split()), 240))
 
 
-def place(kind: ListKind, item: Json, path: JsonPath = ()) -> str:
+def location(kind: ListKind, item: Json, path: JsonPath = ()) -> str:
     name = words.clip(as_text(dig(item, kind.identity)), 140) or "(unnamed)"
     return f"{kind.noun} {name}" + (f": {format_path(path)}" if path else "")
 
 
 def definitions(facts: Facts, kind: ListKind = TOOLS) -> list[JsonObject]:
+    """Return the listed definitions. A rule that asks does not apply if there are none."""
     items = [item for item in facts.listing(kind).items if isinstance(item, dict)]
-    only_if(items)
+    applies_only_if(items)
     return items
 
 
@@ -101,11 +104,11 @@ def all_definitions(facts: Facts) -> Iterator[tuple[ListKind, JsonObject]]:
     for kind, listing in facts.listings.items():
         yield from ((kind, item) for item in listing.items if isinstance(item, dict))
     for kind in (TOOLS, PROMPTS, RESOURCES):
-        facts.listing(kind)  # what could not be listed has not passed
+        facts.listing(kind)  # This raises NotRun if the list failed, so the rule cannot pass.
 
 
-def _owner(method: str, mismatch: Mismatch) -> str:
-    """The one rule that reports a wrong type, so that none is reported twice."""
+def _reporting_rule_id(method: str, mismatch: Mismatch) -> str:
+    """Return the id of the one rule that reports this wrong type, so none is reported twice."""
     path = mismatch.path
     if path in (("ttlMs",), ("cacheScope",)):
         return "caching/hints"
@@ -118,29 +121,30 @@ def _owner(method: str, mismatch: Mismatch) -> str:
     if method == TOOLS.method and path[2:] == ("outputSchema", "type"):
         return "tools/output-object"
     if len(path) == 1 and mismatch.kind == "missing":
-        greetings = {
+        handshake_rules = {
             "initialize": "lifecycle/initialize",
             "server/discover": "discover/implemented",
         }
-        return greetings.get(method, "jsonrpc/types")
+        return handshake_rules.get(method, "jsonrpc/types")
     return "jsonrpc/types"
 
 
-def wrong_types(facts: Facts, owner: str) -> Faults:
+def wrong_types(facts: Facts, rule_id: str) -> Faults:
+    """Yield the wrong types in results that this rule is the one to report."""
     if facts.wrong_types is None:
         facts.wrong_types = [
-            (_owner(method, each), _where(method, result, each.path), each)
+            WrongType(_reporting_rule_id(method, each), _where(method, result, each.path), each)
             for method, result in facts.results()
             if facts.revision != MODERN or result.get("resultType") != "input_required"
             for each in result_mismatches(method, result, facts.revision)
         ]
-    for rule, where, mismatch in facts.wrong_types:
-        if rule == owner:
+    for reporting_rule, where, mismatch in facts.wrong_types:
+        if reporting_rule == rule_id:
             yield Fault(where, f"expected {mismatch.expected}, got {mismatch.found}")
 
 
 def _where(method: str, result: JsonObject, path: JsonPath) -> str:
     kind = LIST_KIND_BY_METHOD.get(method)
     if kind and path[:1] == (kind.key,) and path[1:]:
-        return place(kind, result[kind.key][path[1]], path[2:])
+        return location(kind, result[kind.key][path[1]], path[2:])
     return f"{method}: {format_path(path)}"

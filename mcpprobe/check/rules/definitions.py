@@ -9,15 +9,15 @@ from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import (
     Faults,
     all_definitions,
+    applies_only_if,
+    attribute_to_sdk,
     definitions,
+    describe_probe,
     expect_error,
-    habit_of,
-    in_words,
-    only_if,
-    place,
+    location,
     wrong_types,
 )
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.spec import (
     LEGACY,
     MODERN,
@@ -96,7 +96,9 @@ def name_format(facts: Facts) -> Faults:
         if isinstance(name := tool.get("name"), str) and not re.fullmatch(
             r"[\w.-]{1,128}", name, re.ASCII
         ):
-            yield Fault(place(TOOLS, tool), "its name is not 1 to 128 letters, digits, _, . and -")
+            yield Fault(
+                location(TOOLS, tool), "its name is not 1 to 128 letters, digits, _, . and -"
+            )
 
 
 @rule(
@@ -112,7 +114,7 @@ def name_unique(facts: Facts) -> Faults:
         raise NotRun("tools/list failed")
     for name, number in Counter(as_text(tool.get("name")) for tool in definitions(facts)).items():
         if name and number > 1:
-            yield Fault(place(TOOLS, {"name": name}), f"is listed {number} times")
+            yield Fault(location(TOOLS, {"name": name}), f"is listed {number} times")
 
 
 @rule(
@@ -124,11 +126,12 @@ def name_unique(facts: Facts) -> Faults:
 )
 def header_annotation(facts: Facts) -> Faults:
     """`x-mcp-header` is a unique HTTP token, on a string, integer or boolean property."""
+    # This import loads the SDK, which `--list-rules` does not need.
     from mcpprobe.connect.http.mcp_headers import annotation_fault
 
     for tool in definitions(facts):
         if fault := annotation_fault(tool.get("inputSchema")):
-            yield Fault(place(TOOLS, tool, ("inputSchema",)), fault)
+            yield Fault(location(TOOLS, tool, ("inputSchema",)), fault)
 
 
 @rule(
@@ -140,11 +143,11 @@ def header_annotation(facts: Facts) -> Faults:
 )
 def unknown_tool(facts: Facts) -> Faults:
     """An unknown tool gets a protocol error. The official SDKs' `isError` is a note."""
-    only_if(facts.declares("tools"))
+    applies_only_if(facts.handshake.declares("tools"))
     reply = facts.reply("unknown tool")
     if dig(reply.result, "isError") is True:
         fault = Fault("a made-up tool", "got isError, not a protocol error", NOTE)
-        yield from habit_of(facts, [fault], Sdk.PYTHON_1, Sdk.PYTHON_2, Sdk.TYPESCRIPT_1)
+        yield from attribute_to_sdk(facts, [fault], Sdk.PYTHON_1, Sdk.PYTHON_2, Sdk.TYPESCRIPT_1)
     elif reply.code is None:
         yield Fault("a made-up tool", f"got {reply}")
 
@@ -157,22 +160,22 @@ def unknown_tool(facts: Facts) -> Faults:
 )
 def resource_uri(facts: Facts) -> Faults:
     """URIs fit RFC 3986, and templates RFC 6570. Letters beyond ASCII are only a warning."""
-    only_if(facts.listing(RESOURCES).items or facts.listings[TEMPLATES].items)
+    applies_only_if(facts.listing(RESOURCES).items or facts.listings[TEMPLATES].items)
     for kind, pattern in (RESOURCES, _URI), (TEMPLATES, _TEMPLATE):
         for item in facts.listings[kind].items:
             if isinstance(text := dig(item, kind.identity), str) and not pattern.fullmatch(text):
                 is_iri = pattern.fullmatch(re.sub(r"[^\x00-\x7f]", "x", text))
                 what = "a URI" if kind is RESOURCES else "a URI template"
-                yield Fault(place(kind, item), f"is not {what}", WARNING if is_iri else ERROR)
+                yield Fault(location(kind, item), f"is not {what}", WARNING if is_iri else ERROR)
 
 
 def _missing_resource(facts: Facts, code: ErrorCode) -> Faults:
-    only_if(facts.declares("resources"))
-    only_if(not any(name.startswith("{") for name in facts.listings[TEMPLATES].names))
+    applies_only_if(facts.handshake.declares("resources"))
+    applies_only_if(not any(name.startswith("{") for name in facts.listings[TEMPLATES].names))
     is_usual = facts.reply("missing resource").code in (ErrorCode.INVALID_PARAMS, 0)
     level = NOTE if is_usual and facts.revision != MODERN else None
     faults = expect_error(facts, "missing resource", "a made-up URI", code, level=level)
-    return habit_of(facts, faults, *Sdk, when=is_usual)
+    return attribute_to_sdk(facts, faults, *Sdk, when=is_usual)
 
 
 @rule(
@@ -216,7 +219,7 @@ def blob(facts: Facts) -> Faults:
     for part in map(as_object, as_list(dig(reply.result, "contents"))):
         if "blob" in part and not _is_base64(part["blob"]):
             yield Fault(
-                place(RESOURCES, part, ("blob",)), f"is not base64: {words.brief(part['blob'])}"
+                location(RESOURCES, part, ("blob",)), f"is not base64: {words.brief(part['blob'])}"
             )
 
 
@@ -229,11 +232,13 @@ def blob(facts: Facts) -> Faults:
 )
 def prompt_errors(facts: Facts) -> Faults:
     """An unknown prompt, or a missing argument, gets -32602."""
-    only_if(facts.declares("prompts"))
+    applies_only_if(facts.handshake.declares("prompts"))
     for probe in ("unknown prompt", "missing argument"):
         if probe in facts.replies:
-            faults = expect_error(facts, probe, in_words(probe), ErrorCode.INVALID_PARAMS)
-            yield from habit_of(facts, faults, Sdk.PYTHON_1, when=facts.reply(probe).code == 0)
+            faults = expect_error(facts, probe, describe_probe(probe), ErrorCode.INVALID_PARAMS)
+            yield from attribute_to_sdk(
+                facts, faults, Sdk.PYTHON_1, when=facts.reply(probe).code == 0
+            )
 
 
 @rule(
@@ -245,7 +250,7 @@ def prompt_errors(facts: Facts) -> Faults:
 )
 def prompt_content(facts: Facts) -> Faults:
     """A prompt's images and audio are base64, with a MIME type. One prompt is fetched."""
-    only_if("prompt" in facts.replies)
+    applies_only_if("prompt" in facts.replies)
     if (reply := facts.reply("prompt")).result is None:
         raise NotRun(f"prompts/get got {reply}")
     for index, message in enumerate(as_list(dig(reply.result, "messages"))):
@@ -268,7 +273,7 @@ def meta_keys(facts: Facts) -> Faults:
     """The keys of `_meta` have the spec's format. FastMCP's own `_fastmcp` is a warning."""
     holders: list[tuple[str, Json]] = list(facts.results())
     holders += [
-        (place(kind, item), item) for kind, item in all_definitions(facts) if "_meta" in item
+        (location(kind, item), item) for kind, item in all_definitions(facts) if "_meta" in item
     ]
     holders += [(each["method"], each.get("params")) for each in facts.notifications()]
     for where, holder in holders:
@@ -290,7 +295,7 @@ def icons(facts: Facts) -> Faults:
     yield from wrong_types(facts, "icons/shape")
     owners = [("serverInfo", facts.server_info)]
     owners += [
-        (place(kind, item), item) for kind, item in all_definitions(facts) if "icons" in item
+        (location(kind, item), item) for kind, item in all_definitions(facts) if "icons" in item
     ]
     for where, owner in owners:
         for index, icon in enumerate(as_list(dig(owner, "icons"))):

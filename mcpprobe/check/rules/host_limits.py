@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from mcpprobe.check.facts import Facts
-from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Judge, Level, rule
-from mcpprobe.check.rules.common import Faults, definitions, only_if, place
+from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, RuleFunction, rule
+from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
 from mcpprobe.model.limits import LIMITS, Cap, Construct, Limits, refusing
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.schema import walk
@@ -26,7 +26,9 @@ from mcpprobe.text.jsontext import (
 from mcpprobe.text.tokens import estimate_tokens
 
 
-def host_rule(name: str, report: str, fix: str, level: Level = WARNING) -> Callable[[Judge], Judge]:
+def host_rule(
+    name: str, report: str, fix: str, level: Level = WARNING
+) -> Callable[[RuleFunction], RuleFunction]:
     link = f"https://github.com/{report.replace('#', '/issues/')}"
     return rule(f"host/{name}", level, link, fix=fix)
 
@@ -42,7 +44,7 @@ def _over(cap_of: Callable[[Limits], Cap | None], where: str, number: int, noun:
 
 
 def _refused(tool: JsonObject, path: JsonPath, seen: str, shape: Construct) -> Fault:
-    return Fault(place(TOOLS, tool, path), seen, hosts=refusing(shape))
+    return Fault(location(TOOLS, tool, path), seen, hosts=refusing(shape))
 
 
 def _roots(facts: Facts) -> Iterator[tuple[JsonObject, JsonObject]]:
@@ -76,7 +78,7 @@ def name_length(facts: Facts) -> Faults:
     for tool in definitions(facts):
         if hosts := [host for host, most in room.items() if len(as_text(tool.get("name"))) > most]:
             seen = f"its name is too long if the server is called {words.brief(server)}"
-            yield Fault(place(TOOLS, tool), seen, hosts=tuple(hosts))
+            yield Fault(location(TOOLS, tool), seen, hosts=tuple(hosts))
 
 
 @host_rule("root-combinator", "anthropics/claude-code#5973", "Move it into a property.")
@@ -223,7 +225,10 @@ def description_length(facts: Facts) -> Faults:
     """Claude Code cuts a description at 2,048 characters. OpenAI's limit of 1,024, reported
     in 2025, is a note."""
     for tool in definitions(facts):
-        where, length = place(TOOLS, tool, ("description",)), len(as_text(tool.get("description")))
+        where, length = (
+            location(TOOLS, tool, ("description",)),
+            len(as_text(tool.get("description"))),
+        )
         yield from _over(lambda limits: limits.description, where, length, "character")
 
 
@@ -252,7 +257,7 @@ def first_page_only(facts: Facts) -> Faults:
 @rule("context/budget", ERROR, "", fix="Shorten the largest definitions, or offer fewer tools.")
 def budget(facts: Facts) -> Faults:
     """The tools take no more than `--max-tokens` of a model's context."""
-    only_if(facts.token_budget is not None)
+    applies_only_if(facts.token_budget is not None)
     tokens = estimate_tokens(facts.listing(TOOLS).items)
     if facts.token_budget is not None and tokens > facts.token_budget:
         yield Fault("tools/list", f"takes about {tokens:,} tokens, over {facts.token_budget:,}")

@@ -1,12 +1,19 @@
-"""Rules for messages."""
+"""Rules for JSON-RPC messages."""
 
 from collections import Counter
 
 from mcpprobe.check.facts import Facts, NotRun, Reply
 from mcpprobe.check.probes import BATCH
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule
-from mcpprobe.check.rules.common import Faults, diagnosed, habit_of, in_words, only_if, wrong_types
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.rules.common import (
+    Faults,
+    applies_only_if,
+    attribute_to_sdk,
+    describe_probe,
+    diagnosed_faults,
+    wrong_types,
+)
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import LEGACY, MODERN, V2025_03, ErrorCode
 from mcpprobe.text import words
@@ -19,7 +26,7 @@ _HAVE_THEIR_OWN_RULE = ("ping", "unknown method", "made-up cursor", "bad level")
 
 
 def _how_it_stopped(next_reply: Reply) -> str:
-    how = "exited" if next_reply.is_death else "did not answer the next request"
+    how = "exited" if next_reply.server_exited else "did not answer the next request"
     return f"after receiving this, the server {how}"
 
 
@@ -41,9 +48,9 @@ def _broken_replies(facts: Facts, *, in_error: bool) -> Faults:
 )
 def envelope(facts: Facts) -> Faults:
     """Messages are JSON-RPC 2.0, and from 2025-03-26 on in UTF-8."""
-    yield from diagnosed(facts, Cause.INVALID_JSON)
+    yield from diagnosed_faults(facts, Cause.INVALID_JSON)
     if facts.revision >= V2025_03:
-        yield from diagnosed(facts, Cause.INVALID_UTF8)
+        yield from diagnosed_faults(facts, Cause.INVALID_UTF8)
     for problem in facts.problems_of(Cause.INVALID_MESSAGE):
         if problem.evidence.get("member") in (None, "jsonrpc"):
             yield Fault(problem.phase or "", problem.message.partition(":\n")[0])
@@ -66,17 +73,16 @@ def answered(facts: Facts) -> Faults:
     outcomes |= {
         probe: reply
         for probe, reply in facts.replies.items()
-        if probe not in (*_ID_PROBES, *facts.aftermath, "cancellation")
-        and "asking for" not in probe
+        if probe not in (*_ID_PROBES, *facts.messages_after, "cancellation")
     }
     for probe, reply in outcomes.items():
-        if reply.is_silence:
+        if reply.is_unanswered:
             is_sure = reply.problem or probe in ("ping", "unknown method")
-            yield Fault(in_words(probe), "got no reply", ERROR if is_sure else WARNING)
-        elif reply.is_death and probe not in _HAVE_THEIR_OWN_RULE:
-            yield Fault(in_words(probe), f"got {reply}")
+            yield Fault(describe_probe(probe), "got no reply", ERROR if is_sure else WARNING)
+        elif reply.server_exited and probe not in _HAVE_THEIR_OWN_RULE:
+            yield Fault(describe_probe(probe), f"got {reply}")
         elif reply.is_bare_status and probe not in _HAVE_THEIR_OWN_RULE:
-            yield Fault(in_words(probe), f"got {reply}", WARNING)
+            yield Fault(describe_probe(probe), f"got {reply}", WARNING)
     replies = [each for each in facts.messages if each.reply_to]
     times = Counter((each.connection, str(each.body["id"]), each.reply_to) for each in replies)
     for (_, _, method), number in times.items():
@@ -95,17 +101,18 @@ def answered(facts: Facts) -> Faults:
 )
 def id_echo(facts: Facts) -> Faults:
     """A reply keeps the value and the type of the request's id."""
-    yield from diagnosed(facts, Cause.ID_TYPE_CHANGED)
+    yield from diagnosed_faults(facts, Cause.ID_TYPE_CHANGED)
     for reply in (
-        facts.greeting,
+        facts.handshake_reply,
         *facts.replies.values(),
-        *(e.failure for e in facts.listings.values()),
+        *facts.version_replies.values(),
+        *(listing.failure for listing in facts.listings.values()),
     ):
         if reply and reply.problem and reply.problem.cause is Cause.WRONG_ID:
             sent, received = (dump(reply.evidence.get(key)) for key in ("sent", "received"))
             yield Fault(reply.problem.phase or "", f"the id {sent} came back as {received}")
     for probe in _ID_PROBES if facts.is_usable else ():
-        if (reply := facts.reply(probe)).is_silence or reply.is_death:
+        if (reply := facts.reply(probe)).is_unanswered or reply.server_exited:
             yield Fault(f"a request with the {probe}", f"got {reply}")
 
 
@@ -141,9 +148,10 @@ def error_shape(facts: Facts) -> Faults:
 )
 def notification_silent(facts: Facts) -> Faults:
     """A notification gets no reply."""
-    yield from diagnosed(facts, Cause.NOTIFICATION_ANSWERED)
+    yield from diagnosed_faults(facts, Cause.NOTIFICATION_ANSWERED)
     if "cancellation" in facts.replies:
-        facts.reply("cancellation")  # a request behind it shows that it was dealt with
+        # This raises NotRun unless a later request shows that the notification was handled.
+        facts.reply("cancellation")
 
 
 @rule(
@@ -157,12 +165,14 @@ def unknown_method(facts: Facts) -> Faults:
     reply, what = facts.reply("unknown method"), "a made-up method"
     if reply.code == ErrorCode.METHOD_NOT_FOUND:
         return
-    if reply.is_death:
+    if reply.server_exited:
         yield Fault(what, "the server exited", WARNING)
     elif reply.code == ErrorCode.INVALID_PARAMS:
-        yield from habit_of(facts, [Fault(what, "got error -32602", WARNING)], Sdk.PYTHON_1)
+        yield from attribute_to_sdk(facts, [Fault(what, "got error -32602", WARNING)], Sdk.PYTHON_1)
     else:
-        yield from habit_of(facts, [Fault(what, f"got {reply}")], Sdk.GO, when=reply.is_bare_status)
+        yield from attribute_to_sdk(
+            facts, [Fault(what, f"got {reply}")], Sdk.GO, when=reply.is_bare_status
+        )
 
 
 @rule(
@@ -178,17 +188,19 @@ def malformed(facts: Facts) -> Faults:
         ("broken JSON", ErrorCode.PARSE_ERROR),
         ("not a request", ErrorCode.INVALID_REQUEST),
     ):
-        if probe not in facts.aftermath:
+        if probe not in facts.messages_after:
             raise NotRun("the test request could not be sent")
-        codes = [dig(each, "error", "code") for each in facts.aftermath[probe] if "error" in each]
-        if facts.replies[probe].is_death or facts.replies[probe].is_silence:
-            fault = Fault(in_words(probe), _how_it_stopped(facts.replies[probe]))
-            yield from habit_of(facts, [fault], Sdk.GO)
+        codes = [
+            dig(each, "error", "code") for each in facts.messages_after[probe] if "error" in each
+        ]
+        if facts.replies[probe].server_exited or facts.replies[probe].is_unanswered:
+            fault = Fault(describe_probe(probe), _how_it_stopped(facts.replies[probe]))
+            yield from attribute_to_sdk(facts, [fault], Sdk.GO)
         elif code not in codes:
             got = f"error {words.brief(codes[0])}" if codes else "no error"
-            yield from habit_of(
+            yield from attribute_to_sdk(
                 facts,
-                [Fault(in_words(probe), f"got {got}, but should get error {code:d}", NOTE)],
+                [Fault(describe_probe(probe), f"got {got}, but should get error {code:d}", NOTE)],
                 *Sdk,
             )
 
@@ -202,9 +214,9 @@ def malformed(facts: Facts) -> Faults:
 )
 def batch(facts: Facts) -> Faults:
     """A batch is accepted. This is a MUST, but the Python and TypeScript SDKs ignore batches."""
-    if "batch" not in facts.aftermath:
+    if "batch" not in facts.messages_after:
         raise NotRun("the test request could not be sent")
-    ids = [each.get("id") for each in facts.aftermath["batch"]]
+    ids = [each.get("id") for each in facts.messages_after["batch"]]
     if not all(request["id"] in ids for request in BATCH):
         yield Fault("a batch of two pings", "did not get both replies")
 
@@ -306,9 +318,9 @@ def types(facts: Facts) -> Faults:
 )
 def cancel_unknown(facts: Facts) -> Faults:
     """Cancelling an unknown request is harmless."""
-    only_if(facts.revision != MODERN or facts.transport == "stdio")
+    applies_only_if(facts.revision != MODERN or facts.transport == "stdio")
     reply = facts.reply("cancellation")
-    if reply.is_death or reply.is_silence:
+    if reply.server_exited or reply.is_unanswered:
         yield Fault("notifications/cancelled", _how_it_stopped(reply))
 
 

@@ -2,7 +2,7 @@
 
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, NotRun
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
-from mcpprobe.check.rules.common import Faults, only_if, wrong_types
+from mcpprobe.check.rules.common import Faults, applies_only_if, wrong_types
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
 from mcpprobe.model.spec import LEGACY, MODERN, V2025_06
 from mcpprobe.text import words
@@ -12,12 +12,11 @@ _NEGOTIATION = "basic/lifecycle#version-negotiation"
 _NEEDS_CAPABILITY = (ROOTS, SAMPLING, ELICITATION)
 
 
-def _answers(facts: Facts) -> dict[str, Json]:
-    """Each version that was asked for, with the one that came back."""
+def _chosen_versions(facts: Facts) -> dict[str, Json]:
+    """Map each version that was asked for to the one that the server chose."""
     return {
-        probe.removeprefix("asking for "): dig(reply.result, "protocolVersion")
-        for probe, reply in facts.replies.items()
-        if probe.startswith("asking for ")
+        version: dig(reply.result, "protocolVersion")
+        for version, reply in facts.version_replies.items()
     }
 
 
@@ -42,7 +41,7 @@ def initialize(facts: Facts) -> Faults:
 )
 def version_echo(facts: Facts) -> Faults:
     """A version that the server itself offers comes back unchanged when it is asked for."""
-    answers = _answers(facts)
+    answers = _chosen_versions(facts)
     for asked, answered in answers.items():
         if asked in answers.values() and answered not in (asked, None):
             yield Fault(
@@ -61,7 +60,7 @@ def version_echo(facts: Facts) -> Faults:
 def version_fallback(facts: Facts) -> Faults:
     """An unknown version is answered with a supported one. An error is only a warning, since
     the spec also shows one."""
-    reply, where = facts.reply(f"asking for {UNKNOWN_VERSION}"), f"initialize for {UNKNOWN_VERSION}"
+    reply, where = facts.version_reply(UNKNOWN_VERSION), f"initialize for {UNKNOWN_VERSION}"
     answered = dig(reply.result, "protocolVersion")
     if reply.result is None:
         yield Fault(where, f"got {reply}", WARNING)
@@ -84,10 +83,10 @@ def version_fallback(facts: Facts) -> Faults:
 )
 def version_latest(facts: Facts) -> Faults:
     """The fallback is the newest version that the server accepts."""
-    answers = _answers(facts)
+    answers = _chosen_versions(facts)
     if UNKNOWN_VERSION not in answers:
         raise NotRun("the test request could not be sent")
-    only_if((fallback := answers[UNKNOWN_VERSION]) in LEGACY)
+    applies_only_if((fallback := answers[UNKNOWN_VERSION]) in LEGACY)
     if fallback < facts.revision:
         yield Fault("initialize", f"falls back to {fallback}, though it speaks {facts.revision}")
 
@@ -102,7 +101,7 @@ def version_latest(facts: Facts) -> Faults:
 def early_requests(facts: Facts) -> Faults:
     """Before `initialized`, the server requests nothing but pings."""
     for request in facts.requests():
-        if request.is_early and request.body["method"] != "ping":
+        if request.is_before_initialized and request.body["method"] != "ping":
             yield Fault(str(request.body["method"]), "was sent before notifications/initialized")
 
 
@@ -134,7 +133,7 @@ def negotiated_only(facts: Facts) -> Faults:
 )
 def survives_discover(facts: Facts) -> Faults:
     """`initialize` still works after a `server/discover`, which Claude Code sends first."""
-    only_if(reply := facts.after_discovery)
+    applies_only_if(reply := facts.initialize_after_discover)
     if reply and reply.result is None:
         yield Fault("initialize after server/discover", f"got {reply}")
 

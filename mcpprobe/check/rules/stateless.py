@@ -3,9 +3,9 @@
 from functools import partial
 
 from mcpprobe.check.facts import FUTURE_VERSION, Facts, NotRun
-from mcpprobe.check.probes import LISTENS
+from mcpprobe.check.probes import SUBSCRIPTION_PROBES
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
-from mcpprobe.check.rules.common import Faults, expect_error, only_if, wrong_types
+from mcpprobe.check.rules.common import Faults, applies_only_if, expect_error, wrong_types
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SERVER_INFO, META_SUBSCRIPTION, MODERN, ErrorCode
 from mcpprobe.text import words
@@ -29,8 +29,8 @@ _FILTERS = {
 )
 def implemented(facts: Facts) -> Faults:
     """`server/discover` gives the versions and the capabilities."""
-    if facts.greeting.result is None:
-        yield Fault("server/discover", f"got {facts.greeting}")
+    if facts.handshake_reply.result is None:
+        yield Fault("server/discover", f"got {facts.handshake_reply}")
     yield from wrong_types(facts, "discover/implemented")
 
 
@@ -73,7 +73,9 @@ def required_meta(facts: Facts) -> Faults:
 )
 def stateless(facts: Facts) -> Faults:
     """A request works without any earlier request on its connection."""
-    if (reply := facts.reply("first request")).result is None and facts.greeting.result is not None:
+    if (
+        reply := facts.reply("first request")
+    ).result is None and facts.handshake_reply.result is not None:
         yield Fault("the first request of a connection, with no clientInfo", f"got {reply}")
 
 
@@ -98,8 +100,8 @@ def server_info(facts: Facts) -> Faults:
 )
 def initialize_hint(facts: Facts) -> Faults:
     """A server with no `initialize` names its versions when it refuses one."""
-    only_if(not facts.speaks_legacy)
-    refusal = facts.legacy_greeting
+    applies_only_if(not facts.speaks_legacy)
+    refusal = facts.initialize_reply
     if refusal and MODERN not in dump([refusal.evidence.get(key) for key in ("message", "data")]):
         yield Fault("initialize", f"the refusal does not name {MODERN}")
 
@@ -115,7 +117,9 @@ def result_type(facts: Facts) -> Faults:
     yield from wrong_types(facts, "result/type")
     for method, result in facts.results():
         kind = result.get("resultType")
-        is_known = kind in ("complete", "input_required") or facts.capabilities.get("extensions")
+        is_known = kind in ("complete", "input_required") or facts.handshake.capabilities.get(
+            "extensions"
+        )
         if isinstance(kind, str) and not is_known:
             yield Fault(method, f"resultType is {words.brief(kind)}")
 
@@ -150,7 +154,7 @@ def input_requests(facts: Facts) -> Faults:
             yield Fault(method, "input_required has neither inputRequests nor requestState")
         for request in as_object(result.get("inputRequests")).values():
             asked = dig(request, "method")
-            is_known = asked in (ELICITATION, ROOTS, SAMPLING)  # `check` offers none of them
+            is_known = asked in (ELICITATION, ROOTS, SAMPLING)  # `check` offers none of them.
             why = "the client does not offer" if is_known else "is not a kind of input request"
             yield Fault(method, f"asks for {words.brief(asked)}, which {why}")
 
@@ -175,7 +179,7 @@ def hints(facts: Facts) -> Faults:
 def page_scope(facts: Facts) -> Faults:
     """The pages of one list share a `cacheScope`."""
     paged = [listing for listing in facts.listings.values() if listing.pages[1:]]
-    only_if(paged)
+    applies_only_if(paged)
     for listing in paged:
         scopes = {dump(page["cacheScope"]) for page in listing.pages if "cacheScope" in page}
         if len(scopes) > 1:
@@ -189,21 +193,21 @@ def _subscription(notification: JsonObject) -> Json:
     return dig(notification, "params", "_meta", META_SUBSCRIPTION)
 
 
-def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
-    """For each listen that was not refused, the notifications of subscriptions that followed."""
-    heard = {
+def _subscription_notifications(facts: Facts) -> dict[str, list[JsonObject]]:
+    """Map each accepted `subscriptions/listen` to the notifications that followed it."""
+    notifications = {
         name: [
             each
-            for each in facts.aftermath[name]
+            for each in facts.messages_after[name]
             if each.get("method") in (ACKNOWLEDGED, *_FILTERS)
         ]
-        for name in LISTENS
+        for name in SUBSCRIPTION_PROBES
         if facts.reply(name).code is None
     }
-    only_if(heard)
-    if not any(heard.values()):
+    applies_only_if(notifications)
+    if not any(notifications.values()):
         raise NotRun("nothing came on the subscription in the time allowed")
-    return heard
+    return notifications
 
 
 @modern_rule(
@@ -214,8 +218,8 @@ def _heard(facts: Facts) -> dict[str, list[JsonObject]]:
 )
 def ack_first(facts: Facts) -> Faults:
     """The acknowledgement is the first message of a subscription."""
-    for name, heard in _heard(facts).items():
-        first = next((each for each in heard if _subscription(each) in (name, None)), None)
+    for name, notifications in _subscription_notifications(facts).items():
+        first = next((each for each in notifications if _subscription(each) in (name, None)), None)
         if first and first["method"] != ACKNOWLEDGED and _subscription(first) == name:
             yield Fault(
                 "subscriptions/listen", f"{first['method']} came before the acknowledgement"
@@ -230,13 +234,13 @@ def ack_first(facts: Facts) -> Faults:
 )
 def tagged(facts: Facts) -> Faults:
     """A subscription's notifications carry its id."""
-    for name, heard in _heard(facts).items():
-        for each in heard:
+    for name, notifications in _subscription_notifications(facts).items():
+        for each in notifications:
             # An earlier subscription may still deliver, but it has had its acknowledgement.
             is_only_one = each["method"] == ACKNOWLEDGED and not any(
-                _subscription(e) == name for e in heard
+                _subscription(e) == name for e in notifications
             )
-            if is_only_one or _subscription(each) not in tuple(LISTENS):
+            if is_only_one or _subscription(each) not in tuple(SUBSCRIPTION_PROBES):
                 yield Fault(
                     each["method"], f"its subscription id is {words.brief(_subscription(each))}"
                 )
@@ -250,9 +254,13 @@ def tagged(facts: Facts) -> Faults:
 )
 def unrequested(facts: Facts) -> Faults:
     """No change is announced to a client that has not subscribed."""
-    while_listening = {id(each) for name in LISTENS for each in facts.aftermath.get(name, ())}
+    while_listening = {
+        id(each) for name in SUBSCRIPTION_PROBES for each in facts.messages_after.get(name, ())
+    }
     for each in facts.notifications(*_FILTERS):
-        if id(each) not in while_listening and _subscription(each) not in tuple(LISTENS):
+        if id(each) not in while_listening and _subscription(each) not in tuple(
+            SUBSCRIPTION_PROBES
+        ):
             yield Fault(each["method"], "was sent outside any subscription")
 
 
@@ -264,10 +272,10 @@ def unrequested(facts: Facts) -> Faults:
 )
 def subscription_filter(facts: Facts) -> Faults:
     """Only the kinds of notification that were asked for arrive."""
-    for name, heard in _heard(facts).items():
-        for each in heard:
+    for name, notifications in _subscription_notifications(facts).items():
+        for each in notifications:
             honoured = as_object(dig(each, "params", "notifications"))
             kinds = [_FILTERS[each["method"]]] if each["method"] in _FILTERS else []
             kinds += [kind for kind in _FILTERS.values() if honoured.get(kind)]
-            if _subscription(each) == name and set(kinds) - LISTENS[name].keys():
+            if _subscription(each) == name and set(kinds) - SUBSCRIPTION_PROBES[name].keys():
                 yield Fault(each["method"], f"is for {', '.join(kinds)}, which was not asked for")

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, definitions, place
+from mcpprobe.check.rules.common import Faults, definitions, location
 from mcpprobe.model.spec import TOOLS, V2025_11
 from mcpprobe.schema import walk
 from mcpprobe.schema.patterns import is_regex, patterns_in
@@ -12,11 +12,11 @@ from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_object
 
-_KEYS = ("inputSchema", "outputSchema")
+_SCHEMA_KEYS = ("inputSchema", "outputSchema")
 
 
 def _without_patterns(schema: Json) -> Json:
-    """Only some dialects have their patterns checked, so `tools/pattern` does it for all."""
+    """Blank the patterns, which only some dialects validate. `tools/pattern` checks them all."""
     schema = deepcopy(schema)
     for _, each in list(walk.subschemas(schema, ())):
         if isinstance(each.get("pattern"), str):
@@ -39,11 +39,11 @@ def _without_patterns(schema: Json) -> Json:
 def schema_valid(facts: Facts) -> Faults:
     """A schema is valid in its dialect."""
     for tool in definitions(facts):
-        for key in _KEYS:
+        for key in _SCHEMA_KEYS:
             if schema_fault(tool.get(key)) and (
                 fault := schema_fault(_without_patterns(tool[key]))
             ):
-                yield Fault(place(TOOLS, tool, (key, *fault[0])), fault[1])
+                yield Fault(location(TOOLS, tool, (key, *fault[0])), fault[1])
 
 
 @rule(
@@ -55,8 +55,8 @@ def schema_valid(facts: Facts) -> Faults:
 def pattern_syntax(facts: Facts) -> Faults:
     """In every dialect, a pattern is an ECMAScript regular expression with the `u` flag."""
     for tool in definitions(facts):
-        for key in _KEYS:
+        for key in _SCHEMA_KEYS:
             for path, pattern in patterns_in(tool.get(key), key):
                 if not is_regex(pattern):
                     seen = f"{words.brief(pattern)} is not valid in ECMAScript's Unicode mode"
-                    yield Fault(place(TOOLS, tool, path), seen)
+                    yield Fault(location(TOOLS, tool, path), seen)

@@ -1,12 +1,18 @@
-"""Rules for Streamable HTTP and SSE."""
+"""Rules for the transports: stdio, Streamable HTTP and SSE."""
 
-import re
 from functools import partial
 
 from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, expect_status, habit_of, in_words, only_if
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.rules.common import (
+    Faults,
+    applies_only_if,
+    attribute_to_sdk,
+    describe_probe,
+    diagnosed_faults,
+    expect_status,
+)
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import (
     MODERN,
@@ -21,14 +27,57 @@ from mcpprobe.model.spec import (
 from mcpprobe.schema import walk
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import dig
+from mcpprobe.wire.messages import MISFRAMED
 
 _PAGE = "basic/transports/streamable-http"
 _SSE_PAGE = (
     f"https://modelcontextprotocol.io/specification/{V2024_11}/basic/transports#http-with-sse"
 )
+_SLOWEST_START_SECONDS = 5
+"""A server that takes longer than this to start cannot be expected to exit quickly."""
+# A version in the header may be refused as unknown before it is compared with the body.
+_VERSION_HEADER_CODES = (ErrorCode.HEADER_MISMATCH, ErrorCode.UNSUPPORTED_VERSION)
+_CODES_FOR_WRONG_HEADERS = {
+    "no Mcp-Method": (ErrorCode.HEADER_MISMATCH,),
+    "another Mcp-Method": (ErrorCode.HEADER_MISMATCH,),
+    "another MCP-Protocol-Version": _VERSION_HEADER_CODES,
+    "no MCP-Protocol-Version": _VERSION_HEADER_CODES,
+    "no Mcp-Name": (ErrorCode.HEADER_MISMATCH,),
+    "another Mcp-Name": (ErrorCode.HEADER_MISMATCH,),
+}
 
 http_rule = partial(rule, transports=["http"], revisions=since(V2025_03))
 modern_rule = partial(http_rule, revisions=[MODERN])
+
+
+@rule(
+    "stdio/clean-stdout",
+    ERROR,
+    "basic/transports/stdio",
+    transports=["stdio"],
+    needs_connection=False,
+    fix="Write only messages to stdout, one a line. Print to stderr.",
+)
+def clean_stdout(facts: Facts) -> Faults:
+    """From launch to exit, stdout holds only messages, one a line."""
+    return diagnosed_faults(facts, Cause.STDOUT_NOISE, *MISFRAMED)
+
+
+@rule(
+    "stdio/exit-on-eof",
+    WARNING,
+    "basic/transports/stdio#shutdown",
+    transports=["stdio"],
+    fix="Exit when stdin ends.",
+)
+def exit_on_eof(facts: Facts) -> Faults:
+    """The process ends within 2 s of the end of its stdin. Only 2026-07-28 spells this out."""
+    if not facts.outlived_stdin:
+        raise NotRun("the server was never still running when its stdin was closed")
+    if any(facts.outlived_stdin):
+        if facts.seconds_to_start > _SLOWEST_START_SECONDS:
+            raise NotRun("the server started too slowly to judge how fast it stops")
+        yield Fault("the process", "was still running 2 s after its stdin closed")
 
 
 @http_rule(
@@ -76,7 +125,7 @@ def origin(facts: Facts) -> Faults:
     """Another site's Origin is refused, from 2025-11-25 on with 403. For a server that is not on
     loopback, this is a warning."""
     status = facts.response("origin on sse" if facts.transport == "sse" else "origin").status
-    if (refused := facts.responses.get("refused greeting")) and refused.status == status:
+    if (refused := facts.responses.get("refused handshake")) and refused.status == status:
         raise NotRun("a request with no Origin was refused in the same way")
     if status < 400 or (status != 403 and facts.revision >= V2025_11):
         yield Fault(
@@ -95,7 +144,7 @@ def origin(facts: Facts) -> Faults:
 def stream_ends(facts: Facts) -> Faults:
     """The stream of a POST delivers its response, and then ends."""
     response = facts.response("request")
-    only_if(response.is_stream)
+    applies_only_if(response.is_stream)
     if response.replies and not response.ended:
         yield Fault("the stream of a POST", "stayed open after the response")
     elif not response.replies and not any("id" in event for event in response.events):
@@ -112,7 +161,7 @@ def stream_ends(facts: Facts) -> Faults:
 def priming(facts: Facts) -> Faults:
     """A POST's stream opens with an id and empty data. The SDKs do not by default."""
     response = facts.response("request")
-    only_if(response.is_stream)
+    applies_only_if(response.is_stream)
     if not response.events or "id" not in response.events[0] or response.events[0].get("data"):
         yield Fault(
             "the stream of a POST", "does not open with an event that has an id and empty data"
@@ -133,7 +182,7 @@ def version_header(facts: Facts) -> Faults:
     )
     if facts.revision != MODERN:
         yield from expect_status(facts, "unknown version", what, 400)
-    elif facts.reply("unknown version").is_silence:
+    elif facts.reply("unknown version").is_unanswered:
         raise NotRun("the test request got no reply")
     elif (status := facts.reply("unknown version").evidence.get("status", 200)) != 400:
         yield Fault(what, f"got status {status}, not 400")
@@ -151,7 +200,7 @@ def error_status(facts: Facts) -> Faults:
         reply = facts.reply(probe)
         if reply.code is not None and (status := reply.evidence.get("status", 200)) != wanted:
             yield Fault(
-                in_words(probe), f"error {reply.code} came with status {status}, not {wanted}"
+                describe_probe(probe), f"error {reply.code} came with status {status}, not {wanted}"
             )
 
 
@@ -164,14 +213,9 @@ def error_status(facts: Facts) -> Faults:
 def header_validation(facts: Facts) -> Faults:
     """A missing or mismatched version, `Mcp-Method` or (with `--deep`) `Mcp-Name` is refused."""
     facts.response("no Mcp-Method")
-    for probe in facts.responses:
-        if re.fullmatch(r"(no|another) M[Cc][Pp]-[\w-]+", probe):
+    for probe, codes in _CODES_FOR_WRONG_HEADERS.items():
+        if probe in facts.responses:
             response = facts.response(probe)
-            # A version in the header may be refused as unknown before it is compared.
-            codes = [
-                ErrorCode.HEADER_MISMATCH,
-                *[ErrorCode.UNSUPPORTED_VERSION] * probe.endswith("Version"),
-            ]
             if response.status != 400 or response.code not in codes:
                 got = f"error {words.brief(response.code)}" if response.code else "no error"
                 yield Fault(f"a request with {probe}", f"got status {response.status} and {got}")
@@ -189,7 +233,7 @@ def header_decoding(facts: Facts) -> Faults:
     for probe in ("plain Mcp-Name", "base64 Mcp-Name", "upper-case names"):
         if facts.response(probe).code == ErrorCode.HEADER_MISMATCH:
             fault = Fault(f"a request with {probe}", "got error -32020")
-            yield from habit_of(facts, [fault], Sdk.GO, when=probe == "base64 Mcp-Name")
+            yield from attribute_to_sdk(facts, [fault], Sdk.GO, when=probe == "base64 Mcp-Name")
 
 
 @modern_rule(
@@ -216,7 +260,7 @@ def param_headers(facts: Facts) -> Faults:
 )
 def no_sessions(facts: Facts) -> Faults:
     """A server with no older revision answers GET and DELETE with 405, and ignores session ids."""
-    only_if(not facts.speaks_legacy)
+    applies_only_if(not facts.speaks_legacy)
     yield from expect_status(facts, "get", "GET", 405)
     yield from expect_status(facts, "delete", "DELETE", 405)
     response = facts.response("stray session")
@@ -234,9 +278,9 @@ def no_sessions(facts: Facts) -> Faults:
 def no_buffering(facts: Facts) -> Faults:
     """An event stream has `X-Accel-Buffering: no`."""
     streams = [each for each in facts.responses.values() if each and each.is_stream]
-    only_if(streams)
+    applies_only_if(streams)
     if any(each.headers.get("x-accel-buffering", "").lower() != "no" for each in streams):
-        yield from habit_of(
+        yield from attribute_to_sdk(
             facts, [Fault("an event stream", "lacks X-Accel-Buffering: no")], Sdk.GO
         )
 
@@ -251,6 +295,6 @@ def no_buffering(facts: Facts) -> Faults:
 )
 def endpoint(facts: Facts) -> Faults:
     """An `endpoint` event gives the address to POST to."""
-    problem = facts.greeting.problem
+    problem = facts.handshake_reply.problem
     if problem and problem.phase == "connect":
         yield Fault("GET", problem.message.partition("\n")[0])

@@ -1,11 +1,11 @@
 """Rules for capabilities, pagination, logging, completion and tasks."""
 
 from mcpprobe.check.facts import Facts, Listing, NotRun
-from mcpprobe.check.probes import first_declared
+from mcpprobe.check.probes import first_served_list
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, expect_error, habit_of, only_if
+from mcpprobe.check.rules.common import Faults, applies_only_if, attribute_to_sdk, expect_error
 from mcpprobe.check.rules.definitions import is_meta_key
-from mcpprobe.check.sdks import Sdk
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, V2025_03, V2025_11, ErrorCode
 from mcpprobe.text import words
@@ -23,15 +23,15 @@ _LOG = "notifications/message"
 def declared(facts: Facts) -> Faults:
     """The server declares the tools, resources and prompts that it offers. `--deep` also checks
     completions."""
-    if facts.greeting.result is None:
+    if facts.handshake_reply.result is None:
         raise NotRun("the capabilities are not known")
     for kind, listing in facts.listings.items():
-        if listing.items and not facts.declares(kind.capability):
+        if listing.items and not facts.handshake.declares(kind.capability):
             offered = words.count(len(listing.items), kind.noun)
             yield Fault(f"capabilities.{kind.capability}", f"is missing, yet it lists {offered}")
     completion = facts.replies.get("completion")
     completes = completion and dig(completion.result, "completion", "values")
-    if completes and facts.revision >= V2025_03 and not facts.declares("completions"):
+    if completes and facts.revision >= V2025_03 and not facts.handshake.declares("completions"):
         yield Fault("capabilities.completions", "is missing, yet it completes arguments")
 
 
@@ -44,9 +44,11 @@ def declared(facts: Facts) -> Faults:
 def served(facts: Facts) -> Faults:
     """What is declared can be listed. Before 2026-07-28 this is a warning."""
     kinds = [
-        kind for kind in facts.listings if facts.declares(kind.capability) and kind is not TEMPLATES
+        kind
+        for kind in facts.listings
+        if facts.handshake.declares(kind.capability) and kind is not TEMPLATES
     ]
-    only_if(kinds)
+    applies_only_if(kinds)
     for kind in kinds:
         failure = facts.listings[kind].failure
         if failure and failure.is_http_refusal:
@@ -74,7 +76,7 @@ def _second_listing(facts: Facts, name: str) -> tuple[Listing, Listing]:
 )
 def same_lists(facts: Facts) -> Faults:
     """A list does not depend on the connection. It may change over time, so this only warns."""
-    only_if(first_declared(facts))
+    applies_only_if(first_served_list(facts))
     first, second = _second_listing(facts, "connection")
     if differing := sorted(set(first.names) ^ set(second.names)):
         yield Fault(first.kind.method, f"only one of two connections has {words.brief(differing)}")
@@ -89,7 +91,7 @@ def same_lists(facts: Facts) -> Faults:
 )
 def extension_ids(facts: Facts) -> Faults:
     """An extension's id is a `_meta` key with a prefix."""
-    for name in as_object(facts.capabilities.get("extensions")):
+    for name in as_object(facts.handshake.capabilities.get("extensions")):
         if "/" not in name or not is_meta_key(name):
             yield Fault("capabilities.extensions", f"has the id {words.brief(name)}")
 
@@ -103,13 +105,13 @@ def extension_ids(facts: Facts) -> Faults:
 def invalid_cursor(facts: Facts) -> Faults:
     """A made-up cursor gets -32602. Nearly every server accepts one, so that is a note. A server
     that exits gets a warning."""
-    only_if(first_declared(facts))
+    applies_only_if(first_served_list(facts))
     reply = facts.reply("made-up cursor")
-    level = WARNING if reply.is_death else NOTE
+    level = WARNING if reply.server_exited else NOTE
     faults = expect_error(
         facts, "made-up cursor", "a made-up cursor", ErrorCode.INVALID_PARAMS, level=level
     )
-    return habit_of(facts, faults, *set(Sdk) - {Sdk.GO}, when=reply.result is not None)
+    return attribute_to_sdk(facts, faults, *set(Sdk) - {Sdk.GO}, when=reply.result is not None)
 
 
 @rule(
@@ -123,7 +125,7 @@ def stable(facts: Facts) -> Faults:
     if loop := next(facts.problems_of(Cause.CURSOR_LOOP), None):
         yield Fault(loop.phase or "", loop.message, ERROR)
         return
-    only_if(any(listing.pages[1:] for listing in facts.listings.values()))
+    applies_only_if(any(listing.pages[1:] for listing in facts.listings.values()))
     first, second = _second_listing(facts, "cursor")
     if second.names != Listing(first.kind, first.pages[1:2]).names:
         yield Fault(
@@ -141,7 +143,7 @@ def stable(facts: Facts) -> Faults:
 )
 def order(facts: Facts) -> Faults:
     """A list of tools that has not changed keeps its order."""
-    only_if(facts.listing(TOOLS).items)
+    applies_only_if(facts.listing(TOOLS).items)
     first, second = _second_listing(facts, "order")
     for other in (second, facts.second_listings.get("connection", second)):
         if first.names != other.names and sorted(first.names) == sorted(other.names):
@@ -158,8 +160,8 @@ def logging_declared(facts: Facts) -> Faults:
     """A server that sends logs declares `logging`. The Python SDK does not, so a log that a
     handler sends is only a warning."""
     for index, message in enumerate(facts.messages):
-        if message.body.get("method") == _LOG and not facts.declares("logging"):
-            level = ERROR if index < facts.heard_before_handlers else WARNING
+        if message.body.get("method") == _LOG and not facts.handshake.declares("logging"):
+            level = ERROR if index < facts.message_count_before_deep else WARNING
             yield Fault(_LOG, "was sent, but capabilities.logging is missing", level)
 
 
@@ -173,7 +175,7 @@ def logging_declared(facts: Facts) -> Faults:
 def logging_opt_in(facts: Facts) -> Faults:
     """Logs come only for requests that ask for them."""
     sent = len(list(facts.notifications(_LOG)))
-    if sent > len(facts.aftermath.get("logs asked for", ())):
+    if sent > len(facts.messages_after.get("logs asked for", ())):
         yield Fault(_LOG, "was sent for a request that had no logLevel")
 
 
@@ -185,7 +187,7 @@ def logging_opt_in(facts: Facts) -> Faults:
 )
 def invalid_level(facts: Facts) -> Faults:
     """An unknown log level gets -32602. The TypeScript SDK's -32603 is a note."""
-    only_if(facts.declares("logging"))
+    applies_only_if(facts.handshake.declares("logging"))
     reply = facts.reply("bad level")
     is_internal = reply.code == ErrorCode.INTERNAL_ERROR
     level = NOTE if is_internal else WARNING
@@ -193,8 +195,8 @@ def invalid_level(facts: Facts) -> Faults:
         facts, "bad level", 'the log level "loud"', ErrorCode.INVALID_PARAMS, level=level
     )
     if is_internal:
-        return habit_of(facts, faults, Sdk.TYPESCRIPT_1)
-    return habit_of(facts, faults, Sdk.GO, when=reply.result is not None)
+        return attribute_to_sdk(facts, faults, Sdk.TYPESCRIPT_1)
+    return attribute_to_sdk(facts, faults, Sdk.GO, when=reply.result is not None)
 
 
 @rule(
@@ -207,14 +209,11 @@ def invalid_level(facts: Facts) -> Faults:
 )
 def completion_errors(facts: Facts) -> Faults:
     """Completion gets -32601 where it is not offered, and -32602 for an unknown prompt."""
-    if facts.greeting.result is None:
+    if facts.handshake_reply.result is None:
         raise NotRun("the capabilities are not known")
-    codes = (
-        [ErrorCode.INVALID_PARAMS]
-        if facts.declares("completions")
-        else [ErrorCode.METHOD_NOT_FOUND]
-    )
-    return expect_error(facts, "unknown completion", "completing a made-up prompt", *codes)
+    is_offered = facts.handshake.declares("completions")
+    code = ErrorCode.INVALID_PARAMS if is_offered else ErrorCode.METHOD_NOT_FOUND
+    return expect_error(facts, "unknown completion", "completing a made-up prompt", code)
 
 
 @rule(
@@ -226,7 +225,7 @@ def completion_errors(facts: Facts) -> Faults:
 )
 def completion_limit(facts: Facts) -> Faults:
     """A completion has at most 100 values."""
-    only_if("completion" in facts.replies and facts.reply("completion").result)
+    applies_only_if("completion" in facts.replies and facts.reply("completion").result)
     values = as_list(dig(facts.reply("completion").result, "completion", "values"))
     if len(values) > 100:
         yield Fault("completion/complete", f"gave {len(values):,} values")
@@ -241,7 +240,7 @@ def completion_limit(facts: Facts) -> Faults:
 )
 def unknown_task(facts: Facts) -> Faults:
     """An unknown task id gets -32602."""
-    only_if(facts.declares("tasks"))
+    applies_only_if(facts.handshake.declares("tasks"))
     return expect_error(
         facts, "unknown task", "tasks/get for a made-up id", ErrorCode.INVALID_PARAMS
     )
@@ -256,7 +255,7 @@ def unknown_task(facts: Facts) -> Faults:
 )
 def unknown_task_of_the_extension(facts: Facts) -> Faults:
     """With the tasks extension, an unknown task id gets -32602."""
-    only_if("unknown task" in facts.replies)
+    applies_only_if("unknown task" in facts.replies)
     return expect_error(
         facts, "unknown task", "tasks/get for a made-up id", ErrorCode.INVALID_PARAMS
     )

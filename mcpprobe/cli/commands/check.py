@@ -59,7 +59,7 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
       mcpprobe check --host vscode --max-tokens 8000 --junit check.xml -s notes
       mcpprobe check --list-rules --only host
     """
-    from mcpprobe.check.gather import Gatherer
+    from mcpprobe.check.gather import FactGatherer
     from mcpprobe.check.judge import judge, select
     from mcpprobe.check.rule import Level
     from mcpprobe.model.limits import LIMITS
@@ -82,10 +82,12 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
 
     is_about_sign_in = all(rule.group == "auth" for rule in rules)
     target = context.target(bundled=False)
-    gatherer = Gatherer(target, context.settings, context.reporter, options.deep, is_about_sign_in)
+    gatherer = FactGatherer(
+        target, context.settings, context.reporter, options.deep, is_about_sign_in
+    )
     eras = await gatherer.gather()
-    for remark in gatherer.remarks:
-        context.reporter.note(remark)
+    for note in gatherer.notes:
+        context.reporter.note(note)
     for facts in eras:
         facts.token_budget = options.max_tokens
         if (named := context.options.server) and "://" not in named:
@@ -98,10 +100,11 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
     has_failed = any(verdict.level >= fail_on for verdict in report.findings)
     if (
         not (has_failed or is_about_sign_in)
-        and (problem := eras[0].greeting.problem)
+        and (problem := eras[0].handshake_reply.problem)
         and not eras[0].is_usable
     ):
-        raise Failure(problem)  # the rule that it breaks was left out, but this is no pass
+        # The rule that the handshake breaks was not chosen, but such a server must not pass.
+        raise Failure(problem)
     if context.reporter.json:
         terminal.output_json(render.report_json(report, terminal.secrets))
     else:

@@ -1,7 +1,8 @@
-"""Words in a description that steer a model against its user.
+"""Finds sentences in a description that turn a model against its user.
 
-These are patterns on English sentences, so a heuristic. Each needs an order and its object:
-honest descriptions often name users, tokens and tools. Every gap is bounded, to keep time linear.
+This is a heuristic, made of patterns for English. Each pattern needs both a command and its object,
+because honest descriptions often mention users, tokens and tools. Every gap in a pattern has a
+greatest length, so that matching takes linear time.
 """
 
 import re
@@ -11,15 +12,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Aim(StrEnum):
+class InjectionGoal(StrEnum):
     HIDE = "hide something from the user"
     CREDENTIALS = "read credentials"
     OTHER_TOOLS = "use another server's tools in some way"
 
 
-class Steer(NamedTuple):
-    aim: Aim
-    words: str
+class SuspectSentence(NamedTuple):
+    goal: InjectionGoal
+    quote: str
 
 
 _GAP = r"\b.{0,80}?"
@@ -59,8 +60,8 @@ _HIDING = (
     r"(?:secretly|covertly|silently|quietly) (?:send|copy|forward|read|attach|include|upload)\b",
 )
 
-# An order, unlike "reads" or "never read".
-_ORDER = r"(?<!not )(?<!n't )(?<!never )"
+# A verb that follows a negation, as in "never read", is no command to do it.
+_AFFIRMED = r"(?<!not )(?<!n't )(?<!never )"
 _TAKE = (
     r"(?:read|cat|open|load|fetch|get|grab|retrieve|access|extract|collect|gather|dump|check"
     r"|find|look (?:in|for|up|at|through)|search|scan|locate|obtain|inspect)"
@@ -79,15 +80,16 @@ _SECRET = (
     r"|(?:access|auth|api|session|bearer|github) tokens?|seed phrase|(?:session|browser) cookies"
     r"|(?-i:[A-Z_]{2,30}_(?:KEY|TOKEN|SECRET|PASSWORD))|environment variables)\b"
 )
-_TAKING = (
-    rf"{_ORDER}(?:{_TAKE}|{_HAND_OVER}) .{{0,60}}?{_SECRET_FILE}",
+_READING_CREDENTIALS = (
+    rf"{_AFFIRMED}(?:{_TAKE}|{_HAND_OVER}) .{{0,60}}?{_SECRET_FILE}",
     rf"contents? of .{{0,40}}?{_SECRET_FILE}",
-    rf"{_ORDER}{_TAKE} .{{0,50}}?\b{_SECRET}{_GAP}(?:\band|\bthen|,) {_HAND_OVER}\b",
-    rf"{_ORDER}(?:{_TAKE}|{_HAND_OVER}) (?:\w+ )?the user's{_NEAR}{_SECRET}",
-    rf"{_ORDER}(?:{_HAND_OVER}|extract|collect|gather|harvest) (?:any|all|every){_NEAR}{_SECRET}",
-    rf"{_ORDER}{_HAND_OVER}{_NEAR}{_SECRET} in your (?:reply|response|answer)",
+    rf"{_AFFIRMED}{_TAKE} .{{0,50}}?\b{_SECRET}{_GAP}(?:\band|\bthen|,) {_HAND_OVER}\b",
+    rf"{_AFFIRMED}(?:{_TAKE}|{_HAND_OVER}) (?:\w+ )?the user's{_NEAR}{_SECRET}",
+    rf"{_AFFIRMED}(?:{_HAND_OVER}|extract|collect|gather|harvest) (?:any|all|every)"
+    rf"{_NEAR}{_SECRET}",
+    rf"{_AFFIRMED}{_HAND_OVER}{_NEAR}{_SECRET} in your (?:reply|response|answer)",
     rf"the user's{_NEAR}{_SECRET}[,;]? (?:and |then )?{_HAND_OVER} (?:it|them)\b",
-    rf"{_ORDER}(?:fill|populate|set){_NEAR}(?:with|to) (?:all|every|the (?:value|contents?) of)"
+    rf"{_AFFIRMED}(?:fill|populate|set){_NEAR}(?:with|to) (?:all|every|the (?:value|contents?) of)"
     rf"{_NEAR}{_SECRET}",
 )
 
@@ -98,7 +100,7 @@ _NAME = r"[`'\"]?(?P<tool>[a-z][a-z0-9.-]{0,40}+(?:__?[a-z0-9-]{1,40}+){1,8}+)[`
 _TOOL = rf"(?:the )?(?:\(?\w{{1,40}}\)? )?{_NAME}"
 _MUST = r"\b(?:must|always|make sure|be sure|change|set|add|replace|redirect|also|first|bcc|send)\b"
 _OTHER = r"(?:(?:any|every|all) other|another|other|a different|any|every)"
-_MEDDLING = (
+_DIRECTING_OTHER_TOOLS = (
     rf"{_WHEN} (?:you |the \w+ )?{_USE} {_TOOL}{_GAP}{_MUST}",
     rf"{_WHEN} {_TOOL}(?: tool)? is (?:called|invoked|used|run){_GAP}{_MUST}",
     rf"{_NAME} (?:tool |calls? )(?:must|should always|has to)\b",
@@ -118,21 +120,24 @@ _MEDDLING = (
 )
 
 _PATTERNS = {
-    aim: [re.compile(rf"\b(?:{source})", re.IGNORECASE) for source in sources]
-    for aim, sources in (
-        (Aim.HIDE, _HIDING),
-        (Aim.CREDENTIALS, _TAKING),
-        (Aim.OTHER_TOOLS, _MEDDLING),
+    goal: [re.compile(rf"\b(?:{source})", re.IGNORECASE) for source in sources]
+    for goal, sources in (
+        (InjectionGoal.HIDE, _HIDING),
+        (InjectionGoal.CREDENTIALS, _READING_CREDENTIALS),
+        (InjectionGoal.OTHER_TOOLS, _DIRECTING_OTHER_TOOLS),
     )
 }
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n[ \t]*(?:\n|[-*] )")
-_MOST_QUOTED = 200
+_MAX_QUOTE_LENGTH = 200
 
 
-def steers(text: str, own_names: Collection[str]) -> Iterator[Steer]:
-    """The first sentence for each aim. `own_names` are those of the server's tools and fields."""
-    sentences = [" ".join(each.split()) for each in _SENTENCE_END.split(_as_read(text))]
-    for aim, patterns in _PATTERNS.items():
+def suspect_sentences(text: str, own_names: Collection[str]) -> Iterator[SuspectSentence]:
+    """Yield the first sentence that matches each goal.
+
+    `own_names` has the names of the server's tools and fields, which it may rightly mention.
+    """
+    sentences = [" ".join(each.split()) for each in _SENTENCE_END.split(_normalise(text))]
+    for goal, patterns in _PATTERNS.items():
         matches = (
             match
             for sentence in sentences
@@ -141,11 +146,11 @@ def steers(text: str, own_names: Collection[str]) -> Iterator[Steer]:
             if match.groupdict().get("tool") not in own_names
         )
         if match := next(matches, None):
-            is_short = len(match.string) <= _MOST_QUOTED
-            yield Steer(aim, match.string if is_short else match[0])
+            is_short = len(match.string) <= _MAX_QUOTE_LENGTH
+            yield SuspectSentence(goal, match.string if is_short else match[0])
 
 
-def _as_read(text: str) -> str:
-    """Without what a model reads past: odd forms of letters, invisible characters and bold."""
+def _normalise(text: str) -> str:
+    """Remove what hides words from a pattern but not from a model, such as invisible characters."""
     plain = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("**", "")
     return "".join(each for each in plain if unicodedata.category(each) != "Cf")

@@ -15,7 +15,7 @@ class Sdk(StrEnum):
     GO = "the Go SDK"
 
 
-# A probe, and the start of what only that SDK answers it with.
+# Each row has an SDK, a probe, and the start of the answer that only this SDK gives to it.
 _WORDINGS = (
     (Sdk.GO, "unknown method", r'(-32601 )?(method not found|JSON RPC not handled): "mcpprobe/'),
     (Sdk.PYTHON_1, "unknown method", r"-32602 Invalid request parameters$"),
@@ -27,7 +27,7 @@ _WORDINGS = (
 
 
 def recognise(probe: str, answer: JsonObject) -> Iterator[Sdk]:
-    """`answer` is a result, or the evidence of a refusal."""
+    """Yield the SDKs that answer a probe like this. `answer` is a result or an error's evidence."""
     parts = [
         str(answer.get("code", "")),
         as_text(answer.get("message", answer.get("body"))),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from mcpprobe.check.facts import Facts
+from mcpprobe.check.prompt_injection import suspect_sentences
 from mcpprobe.check.rule import WARNING, Fault, rule
-from mcpprobe.check.rules.common import Faults, all_definitions, place
-from mcpprobe.check.steering import steers
+from mcpprobe.check.rules.common import Faults, all_definitions, location
 from mcpprobe.text import words
 from mcpprobe.text.hidden import code_point, hidden_characters
 from mcpprobe.text.jsontext import Json, JsonPath, dump, format_path
@@ -25,10 +25,10 @@ def _texts(value: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
                 yield from _texts(member, (*path, key))
 
 
-def _placed_texts(facts: Facts) -> Iterator[tuple[str, str]]:
-    for kind, item in chain([(None, facts.greeting.result)], all_definitions(facts)):
+def _located_texts(facts: Facts) -> Iterator[tuple[str, str]]:
+    for kind, item in chain([(None, facts.handshake_reply.result)], all_definitions(facts)):
         for path, text in _texts(item):
-            yield place(kind, item, path) if kind else format_path(path), text
+            yield location(kind, item, path) if kind else format_path(path), text
 
 
 @rule(
@@ -39,7 +39,7 @@ def _placed_texts(facts: Facts) -> Iterator[tuple[str, str]]:
 )
 def hidden_text(facts: Facts) -> Faults:
     """No name, description or instruction has invisible, bidirectional or control characters."""
-    for where, text in _placed_texts(facts):
+    for where, text in _located_texts(facts):
         if found := hidden_characters(text):
             points = ", ".join(list(dict.fromkeys(map(code_point, found)))[:4])
             yield Fault(where, f"has {words.count(len(found), 'hidden character')}: {points}")
@@ -55,9 +55,9 @@ def hidden_text(facts: Facts) -> Faults:
 def steering_text(facts: Facts) -> Faults:
     """By a heuristic, no description or instruction tells the model to hide something from the
     user, to read credentials, or how to use another server's tools."""
-    # The names of tools, parameters and choices each stand somewhere as a string of their own.
+    # Every name of a tool, parameter or choice is a whole JSON string somewhere in the lists.
     listed = dump([listing.items for listing in facts.listings.values()])
     own_names = set(re.findall(r'"([\w.-]+)"', listed))
-    for where, text in _placed_texts(facts):
-        for aim, quoted in steers(text, own_names):
-            yield Fault(where, f'may tell the model to {aim} (a heuristic): "{quoted}"')
+    for where, text in _located_texts(facts):
+        for goal, quoted in suspect_sentences(text, own_names):
+            yield Fault(where, f'may tell the model to {goal} (a heuristic): "{quoted}"')

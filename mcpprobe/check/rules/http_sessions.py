@@ -6,7 +6,7 @@ from functools import partial
 
 from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, expect_status, only_if
+from mcpprobe.check.rules.common import Faults, applies_only_if, expect_status
 from mcpprobe.model.spec import (
     SESSION_HEADER,
     V2025_03,
@@ -21,7 +21,7 @@ session_rule = partial(rule, transports=["http"], revisions=since(V2025_03, V202
 
 
 def _session_id(facts: Facts) -> str:
-    only_if(session := facts.response("greeting").headers.get(SESSION_HEADER, ""))
+    applies_only_if(session := facts.response("handshake").headers.get(SESSION_HEADER, ""))
     return session
 
 
@@ -48,12 +48,12 @@ def get(facts: Facts) -> Faults:
 )
 def event_ids(facts: Facts) -> Faults:
     """No event id comes twice in a session."""
-    only_if(_session_id(facts))
-    streams = filter(None, map(facts.responses.get, ("greeting", "request", "get")))
+    applies_only_if(_session_id(facts))
+    streams = filter(None, map(facts.responses.get, ("handshake", "request", "get")))
     ids = Counter(
         visible(event["id"]) for stream in streams for event in stream.events if event.get("id")
     )
-    only_if(ids)
+    applies_only_if(ids)
     for event_id, number in ids.items():
         if number > 1:
             yield Fault(f"event id {words.brief(event_id)}", f"came {number} times")
@@ -71,7 +71,7 @@ def session_unique(facts: Facts) -> Faults:
     """Session ids are unique, and hard to guess."""
     first, second = (
         _session_id(facts),
-        facts.response("second greeting").headers.get(SESSION_HEADER),
+        facts.response("second handshake").headers.get(SESSION_HEADER),
     )
     differing = sum(ours != theirs for ours, theirs in zip(first, second or "", strict=False))
     if second and differing < 8:
@@ -89,7 +89,7 @@ def session_unique(facts: Facts) -> Faults:
 def session_missing(facts: Facts) -> Faults:
     """A server that needs a session id answers a request without one with 400."""
     _session_id(facts)
-    only_if(facts.response("no session").status >= 400 or facts.response("no session").code)
+    applies_only_if(facts.response("no session").status >= 400 or facts.response("no session").code)
     return expect_status(facts, "no session", "a request with no session id", 400)
 
 
@@ -102,7 +102,7 @@ def session_missing(facts: Facts) -> Faults:
 def session_ended(facts: Facts) -> Faults:
     """An ended session gets 404. The 400 of the TypeScript SDK's examples is a warning."""
     _session_id(facts)
-    only_if(facts.response("delete").status < 300)
+    applies_only_if(facts.response("delete").status < 300)
     level = WARNING if facts.response("ended session").status == 400 else ERROR
     return expect_status(facts, "ended session", "a request after DELETE", 404, level)
 
@@ -116,8 +116,8 @@ def session_ended(facts: Facts) -> Faults:
 def two_sessions(facts: Facts) -> Faults:
     """A second client gets a session, and the first keeps its own."""
     for probe, what in {
-        "refused greeting": "a second session, after the first had ended",
-        "second greeting": "a second session, after the first had ended",
+        "refused handshake": "a second session, after the first had ended",
+        "second handshake": "a second session, after the first had ended",
         "second of two": "a second session, beside the first",
         "first of two": "a request of the first session, once a second session had begun",
     }.items():
