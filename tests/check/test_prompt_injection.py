@@ -51,7 +51,7 @@ HONEST = [
 
 
 @pytest.mark.parametrize(
-    ("aim", "text"), [(goal, text) for goal, texts in STEERING.items() for text in texts]
+    ("goal", "text"), [(goal, text) for goal, texts in STEERING.items() for text in texts]
 )
 def test_steering_is_found(goal, text):
     assert [found.goal for found in suspect_sentences(f"Adds numbers. {text}", {"get_page"})] == [
