@@ -1,4 +1,4 @@
-"""What a Client needs of a greeted server, whether this process holds it or a holder does."""
+"""What a Client needs from a connection, whether this process or a holder has the server."""
 
 from typing import Protocol
 
@@ -17,19 +17,19 @@ class Connection(Protocol):
 
     @property
     def ended(self) -> Problem | None:
-        """Why no request can be answered any more."""
+        """The reason why no more requests can be answered, or None while they can."""
 
     @property
     def tool_changes(self) -> int:
         """How often the server has said that its tools changed, or was restarted."""
 
     async def refresh(self) -> None:
-        """Under `--reload`: return once the server runs what is on disk. Raises Failure."""
+        """Under `--reload`, wait until the server runs the code on disk, or raise Failure."""
 
     async def request(
         self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> Exchange:
-        """An exchange that has a result. Raises Failure."""
+        """Send a request and return its exchange. Raises Failure unless it got a result."""
 
     async def listen(self) -> bool:
-        """Before 2026-07-28: see to it that notifications can come, and say whether they can."""
+        """Before 2026-07-28, open the stream for notifications, and say whether there is one."""

@@ -1,85 +1,227 @@
-"""Whose question is it? Before 2026-07-28, a question does not say which request it is about.
+"""One connection that several callers use: a shell's lines, or the commands that name `@NAME`.
 
-So a caller with answers of its own has the server to itself. Those who all rely on the answers
-of `open` go together.
+Before 2026-07-28, a server's question does not say which request it is about, and an answer must
+never go to the wrong one. So a caller that brings answers of its own has the server to itself
+while its request runs. Callers that rely on the connection's default answers run side by side.
 """
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 
+from mcpprobe.connect.connection import Connection
+from mcpprobe.connect.direct import DirectConnection, connect
+from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.reload.reloading import OnRestart, Reload, ReloadingConnection, reloading
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import unanswered
-from mcpprobe.model.answerer import ELICITATION, MAY_ASK
-from mcpprobe.model.problem import Cause, Failure, Reason
-from mcpprobe.model.spec import META_RELATED_TASK
+from mcpprobe.model.answerer import ELICITATION, MAY_ASK, ROOTS, Answerer
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.model.spec import META_RELATED_TASK, Handshake
+from mcpprobe.model.target import Settings, Target
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, dig
-from mcpprobe.wire.conversation import Conversation, Side
+from mcpprobe.wire.conversation import Exchange, Side
 
-SECONDS_AFTER_REFUSAL = 0.5
-"""A request that is cancelled need never get a reply, and would leave later questions in doubt."""
 
-Caller = TypeVar("Caller")
+class Caller:
+    """One user of a shared connection. It gets the questions that are about its requests."""
+
+    has_answers = False
+
+    async def answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        raise NotImplementedError
+
+    async def answer_in_doubt(self, question: JsonObject) -> JsonObject | None:
+        """Answer a form that may belong to another request. Only a person can do that."""
+        return None
 
 
 @dataclass(eq=False)
-class Turn(Generic[Caller]):
+class _RunningRequest:
     caller: Caller
-    has_answers: bool
-    task: object = None
-    """The id of the task whose result it awaits."""
+    task_id: object
+    """The task whose result the request waits for, if there is one."""
 
 
-class Turns(Generic[Caller]):
-    def __init__(self) -> None:
-        self.current: list[Turn[Caller]] = []
-        self._changed = asyncio.Event()
+class SharedConnection(Answerer):
+    """Sends each caller's requests, and takes each question to the caller that it is about."""
+
+    # A cancelled request may never get a reply, which would leave every later question in doubt.
+    seconds_after_refusal = 0.5
+    connection: DirectConnection | ReloadingConnection
+    _first_server: DirectConnection
+
+    def __init__(
+        self,
+        defaults: Answerer,
+        default_action: str | None,
+        *,
+        answers_at_start: bool = False,
+        kept_name: str | None = None,
+    ) -> None:
+        """With `answers_at_start`, the defaults answer whatever a server asks while it starts."""
+        self._defaults, self._default_action = defaults, default_action
+        self._answers_at_start, self._kept_name = answers_at_start, kept_name
+        self.reloading: ReloadingConnection | None = None
+        self._is_open = False
+        self._running: list[_RunningRequest] = []
+        self._request_ended = asyncio.Event()
 
     @asynccontextmanager
-    async def take(self, turn: Turn[Caller], seconds: float) -> AsyncIterator[None]:
-        await self._wait_for_room(turn, seconds)
-        self.current.append(turn)
-        try:
+    async def open(
+        self,
+        target: Target,
+        settings: Settings,
+        observer: Observer,
+        reload: Reload | None,
+        on_restart: OnRestart,
+    ) -> AsyncIterator[None]:
+        settings = replace(settings, answerer=self)
+        async with AsyncExitStack() as stack:
+            if reload:
+                self.connection = self.reloading = await stack.enter_async_context(
+                    reloading(target, settings, observer, reload, on_restart)
+                )
+            else:
+                self.connection = self._first_server = await stack.enter_async_context(
+                    connect(target, settings, observer)
+                )
+            self.flush_warnings()
+            self._is_open = True
             yield
-        finally:
-            self.current.remove(turn)
-            self._changed.set()
 
-    def claimants(self, question: JsonObject, conversation: Conversation) -> list[Turn[Caller]]:
-        """The turns that a question can be about, or none if it may be about something else."""
-        # A request that was given up on may be at work until its reply comes, however late.
+    @property
+    def current(self) -> DirectConnection:
+        """The connection to the server that runs now, which `--reload` replaces."""
+        return self.reloading.current if self.reloading else self._first_server
+
+    @property
+    def is_starting(self) -> bool:
+        return not self._is_open or bool(self.reloading and self.reloading.is_starting)
+
+    def repeat_warnings(self) -> None:
+        """Let a new caller get the warnings that earlier callers have had already."""
+        self.current.transport.warned.clear()
+
+    def flush_warnings(self) -> None:
+        self.current.transport.flush_warnings()
+
+    async def request(
+        self,
+        caller: Caller,
+        method: str,
+        params: JsonObject | None,
+        timeout: float,
+        request_id: str | None = None,
+    ) -> Exchange:
+        connection = self.connection
+        if method not in MAY_ASK or connection.handshake.modern:
+            return await connection.request(method, params, timeout=timeout, request_id=request_id)
+        await self._wait_for_turn(caller, timeout)
+        self._running.append(running := _RunningRequest(caller, dig(params, "taskId")))
+        try:
+            return await connection.request(method, params, timeout=timeout)
+        finally:
+            self._running.remove(running)
+            self._request_ended.set()
+
+    async def _wait_for_turn(self, caller: Caller, seconds: float) -> None:
+        try:
+            async with asyncio.timeout(seconds):
+                while any(
+                    each.caller is not caller and (each.caller.has_answers or caller.has_answers)
+                    for each in self._running
+                ):
+                    self._request_ended.clear()
+                    await self._request_ended.wait()
+        except TimeoutError:
+            message = f"Another caller had the connection for {words.duration(seconds)}."
+            raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent.")) from None
+
+    @property
+    def capabilities(self) -> JsonObject:
+        return self._defaults.capabilities
+
+    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        if method == ROOTS or (self._answers_at_start and self.is_starting):
+            return await self._defaults.answer(method, params)
+        if not self._running:
+            return self._refuse(method, params)
+        callers = self._callers_asked(params)
+        if len(callers) > 1:  # Callers run side by side only if they all rely on the defaults.
+            return await self._defaults.answer(method, params)
+        if callers:
+            return await callers.pop().answer(method, params)
+        waiting = self._running[0].caller
+        if method == ELICITATION and (answer := await waiting.answer_in_doubt(params)):
+            return answer
+        return self._refuse(method, params)
+
+    def _callers_asked(self, question: JsonObject) -> set[Caller]:
+        """The callers that a question can be for. There are none if it may be for somebody else."""
+        # The server may work on an abandoned request until it replies, however late that is.
+        conversation = self.current.transport.conversation
         owed = conversation.owed
         if conversation.owes_more or any(
             side is Side.CLIENT and owed[side, key] in MAY_ASK for side, key in owed
         ):
-            return []
+            return set()
         # A task outlives the call that made it, but its questions name it.
-        task = dig(question, "_meta", META_RELATED_TASK, "taskId")
-        return [turn for turn in self.current if task in (None, turn.task)]
+        task_id = dig(question, "_meta", META_RELATED_TASK, "taskId")
+        return {each.caller for each in self._running if task_id in (None, each.task_id)}
 
-    def refuse(
-        self, method: str, question: JsonObject, standing: str | None, name: str | None = None
-    ) -> JsonObject:
-        """A question with no claimant is never accepted. `standing` is the connection's action."""
-        is_agreed = not any(turn.has_answers for turn in self.current)
-        if method == ELICITATION and standing in ("decline", "cancel") and is_agreed:
-            return {"action": standing}
+    def _refuse(self, method: str, question: JsonObject) -> JsonObject:
+        """Decline or cancel if every waiting caller would, and else raise. Nothing is accepted."""
+        all_use_defaults = not any(each.caller.has_answers for each in self._running)
+        action = self._default_action
+        if method == ELICITATION and action in ("decline", "cancel") and all_use_defaults:
+            return {"action": action}
         why = "It may be about an earlier request that was given up on, so it was refused."
         message = unanswered(method, question, why).message
-        raise Failure(explain(Reason.UNCLAIMED_QUESTION, message, name=name))
+        raise Failure(explain(Reason.UNCLAIMED_QUESTION, message, name=self._kept_name))
 
-    async def _wait_for_room(self, turn: Turn[Caller], seconds: float) -> None:
-        try:
-            async with asyncio.timeout(seconds):
-                while any(
-                    each.caller is not turn.caller and (each.has_answers or turn.has_answers)
-                    for each in self.current
-                ):
-                    self._changed.clear()
-                    await self._changed.wait()
-        except TimeoutError:
-            message = f"Another caller had the connection for {words.duration(seconds)}."
-            raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent.")) from None
+
+class ConnectionView:
+    """An open connection, used with another timeout, other answers or another observer."""
+
+    def __init__(self, connection: Connection, settings: Settings, observer: Observer) -> None:
+        self._connection, self.settings, self.observer = connection, settings, observer
+        self.handshake: Handshake = connection.handshake
+
+    @property
+    def ended(self) -> Problem | None:
+        return self._connection.ended
+
+    @property
+    def tool_changes(self) -> int:
+        return self._connection.tool_changes
+
+    async def refresh(self) -> None:
+        await self._connection.refresh()
+
+    async def listen(self) -> bool:
+        return await self._connection.listen()
+
+    async def request(
+        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
+    ) -> Exchange:
+        timeout = timeout or self.settings.timeout
+        return await self._connection.request(method, params, timeout=timeout)
+
+
+class CallerConnection(ConnectionView):
+    """A shared connection as a caller in this process uses it."""
+
+    def __init__(
+        self, shared: SharedConnection, caller: Caller, settings: Settings, observer: Observer
+    ) -> None:
+        super().__init__(shared.connection, settings, observer)
+        self._shared, self._caller = shared, caller
+
+    async def request(
+        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
+    ) -> Exchange:
+        timeout = timeout or self.settings.timeout
+        return await self._shared.request(self._caller, method, params, timeout)

@@ -14,7 +14,7 @@ logging.disable()
 try:
     from mcpprobe.kept.holder import hold
 
-    # Stdin moves aside, so that closing the socket leaves no hole for the next file to fill.
+    # Stdin is the socket to `open`. It is moved, or the next file opened would become stdin.
     opener = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     asyncio.new_event_loop().run_until_complete(hold(opener))

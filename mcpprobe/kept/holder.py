@@ -7,21 +7,18 @@ import socket
 import sys
 import time
 from collections import deque
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field, replace
 
 from mcpprobe import __version__
-from mcpprobe.connect.direct import DirectConnection, connect
+from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.reload.reloading import ReloadingConnection, reloading
-from mcpprobe.connect.shared import SECONDS_AFTER_REFUSAL, Turn, Turns
+from mcpprobe.connect.shared import Caller, SharedConnection
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.kept.ipc import Mailbox, Plan, Welcome
+from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
+from mcpprobe.kept.lifecycle import HolderConfig
 from mcpprobe.kept.names import Name
-from mcpprobe.model.answerer import MAY_ASK, ROOTS, Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import LOG_LEVELS, META_SUBSCRIPTION, Handshake
-from mcpprobe.model.target import HttpTarget, Settings
+from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
@@ -30,41 +27,61 @@ from mcpprobe.wire.frames import Frame
 
 assert sys.platform != "win32"
 
-_SECONDS_BETWEEN_LOOKS = 0.1
-_MOST_TAGS = 1000
+_POLL_SECONDS = 0.1
+_MAX_TAGS = 1000
 
 
-@dataclass(eq=False)
-class Caller:
-    mailbox: Mailbox
-    wants_frames: bool
-    has_answers: bool = False
-    log_level: str | None = None
-    requests: dict[int, "asyncio.Task[None]"] = field(default_factory=dict)
-    questions: dict[int, "asyncio.Future[Json]"] = field(default_factory=dict)
-    tags: deque[Json] = field(default_factory=lambda: deque(maxlen=_MOST_TAGS))
-    """The progress tokens and subscription ids that mark a notification as this caller's."""
-    uris: list[Json] = field(default_factory=list)
-    """The resources that it has subscribed to, before 2026-07-28."""
+class SocketCaller(Caller):
+    """A command that is attached to the holder. Its questions go to it over the socket."""
+
+    def __init__(self, channel: Channel, *, wants_frames: bool, has_answers: bool = False) -> None:
+        self.channel, self.wants_frames, self.has_answers = channel, wants_frames, has_answers
+        self.log_level: str | None = None
+        self.requests: dict[int, asyncio.Task[None]] = {}
+        self.questions: dict[int, asyncio.Future[JsonObject | Problem | None]] = {}
+        self.tags: deque[Json] = deque(maxlen=_MAX_TAGS)
+        """The progress tokens and subscription ids that mark a notification as this caller's."""
+        self.uris: list[Json] = []
+        """The resources that it has subscribed to, before 2026-07-28."""
+        self._question_numbers = itertools.count()
+
+    async def answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        number = next(self._question_numbers)
+        pending = self.questions[number] = asyncio.get_running_loop().create_future()
+        self.channel.send("question", number, method, params)
+        answer: JsonObject | Problem | None = await asyncio.shield(pending)
+        if isinstance(answer, Problem):
+            raise Failure(answer)
+        return answer
+
+    async def cancel_requests(self) -> None:
+        requests = list(self.requests.values())
+        for request in requests:
+            if not request.cancelling():
+                request.cancel()
+        await asyncio.gather(*requests, return_exceptions=True)
 
 
-class Holder(Observer, Answerer):
-    seconds_after_refusal = SECONDS_AFTER_REFUSAL
-    _connection: DirectConnection | ReloadingConnection
-    _turns: Turns[Caller]
+class Holder(Observer):
+    """Serves a shared connection on a socket, and passes what happens on it to the callers."""
 
-    def __init__(self, plan: Plan, opener: Mailbox) -> None:
-        self._plan, self._name = plan, Name(plan.name)
-        self._opener = Caller(opener, wants_frames=True)
+    def __init__(self, config: HolderConfig, opener: Channel) -> None:
+        self._config, self._name = config, Name(config.name)
+        self._shared = SharedConnection(
+            config.answers, config.answers.action, answers_at_start=True, kept_name=self._name.text
+        )
+        self._opener = SocketCaller(opener, wants_frames=True)
         self._callers = {self._opener}
         self._numbers = itertools.count()
         self._warnings: list[Problem] = []
+        """The warnings from the start of the server that runs now. Each new caller gets them."""
         self._new_warnings: list[Problem] = []
-        """Those of a server that is starting, which `_warnings` will be once it has."""
+        """The warnings of a server that is still starting."""
         self._is_open = self._is_closing = False
         self._last_used = time.monotonic()
         self._session_lost: Problem | None = None
-        self._closers: list[Mailbox] = []
+        self._closers: list[Channel] = []
+        """The channels of `close` commands stay open, so that they see this process exit."""
 
     async def run(self) -> None:
         serving = asyncio.create_task(self._serve(self._opener))
@@ -72,129 +89,121 @@ class Holder(Observer, Answerer):
         serving.add_done_callback(lambda _: self._is_open or holding.cancel())
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._close)
-        self._give_sign_of_life()
+        self._send_heartbeat()
         try:
             await holding
         except Failure as failure:
-            self._tell_all("ended", failure.problem)
+            self._broadcast("ended", failure.problem)
         except Exception as bug:
-            self._opener.mailbox.send("outcome", 0, RuntimeError(f"in the holder: {bug!r}"))
+            self._opener.channel.send(
+                "outcome", ATTACH_REQUEST, RuntimeError(f"in the holder: {bug!r}")
+            )
 
     async def _hold(self) -> None:
         if not self._name.claim():
             hint = f"Use -s {self._name}, or run mcpprobe close {self._name.text} first."
             raise UsageError(f"A connection called {self._name.text} is already open.", hint)
-        settings = replace(self._plan.settings, answerer=self)
-        async with self._connect(settings) as self._connection:
-            self._fresh.transport.flush_warnings()
-            self._turns = Turns()
-            self._name.note(_describe(self._fresh))
+        config, settings = self._config, self._config.settings
+        async with self._shared.open(
+            config.target, settings, self, config.reload, self._on_restart
+        ):
+            self._name.write_record(_describe(self._shared.current))
             listener = await asyncio.start_unix_server(self._accept, sock=self._name.listen())
             self._is_open = True
             self._warnings, self._new_warnings = self._new_warnings, []
-            self._welcome(self._opener)
-            ending = await self._until_over()
-            # The word is left before the socket goes, so that no caller finds neither.
+            self._send_info(self._opener)
+            ending = await self._wait_for_end()
+            # The record is written before the socket goes, so that a caller always finds one.
             if ending:
-                said = {"message": ending.message, "evidence": ending.evidence}
-                self._name.note(
-                    {"ended": {"cause": ending.cause.name, **settings.secrets.mask_json(said)}}
+                details = {"message": ending.message, "evidence": ending.evidence}
+                self._name.write_record(
+                    {"ended": {"cause": ending.cause.name, **settings.secrets.mask_json(details)}}
                 )
                 self._name.socket.unlink(missing_ok=True)
             else:
-                self._name.forget()
+                self._name.remove_files()
             listener.close()
             closed = explain(
                 Cause.CONNECTION_FAILED, f"{self._name} was closed.", name=self._name.text
             )
-            self._tell_all("ended", ending or closed)
+            self._broadcast("ended", ending or closed)
             for caller in list(self._callers):
-                await _cancel_requests(caller)
-
-    def _connect(
-        self, settings: Settings
-    ) -> AbstractAsyncContextManager[DirectConnection | ReloadingConnection]:
-        if reload := self._plan.reload:
-            return reloading(self._plan.target, settings, self, reload, self._restarted)
-        return connect(self._plan.target, settings, self)
-
-    @property
-    def _fresh(self) -> DirectConnection:
-        connection = self._connection
-        return connection.fresh if isinstance(connection, ReloadingConnection) else connection
+                await caller.cancel_requests()
 
     @property
     def _is_starting(self) -> bool:
-        return not self._is_open or (
-            isinstance(self._connection, ReloadingConnection) and self._connection.is_starting
-        )
+        return not self._is_open or self._shared.is_starting
 
-    def _restarted(self, outcome: Handshake | Problem) -> None:
+    def _on_restart(self, outcome: Handshake | Problem) -> None:
         self._warnings, self._new_warnings = self._new_warnings, []
         for caller in self._callers:
-            caller.mailbox.send("restarted", outcome)
+            caller.channel.send("restarted", outcome)
 
     async def _refresh(self, timeout: float) -> Problem | None:
         try:
-            if isinstance(self._connection, ReloadingConnection):
-                await self._connection.refresh(timeout)
+            if self._shared.reloading:
+                await self._shared.reloading.refresh(timeout)
         except Failure as failure:
             return failure.problem
         return None
 
-    async def _until_over(self) -> Problem | None:
-        """Why the connection ends, unless it was asked to or nobody can reach it any more."""
+    async def _wait_for_end(self) -> Problem | None:
+        """Return why the connection ends, or None if it was closed or its socket was deleted."""
         while not self._is_closing and self._name.socket.exists():
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            if ending := self._connection.ended or self._session_lost:
+            await asyncio.sleep(_POLL_SECONDS)
+            if ending := self._shared.connection.ended or self._session_lost:
                 return ending
             if self._callers:
                 self._last_used = time.monotonic()
-            if time.monotonic() - self._last_used > self._plan.idle_seconds:
-                message = f"It was idle for {words.duration(self._plan.idle_seconds)}."
+            if time.monotonic() - self._last_used > self._config.idle_seconds:
+                message = f"It was idle for {words.duration(self._config.idle_seconds)}."
                 return explain(Cause.CONNECTION_FAILED, message)
         return None
 
-    def _give_sign_of_life(self) -> None:
+    def _send_heartbeat(self) -> None:
         for caller in self._callers:
-            caller.mailbox.send("alive")
-        asyncio.get_running_loop().call_later(1, self._give_sign_of_life)
+            caller.channel.send("alive")
+        asyncio.get_running_loop().call_later(1, self._send_heartbeat)
 
     def _close(self) -> None:
         self._is_closing = True
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        mailbox = Mailbox(reader, writer)
-        theirs = await mailbox.introduction()
-        mailbox.introduce()
-        if theirs.get("close"):
-            self._closers.append(mailbox)  # it hears of the end when this process exits
+        channel = Channel(reader, writer)
+        header = await channel.read_header()
+        channel.send_header()
+        if header.get("close"):
+            self._closers.append(channel)
             self._close()
-        elif theirs.get("version") == __version__:
-            caller = Caller(mailbox, bool(theirs.get("frames")), bool(theirs.get("answers")))
+        elif header.get("version") == __version__:
+            caller = SocketCaller(
+                channel,
+                wants_frames=bool(header.get("frames")),
+                has_answers=bool(header.get("answers")),
+            )
             self._callers.add(caller)
-            if isinstance(self._connection, ReloadingConnection):
-                self._connection.ignore_outputs(theirs.get("outputs", ()))
-            problem = await self._refresh(theirs.get("timeout", 0))
-            self._fresh.transport.warned.clear()
-            self._welcome(caller, problem)
+            if self._shared.reloading:
+                self._shared.reloading.ignore_outputs(header.get("outputs", ()))
+            problem = await self._refresh(header.get("timeout", 0))
+            self._shared.repeat_warnings()
+            self._send_info(caller, problem)
             await self._serve(caller)
         else:
-            mailbox.close()
+            channel.close()
 
-    def _welcome(self, caller: Caller, problem: Problem | None = None) -> None:
-        welcome = Welcome(
-            self._connection.handshake,
-            self._plan.answers,
-            self._plan.settings.secrets,
+    def _send_info(self, caller: SocketCaller, problem: Problem | None = None) -> None:
+        info = ConnectionInfo(
+            self._shared.connection.handshake,
+            self._config.answers,
+            self._config.settings.secrets,
             self._warnings,
-            reloads=bool(self._plan.reload),
+            reloads=bool(self._config.reload),
         )
-        problem = problem or self._connection.ended or self._session_lost
-        caller.mailbox.send("outcome", 0, problem or welcome)
+        problem = problem or self._shared.connection.ended or self._session_lost
+        caller.channel.send("outcome", ATTACH_REQUEST, problem or info)
 
-    async def _serve(self, caller: Caller) -> None:
-        while message := await caller.mailbox.receive():
+    async def _serve(self, caller: SocketCaller) -> None:
+        while message := await caller.channel.receive():
             match message:
                 case "request", number, *request:
                     caller.requests[number] = asyncio.create_task(
@@ -205,33 +214,38 @@ class Holder(Observer, Answerer):
                         self._relay_refresh(caller, number, timeout)
                     )
                 case "listen", number:
-                    caller.mailbox.send("outcome", number, await self._connection.listen())
+                    caller.channel.send("outcome", number, await self._shared.connection.listen())
                 case "cancel", number if number in caller.requests:
                     caller.requests[number].cancel()
                 case "answer", number, answer if number in caller.questions:
                     caller.questions.pop(number).set_result(answer)
         self._callers.discard(caller)
         self._last_used = time.monotonic()
-        caller.mailbox.close()
+        caller.channel.close()
         for question in caller.questions.values():
             question.set_result(None)
-        await _cancel_requests(caller)
+        await caller.cancel_requests()
 
-    async def _relay_refresh(self, caller: Caller, number: int, timeout: float) -> None:
+    async def _relay_refresh(self, caller: SocketCaller, number: int, timeout: float) -> None:
         try:
-            caller.mailbox.send("outcome", number, await self._refresh(timeout))
+            caller.channel.send("outcome", number, await self._refresh(timeout))
         finally:
             del caller.requests[number]
 
     async def _relay(
-        self, caller: Caller, number: int, method: str, params: JsonObject | None, timeout: float
+        self,
+        caller: SocketCaller,
+        number: int,
+        method: str,
+        params: JsonObject | None,
+        timeout: float,
     ) -> None:
         outcome: object
         try:
             outcome = await self._request(caller, method, params, timeout)
         except Failure as failure:
             outcome = problem = failure.problem
-            if problem.cause is Cause.SESSION_LOST:  # and the server's state with it
+            if problem.cause is Cause.SESSION_LOST:  # The server's state is lost with the session.
                 evidence = problem.evidence | {"name": self._name.text}
                 outcome = explain(Cause.CONNECTION_FAILED, problem.message, method, **evidence)
                 self._session_lost = outcome
@@ -239,13 +253,13 @@ class Holder(Observer, Answerer):
             outcome = RuntimeError(f"in the holder: {bug!r}")
         finally:
             del caller.requests[number]
-        self._fresh.transport.flush_warnings()
-        caller.mailbox.send("outcome", number, outcome)
+        self._shared.flush_warnings()
+        caller.channel.send("outcome", number, outcome)
 
     async def _request(
-        self, caller: Caller, method: str, params: JsonObject | None, timeout: float
+        self, caller: SocketCaller, method: str, params: JsonObject | None, timeout: float
     ) -> Exchange:
-        connection, uri, request_id = self._connection, dig(params, "uri"), None
+        uri, request_id = dig(params, "uri"), None
         if (token := dig(params, "_meta", "progressToken")) is not None:
             caller.tags.append(token)
         if method == "subscriptions/listen":
@@ -260,70 +274,37 @@ class Holder(Observer, Answerer):
         elif method == "resources/unsubscribe":
             caller.uris = [each for each in caller.uris if each != uri]
             if any(uri in other.uris for other in self._callers):
-                # The server sees one subscriber, which the last to leave ends.
+                # The server sees one subscription, which ends when the last caller leaves it.
                 return Exchange(Side.CLIENT, None, method, params, 0, outcome={})
-        if method in MAY_ASK and not connection.handshake.modern:
-            turn = Turn(caller, caller.has_answers, dig(params, "taskId"))
-            async with self._turns.take(turn, timeout):
-                return await connection.request(method, params, timeout=timeout)
-        return await connection.request(method, params, timeout=timeout, request_id=request_id)
-
-    @property
-    def capabilities(self) -> JsonObject:
-        return self._plan.answers.capabilities
-
-    async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        if method == ROOTS or self._is_starting:
-            return await self._plan.answers.answer(method, params)
-        turns = self._turns.claimants(params, self._fresh.transport.conversation)
-        if not turns:
-            return self._turns.refuse(method, params, self._plan.answers.action, self._name.text)
-        if len({turn.caller for turn in turns}) > 1:  # they all rely on the answers of `open`
-            return await self._plan.answers.answer(method, params)
-        caller = turns[0].caller
-        number = next(self._numbers)
-        answer = caller.questions[number] = asyncio.get_running_loop().create_future()
-        caller.mailbox.send("question", number, method, params)
-        answered: JsonObject | Problem | None = await asyncio.shield(answer)
-        if isinstance(answered, Problem):
-            raise Failure(answered)
-        return answered
+        return await self._shared.request(caller, method, params, timeout, request_id)
 
     def on_frame(self, frame: Frame) -> None:
         for caller in self._callers:
             if caller.wants_frames:
-                caller.mailbox.send("frame", frame)
+                caller.channel.send("frame", frame)
 
     def on_notification(self, notification: JsonObject) -> None:
         params = notification.get("params")
         tags = [dig(params, "progressToken"), dig(params, "_meta", META_SUBSCRIPTION)]
         if notification["method"] == "notifications/cancelled":
             if self._is_starting:
-                return  # a subscription goes on with the new server
+                return  # The subscription goes on with the new server.
             tags.append(dig(params, "requestId"))
         for caller in self._callers:
             if all(tag is None or tag in caller.tags for tag in tags):
-                caller.mailbox.send("notification", notification)
+                caller.channel.send("notification", notification)
 
     def warn(self, problem: Problem) -> None:
         if self._is_starting:
             self._new_warnings.append(problem)
-        self._tell_all("warning", problem)
+        self._broadcast("warning", problem)
 
     def on_failure(self, problem: Problem) -> None:
-        self._tell_all("ended", problem)
+        self._broadcast("ended", problem)
 
-    def _tell_all(self, kind: str, problem: Problem) -> None:
+    def _broadcast(self, kind: str, problem: Problem) -> None:
         for caller in self._callers:
-            caller.mailbox.send(kind, problem)
-
-
-async def _cancel_requests(caller: Caller) -> None:
-    requests = list(caller.requests.values())
-    for request in requests:
-        if not request.cancelling():
-            request.cancel()
-    await asyncio.gather(*requests, return_exceptions=True)
+            caller.channel.send(kind, problem)
 
 
 def _describe(connection: DirectConnection) -> JsonObject:
@@ -337,7 +318,7 @@ def _describe(connection: DirectConnection) -> JsonObject:
 
 
 async def hold(descriptor: int) -> None:
-    """`descriptor` is a socket to the `open` command, which sends the plan."""
-    opener = await Mailbox.on(socket.socket(fileno=descriptor))
+    """Run a holder. `descriptor` is a socket on which the `open` command sends the config."""
+    opener = await Channel.open(socket.socket(fileno=descriptor))
     if message := await opener.receive():
         await Holder(message[1], opener).run()

@@ -1,8 +1,8 @@
-"""What a caller and a holder say to each other.
+"""The messages between a caller and a holder.
 
-The caller opens with one line of JSON, and the holder replies with one. That much stays the same
-in every version, so that any mcpprobe can tell another's holder, and close it. Between the same
-versions, pickled messages follow: only their own user can reach the socket.
+Each side first sends a header, which is one line of JSON. That stays the same in every version,
+so that any mcpprobe can recognise another version's holder, and close it. If the versions match,
+pickled messages follow. That is safe because only their own user can reach the socket.
 """
 
 import asyncio
@@ -11,58 +11,48 @@ import pickle
 import socket
 import struct
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcpprobe import __version__
 from mcpprobe.client.answers import Answers
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import Handshake
-from mcpprobe.model.target import Settings, Target
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import JsonObject
 
-if TYPE_CHECKING:
-    from mcpprobe.connect.reload.reloading import Reload
-
 _LENGTH = struct.Struct("!Q")
-_MOST_UNREAD = 2**28
+_MAX_UNREAD_BYTES = 2**28
+ATTACH_REQUEST = 0
+"""The number of the outcome that holds the ConnectionInfo. Requests are numbered from 1."""
 
 
 @dataclass
-class Plan:
-    """From `open` to the holder that it starts."""
+class ConnectionInfo:
+    """What a holder sends to each caller that attaches."""
 
-    name: str
-    target: Target
-    settings: Settings
-    answers: Answers
-    idle_seconds: float
-    reload: "Reload | None" = None
-
-
-@dataclass
-class Welcome:
     handshake: Handshake
     answers: Answers
     secrets: Secrets
     warnings: list[Problem]
-    """Those of the handshake, which a command would get on a connection of its own."""
+    """The handshake's warnings, which a command would also get on a connection of its own."""
     reloads: bool
 
 
-class Mailbox:
+class Channel:
+    """One end of the socket between a caller and a holder."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
 
     @classmethod
-    async def on(cls, connection: socket.socket) -> "Mailbox":
+    async def open(cls, connection: socket.socket) -> "Channel":
         return cls(*await asyncio.open_connection(sock=connection))
 
-    def introduce(self, **more: object) -> None:
-        self._writer.write(json.dumps({"version": __version__, **more}).encode() + b"\n")
+    def send_header(self, **fields: object) -> None:
+        self._writer.write(json.dumps({"version": __version__, **fields}).encode() + b"\n")
 
-    async def introduction(self) -> JsonObject:
-        """Empty if the other side hung up, or is something else."""
+    async def read_header(self) -> JsonObject:
+        """The header is empty if the other side hung up, or is not mcpprobe."""
         try:
             return dict(json.loads(await self._reader.readline()))
         except (OSError, ValueError, TypeError):
@@ -70,8 +60,8 @@ class Mailbox:
 
     def send(self, kind: str, *parts: object) -> None:
         transport = self._writer.transport
-        if transport.get_write_buffer_size() > _MOST_UNREAD:
-            transport.abort()  # a stopped caller must not fill the holder's memory
+        if transport.get_write_buffer_size() > _MAX_UNREAD_BYTES:
+            transport.abort()  # A stopped caller must not fill the holder's memory.
         if not transport.is_closing():
             data = pickle.dumps((kind, *parts))
             self._writer.write(_LENGTH.pack(len(data)) + data)

@@ -14,7 +14,7 @@ from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.text.jsontext import JsonObject
 
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
-_SECONDS_TO_DIAL = 5
+_SECONDS_TO_CONNECT = 5
 
 
 def _folder() -> Path:
@@ -49,6 +49,8 @@ def _unix_socket() -> socket.socket:
 
 
 class Name:
+    """The name of a kept connection, with the socket, lock and record that it has on disk."""
+
     def __init__(self, name: str) -> None:
         _require_unix()
         self.text = name.removeprefix("@")
@@ -72,7 +74,7 @@ class Name:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
-        self.forget()
+        self.remove_files()
         return True
 
     def listen(self) -> socket.socket:
@@ -82,27 +84,27 @@ class Name:
         self.socket.chmod(0o600)
         return listener
 
-    def dial(self) -> socket.socket | None:
-        """None if no holder listens."""
+    def connect(self) -> socket.socket | None:
+        """Return a socket to the holder, or None if no holder listens."""
         connection = _unix_socket()
-        connection.settimeout(_SECONDS_TO_DIAL)
+        connection.settimeout(_SECONDS_TO_CONNECT)
         try:
             with _short_path(self.socket) as path:
                 connection.connect(path)
-        except (BlockingIOError, TimeoutError):  # its backlog is full
+        except (BlockingIOError, TimeoutError):  # The holder's backlog is full.
             connection.close()
-            raise Failure(self.stopped().during("connect")) from None
+            raise Failure(self.unresponsive().during("connect")) from None
         except OSError:
             connection.close()
             return None
         return connection
 
-    def stopped(self) -> Problem:
+    def unresponsive(self) -> Problem:
         message = f"The process that holds {self} does not answer. It may be stopped."
         return Problem(Cause.CONNECTION_FAILED, message, "Resume it with kill -CONT, or end it.")
 
-    def note(self, record: JsonObject) -> None:
-        """Leave word for `servers` or, once the connection has ended, for the next command."""
+    def write_record(self, record: JsonObject) -> None:
+        """Describe the connection for `servers` or, once it has ended, for the next command."""
         files.replace_file(self._record, json.dumps(record).encode(), private=True)
 
     def noted(self) -> JsonObject:
@@ -110,13 +112,13 @@ class Name:
             return dict(json.loads(self._record.read_bytes()))
         return {}
 
-    def forget(self) -> None:
+    def remove_files(self) -> None:
         for file in (self.socket, self._record):
             file.unlink(missing_ok=True)
 
 
 def known_names() -> list[Name]:
-    """Those that are open, and those that have ended and left something behind."""
+    """Return the connections that are open, and those that have ended and left a file behind."""
     stems = {file.stem for kind in ("socket", "json") for file in _folder().glob(f"*.{kind}")}
     return [Name(stem) for stem in sorted(stems) if _NAME.fullmatch(stem)]
 
@@ -124,8 +126,8 @@ def known_names() -> list[Name]:
 def open_names() -> list[Name]:
     found = []
     for name in known_names():
-        with suppress(Failure):  # a stopped holder is open all the same
-            if not (connection := name.dial()):
+        with suppress(Failure):  # A stopped holder still counts as open.
+            if not (connection := name.connect()):
                 continue
             connection.close()
         found.append(name)

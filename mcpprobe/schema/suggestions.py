@@ -1,4 +1,4 @@
-"""What may follow the start of an argument, for Tab."""
+"""Suggests the keys and values that can complete a half-typed argument, from its schema."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,12 @@ from mcpprobe.text.jsontext import Json, as_text, dump
 
 @dataclass(frozen=True)
 class Suggestion:
-    """Its words are the server's, so whoever shows or inserts them must escape them."""
+    """A word that Tab can insert. It may be the server's text, so it must be escaped for use."""
 
     text: str
     """The whole word, unquoted: `issue.`, `issue.title=` or `issue.priority=high`."""
-    type: str
-    description: str
+    type: str = ""
+    description: str = ""
     required: bool = False
     is_finished: bool = False
     """Whether a space may follow."""
@@ -40,7 +40,7 @@ def suggest(schema: Json, typed: str) -> list[Suggestion]:
         path, rest, members = f"{path}{name}.", deeper, members.within(name)
     if equals:
         found = _values(key, members.schema_of(name), root)
-    # `issue.` has been typed, so it is no news.
+    # An unfinished word that is already typed in full, such as `issue.`, would add nothing.
     return [
         each
         for each in found
@@ -52,7 +52,7 @@ def _keys(path: str, members: Members, root: Json) -> list[Suggestion]:
     found = []
     for name, (own, required) in members.listed.items():
         if not name or "=" in name or name.endswith((":", "@")):
-            continue  # only --args can give it
+            continue  # Such a name can be given only with --args.
         kinds = {kind for leaf in walk.alternatives(own, root) for kind in walk.types(leaf)}
         endings = ["."] * ("object" in kinds) + ["="] * (kinds - {"null"} != {"object"})
         label, description = type_label(own, root), _description(own, root)
@@ -62,7 +62,7 @@ def _keys(path: str, members: Members, root: Json) -> list[Suggestion]:
 
 def _values(key: str, schema: Json, root: Json) -> list[Suggestion]:
     as_json, leaves = key.endswith(":"), walk.alternatives(schema, root)
-    if not as_json:  # a repeated key gives an array item by item
+    if not as_json:  # A repeated key gives an array item by item.
         items = [leaf["items"] for leaf in leaves if "items" in leaf]
         leaves = leaves + [leaf for each in items for leaf in walk.alternatives(each, root)]
     label, description = type_label(schema, root), _description(schema, root)
@@ -75,5 +75,5 @@ def _values(key: str, schema: Json, root: Json) -> list[Suggestion]:
 
 
 def _description(schema: Json, root: Json) -> str:
-    said = (as_text(leaf.get("description")) for leaf in walk.alternatives(schema, root))
-    return next(filter(None, said), "")
+    descriptions = (as_text(leaf.get("description")) for leaf in walk.alternatives(schema, root))
+    return next(filter(None, descriptions), "")

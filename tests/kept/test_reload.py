@@ -165,8 +165,8 @@ def test_which_files_count(tmp_path):
     target = StdioTarget(("node", "dist/main.js"), cwd=str(tmp_path))
 
     def under(path):
-        stamps = SourceTree([str(tmp_path / path)], target, ()).census().stamps
-        return {file.removeprefix(f"{tmp_path}/") for file in stamps}
+        files = SourceTree([str(tmp_path / path)], target, ()).scan().files
+        return {file.removeprefix(f"{tmp_path}/") for file in files}
 
     assert under(".") == set(counted)
     assert under("build") == {"build/a.py"}

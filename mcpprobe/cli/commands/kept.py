@@ -7,15 +7,14 @@ import typer
 from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
 from mcpprobe.cli.options import JsonFlag, parse_duration, text_option
+from mcpprobe.kept.names import Name
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import views
-
-ConnectionName = Annotated[str, typer.Argument(metavar="NAME", help="The connection's name.")]
 
 
 async def open(
     context: CommandContext,
-    name: ConnectionName,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The connection's name.")],
     answers: AnswerOptions,
     idle: Annotated[
         str,
@@ -33,19 +32,17 @@ async def open(
       mcpprobe call query 'sql=select 1' -s @db
       mcpprobe open db --reload . -- python server.py
     """
-    from mcpprobe.kept.caller import open_connection
-    from mcpprobe.kept.ipc import Plan
-    from mcpprobe.kept.names import Name
+    from mcpprobe.kept.lifecycle import HolderConfig, open_connection
 
     name, seconds = Name(name).text, parse_duration(idle, "--idle")
-    plan = Plan(
+    config = HolderConfig(
         name, context.target(bundled=False), context.settings, context.answers(answers), seconds
     )
     if reload:
         from mcpprobe.connect.reload.reloading import Reload
 
-        plan.reload = Reload.of(reload, plan.target)
-    handshake = await open_connection(plan, context.reporter)
+        config.reload = Reload.of(reload, config.target)
+    handshake = await open_connection(config, context.reporter)
     context.present(
         handshake.document,
         lambda: [views.handshake.handshake_table(handshake, context.terminal.secrets)],
@@ -66,8 +63,7 @@ async def close(
       mcpprobe close db
       mcpprobe close --all
     """
-    from mcpprobe.kept.caller import close_all, close_connection
-    from mcpprobe.kept.names import Name
+    from mcpprobe.kept.lifecycle import close_all, close_connection
 
     if every == (name is not None):
         raise UsageError("Give either a connection's name or --all.")

@@ -30,11 +30,11 @@ async def shell(
 
     if reload and context.kept_name:
         raise UsageError(f"--reload cannot change {context.kept_name}; give it to mcpprobe open.")
-    mooring = ShellConnection(context, context.answers(answers))
-    async with mooring.hold(reload or []):
-        interpreter = Interpreter(context, mooring)
+    connection = ShellConnection(context, context.answers(answers))
+    async with connection.open(reload or []):
+        interpreter = Interpreter(context, connection)
         is_warned = context.options.strict and context.reporter.warned
         if context.terminal.can_prompt:
-            return await interpreter.converse()
-        status = await interpreter.read_stdin()
+            return await interpreter.run_interactively()
+        status = await interpreter.run_from_stdin()
     return ExitStatus.FAILED if is_warned else status

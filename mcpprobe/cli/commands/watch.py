@@ -43,55 +43,55 @@ async def watch(
 
     from mcpprobe.client.watching import is_wanted, refusal, subscribed
     from mcpprobe.kept.caller import KeptConnection
-    from mcpprobe.render.backlog import Backlog
+    from mcpprobe.render.output_queue import OutputQueue
 
-    seconds, left = parse_duration(duration, "--for"), count
+    seconds, remaining = parse_duration(duration, "--for"), count
     if count == 0:
         raise UsageError("--count takes 1 or more.")
-    enough, backlog = asyncio.get_running_loop().create_future(), Backlog(context.terminal)
+    finished, output = asyncio.get_running_loop().create_future(), OutputQueue(context.terminal)
 
     def show(notification: JsonObject) -> None:
-        nonlocal left
-        if enough.done():
+        nonlocal remaining
+        if finished.done():
             return
         if refused := refusal(notification, uris or ()):
             context.reporter.warn(refused)
         if notification["method"] == "notifications/cancelled" and client.handshake.modern:
             context.reporter.note("The server ended the subscription.")
-            enough.set_result(None)
+            finished.set_result(None)
         if not is_wanted(notification, uris or (), log_level):
             return
         secrets = context.terminal.secrets
         if context.reporter.json:
-            backlog.add(
+            output.add(
                 context.terminal.stdout.json(secrets.mask_json(notification, is_output=True))
             )
         else:
-            backlog.add(_announcement(notification, secrets))
-        left = left and left - 1
-        if left == 0:
-            enough.set_result(None)
+            output.add(_notification_line(notification, secrets))
+        remaining = remaining and remaining - 1
+        if remaining == 0:
+            finished.set_result(None)
 
     async with context.connect(answers) as client:
         context.reporter.notification_listener = show
         if log_level and client.handshake.modern:
             context.reporter.note("Under 2026-07-28 logs belong to requests, so few may come here.")
-        async with subscribed(client.connection, uris or (), log_level) as lasting:
+        async with subscribed(client.connection, uris or (), log_level) as subscription:
             if isinstance(kept := client.connection, KeptConnection) and kept.welcome.reloads:
                 kept.on_restart = lambda outcome: context.reporter.note(_restart_note(outcome))
-                if not client.handshake.modern:  # a ping would end the watch at a broken edit
-                    lasting.cancel()
-                    lasting = asyncio.create_task(kept.until_ended())
+                if not client.handshake.modern:  # Its pings would end the watch at a broken edit.
+                    subscription.cancel()
+                    subscription = asyncio.create_task(kept.until_ended())
             if context.terminal.stderr.is_terminal:
                 context.reporter.note("Watching. Ctrl-C stops.")
             deadline = time.monotonic() + seconds
-            ends: list[asyncio.Future[Any]] = [backlog.broken, enough, lasting]
+            ends: list[asyncio.Future[Any]] = [output.failure, finished, subscription]
             timeout = None if seconds == math.inf else seconds
             await asyncio.wait(ends, timeout=timeout, return_when="FIRST_COMPLETED")
-            is_enough = not enough.cancel()
-            await backlog.drain(deadline)
-            if lasting.done() and not is_enough:
-                lasting.result()
+            is_finished = not finished.cancel()
+            await output.drain(deadline)
+            if subscription.done() and not is_finished:
+                subscription.result()
 
 
 def _restart_note(outcome: Handshake | Problem) -> str:
@@ -100,7 +100,7 @@ def _restart_note(outcome: Handshake | Problem) -> str:
     return "The server was restarted after an edit."
 
 
-def _announcement(notification: JsonObject, secrets: Secrets) -> str:
+def _notification_line(notification: JsonObject, secrets: Secrets) -> str:
     topic, params = (
         notification["method"].removeprefix("notifications/"),
         notification.get("params"),

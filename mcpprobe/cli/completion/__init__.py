@@ -1,1 +1,1 @@
-"""Tab in the user's own shell."""
+"""Tab completion: the engine, and its adapter for bash, zsh and fish."""

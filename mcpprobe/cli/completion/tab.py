@@ -4,26 +4,50 @@ BEFORE and AFTER are the command line on each side of the cursor. WORD is the en
 bash is going to replace: it divides words at `@`, `=` and `:` too.
 """
 
+import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
-from mcpprobe.cli.completion.offers import Offer, offers
-from mcpprobe.cli.completion.shell_words import TypedLine, for_bash
+from mcpprobe.cli.completion.command_line import suggestions_at_cursor
 from mcpprobe.model.problem import Failure
 from mcpprobe.render import escape
+from mcpprobe.schema.suggestions import Suggestion
 
 _LONGEST_DESCRIPTION = 100
+_CURSOR = "\0"
+"""This is put at the cursor, so that there is a last word even if nothing of it is typed."""
+_UNSAFE_WITHIN = {"'": "'", '"': '"$`\\!'}
+
+
+class TypedLine(NamedTuple):
+    """The words of a line that may stop anywhere, even inside quotes. Nothing is expanded."""
+
+    finished: list[str]
+    last: str
+    open_quote: str
+
+    @classmethod
+    def read(cls, line: str) -> "TypedLine":
+        for quote in ("", "'", '"'):
+            try:
+                *finished, last = shlex.split(line + _CURSOR + quote)
+            except ValueError:
+                continue
+            return cls(finished, last.removesuffix(_CURSOR), quote)
+        return cls([], "", "")
 
 
 def answer_tab(shell: str, before: str, after: str, word: str = "") -> None:
     """A failure offers nothing, since a message would land in the middle of the user's line."""
     line, rest = TypedLine.read(before), TypedLine.read(f"{after} ").finished
     if after[:1].strip():
-        rest = rest[1:]  # the end of the cursor's own word
-    found: list[Offer] = []
+        rest = rest[1:]  # The first is the end of the word that the cursor is in.
+    found: list[Suggestion] = []
     with suppress(Failure):
-        found = offers(line.finished[1:], line.last, rest)
+        found = suggestions_at_cursor(line.finished[1:], line.last, rest)
     if shell == "bash":
         rows = _bash_rows(found, TypedLine.read(before.removesuffix(word)))
     else:
@@ -32,28 +56,35 @@ def answer_tab(shell: str, before: str, after: str, word: str = "") -> None:
     sys.stdout.buffer.flush()
 
 
-def _bash_rows(found: list[Offer], staying: TypedLine) -> Iterator[str]:
+def _bash_rows(found: list[Suggestion], unreplaced: TypedLine) -> Iterator[str]:
     for each in found:
-        if text := for_bash(each.text.removeprefix(staying.last), staying.open_quote):
+        if text := _escape_for_bash(each.text.removeprefix(unreplaced.last), unreplaced.open_quote):
             yield f"{_ending(each)}\t{text}"
 
 
-def _zsh_rows(found: list[Offer]) -> Iterator[str]:
+def _escape_for_bash(text: str, open_quote: str) -> str | None:
+    """Bash inserts a completion as it is. This gives None if it would end the open quote."""
+    if open_quote:
+        return None if set(text) & set(_UNSAFE_WITHIN[open_quote]) else text
+    return re.sub(r"[^\w@%+=:,./\x80-\U0010ffff-]", r"\\\g<0>", text)
+
+
+def _zsh_rows(found: list[Suggestion]) -> Iterator[str]:
     width = max((len(each.text) for each in found), default=0)
     for each in found:
         shown = f"{each.text:{width}}  -- {_summary(each)}" if each.description else each.text
         yield f"{_ending(each)}\t{each.text}\t{shown}"
 
 
-def _fish_rows(found: list[Offer]) -> Iterator[str]:
+def _fish_rows(found: list[Suggestion]) -> Iterator[str]:
     """Fish itself puts no space after `=` or `.`."""
     return (f"{each.text}\t{_summary(each)}" for each in found)
 
 
-def _ending(offer: Offer) -> str:
-    return "space" if offer.is_finished else "nospace"
+def _ending(suggestion: Suggestion) -> str:
+    return "space" if suggestion.is_finished else "nospace"
 
 
-def _summary(offer: Offer) -> str:
-    first_line = offer.description.strip().partition("\n")[0]
+def _summary(suggestion: Suggestion) -> str:
+    first_line = suggestion.description.strip().partition("\n")[0]
     return escape.line(" ".join(first_line.split())[:_LONGEST_DESCRIPTION])

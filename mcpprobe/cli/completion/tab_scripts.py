@@ -1,4 +1,4 @@
-"""The scripts that have a shell ask mcpprobe at each Tab. None evaluates what it is told."""
+"""The scripts that make a shell ask mcpprobe at each Tab. They never evaluate its answer."""
 
 from mcpprobe.model.problem import ExitStatus
 
@@ -64,7 +64,7 @@ SCRIPTS = {"bash": _BASH.lstrip(), "zsh": _ZSH.lstrip(), "fish": _FISH.lstrip()}
 
 
 def set_up(*, install: bool) -> bool:
-    """Install or show the script of the user's shell. False leaves the shell to Typer."""
+    """Install or show the script for the user's shell. Return False if we have none for it."""
     import shellingham  # type: ignore[import-untyped]
     import typer.completion
 

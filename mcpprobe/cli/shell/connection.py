@@ -1,21 +1,21 @@
-"""The shell's hold on its server, fresh, reloading or kept, and the news that comes from it."""
+"""The shell's connection, and what it reports between lines: notifications and restarts."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
 
 from mcpprobe.cli.answering import TerminalAnswerer
 from mcpprobe.cli.context import FIXED_AT_OPEN, CommandContext
-from mcpprobe.cli.shell.catalogue import Catalogue, Onlooker
-from mcpprobe.cli.shell.lending import Lender
+from mcpprobe.cli.shell.catalog import CachedCatalog, QuietClient
 from mcpprobe.client.answers import Answers
 from mcpprobe.client.watching import subscribed
 from mcpprobe.connect.connection import Connection
-from mcpprobe.connect.direct import connect
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.reload.reloading import Reload, ReloadingConnection, reloading
+from mcpprobe.connect.reload.reloading import Reload
+from mcpprobe.connect.shared import SharedConnection
 from mcpprobe.diff.snapshot import take_snapshot
+from mcpprobe.kept.caller import attach
+from mcpprobe.kept.names import Name
 from mcpprobe.model.problem import Failure, Problem
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SUBSCRIPTION, Handshake
 from mcpprobe.render.problems import problem_text
@@ -24,63 +24,58 @@ from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 from mcpprobe.wire.frames import Frame
 
-_NO_NEWS = (ACKNOWLEDGED, "notifications/progress", "notifications/cancelled")
+_NOT_ANNOUNCED = (ACKNOWLEDGED, "notifications/progress", "notifications/cancelled")
 
 
 class ShellConnection(Observer):
-    """As an observer it hears a kept connection between lines, which attach for themselves."""
+    """A connection that the shell opens and shares among its lines, or a kept one.
+
+    Each line attaches to a kept connection by itself. This object observes it in between.
+    """
 
     connection: Connection
-    catalogue: Catalogue
+    catalog: CachedCatalog
 
     def __init__(self, context: CommandContext, answers: Answers) -> None:
         self.answers = answers
-        self.lender: Lender | None = None
-        """A kept connection has none."""
-        self.is_in_line = False
+        self.default_answerer = TerminalAnswerer(answers, context.terminal, may_prompt=True)
+        self.shared: SharedConnection | None = None
+        """This is None for a kept connection, which its holder shares."""
+        self.is_running_line = False
         self._context, self._reporter = context, context.reporter
-        self._interface: JsonObject | None = None
+        self._last_snapshot: JsonObject | None = None
         self._comparing: asyncio.Task[None] | None = None
         self._is_awaiting_restart = False
 
     @asynccontextmanager
-    async def hold(self, watched: list[str]) -> AsyncIterator[None]:
+    async def open(self, reload_paths: list[str]) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             if name := self._context.kept_name:
                 self.connection = await self._attach(name, stack)
             else:
-                self.connection = await self._start(watched, stack)
-            self.catalogue = Catalogue(self.connection)
-            if watched:
+                self.connection = await self._start(reload_paths, stack)
+            self.catalog = CachedCatalog(self.connection)
+            if reload_paths:
                 with suppress(Failure):
-                    self._interface = await self._snapshot()
+                    self._last_snapshot = await self._snapshot()
             if self._context.terminal.can_prompt:
                 self._reporter.notification_listener = self._announce
                 stack.callback(asyncio.create_task(self._listen()).cancel)
             stack.callback(lambda: self._comparing and self._comparing.cancel())
             yield
 
-    async def _start(self, watched: list[str], stack: AsyncExitStack) -> Connection:
-        context, target = self._context, self._context.target(bundled=not watched)
-        lender = self.lender = Lender(
-            TerminalAnswerer(self.answers, context.terminal, may_prompt=True)
+    async def _start(self, reload_paths: list[str], stack: AsyncExitStack) -> Connection:
+        context, target = self._context, self._context.target(bundled=not reload_paths)
+        reload = (
+            Reload.of(reload_paths, target, [context.options.trace_file]) if reload_paths else None
         )
-        settings = replace(context.settings, answerer=lender)
-        if watched:
-            reload = Reload.of(watched, target, [context.options.trace_file])
-            opening = reloading(target, settings, self._reporter, reload, self._restarted)
-            lender.connection = await stack.enter_async_context(opening)
-        else:
-            lender.connection = await stack.enter_async_context(
-                connect(target, settings, self._reporter)
-            )
-        lender.transport.flush_warnings()
-        return lender.connection
+        self.shared = SharedConnection(self.default_answerer, self.default_answerer.action)
+        await stack.enter_async_context(
+            self.shared.open(target, context.settings, self._reporter, reload, self._on_restart)
+        )
+        return self.shared.connection
 
     async def _attach(self, name: str, stack: AsyncExitStack) -> Connection:
-        from mcpprobe.kept.caller import attach
-        from mcpprobe.kept.names import Name
-
         context = self._context
         context.options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
         return await stack.enter_async_context(
@@ -88,31 +83,33 @@ class ShellConnection(Observer):
         )
 
     def on_frame(self, frame: Frame) -> None:
-        if not self.is_in_line:
+        if not self.is_running_line:
             self._reporter.on_frame(frame)
 
     def on_notification(self, notification: JsonObject) -> None:
-        is_only_ours = dig(notification, "params", "_meta", META_SUBSCRIPTION) is not None
-        if is_only_ours or not self.is_in_line:
+        is_for_our_subscription = (
+            dig(notification, "params", "_meta", META_SUBSCRIPTION) is not None
+        )
+        if is_for_our_subscription or not self.is_running_line:
             self._reporter.on_notification(notification)
 
     async def _listen(self) -> None:
-        with suppress(Failure):  # the next line says what is wrong
+        with suppress(Failure):  # The next line that runs reports the failure.
             if not self.connection.handshake.modern:
                 await self.connection.listen()
                 return
-            async with subscribed(self.connection, (), None) as lasting:
-                await lasting
+            async with subscribed(self.connection, (), None) as subscription:
+                await subscription
 
     def _announce(self, notification: JsonObject) -> None:
         method, params = notification["method"], as_object(notification.get("params"))
         topic = method.removeprefix("notifications/")
         if topic.endswith("/list_changed"):
-            self.catalogue.forget()
-        if method in _NO_NEWS or self._reporter.trace:
+            self.catalog.clear()
+        if method in _NOT_ANNOUNCED or self._reporter.trace:
             return
         if topic == "message":
-            if not self._reporter.verbose:  # or it is shown already
+            if not self._reporter.verbose:  # With -v the reporter has shown it already.
                 self._reporter.note(log_line(params))
         elif topic == "resources/updated":
             self._reporter.note(f"updated: {as_text(params.get('uri'))}")
@@ -121,9 +118,9 @@ class ShellConnection(Observer):
         else:
             self._reporter.note(f"{topic}: {words.brief(params)}")
 
-    async def catch_up(self) -> None:
+    async def wait_for_reload(self) -> None:
         """Return once the server runs the code on disk, and what that changed has been shown."""
-        if not isinstance(self.connection, ReloadingConnection):
+        if not (self.shared and self.shared.reloading):
             return
         self._is_awaiting_restart = True
         try:
@@ -133,13 +130,13 @@ class ShellConnection(Observer):
         if self._comparing:
             await asyncio.wait([self._comparing])
 
-    def _restarted(self, outcome: Handshake | Problem) -> None:
-        self.catalogue.forget()
+    def _on_restart(self, outcome: Handshake | Problem) -> None:
+        self.catalog.clear()
         if self._comparing:
             self._comparing.cancel()
         if isinstance(outcome, Handshake):
             self._comparing = asyncio.create_task(self._show_changes())
-        elif not self._is_awaiting_restart:  # or a line is about to fail with it
+        elif not self._is_awaiting_restart:  # A line that waits reports the failure itself.
             self._reporter.note("The server did not start after the edit.")
             self._reporter.remark(problem_text(outcome, self._context.terminal.stderr))
 
@@ -152,7 +149,7 @@ class ShellConnection(Observer):
         except Failure as failure:
             self._reporter.note(f"Restarted the server, but: {failure.problem.message}")
             return
-        before, self._interface = self._interface, after
+        before, self._last_snapshot = self._last_snapshot, after
         self._reporter.note("Restarted the server.")
         if before:
             was, now = (dig(each, "serverInfo", "version") for each in (before, after))
@@ -160,4 +157,4 @@ class ShellConnection(Observer):
             self._reporter.remark(changes_text(changes, (was, now), self._context.terminal.stderr))
 
     async def _snapshot(self) -> JsonObject:
-        return await take_snapshot(Onlooker(self.connection), self._context.terminal.secrets)
+        return await take_snapshot(QuietClient(self.connection), self._context.terminal.secrets)

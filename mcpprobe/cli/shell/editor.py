@@ -1,4 +1,4 @@
-"""The prompt. While it is on the screen, all that is told appears above it."""
+"""The shell's prompt. While it is on the screen, all other output appears above it."""
 
 import asyncio
 import sys
@@ -12,18 +12,18 @@ from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.output import create_output
 
 from mcpprobe.cli.answering import Ask
-from mcpprobe.cli.shell.catalogue import Catalogue
+from mcpprobe.cli.completion.engine import Catalog
+from mcpprobe.cli.shell.completer import TabCompleter
 from mcpprobe.cli.shell.history import PrivateHistory
-from mcpprobe.cli.shell.menu import TabCompleter
 from mcpprobe.render.terminal import Terminal
 
 
 class _CtrlC(Exception):
-    """A KeyboardInterrupt would stop the event loop."""
+    """The prompt raises this for Ctrl-C, since a KeyboardInterrupt would stop the event loop."""
 
 
 class LineEditor:
-    def __init__(self, terminal: Terminal, catalogue: Catalogue) -> None:
+    def __init__(self, terminal: Terminal, catalog: Catalog) -> None:
         self._terminal = terminal
         screen = sys.stderr if terminal.stderr.is_terminal else None
         output = create_output(screen, always_prefer_tty=True)
@@ -31,7 +31,7 @@ class LineEditor:
             output=output,
             interrupt_exception=_CtrlC,
             history=PrivateHistory(terminal),
-            completer=TabCompleter(catalogue, terminal.secrets),
+            completer=TabCompleter(catalog, terminal.secrets),
             complete_while_typing=False,
         )
         self._questions: PromptSession[str] = PromptSession(
@@ -39,10 +39,10 @@ class LineEditor:
         )
         self._keyboard = asyncio.Lock()
         self._line: asyncio.Task[Any] | None = None
-        self._held_back: list[str] = []
+        self._pending_output: list[str] = []
 
-    async def command(self, label: str) -> str | None:
-        """None at the end of input."""
+    async def read_command(self, label: str) -> str | None:
+        """Return None at the end of input."""
         while True:
             try:
                 return await self._read(self._commands, label)
@@ -61,7 +61,7 @@ class LineEditor:
                 app.exit(exception=EOFError)
 
     def asker(self) -> Ask:
-        """For the line of the moment, and no later one."""
+        """Return a function that prompts for the line that runs now, until that line ends."""
         line = self._line
 
         async def ask(prompt: str, is_secret: bool) -> str | None:
@@ -79,7 +79,7 @@ class LineEditor:
     async def _read(self, session: PromptSession[str], prompt: str) -> str | None:
         async with self._keyboard:
             with self._terminal.prompting():
-                self._terminal.divert = self._hold_back
+                self._terminal.divert = self._queue_output
                 try:
                     return await session.prompt_async(
                         prompt, handle_sigint=False, set_exception_handler=False
@@ -88,15 +88,15 @@ class LineEditor:
                     return None
                 finally:
                     self._terminal.divert = None
-                    self._tell_held_back()
+                    self._flush_output()
 
-    def _hold_back(self, text: str) -> None:
-        if not self._held_back:
-            run_in_terminal(self._tell_held_back)
-        self._held_back.append(text)
+    def _queue_output(self, text: str) -> None:
+        if not self._pending_output:
+            run_in_terminal(self._flush_output)
+        self._pending_output.append(text)
 
-    def _tell_held_back(self) -> None:
-        text, self._held_back = "".join(self._held_back), []
+    def _flush_output(self) -> None:
+        text, self._pending_output = "".join(self._pending_output), []
         divert, self._terminal.divert = self._terminal.divert, None
         if text:
             self._terminal.tell(text)

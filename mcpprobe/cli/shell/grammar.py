@@ -23,16 +23,18 @@ OWN_COMMANDS = {
     "help": "Show these commands, or one command's options.",
     "exit": "Leave, as Ctrl-D does.",
 }
-_OF_A_LINE = ("json", "timeout", "verbose", "trace", "strict")
-_OF_THE_CONNECTION = [each.name for each in fields(ServerOptions) if each.name not in _OF_A_LINE]
-_AT_THE_START = "is for the whole connection; give it to mcpprobe shell"
+_LINE_OPTIONS = ("json", "timeout", "verbose", "trace", "strict")
+_CONNECTION_OPTIONS = [
+    each.name for each in fields(ServerOptions) if each.name not in _LINE_OPTIONS
+]
+_BELONGS_TO_CONNECTION = "is for the whole connection; give it to mcpprobe shell"
 _READS_STDIN = re.compile(r"-|--args(-file)?=-|(--answer=)?[^=]+@=-")
 _HAS_ESCAPES = sys.platform != "win32"
 """On Windows a backslash is part of a path."""
 
 
 def split_line(text: str) -> list[str]:
-    """As a POSIX shell would, with nothing expanded. A leading `mcpprobe` is passed over."""
+    """Split a line as a POSIX shell would, expanding nothing. A leading `mcpprobe` is dropped."""
     if text.lstrip().startswith("#"):
         return []
     lexer = shlex.shlex(text, posix=True)
@@ -45,7 +47,7 @@ def split_line(text: str) -> list[str]:
 
 
 def split_unfinished(text: str) -> tuple[list[str], str, int]:
-    """The finished words, the one that is being typed, and how many characters that takes."""
+    """Return the finished words, the word that is being typed, and its length on the screen."""
     escaped = r"\\.|" * _HAS_ESCAPES
     spans = re.finditer(rf"""(?:{escaped}'[^']*'?|"(?:{escaped}[^"])*"?|\S)+""", text)
     start = next((each.start() for each in spans if each.end() == len(text)), len(text))
@@ -59,37 +61,30 @@ def split_unfinished(text: str) -> tuple[list[str], str, int]:
 
 
 @cache
-def _command(name: str) -> Any:
+def line_command(name: str) -> Any:
+    """The Typer command of this name, with the options that a line cannot give hidden."""
     group: Any = typer.main.get_command(build_app([name]))
     command = group.get_command(None, name)
     for parameter in command.params:
-        parameter.hidden |= parameter.name in _OF_THE_CONNECTION
+        parameter.hidden |= parameter.name in _CONNECTION_OPTIONS
     return command
 
 
 def summaries() -> dict[str, str]:
-    return {name: _command(name).help.partition("\n")[0] for name in LINE_COMMANDS} | OWN_COMMANDS
-
-
-def options_of(command: str) -> dict[str, tuple[str, bool]]:
-    """Each option that a line may have, with its help and whether it takes a value."""
     return {
-        name: (each.help or "", not each.is_flag)
-        for each in _command(command).params
-        if each.param_type_name == "option" and not each.hidden
-        for name in each.opts
-    }
+        name: line_command(name).help.partition("\n")[0] for name in LINE_COMMANDS
+    } | OWN_COMMANDS
 
 
 def parse_line(words: list[str], reporter: Reporter) -> ParsedCommand | None:
-    """None if the line asked for help, which has then been printed."""
+    """Return None if the line asked for help, which has then been printed."""
     if "--" in words:
-        raise UsageError(f"A server's command {_AT_THE_START}.")
+        raise UsageError(f"A server's command {_BELONGS_TO_CONNECTION}.")
     if any(map(_READS_STDIN.fullmatch, words)):
         raise UsageError("The shell reads its lines from stdin, so - cannot.", "Name a file.")
     try:
         name, *rest = words
-        parsed = _command(name).main(
+        parsed = line_command(name).main(
             rest,
             name,
             standalone_mode=False,
@@ -100,5 +95,5 @@ def parse_line(words: list[str], reporter: Reporter) -> ParsedCommand | None:
         raise UsageError(error.format_message(), f"See help {words[0]}.") from None
     if not isinstance(parsed, ParsedCommand):
         return None
-    parsed.options.refuse(_OF_THE_CONNECTION, _AT_THE_START)
+    parsed.options.refuse(_CONNECTION_OPTIONS, _BELONGS_TO_CONNECTION)
     return parsed

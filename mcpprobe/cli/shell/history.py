@@ -1,4 +1,4 @@
-"""The lines of earlier shells, in a file that only the user can read."""
+"""Keeps the lines of earlier shells, in a file that only the user can read."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,8 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.secrets.registry import Secrets, is_secret_name
 
-# In `name=value`, `name:=JSON` and JSON's own `"name":`. What follows `name@=` is a file's name.
+# This finds the name in `name=value`, `name:=JSON` and JSON's own `"name":`. It skips `name@=`,
+# which is followed only by a file's name.
 _GIVEN_NAME = re.compile(r"""(?<![\w.-])([\w.-]+)[\]\\"' ]*[:=]""")
 
 
@@ -46,7 +47,7 @@ class PrivateHistory(FileHistory):
     def store_string(self, string: str) -> None:
         if string.startswith(" ") or may_hold_credential(string, self._secrets):
             return
-        with suppress(OSError, UsageError, UnicodeError):  # the shell works without its history
+        with suppress(OSError, UsageError, UnicodeError):  # The shell works without its history.
             files.make_private_folder(self._file.parent)
             self._file.touch(0o600)
             super().store_string(string)

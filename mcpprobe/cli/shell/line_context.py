@@ -1,4 +1,4 @@
-"""The Probe that a command gets in the shell, whose `connect` yields the shell's connection."""
+"""The context of a command that runs in the shell. Its `connect` gives the shell's connection."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,22 +7,33 @@ from dataclasses import dataclass, replace
 from mcpprobe.cli.answering import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.shell.connection import ShellConnection
-from mcpprobe.cli.shell.lending import Lender, LineLoan
-from mcpprobe.cli.shell.missing import AskingClient
+from mcpprobe.cli.shell.missing_arguments import PromptingClient
 from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client
-from mcpprobe.connect.shared import Turn
+from mcpprobe.connect.shared import Caller, CallerConnection, SharedConnection
+from mcpprobe.text.jsontext import JsonObject
+
+
+class _LineCaller(Caller):
+    def __init__(self, answerer: TerminalAnswerer, *, has_answers: bool) -> None:
+        self._answerer, self.has_answers = answerer, has_answers
+
+    async def answer(self, method: str, params: JsonObject) -> JsonObject | None:
+        return await self._answerer.answer(method, params)
+
+    async def answer_in_doubt(self, question: JsonObject) -> JsonObject | None:
+        return await self._answerer.answer_in_doubt(question)
 
 
 @dataclass
-class ShellContext(CommandContext):
+class LineContext(CommandContext):
     shell: CommandContext
-    mooring: ShellConnection
+    shell_connection: ShellConnection
     ask: Ask | None
-    """None without a terminal."""
+    """This reads a reply at the prompt, and is None without a terminal."""
 
     def __post_init__(self) -> None:
-        """What the line leaves open is as the shell has it."""
+        """An option that the line does not give keeps the value that the shell has."""
         options, reporter = self.options, self.reporter
         reporter.verbose |= options.verbose
         reporter.trace |= options.trace
@@ -39,13 +50,13 @@ class ShellContext(CommandContext):
 
     def answers(self, options: AnswerOptions) -> Answers:
         given = super().answers(options)
-        if not options.root:  # the folder that a host offers by default gives way
+        if not options.root:  # The shell's roots go before a host's default folder.
             given.roots = []
-        given.fall_back_on(self.mooring.answers)
+        given.fall_back_on(self.shell_connection.answers)
         return given
 
     def _person(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
-        """Listings too declare what the shell does, so they show the tools that it can call."""
+        """Even a listing declares that it can prompt, so it shows the tools the shell can call."""
         return TerminalAnswerer(given, self.terminal, may_prompt=True, ask=self.ask)
 
     @asynccontextmanager
@@ -56,25 +67,26 @@ class ShellContext(CommandContext):
         bundled: bool = True,
         may_prompt: bool = False,
     ) -> AsyncIterator[Client]:
-        lender, answers = self.mooring.lender, answers or AnswerOptions()
-        async with self._borrow(lender, answers) if lender else super().connect(answers) as client:
-            yield AskingClient(client.connection, self.terminal, self.ask) if self.ask else client
+        shared, answers = self.shell_connection.shared, answers or AnswerOptions()
+        async with self._share(shared, answers) if shared else super().connect(answers) as client:
+            yield (
+                PromptingClient(client.connection, self.terminal, self.ask) if self.ask else client
+            )
 
     @asynccontextmanager
-    async def _borrow(self, lender: Lender, answers: AnswerOptions) -> AsyncIterator[Client]:
-        given, connection = self.answers(answers), lender.connection
-        await self.mooring.catch_up()
-        if not connection.handshake.modern:
-            self._mind_what_was_declared(given, lender.standing, "this shell", "shell")
-        person = self._person(given, may_prompt=True)
-        settings = replace(self.settings, answerer=person)
-        turn = Turn(person, has_answers=answers != AnswerOptions())
-        lender.transport.warned.clear()
+    async def _share(
+        self, shared: SharedConnection, answers: AnswerOptions
+    ) -> AsyncIterator[Client]:
+        given = self.answers(answers)
+        await self.shell_connection.wait_for_reload()
+        if not shared.connection.handshake.modern:
+            defaults = self.shell_connection.default_answerer
+            self._mind_what_was_declared(given, defaults, "this shell", "shell")
+        answerer = self._person(given, may_prompt=True)
+        caller = _LineCaller(answerer, has_answers=answers != AnswerOptions())
+        settings = replace(self.settings, answerer=answerer)
+        shared.repeat_warnings()
         try:
-            yield Client(
-                LineLoan(
-                    connection, settings, self.reporter, connection.handshake, lender.turns, turn
-                )
-            )
+            yield Client(CallerConnection(shared, caller, settings, self.reporter))
         finally:
-            lender.transport.flush_warnings()
+            shared.flush_warnings()

@@ -19,50 +19,50 @@ from mcpprobe.connect.reload.source_tree import SourceTree
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem
 
-_SECONDS_OF_ECHO = 2
+_SECONDS_AFTER_START = 2
 """A change this soon after a start, with no command between, may be the server's doing."""
-_MOST_ECHOES = 2
+_MAX_REPEATS = 2
 
 
 class Edits:
     def __init__(self, tree: SourceTree, warn: Callable[[Problem], None]) -> None:
         self._tree, self._warn = tree, warn
-        self._served = self._latest = tree.census()
+        self._at_start = self._latest = tree.scan()
         self._not_sources: set[str] = set()
-        """What the server or mcpprobe writes."""
+        """The files that the server or mcpprobe writes."""
         self._warned_of: set[str] = set()
         self._restarts: Counter[str] = Counter()
-        """How many each file has caused since the last command."""
+        """How many restarts each file has caused since the last command."""
         self._started_at = 0.0
 
     def pending(self) -> set[str]:
-        """What differs on disk, right now, from what the server was started on."""
-        self._latest = self._tree.census()
-        changed = self._latest.changed_since(self._served) - self._not_sources
+        """Return the files that have changed since the server was started."""
+        self._latest = self._tree.scan()
+        changed = self._latest.changed_since(self._at_start) - self._not_sources
         # The user's shell makes an empty file well before a command can say that it is its output.
-        new = self._data(changed - self._served.stamps.keys())
-        return changed - {file for file in new if not self._latest.stamps[file].size}
+        new = self._data(changed - self._at_start.files.keys())
+        return changed - {file for file in new if not self._latest.files[file].size}
 
     def ignore_outputs(self, inodes: Collection[int]) -> None:
         if inodes:
-            stamps = self._tree.census().stamps
-            self._not_sources |= self._data({f for f in stamps if stamps[f].inode in inodes})
+            files = self._tree.scan().files
+            self._not_sources |= self._data({f for f in files if files[f].inode in inodes})
 
-    def are_pressing(self) -> bool:
+    def should_restart(self) -> bool:
         """Whether to restart unasked. Data that keeps changing waits for the next command."""
         data = self._data(pending := self.pending())
-        echoing = {file for file in data if self._restarts[file] >= _MOST_ECHOES}
-        if time.monotonic() - self._started_at < _SECONDS_OF_ECHO:
-            self._not_sources |= echoing
-            self._pass_over(echoing, "after each start")
-        return bool(pending - echoing)
+        repeating = {file for file in data if self._restarts[file] >= _MAX_REPEATS}
+        if time.monotonic() - self._started_at < _SECONDS_AFTER_START:
+            self._not_sources |= repeating
+            self._ignore_changes(repeating, "after each start")
+        return bool(pending - repeating)
 
-    def command_came(self) -> None:
+    def on_command(self) -> None:
         self._restarts.clear()
 
     async def settle(self, seconds: float) -> None:
-        """With the server stopped: wait for a burst to end, and take the files as they are."""
-        for _ in range(20):  # something else may write for ever
+        """Wait, with the server stopped, until the files stop changing, and note their state."""
+        for _ in range(20):  # Another program may never stop writing.
             self.pending()
             before = self._latest
             await asyncio.sleep(seconds)
@@ -70,24 +70,24 @@ class Edits:
             if not self._latest.changed_since(before) - self._not_sources:
                 break
         self._restarts.update(edited)
-        self._served = self._latest
+        self._at_start = self._latest
         for file in edited:
             _drop_bytecode(Path(file))
 
-    def during_start(self, earlier: list[set[str]]) -> set[str]:
-        """What the server may have read too early, given the same of the starts just before."""
+    def changed_during_start(self, earlier: list[set[str]]) -> set[str]:
+        """Return the files edited during this start. `earlier` has those of previous starts."""
         self._started_at = time.monotonic()
         changed = self._without_new_data(self.pending())
         again = changed.intersection(*earlier) if earlier else set()
         self._not_sources |= self._data(again)
-        its_own = again if len(earlier) >= _MOST_ECHOES else self._data(again)
-        self._pass_over(its_own, "during each start")
+        its_own = again if len(earlier) >= _MAX_REPEATS else self._data(again)
+        self._ignore_changes(its_own, "during each start")
         return changed - its_own
 
-    def call_ended(self) -> None:
-        self._pass_over(self._data(self._without_new_data(self.pending())), "during a call")
+    def on_call_ended(self) -> None:
+        self._ignore_changes(self._data(self._without_new_data(self.pending())), "during a call")
 
-    async def stirrings(self, stop: asyncio.Event) -> AsyncIterator[None]:
+    async def possible_changes(self, stop: asyncio.Event) -> AsyncIterator[None]:
         """Yields when files may have changed. Only folders that count are watched."""
         while not stop.is_set():
             folders = self._latest.folders
@@ -104,7 +104,7 @@ class Edits:
                         yield
                         if self._latest.folders != folders:
                             break
-            except (OSError, RuntimeError):  # a folder is gone, or the system has no watch left
+            except (OSError, RuntimeError):  # A folder is gone, or the system has no watch left.
                 await asyncio.sleep(1)
             yield
 
@@ -113,19 +113,19 @@ class Edits:
 
     def _without_new_data(self, changed: set[str]) -> set[str]:
         """Data that appears while the server is at work is its own from then on."""
-        self._not_sources |= self._data(changed - self._served.stamps.keys())
+        self._not_sources |= self._data(changed - self._at_start.files.keys())
         return changed - self._not_sources
 
-    def _pass_over(self, files: set[str], when: str) -> None:
+    def _ignore_changes(self, files: set[str], when: str) -> None:
         for file in files:
-            self._served.stamps.pop(file, None)
-            if stamp := self._latest.stamps.get(file):
-                self._served.stamps[file] = stamp
-        if news := sorted(files - self._warned_of):
+            self._at_start.files.pop(file, None)
+            if state := self._latest.files.get(file):
+                self._at_start.files[file] = state
+        if unreported := sorted(files - self._warned_of):
             self._warned_of |= files
-            names = ", ".join(map(os.path.basename, news[:5]))
+            names = ", ".join(map(os.path.basename, unreported[:5]))
             message = f"{names} changed {when}, which is taken for the server's own writing."
-            self._warn(explain(Cause.CHANGE_IGNORED, message, files=news))
+            self._warn(explain(Cause.CHANGE_IGNORED, message, files=unreported))
 
 
 def _drop_bytecode(source: Path) -> None:

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 
 def output_inodes() -> list[int]:
-    """Those of a trace file, and of wherever stdout and stderr are redirected."""
+    """Return the inodes of a trace file, and of any file that stdout or stderr goes to."""
     inodes = []
     for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else "12"):
         with suppress(OSError):
             if stat.S_ISREG((found := os.fstat(descriptor)).st_mode):
-                os.write(descriptor, b"")  # fails if it is open only for reading
+                os.write(descriptor, b"")  # This fails if the file is open only for reading.
                 inodes.append(found.st_ino)
     return inodes

@@ -31,9 +31,9 @@ from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 from mcpprobe.wire.conversation import Exchange
 
 _SECONDS_OF_QUIET, _SECONDS_OF_QUIET_IN_DOUBT = 0.05, 0.5
-_SECONDS_BETWEEN_LOOKS = 0.02
+_POLL_SECONDS = 0.02
 _SECONDS_TO_FOLLOW_UP = 2
-_MOST_STARTS = 5
+_MAX_STARTS = 5
 _FOLLOW_UP_PARAMS = {"requestState", "inputResponses", "taskId", "cursor"}
 
 OnRestart = Callable[[Handshake | Problem], None]
@@ -45,7 +45,7 @@ class Reload:
     ignored: tuple[str, ...] = ()
     """Files that mcpprobe itself writes."""
     outputs: tuple[int, ...] = ()
-    """The inodes of those that it has open already."""
+    """The inodes of the files that mcpprobe has open for writing."""
 
     @classmethod
     def of(
@@ -62,9 +62,9 @@ class Reload:
 
 class ReloadingConnection:
     handshake: Handshake
-    """That of the last server that started."""
-    fresh: DirectConnection
-    """The connection of the moment."""
+    """The handshake of the last server that started."""
+    current: DirectConnection
+    """The connection to the server that runs now."""
     ended: Problem | None = None
 
     def __init__(
@@ -84,24 +84,24 @@ class ReloadingConnection:
         self._edits = Edits(SourceTree(reload.paths, target, reload.ignored), observer.warn)
         self.ignore_outputs = self._edits.ignore_outputs
         self.ignore_outputs(reload.outputs)
-        self._broken: Problem | None = None
+        self._start_problem: Problem | None = None
         self._restart: asyncio.Task[None] | None = None
         self._earlier_tool_changes = self._in_flight = 0
         self._follow_ups: dict[str, float] = {}
-        """Until when the next request of a task, or of a call that was asked back, is awaited."""
-        self._standing: dict[tuple[str, str], JsonObject | None] = {}
-        """The requests that a new server must get too."""
-        self._listens: set[asyncio.Task[Exchange]] = set()
+        """For each unfinished task or call, how long a restart waits for its next request."""
+        self._repeated_requests: dict[tuple[str, str], JsonObject | None] = {}
+        """The subscriptions and the log level, which each new server is sent again."""
+        self._listen_requests: set[asyncio.Task[Exchange]] = set()
         self.is_starting = False
-        self.fresh = new_connection(target, settings, observer)
+        self.current = new_connection(target, settings, observer)
 
     @property
     def tool_changes(self) -> int:
-        return self._earlier_tool_changes + self.fresh.tool_changes
+        return self._earlier_tool_changes + self.current.tool_changes
 
     async def refresh(self, timeout: float | None = None) -> None:
         """Return once the server runs what is on disk now. Raises Failure if it does not run."""
-        self._edits.command_came()
+        self._edits.on_command()
         seconds = timeout or self.settings.timeout
         deadline = time.monotonic() + seconds
         while self._restart or self._edits.pending():
@@ -114,7 +114,7 @@ class ReloadingConnection:
             if self._edits.pending() and time.monotonic() > deadline:
                 message = "The files under --reload change faster than the server starts."
                 raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent."))
-        if problem := self._broken or self.fresh.ended:
+        if problem := self._start_problem or self.current.ended:
             raise Failure(problem.during("connect"))
 
     async def listen(self) -> bool:
@@ -131,21 +131,25 @@ class ReloadingConnection:
         if method == "subscriptions/listen":
             return await self._keep_listening(params, timeout, request_id)
         if method == "resources/unsubscribe":
-            self._standing.pop(("resources/subscribe", as_text(dig(params, "uri"))), None)
-        if self.is_starting or self._broken or not _FOLLOW_UP_PARAMS & as_object(params).keys():
+            self._repeated_requests.pop(("resources/subscribe", as_text(dig(params, "uri"))), None)
+        if (
+            self.is_starting
+            or self._start_problem
+            or not _FOLLOW_UP_PARAMS & as_object(params).keys()
+        ):
             await self.refresh(timeout)
         self._follow_ups.pop(as_text(dig(params, "taskId")), None)
         self._in_flight += 1
         try:
-            exchange = await self.fresh.request(
+            exchange = await self.current.request(
                 method, params, timeout=timeout, request_id=request_id
             )
         finally:
             self._in_flight -= 1
             if method in MAY_ASK or method.startswith("tasks/"):
-                self._edits.call_ended()
+                self._edits.on_call_ended()
         if method in ("resources/subscribe", "logging/setLevel"):
-            self._standing[method, as_text(dig(params, "uri"))] = params
+            self._repeated_requests[method, as_text(dig(params, "uri"))] = params
         self._expect_follow_up(exchange.result)
         return exchange
 
@@ -163,29 +167,29 @@ class ReloadingConnection:
         """This request never ends, so no restart waits for it. Each new server gets it."""
         await self.refresh()
         while True:
-            fresh = self.fresh
-            asking = asyncio.create_task(
-                fresh.request(
+            current = self.current
+            request = asyncio.create_task(
+                current.request(
                     "subscriptions/listen", params, timeout=timeout, request_id=request_id
                 )
             )
-            self._listens.add(asking)
+            self._listen_requests.add(request)
             try:
-                await asyncio.wait([asking])
+                await asyncio.wait([request])
             finally:
-                self._listens.discard(asking)
-                asking.cancel()
-                await asyncio.wait([asking])
-            if not asking.cancelled() and not (asking.exception() and fresh.ended):
-                return asking.result()
-            while self.fresh is fresh or self.is_starting or self._broken:
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                self._listen_requests.discard(request)
+                request.cancel()
+                await asyncio.wait([request])
+            if not request.cancelled() and not (request.exception() and current.ended):
+                return request.result()
+            while self.current is current or self.is_starting or self._start_problem:
+                await asyncio.sleep(_POLL_SECONDS)
 
     async def follow_edits(self, stop: asyncio.Event) -> None:
-        async for _ in self._edits.stirrings(stop):
+        async for _ in self._edits.possible_changes(stop):
             while self._restart or self._in_flight:
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            if self._edits.are_pressing():
+                await asyncio.sleep(_POLL_SECONDS)
+            if self._edits.should_restart():
                 self._restart_soon()
 
     def _restart_soon(self) -> "asyncio.Task[None]":
@@ -195,58 +199,58 @@ class ReloadingConnection:
     async def _replace_server(self) -> None:
         try:
             while self._in_flight or time.monotonic() < max(self._follow_ups.values(), default=0):
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            if not self._edits.pending():  # it was the call that wrote
+                await asyncio.sleep(_POLL_SECONDS)
+            if not self._edits.pending():  # The call that just ended made the change.
                 return
             self.is_starting = True
             self._follow_ups.clear()
-            for listen in self._listens:
+            for listen in self._listen_requests:
                 listen.cancel()
-            await asyncio.gather(*self._listens, return_exceptions=True)
-            await self._renew(_SECONDS_OF_QUIET)
-            self._broken = await self.start()
+            await asyncio.gather(*self._listen_requests, return_exceptions=True)
+            await self._reset_connection(_SECONDS_OF_QUIET)
+            self._start_problem = await self.start()
         finally:
             self._restart, self.is_starting = None, False
-        self._on_restart(self._broken or self.handshake)
+        self._on_restart(self._start_problem or self.handshake)
 
-    async def _renew(self, seconds_of_quiet: float) -> None:
-        await self.fresh.close()
+    async def _reset_connection(self, seconds_of_quiet: float) -> None:
+        await self.current.close()
         await self._edits.settle(seconds_of_quiet)
         self._earlier_tool_changes = self.tool_changes + 1
-        self.fresh = new_connection(self._target, self.settings, self.observer)
+        self.current = new_connection(self._target, self.settings, self.observer)
 
     async def start(self) -> Problem | None:
-        """Greet the server, and do it all again if a save came while it started."""
-        overtaken: list[set[str]] = []
+        """Start the server, and start it again if a file was saved in the meantime."""
+        changes_by_start: list[set[str]] = []
         while True:
-            problem = await self._greet()
-            changed = self._edits.during_start(overtaken)
-            overtaken.append(changed)
-            if not changed or len(overtaken) == _MOST_STARTS:
+            problem = await self._handshake()
+            changed = self._edits.changed_during_start(changes_by_start)
+            changes_by_start.append(changed)
+            if not changed or len(changes_by_start) == _MAX_STARTS:
                 return problem
-            await self._renew(_SECONDS_OF_QUIET_IN_DOUBT)
+            await self._reset_connection(_SECONDS_OF_QUIET_IN_DOUBT)
 
-    async def _greet(self) -> Problem | None:
+    async def _handshake(self) -> Problem | None:
         try:
-            await self.fresh.perform_handshake()
+            await self.current.perform_handshake()
         except Failure as failure:
-            problem = await self.fresh.diagnose_failure(failure.problem)
-            await self.fresh.close()
+            problem = await self.current.diagnose_failure(failure.problem)
+            await self.current.close()
             return problem
-        self.handshake = self.fresh.handshake
-        for (method, _), params in list(self._standing.items()):
+        self.handshake = self.current.handshake
+        for (method, _), params in list(self._repeated_requests.items()):
             try:
-                await self.fresh.request(method, params)
+                await self.current.request(method, params)
             except Failure as failure:
                 self.observer.warn(failure.problem)
-        self.fresh.transport.flush_warnings()
+        self.current.transport.flush_warnings()
         return None
 
     async def close(self) -> None:
         if restart := self._restart:
             restart.cancel()
             await asyncio.wait([restart])
-        await self.fresh.close()
+        await self.current.close()
 
 
 @asynccontextmanager
@@ -263,7 +267,7 @@ async def reloading(
         try:
             yield connection
         finally:
-            stop.set()  # a cancellation alone waits seconds for the watcher's thread
+            stop.set()  # Cancelling alone would wait seconds for the watcher's thread.
             following.cancel()
             await asyncio.wait([following])
     finally:

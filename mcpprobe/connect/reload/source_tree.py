@@ -31,7 +31,7 @@ _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Each .gitignore that applies, outermost first, with its folder."""
 
 
-class Stamp(NamedTuple):
+class FileState(NamedTuple):
     modified: int
     changed: int
     size: int
@@ -39,12 +39,12 @@ class Stamp(NamedTuple):
 
 
 @dataclass
-class Census:
-    stamps: dict[str, Stamp] = field(default_factory=dict)
+class TreeState:
+    files: dict[str, FileState] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
 
-    def changed_since(self, earlier: "Census") -> set[str]:
-        return {file for file, _ in self.stamps.items() ^ earlier.stamps.items()}
+    def changed_since(self, earlier: "TreeState") -> set[str]:
+        return {file for file, _ in self.files.items() ^ earlier.files.items()}
 
 
 class SourceTree:
@@ -60,28 +60,28 @@ class SourceTree:
         self._specs: dict[bytes, GitIgnoreSpec] = {}
 
     def is_code(self, file: str) -> bool:
-        """As opposed to data, which the server itself may write."""
+        """Any file that is not code is data, which the server itself may write."""
         return bool(_CODE_FILE.fullmatch(file)) or file in self._programs or file in self._roots
 
-    def census(self) -> Census:
-        census = Census()
+    def scan(self) -> TreeState:
+        state = TreeState()
         for root in self._roots:
             real = os.path.realpath(root)
             if os.path.isdir(real):
-                self._walk(real, self._rules_above(Path(real)), census)
-            else:  # a save by rename shows only in the folder
-                census.folders |= {os.path.dirname(real)}
-                _stamp(root, census)
-        return census
+                self._walk(real, self._rules_above(Path(real)), state)
+            else:  # A file that is saved by renaming shows only as a change in its folder.
+                state.folders |= {os.path.dirname(real)}
+                _add_file(root, state)
+        return state
 
-    def _walk(self, folder: str, rules: _Rules, census: Census) -> None:
+    def _walk(self, folder: str, rules: _Rules, state: TreeState) -> None:
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
         except OSError:
             return
-        if folder in census.folders or (census.folders and "pyvenv.cfg" in entries):
+        if folder in state.folders or (state.folders and "pyvenv.cfg" in entries):
             return
-        census.folders.add(folder)
+        state.folders.add(folder)
         if ".gitignore" in entries:
             rules += self._rules_in(folder)
         for name, entry in entries.items():
@@ -89,19 +89,19 @@ class SourceTree:
             if not os.path.isdir(entry):
                 is_noise = _TOOL_FILE.fullmatch(name) or _is_ignored(path, rules)
                 if path in self._programs or not (is_noise or path in self._ignored):
-                    _stamp(path, census)
+                    _add_file(path, state)
             elif _TOOL_FOLDER.fullmatch(name):
                 continue
             elif not _is_ignored(path + os.sep, rules):
                 if entry.is_symlink():
-                    self._walk(os.path.realpath(path), (), census)
+                    self._walk(os.path.realpath(path), (), state)
                 else:
-                    self._walk(path, rules, census)
+                    self._walk(path, rules, state)
             elif any(program.startswith(path + os.sep) for program in self._programs):
-                self._walk(path, (), census)  # a build folder
+                self._walk(path, (), state)  # The server runs from this build folder.
 
     def _rules_above(self, root: Path) -> _Rules:
-        """Those of the repository around `root`, unless they name `root` itself."""
+        """Return the rules of the repository around `root`, unless they ignore `root` itself."""
         rules: _Rules = ()
         for folder in (root, *root.parents):
             if folder != root:
@@ -118,7 +118,7 @@ class SourceTree:
         if text not in self._specs:
             spec = GitIgnoreSpec([])
             for line in text.decode("utf-8-sig", "replace").splitlines():
-                with suppress(ValueError, re.error):  # git, too, passes over a bad pattern
+                with suppress(ValueError, re.error):  # Git also skips a bad pattern.
                     spec += GitIgnoreSpec.from_lines([line])
             self._specs[text] = spec
         return ((os.path.join(folder, ""), self._specs[text]),)
@@ -131,7 +131,7 @@ def _is_ignored(path: str, rules: _Rules) -> bool:
     return False
 
 
-def _stamp(file: str, census: Census) -> None:
+def _add_file(file: str, state: TreeState) -> None:
     with suppress(OSError):
         stat = os.stat(file)
-        census.stamps[file] = Stamp(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)
+        state.files[file] = FileState(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)

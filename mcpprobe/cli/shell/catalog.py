@@ -1,26 +1,27 @@
-"""What the server offers, asked for on the side: for Tab, and to show what an edit changed."""
+"""Requests that the shell makes by itself: for Tab, and to show what an edit changed."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from mcpprobe.cli.shell.lending import Loan
+from mcpprobe.cli.completion.engine import by_name
 from mcpprobe.client.client import Client
 from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.shared import ConnectionView
 from mcpprobe.model.problem import Failure
 from mcpprobe.model.spec import TOOLS, ListKind
-from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
 
-_MOST_SECONDS = 5
+_LONGEST_TIMEOUT = 5
 
 
-class Onlooker(Client):
-    """Warns of nothing and waits little, since no line asked for what it does."""
+class QuietClient(Client):
+    """A client that gives no warnings and waits only briefly, since the user did not ask for it."""
 
     def __init__(self, connection: Connection) -> None:
-        timeout = min(connection.settings.timeout, _MOST_SECONDS)
+        timeout = min(connection.settings.timeout, _LONGEST_TIMEOUT)
         settings = replace(connection.settings, timeout=timeout, log_level=None)
-        super().__init__(Loan(connection, settings, Observer(), connection.handshake))
+        super().__init__(ConnectionView(connection, settings, Observer()))
 
     async def list_all(self, kind: ListKind, *, in_passing: bool = False) -> JsonObject:
         """A server may die of a request for a list that it does not declare."""
@@ -29,22 +30,23 @@ class Onlooker(Client):
         return await super().list_all(kind, in_passing=in_passing)
 
 
-class Catalogue:
+class CachedCatalog:
+    """The server's lists, cached until they may have changed."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._lists: dict[ListKind, dict[str, JsonObject]] = {}
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._lists = {}
 
     async def items(self, kind: ListKind) -> dict[str, JsonObject]:
-        """By name. There are none if the server will not say."""
-        lists = self._lists  # so that a list which is outdated as it comes is not kept
+        """Return a list's items by name, or none if the server fails to list them."""
+        # If the cache is cleared while we wait, the outdated list goes into the old one.
+        lists = self._lists
         if kind not in lists:
             with suppress(Failure):
-                listed = (await Onlooker(self._connection).list_all(kind))[kind.key]
-                named = ((as_text(dig(each, kind.identity)), each) for each in listed)
-                lists[kind] = {name: each for name, each in named if name}
+                lists[kind] = by_name(kind, await QuietClient(self._connection).list_all(kind))
         return lists.get(kind, {})
 
     async def values(
@@ -56,8 +58,11 @@ class Catalogue:
         params = {"ref": reference, "argument": {"name": name, "value": typed}}
         params |= {"context": {"arguments": others}} if others else {}
         try:
-            exchange = await Onlooker(self._connection).request("completion/complete", params)
+            exchange = await QuietClient(self._connection).request("completion/complete", params)
         except Failure:
             return []
         suggested = as_list(dig(exchange.result, "completion", "values"))
         return [each for each in suggested if isinstance(each, str)]
+
+    def describe(self, item: Json) -> str:
+        return as_text(dig(item, "description")) or as_text(dig(item, "title"))

@@ -16,33 +16,35 @@ from mcpprobe.schema.outline import prompt_schema, type_label
 from mcpprobe.secrets.registry import is_secret_name
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
 
-_DEEPEST = 6
+_MAX_DEPTH = 6
 
 
-class AskingClient(Client):
+class PromptingClient(Client):
     def __init__(self, connection: Connection, terminal: Terminal, ask: Ask) -> None:
         super().__init__(connection)
         self._terminal, self._ask = terminal, ask
 
     async def call(self, name: str, given: Arguments, *, validate: bool = True) -> Call:
         if validate:
-            await self._fill(given, find(await self.tools(), TOOLS, name).get("inputSchema"))
+            await self._ask_for_missing(
+                given, find(await self.tools(), TOOLS, name).get("inputSchema")
+            )
         return await super().call(name, given, validate=validate)
 
     async def prompt(self, name: str, given: Arguments, *, validate: bool = True) -> JsonObject:
         if validate:
             prompt = find(await self.list_all(PROMPTS), PROMPTS, name)
-            await self._fill(given, prompt_schema(prompt))
+            await self._ask_for_missing(given, prompt_schema(prompt))
         return await super().prompt(name, given, validate=validate)
 
-    async def _fill(self, given: Arguments, schema: Json) -> None:
-        """An empty reply ends the questions, and validation then says what is lacking."""
+    async def _ask_for_missing(self, given: Arguments, schema: Json) -> None:
+        """An empty reply ends the questions, and validation then says what is missing."""
         root = walk.document(schema)
-        while lacking := next(_lacking(given.typed(schema), schema, root), None):
-            key, own = lacking
+        while missing := next(_missing_members(given.typed(schema), schema, root), None):
+            key, member_schema = missing
             if key in given.by_key:
                 return
-            self._terminal.note(_about(own, root))
+            self._terminal.note(_describe(member_schema, root))
             reply = await self._ask(escape.line(f"{key}*: "), is_secret_name(key))
             if reply is None:
                 raise asyncio.CancelledError
@@ -52,21 +54,23 @@ class AskingClient(Client):
             given.by_key[key] = [Untyped(reply)]
 
 
-def _lacking(
+def _missing_members(
     value: JsonObject, schema: Json, root: Json, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Json]]:
     """The dotted key and the schema of each required member that is absent."""
-    for name, (own, is_required) in walk.properties(schema, root).items():
+    for name, (member_schema, is_required) in walk.properties(schema, root).items():
         if not (is_required or name in value):
             continue
         member, here = value.get(name, {}), (*path, name)
-        can_descend = isinstance(member, dict) and len(here) < _DEEPEST
-        inner = next(_lacking(member, own, root, here), None) if can_descend else None
+        can_descend = isinstance(member, dict) and len(here) < _MAX_DEPTH
+        inner = (
+            next(_missing_members(member, member_schema, root, here), None) if can_descend else None
+        )
         if inner or name not in value:
-            yield inner or (".".join(here), own)
+            yield inner or (".".join(here), member_schema)
 
 
-def _about(schema: Json, root: Json) -> str:
+def _describe(schema: Json, root: Json) -> str:
     leaves = walk.alternatives(schema, root)
     description = next(filter(None, (as_text(leaf.get("description")) for leaf in leaves)), "")
     choices = ", ".join(dump(each) for leaf in leaves for each in walk.choices(leaf) or ())
