@@ -1,4 +1,4 @@
-"""Trust, approvals and switches, which hosts keep apart from the entries."""
+"""Reads the folder trust, approvals and off switches that hosts store outside the entries."""
 
 import os
 from collections.abc import Callable
@@ -17,8 +17,8 @@ Parse = Callable[[Path], JsonObject]
 class Consent(NamedTuple):
     switched_off: str | None = None
     """How the user turned the entry off."""
-    awaited: str | None = None
-    """What the user has yet to agree to, before the host starts it in this folder."""
+    pending_approval: str | None = None
+    """What the user has yet to agree to before the host starts the entry in this folder."""
 
 
 def consent_to(entry: Entry, parse: Parse) -> Consent:
@@ -35,7 +35,7 @@ def consent_to(entry: Entry, parse: Parse) -> Consent:
     # Where the host was never set up, as in CI, nobody can have agreed to anything.
     folder = user_file.parent
     is_set_up = os.path.exists(user_file if folder == Path.home() else folder)
-    return consent if is_set_up else consent._replace(awaited=None)
+    return consent if is_set_up else consent._replace(pending_approval=None)
 
 
 def _here_and_above() -> list[Path]:
@@ -59,10 +59,10 @@ def _claude_code(entry: Entry, user_file: Path, load: Parse) -> Consent:
         if lists(key):
             return Consent(switched_off=f"it is in {key}")
     if not any(dig(projects, f.as_posix(), "hasTrustDialogAccepted") for f in _here_and_above()):
-        return Consent(awaited="claude-code does not trust this folder yet")
+        return Consent(pending_approval="claude-code does not trust this folder yet")
     approves_all = any(source.get("enableAllProjectMcpServers") for source in sources)
     if is_shared and not (approves_all or lists("enabledMcpjsonServers")):
-        return Consent(awaited="it awaits approval in claude-code")
+        return Consent(pending_approval="it awaits approval in claude-code")
     return Consent()
 
 
@@ -88,15 +88,15 @@ def _gemini(entry: Entry, user_file: Path, load: Parse) -> Consent:
         if (allowed := as_list(dig(layer, "mcp", "allowed"))) and entry.name not in allowed:
             return Consent(switched_off="it is not in mcp.allowed")
     if entry.location.project not in (None, Path.cwd()):
-        return Consent(awaited="gemini reads this file only when started in its folder")
-    return Consent(awaited=None if is_trusted else "gemini does not trust this folder yet")
+        return Consent(pending_approval="gemini reads this file only when started in its folder")
+    return Consent(pending_approval=None if is_trusted else "gemini does not trust this folder yet")
 
 
 def _codex(entry: Entry, user_file: Path, load: Parse) -> Consent:
     projects = load(user_file).get("projects")
     levels: list[Json] = [dig(projects, str(each), "trust_level") for each in project_folders()]
     if entry.location.project and next(filter(None, levels), None) != "trusted":
-        return Consent(awaited="codex does not trust this folder yet")
+        return Consent(pending_approval="codex does not trust this folder yet")
     return Consent()
 
 
@@ -107,9 +107,9 @@ def _copilot(entry: Entry, user_file: Path, load: Parse) -> Consent:
         return Consent()
     trusted = as_list(load(user_file.with_name("config.json")).get("trustedFolders"))
     if not any(str(folder) in trusted for folder in _here_and_above()):
-        return Consent(awaited="copilot does not trust this folder yet")
+        return Consent(pending_approval="copilot does not trust this folder yet")
     if entry.location.file.parent != project and os.path.isfile(project / ".mcp.json"):
-        return Consent(awaited="copilot reads .mcp.json in place of this file")
+        return Consent(pending_approval="copilot reads .mcp.json in place of this file")
     return Consent()
 
 

@@ -28,7 +28,7 @@ _SERVERS_KEY = re.compile(r"(mcp|context)?[ _-]?servers?", re.IGNORECASE)
 _Parse = Callable[[Path], JsonObject]
 
 
-class _Repeats(dict[str, Json]):
+class _ObjectWithRepeatedKeys(dict[str, Json]):
     """An object in which some names stand more than once."""
 
     names: frozenset[str]
@@ -37,7 +37,7 @@ class _Repeats(dict[str, Json]):
 def _make_object(pairs: list[tuple[str, Json]]) -> JsonObject:
     if len(made := dict(pairs)) == len(pairs):
         return made
-    repeats = _Repeats(made)
+    repeats = _ObjectWithRepeatedKeys(made)
     repeats.names = frozenset(
         name for name, n in Counter(name for name, _ in pairs).items() if n > 1
     )
@@ -49,11 +49,11 @@ class ConfigFile:
     location: Location
     entries: list[Entry] = field(default_factory=list)
     problem: Problem | None = None
-    """Why it could not be read."""
+    """Why the file could not be read, if it could not."""
     repeated_keys: frozenset[str] = frozenset()
 
     def refused_syntax(self) -> Iterator[tuple[Reason, str]]:
-        """What mcpprobe read past, but the host will not."""
+        """Yield the syntax in this file that mcpprobe accepts but its host refuses."""
         refuses, data = self.location.host.refuses, self.location.file.read_bytes()
         if "a byte-order mark" in refuses and data.startswith(codecs.BOM_UTF8):
             yield Reason.FILE_ENCODING, "a byte-order mark"
@@ -70,27 +70,35 @@ class ConfigFile:
 
 
 def read_configs(config: str | None, host_name: str | None = None) -> list[ConfigFile]:
-    """The file that `--config` gives, or else all that can be found."""
+    """Read the file that `--config` gives, or else every config file that can be found."""
     parse = cache(_parse)  # several locations may need one large file
     if config is None:
         found = (_read(location, parse) for location in find_files(host_name))
         configs = [each for each in found if each.entries or not each.location.is_stray]
-        return _settled(configs, parse, is_given=False)
+        return _with_host_rules(configs, parse, is_given=False)
     if not os.path.isfile(config):
         raise UsageError(f"--config {config}: there is no such file.")
     location = locate(Path(config)) or Location(ANY_HOST, Path(os.path.abspath(config)))
     host = next((each for each in HOSTS if each.name == host_name), location.host)
-    return _settled([_read(replace(location, host=host), parse)], parse, is_given=True)
+    return _with_host_rules([_read(replace(location, host=host), parse)], parse, is_given=True)
 
 
-def _settled(configs: list[ConfigFile], parse: _Parse, *, is_given: bool) -> list[ConfigFile]:
-    """With each entry as its host sees it, beside the others. A given file counts as approved."""
+def _with_host_rules(
+    configs: list[ConfigFile], parse: _Parse, *, is_given: bool
+) -> list[ConfigFile]:
+    """Apply each host's approvals and precedence to its entries.
+
+    A file that was given with `--config` counts as approved.
+    """
 
     def with_consent(entry: Entry) -> Entry:
-        off, awaited = consent_to(entry, parse)
-        awaited = None if is_given else awaited
+        switched_off, pending_approval = consent_to(entry, parse)
+        pending_approval = None if is_given else pending_approval
         return replace(
-            entry, switched_off=off, awaited=awaited, disabled=entry.disabled or bool(off)
+            entry,
+            switched_off=switched_off,
+            pending_approval=pending_approval,
+            disabled=entry.disabled or bool(switched_off),
         )
 
     groups: dict[tuple[str, Path | None], list[ConfigFile]] = {}
@@ -103,9 +111,9 @@ def _settled(configs: list[ConfigFile], parse: _Parse, *, is_given: bool) -> lis
         loaded = (each for each in needed if _is_loaded(each.location, parse))
         unreadable = [reason for each in loaded for reason in _why_unreadable(each)]
         found = [with_consent(entry) for config in group for entry in config.entries]
-        settled = iter(precedence.settle(found, unreadable))
+        resolved = iter(precedence.apply_precedence(found, unreadable))
         for config in group:
-            config.entries = [next(settled) for _ in config.entries]
+            config.entries = [next(resolved) for _ in config.entries]
     return configs
 
 
@@ -117,7 +125,9 @@ def _why_unreadable(config: ConfigFile) -> list[str]:
 
 def _is_loaded(location: Location, parse: _Parse) -> bool:
     nameless = Entry("", location, None, "", {}, entries.Definition(), None, False, False, {})
-    return not (location.is_stray or (location.project and consent_to(nameless, parse).awaited))
+    return not (
+        location.is_stray or (location.project and consent_to(nameless, parse).pending_approval)
+    )
 
 
 def _read(location: Location, parse: _Parse) -> ConfigFile:
@@ -175,7 +185,7 @@ def _entries(document: JsonObject, location: Location) -> Iterator[Entry]:
                     folder,
                     key,
                     fields,
-                    entries.define(fields, location.host.bare_url),
+                    entries.parse_definition(fields, location.host.bare_url),
                     entries.fault_of(fields),
                     disabled=entries.is_disabled(fields),
                     is_repeated=name in getattr(section, "names", ()),
@@ -208,18 +218,18 @@ def _sections(
 
 
 def host_of(name: str) -> str | None:
-    """The host in `HOST:NAME`."""
+    """Return the host's name from a name of the form `HOST:NAME`."""
     prefix = name.partition(":")[0] if ":" in name else None
     return prefix if any(host.name == prefix for host in HOSTS) else None
 
 
 def named(configs: list[ConfigFile], name: str, *, as_host: bool = True) -> list[Entry]:
-    """The entries of this name, which all define the same server. User-level ones come first.
+    """Return the entries of this name, which must all define the same server.
 
-    With `as_host`, an entry that its host overrides does not count.
+    User-level entries come first. With `as_host`, an entry that its host overrides does not count.
     """
-    everyone = [entry for config in configs for entry in config.entries]
-    matches = [entry for entry in everyone if name in (entry.name, entry.label)]
+    all_entries = [entry for config in configs for entry in config.entries]
+    matches = [entry for entry in all_entries if name in (entry.name, entry.label)]
     matches = [entry for entry in matches if not entry.location.is_stray] or matches
     matches = [entry for entry in matches if not entry.location.is_borrowed] or matches
     if as_host:
@@ -228,7 +238,9 @@ def named(configs: list[ConfigFile], name: str, *, as_host: bool = True) -> list
         if broken := next((config.problem for config in configs if config.problem), None):
             message = f"{broken.message}\nNo other file has a server called {name}."
             raise Failure(replace(broken, message=message if configs[1:] else broken.message))
-        nearest = words.did_you_mean(name, (each for e in everyone for each in (e.name, e.label)))
+        nearest = words.did_you_mean(
+            name, (each for e in all_entries for each in (e.name, e.label))
+        )
         hint = "mcpprobe servers lists the names. A server's command goes after --."
         raise UsageError(f"No server called {name} is configured. {nearest}".strip(), hint)
     if any(entry.definition != matches[0].definition for entry in matches):

@@ -34,36 +34,36 @@ class Entry:
     name: str
     location: Location
     project: Path | None
-    """The folder that it is meant for, if it is meant for one."""
+    """The project folder that the entry is meant for, if it is meant for one."""
     key: str
-    """The key of the file that it stands under."""
+    """The key under which the entry stands in its file, such as `mcpServers`."""
     fields: JsonObject
     """The entry as written."""
     definition: Definition
     fault: str | None
-    """Why it cannot be used, if it cannot."""
+    """Why even mcpprobe cannot use the entry, if it cannot."""
     disabled: bool
     is_repeated: bool
     inputs: Mapping[str, JsonObject]
     switched_off: str | None = None
-    """How the user turned it off, apart from the entry."""
-    awaited: str | None = None
+    """How the user turned the server off in a setting outside the entry."""
+    pending_approval: str | None = None
     """The trust or approval that its host is waiting for."""
     overridden_by: Path | None = None
     refusal: str | None = None
-    """Why its host does not take it, though mcpprobe may."""
-    spoilt_by: str | None = None
-    """The fault for which its host loads no server at all."""
+    """Why its host refuses the entry, which mcpprobe may still be able to use."""
+    blocking_fault: str | None = None
+    """A fault, here or in another entry or file, for which its host loads no server at all."""
 
     @property
-    def is_read(self) -> bool:
-        """Whether it stands where its host looks."""
+    def is_seen_by_host(self) -> bool:
+        """Whether the entry is in a file and under a key that its host reads."""
         return self.key in self.location.host.keys and not self.location.is_stray
 
     @property
     def is_in_force(self) -> bool:
-        """A project's entry counts only once its host has leave to use it."""
-        return not (self.location.project and (self.awaited or self.switched_off))
+        """A project's entry counts only while the user has approved it and not turned it off."""
+        return not (self.location.project and (self.pending_approval or self.switched_off))
 
     @property
     def label(self) -> str:
@@ -93,7 +93,7 @@ def fault_of(fields: JsonObject) -> str | None:
     for name, shape in _SHAPES.items():
         if fields.get(name) is not None and not isinstance(fields[name], shape):
             return f"{name} must be {'an array' if shape is list else 'an object'}"
-    definition = define(fields, None)
+    definition = parse_definition(fields, None)
     if not (definition.url or any(definition.command[:1])):
         return "it has neither a command nor a url"
     texts = [*definition.command, *definition.env, *definition.env.values()]
@@ -101,7 +101,7 @@ def fault_of(fields: JsonObject) -> str | None:
     return "it holds a NUL character" if any("\0" in text for text in texts) else None
 
 
-def define(fields: JsonObject, bare_url: str | None) -> Definition:
+def parse_definition(fields: JsonObject, bare_url: str | None) -> Definition:
     kind = as_text(fields.get("type") or fields.get("transport")).lower()
     kind = kind.replace("-", "").replace("_", "")
     command = fields.get("command")

@@ -14,6 +14,8 @@ from mcpprobe.hosts.profiles import HOSTS, Host
 
 @dataclass(frozen=True)
 class Machine:
+    """The facts about a system that decide where its config files are."""
+
     platform: str = sys.platform
     home: str = field(default_factory=lambda: str(Path.home()))
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -51,7 +53,7 @@ class Location:
     project: Path | None = None
     """The folder of a project-level file. Such a file may have come with a cloned repository."""
     is_stray: bool = False
-    """Its host never looks for servers in it."""
+    """Whether this is a file in which people put servers, but which the host never reads."""
     is_system: bool = False
 
     @property
@@ -67,9 +69,10 @@ def project_folders() -> list[Path]:
 
 
 def find_files(host_name: str | None = None) -> list[Location]:
-    """Each existing file once. In the home folder, a user-level file is not also a project's.
+    """Find the config files that exist, and list each of them once.
 
-    A file that several hosts read goes to the named one, or else to the first.
+    A file that several hosts read goes to the named host, or else to the first. In the home folder,
+    a user-level file is not also a project's.
     """
     found: dict[tuple[int, int], Location] = {}
     for location in _candidates(sorted(HOSTS, key=lambda host: host.name != host_name)):
@@ -86,7 +89,7 @@ def _candidates(hosts: Sequence[Host] = HOSTS) -> Iterator[Location]:
             yield from (Location(host, Path(match)) for match in sorted(matches))
         if (name := Machine().system_file(host)) and os.path.isfile(name):
             file = Path(os.path.abspath(name))
-            yield Location(host, file, is_stray=not _is_roots_alone(file), is_system=True)
+            yield Location(host, file, is_stray=not _only_root_can_change(file), is_system=True)
     folders = project_folders()
     for folder in (Path.cwd(), *Path.cwd().parents):
         for host in (each for each in hosts if folder in folders or each.looks_above_checkout):
@@ -98,8 +101,8 @@ def _candidates(hosts: Sequence[Host] = HOSTS) -> Iterator[Location]:
                 yield Location(host, (project or Path.home()) / name, project, is_stray=True)
 
 
-def _is_roots_alone(file: Path) -> bool:
-    """Whether nobody else can change it, or a folder above it. Windows is not asked."""
+def _only_root_can_change(file: Path) -> bool:
+    """Check the file and each folder above it. On Windows this is taken to be true."""
     statuses = (each.stat() for path in (file, file.resolve()) for each in (path, *path.parents))
     return sys.platform == "win32" or all(
         status.st_uid == 0 and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
@@ -108,7 +111,7 @@ def _is_roots_alone(file: Path) -> bool:
 
 
 def locate(file: Path) -> Location | None:
-    """What a file's path says of its host, wherever it is."""
+    """Tell from a file's path which host it belongs to, even if it is in an unusual place."""
     file = Path(os.path.abspath(file))
     for location in _candidates():
         if location.file == file:
@@ -118,7 +121,11 @@ def locate(file: Path) -> Location | None:
             if file.match(name):
                 return Location(host, file, file.parents[name.count("/")])
         for template in host.user_files:
-            is_telling = PurePath(template).name not in ("mcp.json", "settings.json", "config.json")
-            if file.match("/".join(template.split("/")[-1 if is_telling else -2 :])):
+            is_distinctive = PurePath(template).name not in (
+                "mcp.json",
+                "settings.json",
+                "config.json",
+            )
+            if file.match("/".join(template.split("/")[-1 if is_distinctive else -2 :])):
                 return Location(host, file)
     return None

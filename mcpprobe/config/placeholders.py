@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.config.entries import Entry
-from mcpprobe.hosts.profiles import Unset
+from mcpprobe.hosts.profiles import UnsetVariablePolicy
 from mcpprobe.model.problem import UsageError
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import JsonObject
@@ -27,7 +27,7 @@ FORMS = {
 }
 _ANY = re.compile(r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Za-z_]\w*|^~(?=[/\\])|%[A-Z_]{3,}%")
 _MAYBE_TEXT = re.compile(r"\$\w*[a-z]\w*")
-"""As likely a part of a password or a script as a placeholder, so no fault if it stays."""
+"""Text such as `$abc` may be part of a password or a script, so it may stay unexpanded."""
 
 Ask = Callable[[str, JsonObject], str | None]
 """Gives the value of an input, from its id and declaration, or None if nobody can."""
@@ -35,11 +35,18 @@ Ask = Callable[[str, JsonObject], str | None]
 
 class Expander:
     def __init__(
-        self, entry: Entry, ask: Ask, secrets: Secrets, of_host: Mapping[str, str] | None = None
+        self,
+        entry: Entry,
+        ask: Ask,
+        secrets: Secrets,
+        host_variables: Mapping[str, str] | None = None,
     ) -> None:
-        """Given the host's own variables, one that is not set is put up with as it is there."""
-        self._variables = os.environ if of_host is None else of_host
-        self._when_unset = None if of_host is None else entry.location.host.unset
+        """Without `host_variables`, the shell's are used and each one must be set.
+
+        With them, an unset variable is treated as the entry's host treats it.
+        """
+        self._variables = os.environ if host_variables is None else host_variables
+        self._when_unset = None if host_variables is None else entry.location.host.when_unset
         self.tolerated: list[tuple[str, str]] = []
         """Each placeholder that has no value, and that the host does without."""
         self._entry, self._ask, self.secrets = entry, ask, secrets
@@ -47,7 +54,7 @@ class Expander:
         self.unset: list[tuple[str, str]] = []
         """Each placeholder that has no value, with its field."""
         self.unexpanded: list[tuple[str, str]] = []
-        """Each that this host leaves as it is."""
+        """Each placeholder whose form this host does not know, with its field."""
 
     def __call__(self, text: str, field: str) -> str:
         def expand(candidate: re.Match[str]) -> str:
@@ -58,16 +65,17 @@ class Expander:
                 return candidate[0]
             value = self._value(known.groupdict())
             if value is None and self._when_unset and known.groupdict().get("variable"):
-                return self._do_without(candidate[0], field)
+                return self._tolerate_unset(candidate[0], field)
             if value is None and not _MAYBE_TEXT.fullmatch(candidate[0]):
                 self.unset.append((candidate[0], field))
             return candidate[0] if value is None else value
 
         return _ANY.sub(expand, text)
 
-    def _do_without(self, placeholder: str, field: str) -> str:
-        is_emptied = self._when_unset is Unset.EMPTY or (
-            self._when_unset is Unset.EMPTY_IN_TABLES and field.startswith(("env.", "headers."))
+    def _tolerate_unset(self, placeholder: str, field: str) -> str:
+        is_emptied = self._when_unset is UnsetVariablePolicy.EMPTY or (
+            self._when_unset is UnsetVariablePolicy.EMPTY_IN_TABLES
+            and field.startswith(("env.", "headers."))
         )
         if is_emptied or not _MAYBE_TEXT.fullmatch(placeholder):
             self.tolerated.append((placeholder, field))

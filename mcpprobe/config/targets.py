@@ -1,4 +1,4 @@
-"""From an entry to the server that it describes."""
+"""Turns an entry into the target that mcpprobe connects to."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from mcpprobe import files
 from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
-from mcpprobe.config.environment import own_variables, passed_on
+from mcpprobe.config.host_environment import host_variables, inherited_variables
 from mcpprobe.config.placeholders import Expander
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.profiles import ANY_HOST, host_named
@@ -31,7 +31,7 @@ class Overrides:
     cwd: str | None = None
 
 
-def invalid(entry: Entry, what: str) -> Problem:
+def _invalid_entry(entry: Entry, what: str) -> Problem:
     file = str(entry.location.file)
     return explain(Cause.CONFIG_INVALID, f"{entry.name} in {file}: {what}", PHASE, file=file)
 
@@ -39,19 +39,19 @@ def invalid(entry: Entry, what: str) -> Problem:
 def target_of(entry: Entry, expand: Expander, overrides: Overrides) -> Target:
     """Raises Failure if the entry is broken, or a placeholder has no value."""
     if entry.fault:
-        raise Failure(invalid(entry, f"{entry.fault}."))
+        raise Failure(_invalid_entry(entry, f"{entry.fault}."))
     try:
-        return (_remote if entry.definition.url else _local)(entry, expand, overrides)
+        return (_http_target if entry.definition.url else _stdio_target)(entry, expand, overrides)
     except UsageError as error:
-        raise Failure(invalid(entry, error.problem.message)) from None
+        raise Failure(_invalid_entry(entry, error.problem.message)) from None
 
 
 def as_host_starts(host_name: str, target: Target, secrets: Secrets) -> Target:
-    """The target in that host's environment. What the target sets itself is kept."""
+    """Give the target that host's environment, but keep what the target sets itself."""
     if not isinstance(target, StdioTarget):
         return target
     host = host_named(host_name)
-    inherited = passed_on(host, own_variables(host, Path.cwd()), Path.cwd())
+    inherited = inherited_variables(host, host_variables(host, Path.cwd()), Path.cwd())
     secrets.add_environment(inherited, is_inherited=True)
     return replace(target, env={**inherited, **target.env}, cwd=target.cwd or host.starts_in)
 
@@ -59,8 +59,8 @@ def as_host_starts(host_name: str, target: Target, secrets: Secrets) -> Target:
 def helper_headers(
     entry: Entry, command: str, folder: Path, env: Mapping[str, str]
 ) -> dict[str, str]:
-    """What Claude Code's `headersHelper` prints. If it fails, the host goes on without."""
-    told = {
+    """Run Claude Code's `headersHelper`. If that fails, the host sends no extra headers."""
+    helper_variables = {
         "CLAUDE_CODE_MCP_SERVER_NAME": entry.name,
         "CLAUDE_CODE_MCP_SERVER_URL": entry.definition.url or "",
     }
@@ -69,7 +69,7 @@ def helper_headers(
             command,
             shell=True,
             cwd=folder,
-            env={**env, **told},
+            env={**env, **helper_variables},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             timeout=10,
@@ -80,7 +80,7 @@ def helper_headers(
     return {name.lower(): as_text(value) for name, value in headers.items()}
 
 
-def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
+def _stdio_target(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
     defined, project = entry.definition, entry.project
     places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
     command = tuple(map(expand, defined.command, places))
@@ -89,7 +89,7 @@ def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
     env_file = defined.env_file and expand(defined.env_file, "envFile")
     folder = None if overrides.cwd else defined.cwd and expand(defined.cwd, "cwd")
     _require_values(entry, expand)
-    if "PATH" in env and entry.location.host.name == "vscode":  # it appends
+    if "PATH" in env and entry.location.host.name == "vscode":  # VS Code appends to the PATH
         env["PATH"] = os.pathsep.join([*os.get_exec_path(), env["PATH"]])
     from_file = files.read_env_file(os.path.join(project or "", env_file)) if env_file else {}
     passed = {name: os.environ[name] for name in defined.passed_variables if name in os.environ}
@@ -102,7 +102,7 @@ def _local(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
     return StdioTarget(command, env, cwd)
 
 
-def _remote(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTarget:
+def _http_target(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTarget:
     defined = entry.definition
     url = expand(defined.url or "", "url")
     own = {

@@ -15,7 +15,7 @@ _SWITCHES = (
 class ContainerRun(NamedTuple):
     engine: str
     options: list[tuple[str, str]]
-    """Those before the image's name, each with its value. Later ones go to the server."""
+    """The options before the image's name, with their values. Later ones go to the server."""
 
     def has(self, *names: str) -> bool:
         return any(name in names and value != "false" for name, value in self.options)

@@ -31,7 +31,7 @@ def telling_lines(stderr: list[bytes]) -> list[str]:
 
 
 def _unfolded(lines: list[str]) -> Iterator[str]:
-    """Lines as they were logged. A secret that was folded is whole again, so it can be masked."""
+    """Undo Rich's line wrapping, which also makes a wrapped secret whole, so it is masked."""
     margin = width = 0
     whole = previous = ""
     for line in lines:
@@ -42,11 +42,11 @@ def _unfolded(lines: list[str]) -> Iterator[str]:
             whole = record["margin"].lstrip() + previous
         elif margin and line.startswith(" " * margin):
             row = line[margin:].rstrip()
-            if (joint := _joint(previous, row, width)) is None:
+            if (separator := _separator(previous, row, width)) is None:
                 yield whole
                 whole = row
             else:
-                whole += joint + row
+                whole += separator + row
             previous = row
         else:
             yield whole
@@ -54,7 +54,7 @@ def _unfolded(lines: list[str]) -> Iterator[str]:
     yield whole
 
 
-def _joint(previous: str, row: str, width: int) -> str | None:
+def _separator(previous: str, row: str, width: int) -> str | None:
     """What stood between two rows of a column, or None if it was a line break."""
     if not row or row.startswith(" "):
         return None

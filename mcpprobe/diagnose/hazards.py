@@ -42,7 +42,7 @@ def result_hazards(tool: JsonObject, result: JsonObject) -> list[Problem]:
         *_unknown_members(result),
         *_mislabelled(blocks),
         *_oversized(tool, result, blocks),
-        *_misread(blocks),
+        *_mojibake(blocks),
     ]
 
 
@@ -106,8 +106,8 @@ def _oversized(tool: JsonObject, result: JsonObject, blocks: list[JsonObject]) -
         yield _hazard("The result is larger than some hosts take:", lines, oversized=True)
 
 
-def _misread(blocks: list[JsonObject]) -> Iterator[Problem]:
-    """Text whose every accent and symbol is UTF-8 as Windows' western code page reads it."""
+def _mojibake(blocks: list[JsonObject]) -> Iterator[Problem]:
+    """Report text whose non-ASCII characters are all UTF-8 that was decoded as cp1252."""
     text = "\n".join(as_text(block.get("text")) for block in blocks)
     if text.isascii():
         return

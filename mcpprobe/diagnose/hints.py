@@ -1,13 +1,12 @@
-"""Makes a problem, and picks its hint from the tables in `advice`."""
+"""Makes a problem, and picks its hint from the tables in `hint_tables`."""
 
 from dataclasses import replace
 
-from mcpprobe.diagnose.stderr import is_warning
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text.jsontext import Json, as_text
 
-# How a placeholder reads for a live command, and for a recording.
-_MEANS = {
+# Each of these placeholders in a hint has one wording for a live command and one for a recording.
+_LIVE_AND_RECORDED_WORDING = {
     "timeout": ("--timeout", "the client's timeout"),
     "longer": ("a longer --timeout", "a longer timeout in the client"),
     "or_none": ("; 0 waits for ever", ""),
@@ -22,15 +21,19 @@ _MEANS = {
 def explain(
     kind: Cause | Reason, message: str, phase: str | None = None, /, **evidence: Json
 ) -> Problem:
-    """A problem with its hint. Evidence that is None is left out."""
+    """Make a problem with its hint. Evidence that is None is left out."""
     evidence = {name: value for name, value in evidence.items() if value is not None}
     cause, reason = (kind.cause, kind) if isinstance(kind, Reason) else (kind, None)
     return advised(Problem(cause, message, "", phase, evidence, reason))
 
 
 def advised(problem: Problem, *, in_config: bool = False, is_recorded: bool = False) -> Problem:
-    """`in_config` is for a server that is mended in a host's file, not on this command line."""
-    from mcpprobe.diagnose.advice.in_order import HINTS
+    """Return the problem with the first hint that applies to it.
+
+    Set `in_config` if the user mends the server in a host's file, not on this command line.
+    """
+    from mcpprobe.diagnose.hint_tables import HINTS
+    from mcpprobe.diagnose.stderr import is_warning
 
     evidence = problem.evidence
     written = "\n".join(as_text(evidence.get(name)) for name in ("stdout", "unfinished", "stderr"))
@@ -38,7 +41,7 @@ def advised(problem: Problem, *, in_config: bool = False, is_recorded: bool = Fa
     output = "\n".join(line for line in written.split("\n") if not is_warning(line))
     in_env = 'in the entry\'s "env"' if in_config else "with -e"
     facts = {**evidence, "phase": problem.phase, "output": output, "in_env": in_env}
-    facts |= {name: readings[is_recorded] for name, readings in _MEANS.items()}
+    facts |= {name: readings[is_recorded] for name, readings in _LIVE_AND_RECORDED_WORDING.items()}
     rows = (hint for hint in HINTS if hint.kind in (problem.cause, problem.reason))
-    advice = (hint.advise(facts, in_config=in_config) for hint in rows)
+    advice = (hint.text_for(facts, in_config=in_config) for hint in rows)
     return replace(problem, hint=next(filter(None, advice), problem.hint))

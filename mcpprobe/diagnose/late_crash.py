@@ -1,10 +1,8 @@
-"""Tells a server that crashed after its last reply from one that only dislikes being closed."""
+"""Tells a crash after the last reply from an error that closing the server's stdin caused."""
 
 import re
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.process import describe_exit
-from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.wire.flaws import Exited
@@ -17,13 +15,25 @@ _END_OF_INPUT = (
 )
 
 
-def late_crash(talk: StdioConversation) -> Problem | None:
-    """Closing often overtakes a crash, so after it only the server's last words can tell."""
-    flaw = talk.ended.flaw if talk.ended else None
-    if not isinstance(flaw, Exited) or not flaw.status or talk.was_stopped or not talk.any_reply:
+def late_crash(conversation: StdioConversation) -> Problem | None:
+    """Return a problem if the server crashed after its last reply.
+
+    mcpprobe often closes stdin before the crash is seen. Then only stderr can show that the closing
+    was not the cause.
+    """
+    flaw = conversation.ended.flaw if conversation.ended else None
+    if (
+        not isinstance(flaw, Exited)
+        or not flaw.status
+        or conversation.was_stopped
+        or not conversation.any_reply
+    ):
         return None
+    from mcpprobe.diagnose.process import describe_exit
+    from mcpprobe.diagnose.stderr import last_lines
+
     message = f"It {describe_exit(flaw.status)} after its last reply."
-    if talk.saw_stdin_close:
+    if conversation.saw_stdin_close:
         said = visible(flaw.output.stderr)
         errors = re.sub(r"(?m)^\s+(?!\s*\|).*", "", said)  # a stack may pass through any name
         if not re.search(UNCAUGHT, said) or re.search(_END_OF_INPUT, errors):

@@ -1,4 +1,4 @@
-"""Words for a message that is broken, on any transport."""
+"""Describes a broken message, on any transport."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Why no HTTP response came."""
+"""Explains why no HTTP response came."""
 
 import os
 import socket
@@ -25,7 +25,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _system_words(error: OSError) -> str:
+def _os_error_text(error: OSError) -> str:
     if isinstance(error, ConnectionRefusedError):
         return "Connection refused"
     if sys.platform == "win32":  # where errno is EINVAL for most faults of a network
@@ -34,7 +34,7 @@ def _system_words(error: OSError) -> str:
 
 
 def facts_of(error: BaseException) -> JsonObject:
-    """An exception as a frame can hold it: the step that `failed`, and what the system `said`."""
+    """Turn an exception into JSON for a frame: the step that `failed`, and what was `said`."""
     causes = list(_causes(error))
     waiting = (ssl.SSLWantReadError, ssl.SSLWantWriteError)
     for tls in (e for e in causes if isinstance(e, ssl.SSLError) and not isinstance(e, waiting)):
@@ -47,7 +47,7 @@ def facts_of(error: BaseException) -> JsonObject:
     # anyio words the error of each address that it tries as "Connect call failed (address)".
     attempts = [each for each in causes if isinstance(each, OSError) and each.errno]
     first = attempts[0] if attempts else None
-    said = _system_words(first) if first else str(error)
+    said = _os_error_text(first) if first else str(error)
     return {
         "failed": "listener" if isinstance(first, ConnectionRefusedError) else "connection",
         "said": said.rstrip(".") or "the connection was cut",

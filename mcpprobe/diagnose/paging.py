@@ -50,7 +50,7 @@ class Pages:
         return cursor
 
     def warnings(self) -> Iterator[Problem]:
-        """Of the whole list, once its last page is in."""
+        """Yield the warnings about the whole list. Call this after its last page was added."""
         kind, items = self._kind, self.listing[self._kind.key]
         if self.empty_cursor:
             yield self.empty_cursor
@@ -65,6 +65,7 @@ class Pages:
 
 
 def unserved(kind: ListKind, failure: Problem, *, declared: bool) -> Problem:
+    """Describe a list that is taken to be empty because the request for it failed."""
     if declared:
         message = f"It declares {kind.capability}, but has no method {kind.method}."
     else:

@@ -1,4 +1,4 @@
-"""Why a server's process ended."""
+"""Explains why a server's process ended."""
 
 import os
 import re
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.starting import LAUNCH, bad_interpreter, locate
+from mcpprobe.diagnose.launch_failures import LAUNCH, bad_interpreter, find_executable
+from mcpprobe.diagnose.missing_variables import missing_variable
 from mcpprobe.diagnose.stderr import describe_stderr, is_error, last_lines
-from mcpprobe.diagnose.variables import lacking_variable
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
@@ -19,7 +19,7 @@ from mcpprobe.wire.flaws import ClosedStdout, Exited
 
 _SHELL_CANNOT_FIND, _SHELL_CANNOT_RUN = 127, 126
 _CLASS_VERSION_LESS_JAVA_VERSION = 44
-_USUAL_DEATHS = (
+_COMMON_FATAL_SIGNALS = (
     "SIGABRT", "SIGBUS", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGKILL", "SIGPIPE", "SIGSEGV",
     "SIGTERM", "SIGTRAP",
 )  # fmt: skip
@@ -30,9 +30,12 @@ def _signal_name(number: int) -> str | None:
 
 
 def _relayed_signal(status: int) -> str | None:
-    """Other statuses above 128, such as those of .NET, are more likely a program's own."""
+    """Name the signal that a shell reports as this status, 128 plus its number.
+
+    Other statuses above 128, such as those of .NET, are more likely a program's own.
+    """
     name = _signal_name(status - 128)
-    return name if name in _USUAL_DEATHS else None
+    return name if name in _COMMON_FATAL_SIGNALS else None
 
 
 def describe_exit(status: int) -> str:
@@ -43,15 +46,15 @@ def describe_exit(status: int) -> str:
 
 
 def exited(
-    flaw: Exited, target: StdioTarget, given: Mapping[str, str], *, is_here: bool = True
+    flaw: Exited, target: StdioTarget, server_env: Mapping[str, str], *, is_live: bool = True
 ) -> Problem:
-    """Unless it ran here and now, this disk and this environment are no evidence."""
+    """Describe an exit. This machine's files and variables are evidence only if `is_live`."""
     status, awaited, output = flaw
     stderr = last_lines(output.stderr, first_error=not output.any_reply)
     if not output.any_reply and stderr and status in (_SHELL_CANNOT_FIND, _SHELL_CANNOT_RUN):
-        file = locate(target, given) if is_here else None
-        problem = bad_interpreter(target, file, given) if file else None
-        if problem := problem or _launcher_failed(target, given, status, stderr):
+        file = find_executable(target, server_env) if is_live else None
+        problem = bad_interpreter(target, file, server_env) if file else None
+        if problem := problem or _launcher_failed(target, server_env, status, stderr):
             return problem
     awaited = awaited if output.any_reply else "the handshake"
     message = f"It {describe_exit(status)}"
@@ -65,7 +68,7 @@ def exited(
         message += " It wrote nothing to stdout."
     if stdout:
         message += f"\nIts stdout ends:\n{words.quote(stdout)}"
-    launch = {} if output.any_reply else launch_evidence(target)
+    launch = {} if output.any_reply else _launch_evidence(target)
     return explain(
         Reason.NEVER_SERVED if never_served else Cause.SERVER_EXITED,
         f"{message}\n{describe_stderr(stderr, of_a_request=output.any_reply)}",
@@ -75,11 +78,11 @@ def exited(
         stderr="\n".join(stderr),
         logged_error=has_error or None,
         java_needed=_java_needed(said),
-        **launch | lacking_variable(said, target, given, os.environ if is_here else ()),
+        **launch | missing_variable(said, target, server_env, os.environ if is_live else ()),
     )
 
 
-def launch_evidence(target: StdioTarget) -> JsonObject:
+def _launch_evidence(target: StdioTarget) -> JsonObject:
     """What the command line alone says about a server that never answered."""
     evidence: JsonObject = {"program": Path(target.command[0]).stem}
     if run := container_run(target.command):
@@ -102,9 +105,9 @@ def _java_needed(said: list[str]) -> int | None:
 
 
 def _launcher_failed(
-    target: StdioTarget, given: Mapping[str, str], status: int, stderr: list[str]
+    target: StdioTarget, server_env: Mapping[str, str], status: int, stderr: list[str]
 ) -> Problem | None:
-    """A shell, env or npx that started, but could not start what it was asked to."""
+    """Describe a shell, env or npx that started, but could not start the server."""
     said = "\n".join(stderr)
     if container_run(target.command) or re.search("shared librar|Error relocating", said):
         return None  # The PATH has no part in these.
@@ -114,10 +117,10 @@ def _launcher_failed(
         cause, what = Cause.COMMAND_NOT_FOUND, "find"
     else:
         return None
-    path = given.get("PATH", "")
+    path = server_env.get("PATH", "")
     message = f"{target.command[0]} could not {what} a program, and {describe_exit(status)}:"
     message += f"\n{words.quote(stderr)}"
     if path:
         message += f"\nIts PATH was:\n{words.quote([path])}"
-    launch = launch_evidence(target)
+    launch = _launch_evidence(target)
     return explain(cause, message, LAUNCH, status=status, stderr=said, path=path, **launch)

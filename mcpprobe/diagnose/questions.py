@@ -4,7 +4,6 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import ErrorCode
-from mcpprobe.schema.outline import outline
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
 
@@ -18,6 +17,8 @@ def unanswered(method: str, params: JsonObject, why: str = "") -> Problem:
         what = "It asks you to visit a page"
         lines.append(as_text(params["url"]))
     elif method == ELICITATION:
+        from mcpprobe.schema.outline import outline
+
         what = "It asks"
         fields = outline(params.get("requestedSchema"))
         for each in fields:
@@ -38,7 +39,7 @@ def unanswered(method: str, params: JsonObject, why: str = "") -> Problem:
 
 
 def asked_by_error(error: Problem) -> Problem | None:
-    """Two errors are really questions: a capability is wanted, or a visit to a page."""
+    """Restate an error as a question, if it asks for a capability or for a visit to a page."""
     code, data = error.evidence.get("code"), error.evidence.get("data")
     if code == ErrorCode.URL_ELICITATION_REQUIRED and (
         visits := as_list(dig(data, "elicitations"))

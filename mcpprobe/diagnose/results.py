@@ -1,13 +1,13 @@
-"""Faults in results that are valid JSON-RPC.
+"""Checks results against the protocol, and interprets a refused handshake.
 
 What stops the official clients is an error, and what one of them survives is a warning.
 """
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.messages import error_text
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason
 from mcpprobe.model.spec import (
     DRAFT,
@@ -18,11 +18,13 @@ from mcpprobe.model.spec import (
     ErrorCode,
     ListKind,
 )
-from mcpprobe.schema.validate import TooCostly, Validator
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump, format_path
 from mcpprobe.wire.shapes import Mismatch
 from mcpprobe.wire.types import result_mismatches
+
+if TYPE_CHECKING:
+    from mcpprobe.schema.validate import TooCostly, Validator
 
 _MOST_QUOTED = 8
 _DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
@@ -41,7 +43,7 @@ def mismatches_as_read(method: str, result: JsonObject, revision: str) -> list[M
     return [each for each in found if each.path not in _DEFAULTED]
 
 
-def _era_mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
+def _mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
     found = mismatches_as_read(method, result, revision)
     if revision == MODERN and (sort := result.get("resultType")) not in (None, "complete"):
         return [Mismatch(("resultType",), '"complete"', words.brief(sort)), *found]
@@ -53,28 +55,28 @@ def check_result(method: str, result: JsonObject, revision: str) -> Problem | No
     if kind := LIST_KIND_BY_METHOD.get(method):
         # Items are judged one by one, so that a bad one does not hide the others.
         result = {**result, kind.key: []} if isinstance(result.get(kind.key), list) else result
-    if not (found := _era_mismatches(method, result, revision)):
+    if not (found := _mismatches(method, result, revision)):
         return None
-    grave = [each for each in found if each.kind in ("wrong", "missing")]
+    fatal = [each for each in found if each.kind in ("wrong", "missing")]
     if "structuredContent" in result:  # the TypeScript client then does without content
-        grave = [each for each in grave if (each.path, each.kind) != (("content",), "missing")]
-    first = (grave or found)[0]
+        fatal = [each for each in fatal if (each.path, each.kind) != (("content",), "missing")]
+    first = (fatal or found)[0]
     problem = explain(
         Cause.INVALID_RESULT,
-        f"In the result of {method}:\n{_quote_some([str(each) for each in grave or found])}",
+        f"In the result of {method}:\n{_quote_some([str(each) for each in fatal or found])}",
         method,
         path=format_path(first.path),
         expected=first.expected,
         found=first.found,
     )
-    if grave:
+    if fatal:
         raise Failure(problem)
     return problem
 
 
 def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> Problem | None:
     items = listing[kind.key]
-    found = _era_mismatches(kind.method, {kind.key: items}, revision)
+    found = _mismatches(kind.method, {kind.key: items}, revision)
     if not found:
         return None
     names = {m.path[1]: as_text(dig(items[m.path[1]], kind.identity)) or "unnamed" for m in found}
@@ -89,7 +91,7 @@ def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> P
     )
 
 
-def output_mismatch(output_schema: Validator, result: JsonObject) -> Problem | None:
+def output_mismatch(output_schema: "Validator", result: JsonObject) -> Problem | None:
     if result.get("isError"):
         return None
     if "structuredContent" not in result:
@@ -100,7 +102,7 @@ def output_mismatch(output_schema: Validator, result: JsonObject) -> Problem | N
     return explain(Cause.OUTPUT_SCHEMA_MISMATCH, message, "tools/call") if faults else None
 
 
-def too_costly(what: str, error: TooCostly, method: str) -> Problem:
+def too_costly(what: str, error: "TooCostly", method: str) -> Problem:
     return explain(Cause.SCHEMA_TOO_COSTLY, f"{what} could not be checked: {error}.", method)
 
 
@@ -118,22 +120,25 @@ def offered_revisions(refusal: Problem, asked: str) -> list[str]:
 
 
 def may_be_modern_only(refusal: Problem, asked: str) -> bool:
-    """The spec leaves open which error a server with no `initialize` gives for it."""
+    """Whether the refusal may come from a server that has no `initialize`.
+
+    The spec leaves open which error such a server gives.
+    """
     if offered := offered_revisions(refusal, asked):
         return MODERN in offered
     # A gateway may refuse a request that lacks the newest revision's headers, in its own words.
     is_bare = refusal.cause is Cause.HTTP_STATUS and refusal.evidence.get("status") == 400
-    return is_bare or refusal.evidence.get("code") in _REFUSALS or _speaks_of_version(refusal)
+    return is_bare or refusal.evidence.get("code") in _REFUSALS or _mentions_version(refusal)
 
 
-def _speaks_of_version(refusal: Problem) -> bool:
+def _mentions_version(refusal: Problem) -> bool:
     said = as_text(refusal.evidence.get("message"))
     about_version = re.search(r"protocol.?version|unsupported.*(version|protocol)", said, re.I)
     return refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION or bool(about_version)
 
 
 def may_be_sse(refusal: Problem) -> bool:
-    """The spec's sign of the 2024-11-05 transport: a POST that is refused outside JSON-RPC."""
+    """Whether a POST was refused outside JSON-RPC, the spec's sign of the old SSE transport."""
     is_refused = refusal.evidence.get("status") in (400, 404, 405)
     return (refusal.cause is Cause.HTTP_STATUS and is_refused) or (
         refusal.reason is Reason.SPEAKS_SSE
@@ -141,11 +146,13 @@ def may_be_sse(refusal: Problem) -> bool:
 
 
 def refused_greeting(refusal: Problem, asked: str) -> Problem:
-    """An error for `initialize` or `server/discover`, as a matter of versions if it is one."""
+    """Restate an error in the handshake as a mismatch of versions, if it is one."""
     code, offered = refusal.evidence.get("code"), offered_revisions(refusal, asked)
     other_era = asked == MODERN and (code in _REFUSALS or refusal.evidence.get("status") == 400)
-    if code is None or not (offered or other_era or _speaks_of_version(refusal)):
+    if code is None or not (offered or other_era or _mentions_version(refusal)):
         return refusal
+    from mcpprobe.diagnose.messages import error_text
+
     said = error_text(refusal.evidence)
     return explain(
         Reason.NEWEST_REFUSED if asked == LEGACY[-1] else Cause.UNSUPPORTED_VERSION,

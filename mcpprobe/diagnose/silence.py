@@ -1,4 +1,4 @@
-"""Why a process that still runs has not replied."""
+"""Explains why a process that still runs has not replied."""
 
 import re
 from collections.abc import Iterator
@@ -11,14 +11,17 @@ from mcpprobe.wire.flaws import Output, Ping, SilentProcess, TimeoutFindings
 from mcpprobe.wire.frames import visible
 
 SECONDS_TO_FLUSH = 0.22
-"""Short, because a server that is merely slow may happen to answer within it."""
+"""How long to wait for a buffered reply after stdin is closed.
+
+This is short, because a server that is merely slow may happen to answer within it.
+"""
 _ANNOUNCED = re.compile(
     r"(?:running|listening|serving|started|available)\b.{0,60}?"
     r"(?:(?P<url>https?://[^\s'\"),\x1b]+)"
     r"|(?:\bport:? ?|(?:[\d.]{7,}|localhost|\s):)(?P<port>\d{2,5})\b)",
     re.IGNORECASE,
 )
-_OF_THE_PING: dict[str | None, str] = {
+_PING_SENTENCES: dict[str | None, str] = {
     Ping.ANSWERED: "It still answers a ping.",
     Ping.READ: "A ping was read from its stdin, but not answered.",
     Ping.UNREAD: "It read the request, but not a ping that followed.",
@@ -53,8 +56,8 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
         yield "It is alive: it answered the request, or its cancellation, just afterwards."
     elif found.unread:
         yield f"It does not read its stdin, where at least {words.size(found.unread)} waited."
-    elif found.ping in _OF_THE_PING:
-        yield _OF_THE_PING[found.ping]
+    elif found.ping in _PING_SENTENCES:
+        yield _PING_SENTENCES[found.ping]
     if found.child:
         yield f"Its child process {words.brief(found.child)} has the same stdin."
     if found.non_ascii and found.ping == Ping.ANSWERED:
@@ -64,7 +67,10 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
 
 
 def came_at_close(timeout: Problem) -> Problem:
-    """The reply came as soon as stdin was closed. A buffer is only one reason for that."""
+    """Restate a timeout whose reply came as soon as stdin was closed.
+
+    An unflushed buffer is only one of the possible reasons.
+    """
     evidence = timeout.evidence
     if evidence.get("child") or evidence.get("ping") in (Ping.ANSWERED, Ping.UNREAD):
         return timeout
@@ -82,7 +88,7 @@ def came_at_close(timeout: Problem) -> Problem:
 
 
 def may_want_a_header(timeout: Problem) -> bool:
-    """A server that looks for a Content-Length header reads all, and says nothing."""
+    """Whether the server may await a Content-Length header: it reads all, and says nothing."""
     evidence = timeout.evidence
     is_explained = any(evidence.get(name) for name in ("replied_before", "address", "late"))
     return not is_explained and evidence.get("ping") not in (Ping.ANSWERED, Ping.UNREAD)

@@ -16,8 +16,8 @@ _ERROR = (
     r"|\b(?:failed to|unhandled exception|connection refused|validation errors? for)\b"
     r"|^[\W\d]{0,30}(?:error|cannot|could not|unable to|unknown|invalid|missing)\b)"
 )
-# An option in a help text, or a line of source in a traceback.
-_ONLY_SPEAKS_OF_ERRORS = r"[\s|]+(?:--?\w|(?:raise|throw|except|File)\b)"
+# An option in a help text, or a line of source in a traceback, is not an error.
+_ONLY_MENTIONS_ERRORS = r"[\s|]+(?:--?\w|(?:raise|throw|except|File)\b)"
 _DUMP = r"(?i:usage\b)|(?:node:)?(?:child_process|internal/errors)(?:\.js)?:\d"
 _DETAIL = r"\s|(?i:caused by)"
 
@@ -29,11 +29,11 @@ def is_warning(line: str) -> bool:
 def is_error(line: str) -> bool:
     if not re.search(_ERROR, line):
         return False
-    return not is_warning(line) and not re.match(_ONLY_SPEAKS_OF_ERRORS, line)
+    return not is_warning(line) and not re.match(_ONLY_MENTIONS_ERRORS, line)
 
 
 def last_lines(output: bytes, *, first_error: bool = True) -> list[str]:
-    """The end of the output, below the errors that help text or a dump would push out of it.
+    """Return the last lines, preceded by any errors that help text or a dump pushed out.
 
     Turn `first_error` off for a long log, whose first error may be long past.
     """

@@ -1,9 +1,9 @@
-"""From a flaw to a problem: its words and its hint come last."""
+"""Turns each kind of flaw that a conversation found into a problem for the user."""
 
 from collections.abc import Sequence
 from typing import assert_never, cast
 
-from mcpprobe.diagnose import messages, process, responses, silence, starting
+from mcpprobe.diagnose import http_responses, launch_failures, messages, process, silence
 from mcpprobe.diagnose.hints import advised, explain
 from mcpprobe.model.environment import server_variables
 from mcpprobe.model.problem import Cause, Problem
@@ -16,27 +16,30 @@ from mcpprobe.wire.flaws import Flaw
 
 def to_problem(flaw: Flaw, target: Target, phase: str | None = None) -> Problem:
     """`phase` is the method whose reply was awaited, if one was."""
-    problem = _word(flaw, target, phase or "a request")
+    problem = _describe_flaw(flaw, target, phase or "a request")
     return problem.during(phase) if phase else problem
 
 
 def recorded_problem(
     flaw: Flaw, target: Target, phase: str | None, variables: Sequence[str]
 ) -> Problem:
-    """The same from frames alone. `variables` names those that a host gave the server."""
+    """Describe a flaw in a recording, with no look at this machine's files or environment.
+
+    `variables` names the environment variables that the host gave the server.
+    """
     local = cast(StdioTarget, target)
     if isinstance(flaw, flaws.NotStarted):
-        problem = starting.not_started_elsewhere(flaw, local)
+        problem = launch_failures.not_started_in_recording(flaw, local)
     elif isinstance(flaw, flaws.Exited):
-        given = {name: MASK for name in variables if name != "PATH"}
-        problem = process.exited(flaw, local, given, is_here=False)
+        server_env = {name: MASK for name in variables if name != "PATH"}
+        problem = process.exited(flaw, local, server_env, is_live=False)
     else:
         problem = to_problem(flaw, target, phase)
     problem = problem.during(phase) if phase else problem
     return advised(problem, in_config=bool(variables), is_recorded=True)
 
 
-def _word(flaw: Flaw, target: Target, method: str) -> Problem:
+def _describe_flaw(flaw: Flaw, target: Target, method: str) -> Problem:
     local, remote = cast(StdioTarget, target), cast(HttpTarget, target)  # the flaw says which
     match flaw:
         case flaws.Noise():
@@ -74,7 +77,7 @@ def _word(flaw: Flaw, target: Target, method: str) -> Problem:
             return explain(Cause.TIMEOUT, message, method, seconds=flaw.seconds)
 
         case flaws.NotStarted():
-            return starting.not_started(flaw, local, server_variables(local.env))
+            return launch_failures.not_started(flaw, local, server_variables(local.env))
         case flaws.Exited():
             return process.exited(flaw, local, server_variables(local.env))
         case flaws.ClosedStdout():
@@ -83,23 +86,23 @@ def _word(flaw: Flaw, target: Target, method: str) -> Problem:
             return silence.silent_process(flaw, method)
 
         case flaws.SilentEndpoint():
-            return responses.silent_endpoint(flaw, remote, method)
+            return http_responses.silent_endpoint(flaw, remote, method)
         case flaws.Unreachable():
-            from mcpprobe.diagnose.network import unreachable
+            from mcpprobe.diagnose.network import unreachable  # which loads ssl
 
             return unreachable(flaw)
         case flaws.Refused():
-            return responses.refusal(flaw, remote)
+            return http_responses.refusal(flaw, remote)
         case flaws.SignInLapsed():
-            return responses.sign_in_lapsed(flaw, remote)
+            return http_responses.sign_in_lapsed(flaw, remote)
         case flaws.Redirected():
-            return responses.redirect(flaw)
+            return http_responses.redirect(flaw)
         case flaws.ForeignBody():
-            return responses.foreign_body(flaw.response)
+            return http_responses.foreign_body(flaw.response)
         case flaws.ForeignEvent():
-            return responses.foreign_event(flaw, method)
+            return http_responses.foreign_event(flaw, method)
         case flaws.Endpoint():
-            return responses.endpoint(flaw)
+            return http_responses.endpoint(flaw)
         case flaws.StreamEnded():
-            return responses.stream_ended(flaw, method)
+            return http_responses.stream_ended(flaw, method)
     assert_never(flaw)

@@ -1,4 +1,7 @@
-"""What can be seen to be wrong with an entry before it is started."""
+"""Finds what is wrong with an entry without starting its server.
+
+A fault is an error if the entry cannot work in its host, and a warning if that is only likely.
+"""
 
 import os
 import re
@@ -6,14 +9,13 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from mcpprobe.config.discovery import PHASE, ConfigFile
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Machine
 from mcpprobe.config.placeholders import Expander
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.profiles import Launch
+from mcpprobe.hosts.profiles import StartedFrom
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
@@ -21,7 +23,7 @@ from mcpprobe.text.jsontext import Json, dump
 
 _DESKTOP_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
 _SHELLS = ("sh", "bash", "zsh", "cmd", "powershell", "pwsh", "mcp-remote")
-_LEFT_IN = re.compile(
+_EXAMPLE_VALUE = re.compile(
     r"(?<![a-z])(your|insert|replace|enter)[_ -]?([a-z]+[_ -]){0,4}(api)?"
     r"(key|token|secret|password|id|here|me)\b"
     r"|(?:^|[= ])<[a-z][\w -]+>$|^/(absolute/)?path/to/|^(changeme|x{5,}|todo)$",
@@ -30,53 +32,50 @@ _LEFT_IN = re.compile(
 _SCRIPT = re.compile(r"[\w./\\-]+\.(py|[cm]?js|ts|sh|rb|jar|dll)")
 
 
-class Finding(NamedTuple):
-    problem: Problem
-    is_certain: bool = False
-    """Whether the entry cannot work in its host. What is only likely is a warning."""
+def _error(kind: Cause | Reason, message: str, **evidence: Json) -> Problem:
+    return explain(kind, message, PHASE, **evidence).as_error()
 
 
-def _finding(
-    cause: Cause | Reason, message: str, *, is_certain: bool = False, **evidence: Json
-) -> Finding:
-    return Finding(explain(cause, message, PHASE, **evidence), is_certain)
+def _warning(kind: Cause | Reason, message: str, **evidence: Json) -> Problem:
+    return explain(kind, message, PHASE, **evidence).as_warning()
 
 
-def in_file(config: ConfigFile) -> list[Finding]:
+def check_file(config: ConfigFile) -> list[Problem]:
     host, file = config.location.host.name, config.location.file
     is_certain = config.location.host.source.is_measured
     outcome = "loads no server from it" if is_certain else "is likely to refuse it"
+    make_problem = _error if is_certain else _warning
     found = [
-        _finding(reason, f"{file} has {syntax}, so {host} {outcome}.", is_certain=is_certain)
+        make_problem(reason, f"{file} has {syntax}, so {host} {outcome}.")
         for reason, syntax in config.refused_syntax()
     ]
     return found + [
-        _finding(Reason.REPEATED_KEY, f'{file} has "{key}" twice, and only the last is read.')
+        _warning(Reason.REPEATED_KEY, f'{file} has "{key}" twice, and only the last is read.')
         for key in config.repeated_keys
     ]
 
 
-def as_written(entry: Entry) -> Iterator[Finding]:
+def check_entry(entry: Entry) -> Iterator[Problem]:
     host, defined = entry.location.host, entry.definition
     if entry.location.is_stray:
         files = host.project_files if entry.location.project else Machine().user_files(host)
         message = f"{host.name} never looks for servers in this file."
         if entry.location.is_system:
             message = f"{host.name} skips this file, since not only root can change it."
-        yield _finding(Cause.CONFIG_INVALID, message, is_certain=True, file_read=str(files[0]))
+        yield _error(Cause.CONFIG_INVALID, message, file_read=str(files[0]))
     elif entry.key not in host.keys:
         where = f'under "{entry.key}"' if entry.key else "at the top of the file"
         message = f'It stands {where}, but {host.name} reads "{host.keys[0]}".'
-        yield _finding(Cause.CONFIG_INVALID, message, is_certain=True, key=host.keys[0])
+        yield _error(Cause.CONFIG_INVALID, message, key=host.keys[0])
     if entry.is_repeated:
         message = f"The file has {entry.name} twice, and only the last is read."
-        yield _finding(Reason.REPEATED_KEY, message)
-    yield from _in_its_dialect(entry)
+        yield _warning(Reason.REPEATED_KEY, message)
+    yield from _check_fields(entry)
     written = {"url": defined.url, "cwd": defined.cwd}
     for what in host.refuses:
         if written.get(what):
             message = f"{host.name} is likely to refuse or ignore this entry's {what}."
-            yield _finding(Cause.CONFIG_INVALID, message, field=what)
+            yield _warning(Cause.CONFIG_INVALID, message, field=what)
     texts = {
         **{f"args[{index}]": word for index, word in enumerate(defined.command[1:])},
         **{f"env.{name}": value for name, value in defined.env.items()},
@@ -85,27 +84,27 @@ def as_written(entry: Entry) -> Iterator[Finding]:
         "url": defined.url or "",
     }
     for place, text in texts.items():
-        if found := _LEFT_IN.search(re.sub(r"\$?\{[^}]*\}", "", text)):
+        if found := _EXAMPLE_VALUE.search(re.sub(r"\$?\{[^}]*\}", "", text)):
             message = f"{place} looks like an example that was left in: {found[0].strip('= ')}"
-            yield _finding(Cause.PLACEHOLDER_LEFT, message)
-    yield from _packed(defined.command)
-    yield from _launcher(defined.command)
+            yield _warning(Cause.PLACEHOLDER_LEFT, message)
+    yield from _check_arguments_in_command(defined.command)
+    yield from _check_launcher_options(defined.command)
 
 
-def _in_its_dialect(entry: Entry) -> Iterator[Finding]:
+def _check_fields(entry: Entry) -> Iterator[Problem]:
     host = entry.location.host
-    if entry.spoilt_by:
-        message = f"{host.name} loads no server at all: {entry.spoilt_by}."
-        yield _finding(Reason.NOTHING_LOADED, message, is_certain=True)
+    if entry.blocking_fault:
+        message = f"{host.name} loads no server at all: {entry.blocking_fault}."
+        yield _error(Reason.NOTHING_LOADED, message)
     elif entry.refusal:
         message = f"{host.name} cannot use this entry: {entry.refusal}."
-        yield _finding(Reason.ENTRY_REFUSED, message, is_certain=True)
-    for key, meant in host.dialect.ignored(entry.fields) if host.dialect else ():
+        yield _error(Reason.ENTRY_REFUSED, message)
+    for key, meant in host.dialect.ignored_keys(entry.fields) if host.dialect else ():
         message = f"{host.name} ignores {dump(key)} in this entry."
-        yield _finding(Reason.KEY_IGNORED, message, field=key, meant=meant, host=host.name)
+        yield _warning(Reason.KEY_IGNORED, message, field=key, meant=meant, host=host.name)
 
 
-def _launcher(command: tuple[str, ...]) -> Iterator[Finding]:
+def _check_launcher_options(command: tuple[str, ...]) -> Iterator[Problem]:
     if command[:2] in (("cmd", "/c"), ("cmd.exe", "/c")):
         command = command[2:]
     program, arguments = Path("".join(command[:1])).stem.lower(), command[1:]
@@ -115,18 +114,19 @@ def _launcher(command: tuple[str, ...]) -> Iterator[Finding]:
     subcommand = next((a for a in arguments if a in ("run", "compose", "mcp", "exec")), None)
     if program in ("docker", "podman") and subcommand == "run" and not is_interactive:
         message = f"{program} run has no -i, so the server gets no stdin."
-        yield _finding(Cause.LAUNCHER_OPTION, message, is_certain=True, option="-i", after="run")
+        yield _error(Cause.LAUNCHER_OPTION, message, option="-i", after="run")
     elif program == "npx" and not {"-y", "--yes", "--no-install", "--no"} & set(arguments):
         message = "npx has no -y, so it may stop to ask before it installs the package."
-        yield _finding(Cause.LAUNCHER_OPTION, message, option="-y", after="npx")
+        yield _warning(Cause.LAUNCHER_OPTION, message, option="-y", after="npx")
 
 
-def unexpanded(entry: Entry, expand: Expander) -> Iterator[Finding]:
-    if expand.tolerated and (unset := entry.location.host.unset):
+def check_placeholders(entry: Entry, expand: Expander) -> Iterator[Problem]:
+    """Report the placeholders that `expand` met and could not fill in."""
+    if expand.tolerated and (unset := entry.location.host.when_unset):
         places = words.quote([f"{placeholder} in {at}" for placeholder, at in expand.tolerated])
         message = f"This has no value, so {entry.location.host.name} {unset.value}:\n{places}"
-        yield _finding(Cause.VARIABLE_UNSET, message)
-    # These expand variables in their own arguments.
+        yield _warning(Cause.VARIABLE_UNSET, message)
+    # Shells and mcp-remote expand variables in their own arguments.
     expands_itself = any(
         Path(word).stem.partition("@")[0] in _SHELLS for word in entry.definition.command
     )
@@ -139,21 +139,21 @@ def unexpanded(entry: Entry, expand: Expander) -> Iterator[Finding]:
         host = entry.location.host
         message = f"{host.name} is likely to pass this on as it is:\n{words.quote(lines)}"
         own = next((form.replace("}", "NAME}") for form in host.placeholders), None)
-        yield _finding(Cause.PLACEHOLDER_LEFT, message, form=own)
+        yield _warning(Cause.PLACEHOLDER_LEFT, message, form=own)
 
 
-def surroundings(entry: Entry, target: StdioTarget) -> Iterator[Finding]:
-    """What works from this shell, but may not from the host."""
+def check_shell_dependence(entry: Entry, target: StdioTarget) -> Iterator[Problem]:
+    """Report what works from this shell, but may not work when the host starts it."""
     program, host = target.command[0], entry.location.host
     found = None if os.path.dirname(program) or "PATH" in target.env else shutil.which(program)
-    if found and _is_hidden_from(host.launch, program, found):
+    if found and _is_hidden_from(host.started_from, program, found):
         message = f"{program} is on this shell's PATH, but {host.name} is a desktop app "
         message += "and may not find it."
-        yield _finding(Cause.HOST_ENVIRONMENT, message, absolute=os.path.abspath(found))
+        yield _warning(Cause.HOST_ENVIRONMENT, message, absolute=os.path.abspath(found))
     if host.once_needed_cmd and _is_batch_file(program):
         message = f"{program} is a batch file, which older versions of {host.name} "
         message += "may not start without cmd /c."
-        yield _finding(Reason.BATCH_FILE, message, program=dump(program))
+        yield _warning(Reason.BATCH_FILE, message, program=dump(program))
     if entry.project or os.path.isabs(target.cwd or ""):
         return
     relative = (
@@ -165,7 +165,7 @@ def surroundings(entry: Entry, target: StdioTarget) -> Iterator[Finding]:
             there = next((base / word for base in bases if os.path.exists(base / word)), None)
             message = f"{word} is a relative path, so it depends on the working directory, "
             message += f"which {host.name} may set to anything."
-            yield _finding(
+            yield _warning(
                 Cause.HOST_ENVIRONMENT, message, absolute=there and os.path.abspath(there)
             )
             return
@@ -176,12 +176,12 @@ def _is_batch_file(program: str) -> bool:
     return found is not None and found.lower().endswith((".cmd", ".bat"))
 
 
-def _is_hidden_from(launch: Launch, program: str, found: str) -> bool:
-    if launch is Launch.DESKTOP and sys.platform != "win32":
+def _is_hidden_from(started_from: StartedFrom, program: str, found: str) -> bool:
+    if started_from is StartedFrom.DESKTOP and sys.platform != "win32":
         return shutil.which(program, path=os.pathsep.join(_DESKTOP_PATH)) is None
     # A login shell has the user's PATH, but no environment that was activated by hand.
     activated = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    return launch is not Launch.TERMINAL and found.startswith(tuple(activated))
+    return started_from is not StartedFrom.TERMINAL and found.startswith(tuple(activated))
 
 
 def _is_relative_path(word: str, is_start: bool) -> bool:
@@ -194,11 +194,11 @@ def _is_relative_path(word: str, is_start: bool) -> bool:
     return bool(_SCRIPT.fullmatch(word)) or (has_folder and os.path.exists(word))
 
 
-def _packed(command: tuple[str, ...]) -> Iterator[Finding]:
+def _check_arguments_in_command(command: tuple[str, ...]) -> Iterator[Problem]:
     program = "".join(command[:1])
     first, *rest = program.split() or [""]
     is_program = shutil.which(first) or re.fullmatch(r"[\w.-]+", first)
     if rest and is_program and not os.path.exists(program):
         mended = f'"command": {dump(first)}, "args": {dump([*rest, *command[1:]])}'
         message = "The command has its arguments packed into it, and no program has that name."
-        yield _finding(Cause.COMMAND_NOT_FOUND, message, is_certain=True, unpacked=mended)
+        yield _error(Cause.COMMAND_NOT_FOUND, message, unpacked=mended)

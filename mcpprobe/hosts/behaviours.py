@@ -23,7 +23,7 @@ BEHAVIOURS = {
         "Claude Code",
         {
             "name": "claude-code",
-            "title": "Claude ErrorCode",
+            "title": "Claude Code",
             "version": "2.1.358",
             "description": "Anthropic's agentic coding tool",
             "websiteUrl": "https://claude.com/claude-code",
@@ -70,8 +70,8 @@ BEHAVIOURS = {
 }
 
 
-def _known(version: str, **read_in: str) -> dict[str, Provenance]:
-    """A fact that is not said to be read was measured, with the host's `mcp list`."""
+def _provenance_of_fields(version: str, **read_in: str) -> dict[str, Provenance]:
+    """A field in `read_in` was read in that source. Others were measured with `mcp list`."""
     facts = (fact.name for fact in fields(HostBehaviour) if fact.name != "title")
     return {
         fact: read(version, read_in[fact]) if fact in read_in else measured(version)
@@ -94,13 +94,13 @@ _OF_A_GEMINI_SESSION = (
     *("sse_after", "sse_needs_bare_url"),
 )
 
-MANNER_PROVENANCE = {
-    "claude-code": _known("2.1.358"),
-    "gemini": _known(
+BEHAVIOUR_PROVENANCE = {
+    "claude-code": _provenance_of_fields("2.1.358"),
+    "gemini": _provenance_of_fields(
         "0.72.0",
         seconds_to_be_listed="commands/mcp/list.ts",
         **dict.fromkeys(_OF_A_GEMINI_SESSION, "mcp-client.ts"),
     ),
-    "opencode": _known("1.19.5", seconds_to_connect="its bundled source"),
+    "opencode": _provenance_of_fields("1.19.5", seconds_to_connect="its bundled source"),
 }
-"""For each host, how each field of its Manner is known."""
+"""For each host, how each field of its HostBehaviour is known."""

@@ -25,11 +25,13 @@ AMOUNT = FieldType("a number that is not negative", lambda v: NUMBER.fits(v) and
 COUNT = FieldType("a whole number above 0", lambda v: NUMBER.fits(v) and v > 0 and v % 1 == 0)
 ARRAY = FieldType("an array", lambda v: isinstance(v, list))
 OBJECT = FieldType("an object", lambda v: isinstance(v, dict))
-WORDS = FieldType("an array of strings", lambda v: isinstance(v, list) and _all_text(v))
-TABLE = FieldType("an object of strings", lambda v: isinstance(v, dict) and _all_text(v.values()))
-TABLE_OR_NULL = FieldType(TABLE.described, lambda v: v is None or TABLE.fits(v))
+STRING_ARRAY = FieldType("an array of strings", lambda v: isinstance(v, list) and _all_text(v))
+STRING_MAP = FieldType(
+    "an object of strings", lambda v: isinstance(v, dict) and _all_text(v.values())
+)
+STRING_MAP_OR_NULL = FieldType(STRING_MAP.described, lambda v: v is None or STRING_MAP.fits(v))
 
-# What other hosts call the same thing.
+# Each group holds the names that different hosts give to one field.
 _SYNONYMS = (
     ("env", "environment"),
     ("url", "serverUrl", "httpUrl", "uri"),
@@ -45,6 +47,8 @@ _CHANGE_THE_LAUNCH = ("args", "cwd", "env", "envFile", "disabled", "enabled")
 
 @dataclass(frozen=True)
 class Dialect:
+    """The fields that one host accepts in the entry of a local and of a remote server."""
+
     local: Mapping[str, FieldType]
     remote: Mapping[str, FieldType]
     common: Mapping[str, FieldType] = field(default_factory=dict)
@@ -52,14 +56,14 @@ class Dialect:
     """The values of `type`, with None for none. If there are none, `type` decides nothing."""
     remote_types: tuple[str | None, ...] = ()
     prefers_url: bool = False
-    """Where `type` does not decide, and an entry has both a command and a url."""
+    """Whether the url wins if an entry also has a command, and `type` does not decide."""
     refuses_mixing: bool = False
     """A local entry may have no field of a remote one, nor the other way round."""
-    never: tuple[str, ...] = ()
-    loads_nothing: bool = False
-    """One bad entry makes it load no server. Otherwise only that entry is lost."""
-    excused_by: str | None = None
-    """A flag with which a bad entry harms no other."""
+    forbidden_fields: tuple[str, ...] = ()
+    bad_entry_blocks_all: bool = False
+    """Whether one bad entry makes the host load no server. Otherwise only that entry is lost."""
+    isolating_flag: str | None = None
+    """If a bad entry has this field as a boolean, the host still loads the other entries."""
 
     def _is_remote(self, fields: JsonObject) -> bool:
         kind = fields.get("type")
@@ -68,37 +72,37 @@ class Dialect:
         has_url = any(name in fields for name in ("url", "httpUrl") if name in self.remote)
         return has_url and (self.prefers_url or "command" not in fields)
 
-    def _known(self, fields: JsonObject) -> dict[str, FieldType]:
+    def _known_fields(self, fields: JsonObject) -> dict[str, FieldType]:
         return {**self.common, **(self.remote if self._is_remote(fields) else self.local)}
 
-    def reading(self, fields: JsonObject) -> JsonObject:
-        """The entry without what this host ignores."""
-        known = self._known(fields)
+    def fields_read(self, fields: JsonObject) -> JsonObject:
+        """Return the entry without the fields that this host ignores."""
+        known = self._known_fields(fields)
         return {name: value for name, value in fields.items() if name in known}
 
-    def objection(self, fields: JsonObject) -> str | None:
-        """Why the host does not take the entry, if it does not."""
+    def refusal_of(self, fields: JsonObject) -> str | None:
+        """Say why the host refuses the entry, or return None if it accepts it."""
         kind, is_remote = fields.get("type"), self._is_remote(fields)
         if (types := self.local_types + self.remote_types) and kind not in types:
             choices = ", ".join(dict.fromkeys(dump(each) for each in types if each))
             return f'"type" is {"missing" if kind is None else dump(kind)}; it takes {choices}'
         needed = ("url", "httpUrl") if is_remote else ("command",)
-        if not self.reading(fields).keys() & needed:
+        if not self.fields_read(fields).keys() & needed:
             if "url" in fields and kind is None:
                 return f'it has a "url" but no "type", such as "{self.remote_types[0]}"'
             return f'"{needed[0]}" is missing'
-        known = self._known(fields)
+        known = self._known_fields(fields)
         for name, value in fields.items():
             is_foreign = name not in known and name in {**self.local, **self.remote}
-            if name in self.never or (is_foreign and self.refuses_mixing):
+            if name in self.forbidden_fields or (is_foreign and self.refuses_mixing):
                 return f'"{name}" is not allowed beside "{needed[0]}"'
             if name in known and not known[name].fits(value):
                 return f'"{name}" must be {known[name].described}'
         return None
 
-    def ignored(self, fields: JsonObject) -> Iterator[tuple[str, str | None]]:
-        """Each key that was likely meant to do something, with the key that would do it."""
-        known = self._known(fields)
+    def ignored_keys(self, fields: JsonObject) -> Iterator[tuple[str, str | None]]:
+        """Yield each ignored key that was likely meant to act, with the key that would."""
+        known = self._known_fields(fields)
         absent = {name.lower(): name for name in known if name not in fields}
         for name in (name for name in fields if name not in known):
             if (name, fields[name]) in (("disabled", False), ("enabled", True)):
@@ -111,49 +115,59 @@ class Dialect:
 
 
 CLAUDE_CODE = Dialect(
-    {"command": TEXT, "args": WORDS, "env": TABLE},
-    {"url": TEXT, "headers": TABLE, "headersHelper": TEXT, "oauth": OBJECT},
+    {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP},
+    {"url": TEXT, "headers": STRING_MAP, "headersHelper": TEXT, "oauth": OBJECT},
     {"type": TEXT, "timeout": COUNT},
     local_types=(None, "stdio"),
     remote_types=("http", "streamable-http", "sse", "ws"),
 )
-# It complains of any departure from its schema, and then tries the entry all the same.
+# Gemini complains of any departure from its schema, and then tries the entry all the same.
 GEMINI = Dialect(
-    {"command": TEXT, "args": ANYTHING, "env": TABLE_OR_NULL, "cwd": ANYTHING},
-    {"url": TEXT, "httpUrl": TEXT, "headers": TABLE_OR_NULL},
+    {"command": TEXT, "args": ANYTHING, "env": STRING_MAP_OR_NULL, "cwd": ANYTHING},
+    {"url": TEXT, "httpUrl": TEXT, "headers": STRING_MAP_OR_NULL},
     {"type": ANYTHING, "timeout": ANYTHING},
     prefers_url=True,
 )
 OPENCODE = Dialect(
-    {"command": WORDS, "environment": TABLE, "cwd": TEXT},
-    {"url": TEXT, "headers": TABLE},
+    {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},
+    {"url": TEXT, "headers": STRING_MAP},
     {"type": TEXT, "enabled": FLAG, "disabled": FLAG, "timeout": COUNT},
     local_types=("local",),
     remote_types=("remote",),
-    loads_nothing=True,
-    excused_by="enabled",
+    bad_entry_blocks_all=True,
+    isolating_flag="enabled",
 )
 CODEX = Dialect(
-    {"command": TEXT, "args": WORDS, "env": TABLE, "env_vars": ARRAY, "cwd": TEXT},
-    {"url": TEXT, "bearer_token_env_var": TEXT, "http_headers": TABLE, "env_http_headers": TABLE},
-    {"enabled": FLAG, "required": FLAG, "enabled_tools": WORDS, "disabled_tools": WORDS}
+    {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "env_vars": ARRAY, "cwd": TEXT},
+    {
+        "url": TEXT,
+        "bearer_token_env_var": TEXT,
+        "http_headers": STRING_MAP,
+        "env_http_headers": STRING_MAP,
+    },
+    {
+        "enabled": FLAG,
+        "required": FLAG,
+        "enabled_tools": STRING_ARRAY,
+        "disabled_tools": STRING_ARRAY,
+    }
     | dict.fromkeys(("startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"), AMOUNT),
     refuses_mixing=True,
-    never=("bearer_token",),
-    loads_nothing=True,
+    forbidden_fields=("bearer_token",),
+    bad_entry_blocks_all=True,
 )
 COPILOT = Dialect(
-    {"command": TEXT, "args": WORDS, "env": TABLE, "cwd": TEXT},
-    {"url": TEXT, "headers": TABLE},
+    {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "cwd": TEXT},
+    {"url": TEXT, "headers": STRING_MAP},
     {"type": TEXT, "timeout": NUMBER},
     local_types=(None, "local", "stdio"),
     remote_types=(None, "http", "streamable-http", "sse"),
 )
 CLINE = Dialect(
-    {"command": TEXT, "args": WORDS, "env": TABLE, "cwd": TEXT},
-    {"url": TEXT, "headers": TABLE},
+    {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "cwd": TEXT},
+    {"url": TEXT, "headers": STRING_MAP},
     {"type": TEXT, "transport": ANYTHING, "disabled": FLAG, "timeout": NUMBER},
     local_types=(None, "stdio"),
     remote_types=(None, "sse", "streamableHttp"),
-    loads_nothing=True,
+    bad_entry_blocks_all=True,
 )

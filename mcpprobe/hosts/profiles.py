@@ -17,7 +17,7 @@ from mcpprobe.model.provenance import Provenance, measured, read
 from mcpprobe.text import words
 
 
-class Environment(Enum):
+class InheritedEnvironment(Enum):
     """What a host passes to a server besides the entry's own variables."""
 
     SHORT_LIST = auto()
@@ -26,7 +26,7 @@ class Environment(Enum):
     ALL_BUT_SECRETS = auto()
 
 
-class Launch(Enum):
+class StartedFrom(Enum):
     """How the host itself gets started, which decides its PATH."""
 
     TERMINAL = auto()
@@ -41,7 +41,7 @@ class Layering(Enum):
     MERGE = auto()
 
 
-class Unset(Enum):
+class UnsetVariablePolicy(Enum):
     """What a host makes of a placeholder whose variable is not set."""
 
     KEPT = "passes the text on as it is"
@@ -50,20 +50,20 @@ class Unset(Enum):
 
 
 @dataclass(frozen=True)
-class Patience:
+class StartupTimeout:
     """How long a host waits for a server to start."""
 
     seconds: float
     source: Provenance
     fields: tuple[tuple[str, float], ...] = ()
-    """The fields of an entry that change it, each with its unit in seconds."""
+    """The fields of an entry that change the timeout, each with its unit in seconds."""
     variable: str | None = None
-    """One that changes it, in milliseconds."""
+    """The environment variable that changes the timeout, in milliseconds."""
 
 
 @dataclass(frozen=True)
 class SystemFile:
-    """An administrator's file. It overrides all others, and counts only if it is root's alone."""
+    """An administrator's file, which overrides all others if only root can change it."""
 
     variable: str
     linux: str
@@ -78,17 +78,21 @@ _DOCS = read("December 2026", "its docs, its source or users' reports")
 class Host:
     name: str
     user_files: tuple[str, ...]
-    """`{home}`, `{apps}` (the system's folder for app settings), `{xdg}`, `{local}` (Windows
-    only), or `{VARIABLE|default}`. `*` is a wildcard."""
+    """Templates of the paths of the user-level files, in which `*` is a wildcard.
+
+    Each starts with `{home}`, `{apps}` (the system's folder for app settings), `{xdg}`, `{local}`
+    (Windows only), or `{VARIABLE|default}`.
+    """
     project_files: tuple[str, ...] = ()
     keys: tuple[str, ...] = ("mcpServers",)
-    """Where the servers are; dots lead into objects."""
+    """The keys under which a file holds its servers. A dot leads into a nested object."""
     placeholders: tuple[str, ...] = ()
     """Names of the forms in `placeholders.FORMS`."""
-    launch: Launch = Launch.TERMINAL
-    environment: Environment = Environment.SHORT_LIST
+    started_from: StartedFrom = StartedFrom.TERMINAL
+    environment: InheritedEnvironment = InheritedEnvironment.SHORT_LIST
     refuses: tuple[str, ...] = ()
-    """Any of `comments`, `trailing commas`, `a byte-order mark`, `url` and `cwd`."""
+    """What the host does not accept: `comments`, `trailing commas`, `a byte-order mark`, `url`
+    or `cwd`."""
     bare_url: str | None = None
     """The transport of a `url` with no `type`. None is whichever works."""
     source: Provenance = _DOCS
@@ -108,14 +112,14 @@ class Host:
     takes_bare_servers: bool = False
     """A project file with no `mcpServers` may have its servers at the top."""
     system_file: SystemFile | None = None
-    unset: Unset | None = None
+    when_unset: UnsetVariablePolicy | None = None
     defaults_when_empty: bool = True
     """Whether `${NAME:-default}` takes the default for a variable that is set but empty."""
     env_files: tuple[str, ...] = ()
-    adds: tuple[tuple[str, str], ...] = ()
+    added_variables: tuple[tuple[str, str], ...] = ()
     """Variables that it sets for a server. `{folder}` is where the host was started."""
     starts_in: str | None = None
-    patience: Patience | None = None
+    startup_timeout: StartupTimeout | None = None
     once_needed_cmd: bool = False
     """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
 
@@ -135,7 +139,7 @@ class Host:
                 self,
                 keys=("mcpServers",),
                 placeholders=("${}",),
-                unset=None,
+                when_unset=None,
                 takes_bare_servers=True,
             )
         is_bare = host.takes_bare_servers and "mcpServers" not in top_keys
@@ -153,7 +157,7 @@ HOSTS = (
             "{apps}/Claude/claude_desktop_config.json",
             "{local}/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
         ),
-        launch=Launch.DESKTOP,
+        started_from=StartedFrom.DESKTOP,
         refuses=(*_STRICT_JSON, _BOM, "url", "cwd"),
         starts_in="/",
     ),
@@ -162,7 +166,7 @@ HOSTS = (
         ("{CLAUDE_CONFIG_DIR|~}/.claude.json",),
         (".mcp.json",),
         placeholders=("${}",),
-        environment=Environment.ALL,
+        environment=InheritedEnvironment.ALL,
         refuses=_STRICT_JSON,
         source=measured("2.1.358"),
         launch_source=measured("2.1.358"),
@@ -172,14 +176,14 @@ HOSTS = (
             f".claude/{name}.json" for name in ("settings", "settings.local", "mcp", ".mcp")
         ),
         looks_above_checkout=True,
-        unset=Unset.KEPT,
+        when_unset=UnsetVariablePolicy.KEPT,
         defaults_when_empty=False,
-        adds=(
+        added_variables=(
             ("CLAUDE_PROJECT_DIR", "{folder}"),
             ("CLAUDECODE", "1"),
             ("AI_AGENT", "claude-code_2-1-358_harness"),
         ),
-        patience=Patience(30, measured("2.1.358"), variable="MCP_TIMEOUT"),
+        startup_timeout=StartupTimeout(30, measured("2.1.358"), variable="MCP_TIMEOUT"),
         once_needed_cmd=True,
     ),
     Host(
@@ -187,7 +191,7 @@ HOSTS = (
         ("{home}/.cursor/mcp.json",),
         (".cursor/mcp.json",),
         placeholders=_EDITOR,
-        launch=Launch.DESKTOP,
+        started_from=StartedFrom.DESKTOP,
     ),
     Host(
         "vscode",
@@ -205,22 +209,22 @@ HOSTS = (
         keys=("servers",),
         borrowed_files=(".mcp.json",),
         placeholders=(*_EDITOR, "${input:}", "~"),
-        unset=Unset.EMPTY,
-        launch=Launch.DESKTOP_WITH_LOGIN_SHELL,
-        environment=Environment.ALL,
+        when_unset=UnsetVariablePolicy.EMPTY,
+        started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,
+        environment=InheritedEnvironment.ALL,
     ),
     Host(
         "windsurf",
         ("{home}/.codeium/windsurf/mcp_config.json",),
         placeholders=("${env:}", "${file:}"),
-        launch=Launch.DESKTOP,
+        started_from=StartedFrom.DESKTOP,
     ),
     Host(
         "gemini",
         ("{GEMINI_CLI_HOME|~}/.gemini/settings.json",),
         (".gemini/settings.json",),
         placeholders=("${}", "$"),
-        environment=Environment.ALL_BUT_SECRETS,
+        environment=InheritedEnvironment.ALL_BUT_SECRETS,
         refuses=("trailing commas", _BOM),
         source=measured("0.72.0"),
         launch_source=measured("0.72.0"),
@@ -234,23 +238,23 @@ HOSTS = (
             macos="/Library/Application Support/GeminiCli/settings.json",
             windows="C:/ProgramData/gemini-cli/settings.json",
         ),
-        unset=Unset.EMPTY_IN_TABLES,
+        when_unset=UnsetVariablePolicy.EMPTY_IN_TABLES,
         env_files=(".gemini/.env", ".env"),
-        adds=(("GEMINI_CLI", "1"),),
-        patience=Patience(600, read("0.72.0", "mcp-client.ts"), (("timeout", 0.001),)),
+        added_variables=(("GEMINI_CLI", "1"),),
+        startup_timeout=StartupTimeout(600, read("0.72.0", "mcp-client.ts"), (("timeout", 0.001),)),
     ),
     Host(
         "codex",
         ("{CODEX_HOME|~/.codex}/config.toml",),
         (".codex/config.toml",),
         keys=("mcp_servers",),
-        environment=Environment.CODEX_LIST,
+        environment=InheritedEnvironment.CODEX_LIST,
         source=measured("0.177.4"),
         dialect=dialects.CODEX,
         layering=Layering.MERGE,
         needs_every_file=True,
         stray_files=(".codex/config.json", ".codex/mcp.json"),
-        patience=Patience(
+        startup_timeout=StartupTimeout(
             30,
             read("December 2026", "DEFAULT_STARTUP_TIMEOUT in its source"),
             (("startup_timeout_sec", 1), ("startup_timeout_ms", 0.001)),
@@ -263,8 +267,8 @@ HOSTS = (
         ("{xdg}/zed/settings.json", "{apps}/Zed/settings.json"),
         (".zed/settings.json",),
         keys=("context_servers",),
-        launch=Launch.DESKTOP_WITH_LOGIN_SHELL,
-        environment=Environment.ALL,
+        started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,
+        environment=InheritedEnvironment.ALL,
     ),
     Host(
         "cline",
@@ -273,7 +277,7 @@ HOSTS = (
             "{CLINE_DATA_DIR|~/.cline/data}/settings/cline_mcp_settings.json",
         ),
         placeholders=("${env:}",),
-        launch=Launch.DESKTOP_WITH_LOGIN_SHELL,
+        started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,
         refuses=(*_STRICT_JSON, _BOM),
         dialect=dialects.CLINE,
         bare_url="sse",
@@ -289,15 +293,17 @@ HOSTS = (
         ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
         keys=("mcp", "mcp.servers"),
         placeholders=("{env:}", "{file:}"),
-        environment=Environment.ALL,
+        environment=InheritedEnvironment.ALL,
         source=measured("1.19.5"),
         launch_source=measured("1.19.5"),
         dialect=dialects.OPENCODE,
         layering=Layering.MERGE,
         needs_every_file=True,
-        unset=Unset.EMPTY,
-        adds=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
-        patience=Patience(30, read("1.19.5", "its bundled source"), (("timeout", 0.001),)),
+        when_unset=UnsetVariablePolicy.EMPTY,
+        added_variables=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
+        startup_timeout=StartupTimeout(
+            30, read("1.19.5", "its bundled source"), (("timeout", 0.001),)
+        ),
     ),
     Host(
         "copilot",

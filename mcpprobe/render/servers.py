@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from mcpprobe.doctor.entry_report import EntryReport, Health, HostTotal, ServerSummary
 from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
 from mcpprobe.render.tables import Columns, cell
@@ -17,12 +17,13 @@ from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject
 
-if TYPE_CHECKING:
-    from mcpprobe.doctor.adoption import Assessment, HostTotal
-    from mcpprobe.doctor.checkup import Checkup
-
 NONE_TRIED = "No server was tried, so --strict fails this run."
-_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
+_STYLES = {
+    Health.OK: "green",
+    Health.WARNING: "yellow",
+    Health.FAILED: "bold red",
+    Health.SKIPPED: "dim",
+}
 
 
 def _from_home(file: str) -> str:
@@ -49,58 +50,56 @@ def _server_row(row: JsonObject) -> tuple[Text, ...]:
 
 
 def doctor_report(
-    reviews: "Sequence[Assessment]", totals: "Sequence[HostTotal]", stream: Stream
+    reports: Sequence[EntryReport], totals: Sequence[HostTotal], stream: Stream
 ) -> Iterator[str]:
-    checkups = [review.checkup for review in reviews]
-    names = [checkup.entry.name for checkup in checkups if checkup.entry]
+    names = [report.entry.name for report in reports if report.entry]
     width = min(24, max((cell(name).cell_len for name in names), default=0))
-    for location, group in groupby(reviews, lambda review: review.checkup.location):
+    for location, group in groupby(reports, lambda report: report.location):
         yield stream.render(_heading(location.host.name, str(location.file)), wrap=False)
-        said: list[object] = []
-        for review in group:
-            checkup = review.checkup
-            yield stream.render(_summary(checkup, width), wrap=False)
-            # A fault of the whole file is told once.
-            for problem in checkup.problems:
-                if not any(problem is each for each in said):
+        shown: list[object] = []
+        for report in group:
+            yield stream.render(_summary(report, width), wrap=False)
+            # A fault of the whole file is in the report of each entry, and is shown once.
+            for problem in report.problems:
+                if not any(problem is each for each in shown):
                     yield paragraphs(message_lines(problem.message, stream, indent=4), stream)
                     yield hint_text(problem.hint, stream, indent=4)
-                    said.append(problem)
-            for note in review.notes:
+                    shown.append(problem)
+            for note in report.notes:
                 yield paragraphs(message_lines(f"note: {note.message}", stream, indent=4), stream)
                 yield hint_text(note.hint, stream, indent=4)
         yield "\n"
     yield paragraphs([(0, _total_line(total)) for total in totals if total.servers], stream)
-    healths = [checkup.health.value for checkup in checkups]
+    healths = [report.health for report in reports]
     counts = [f"{healths.count(health)} {health}" for health in _STYLES if health in healths]
     yield ", ".join(counts) + "\n" if counts else "No servers are configured.\n"
 
 
-def _summary(checkup: "Checkup", width: int) -> Text:
-    name = cell(_name(checkup), "cyan")
+def _summary(report: EntryReport, width: int) -> Text:
+    name = cell(_name(report), "cyan")
     name.pad_right(max(0, width - name.cell_len))
-    facts = checkup.facts
-    if facts:
-        about = f"{facts['protocolVersion']}, {words.count(facts['tools'], 'tool')}, "
-        about += f"~{facts['estimatedTokens']:,} tokens, {words.duration(facts['answerMs'] / 1000)}"
+    if server := report.server:
+        about = f"{server.revision}, {words.count(len(server.tools), 'tool')}, "
+        about += f"~{server.estimated_tokens:,} tokens, "
+        about += words.duration(server.handshake_ms / 1000)
     else:
-        causes = dict.fromkeys(problem.cause.id for problem in checkup.problems)
-        about = checkup.skipped or ", ".join(causes)
-    health = checkup.health.value
+        causes = dict.fromkeys(problem.cause.id for problem in report.problems)
+        about = report.skip_reason or ", ".join(causes)
+    health = report.health
     return Text.assemble("  ", (f"{health:7}", _STYLES[health]), "  ", name, "  ", about)
 
 
-def _name(checkup: "Checkup") -> str:
-    return checkup.entry.name if checkup.entry else "(the file)"
+def _name(report: EntryReport) -> str:
+    return report.entry.name if report.entry else "(the file)"
 
 
-def _total_line(total: "HostTotal") -> Text:
+def _total_line(total: HostTotal) -> Text:
     line = f"{total.host} gets {words.count(total.tools, 'tool')}, ~{total.tokens:,} tokens, "
     line += f"from {words.count(total.servers, 'server')}"
     return Text(line + (f"; {total.uncounted:,} more not counted." if total.uncounted else "."))
 
 
-def total_json(total: "HostTotal") -> JsonObject:
+def total_json(total: HostTotal) -> JsonObject:
     return {
         "host": total.host,
         "servers": total.servers,
@@ -110,40 +109,50 @@ def total_json(total: "HostTotal") -> JsonObject:
     }
 
 
-def review_json(review: "Assessment", secrets: Secrets) -> JsonObject:
-    checkup = review.checkup
+def entry_json(report: EntryReport, secrets: Secrets) -> JsonObject:
     return {
-        "status": checkup.health.value,
-        "problems": [problem_json(each, secrets) for each in checkup.problems],
-        "notes": [problem_json(each, secrets) for each in review.notes],
-        **({"reason": checkup.skipped} if checkup.skipped else checkup.facts),
+        "status": report.health.value,
+        "problems": [problem_json(each, secrets) for each in report.problems],
+        "notes": [problem_json(each, secrets) for each in report.notes],
+        **({"reason": report.skip_reason} if report.skip_reason else _server_json(report.server)),
+    }
+
+
+def _server_json(server: ServerSummary | None) -> JsonObject:
+    if server is None:
+        return {}
+    return {
+        "protocolVersion": server.revision,
+        "serverVersion": server.server_version,
+        "tools": len(server.tools),
+        "estimatedTokens": server.estimated_tokens,
+        "answerMs": server.handshake_ms,
     }
 
 
 def doctor_junit(
-    reviews: "Sequence[Assessment]", secrets: Secrets, *, is_strict: bool, is_in_vain: bool
+    reports: Sequence[EntryReport], secrets: Secrets, *, is_strict: bool, fails_as_untried: bool
 ) -> bytes:
     """One test case for each entry. It fails if the entry fails the run."""
-    cases = [_case(review, secrets, is_strict) for review in reviews]
-    if is_in_vain:
+    cases = [_case(report, secrets, is_strict) for report in reports]
+    if fails_as_untried:
         cases.append(JunitCase("doctor", "a server was tried", failure=NONE_TRIED))
     return junit_xml("mcpprobe doctor", cases)
 
 
-def _case(review: "Assessment", secrets: Secrets, is_strict: bool) -> JunitCase:
-    checkup = review.checkup
-    said = [
+def _case(report: EntryReport, secrets: Secrets, is_strict: bool) -> JunitCase:
+    shown = [
         f"{each.cause.id}: {each.message}\nhint: {each.hint}"
-        for each in (*checkup.problems, *review.notes)
+        for each in (*report.problems, *report.notes)
     ]
     case = JunitCase(
-        checkup.location.host.name,
-        secrets.mask_credentials(f"{_name(checkup)} in {_from_home(str(checkup.location.file))}"),
-        skipped=checkup.skipped and secrets.mask(checkup.skipped),
-        details=secrets.mask("\n".join(said)).splitlines(),
+        report.location.host.name,
+        secrets.mask_credentials(f"{_name(report)} in {_from_home(str(report.location.file))}"),
+        skipped=report.skip_reason and secrets.mask(report.skip_reason),
+        details=secrets.mask("\n".join(shown)).splitlines(),
     )
-    has_failed = checkup.health.value == "failed"
-    if not (has_failed or (is_strict and review.is_warning)):
+    has_failed = report.health is Health.FAILED
+    if not (has_failed or (is_strict and report.has_warning)):
         return case
-    causes = ", ".join(dict.fromkeys(problem.cause.id for problem in checkup.problems))
+    causes = ", ".join(dict.fromkeys(problem.cause.id for problem in report.problems))
     return replace(case, failure=causes, failure_type="error" if has_failed else "warning")

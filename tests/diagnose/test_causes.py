@@ -2,11 +2,11 @@
 
 import pytest
 
-from mcpprobe.diagnose.advice.in_order import HINTS
+from mcpprobe.diagnose.hint_tables import HINTS
 from mcpprobe.model.problem import Cause
 from tests.client import test_exactness, test_hazards, test_questions, test_spec
 from tests.diagnose import test_faults, test_http_faults
-from tests.hosts import test_adoption, test_doctor
+from tests.doctor import test_adoption, test_doctor
 from tests.kept import test_reload
 from tests.recording import test_show
 from tests.support.running import ROOT

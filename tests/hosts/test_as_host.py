@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import pytest
 
-from mcpprobe.hosts.behaviours import BEHAVIOURS, MANNER_PROVENANCE
+from mcpprobe.hosts.behaviours import BEHAVIOUR_PROVENANCE, BEHAVIOURS
 from mcpprobe.model.host_behaviour import HostBehaviour
 from tests.servers import misbehaving
 from tests.servers.misbehaving import GOOD, HELLO
@@ -129,4 +129,4 @@ def test_each_stated_fact_says_how_it_is_known():
         stated = {
             each.name for each in fields(HostBehaviour) if getattr(behaviour, each.name) is not None
         }
-        assert stated - {"title"} <= MANNER_PROVENANCE[host].keys()
+        assert stated - {"title"} <= BEHAVIOUR_PROVENANCE[host].keys()

@@ -69,8 +69,11 @@ async def doctor(
       mcpprobe doctor --config .mcp.json --strict --junit doctor.xml
       mcpprobe doctor --host codex
     """
-    from mcpprobe.doctor import adoption
-    from mcpprobe.doctor.checkup import Health, read_over, try_all
+    # Help imports this file, and must not wait for these, which load the SDK.
+    from mcpprobe.doctor import risks
+    from mcpprobe.doctor.entry_report import Health, host_totals
+    from mcpprobe.doctor.live_checks import try_servers
+    from mcpprobe.doctor.preparation import prepare_entries
 
     options, secrets = context.options, context.terminal.secrets
     configs = _configs_of(_host_names(host or []), options.config, names or [])
@@ -78,19 +81,19 @@ async def doctor(
         files.require_writable(junit)
     chosen = [entry for name in names or () for entry in named(configs, name)]
     ask, is_trusted = input_asker(options, context.terminal), bool(names or options.config)
-    checkups = []
+    reports = []
     for config in configs:
         entries = [each for each in config.entries if not names or each in chosen]
         if entries or not names:
-            checkups += read_over(config, entries, ask, secrets, is_trusted=is_trusted)
+            reports += prepare_entries(config, entries, ask, secrets, is_trusted=is_trusted)
         elif config.problem:
             context.reporter.warn(config.problem)  # it may have defined these names too
-    adoption.flag_credentials(checkups, secrets)
-    for checkup in checkups:
-        if isinstance(checkup.target, HttpTarget):
-            checkup.target = with_tls(checkup.target, options)
+    risks.flag_credentials(reports, secrets)
+    for report in reports:
+        if isinstance(report.target, HttpTarget):
+            report.target = with_tls(report.target, options)
 
-    total, finished = sum(checkup.target is not None for checkup in checkups), count()
+    total, finished = sum(report.target is not None for report in reports), count()
     context.reporter.wait = wait = Wait("Trying servers")
 
     def advance() -> None:
@@ -98,32 +101,32 @@ async def doctor(
         wait.aside = f"{done} of {total}"
 
     advance()
-    await try_all(checkups, context.settings, context.reporter, advance)
+    await try_servers(reports, context.settings, context.reporter, advance)
     context.reporter.wait = None
 
-    reviews, totals = adoption.review(checkups), adoption.host_totals(checkups)
+    risks.add_notes(reports)
+    totals = host_totals(reports)
     if context.reporter.json:
         rows = [
-            _row(each.checkup.location, each.checkup.entry)
-            | views.servers.review_json(each, secrets)
-            for each in reviews
+            _row(each.location, each.entry) | views.servers.entry_json(each, secrets)
+            for each in reports
         ]
         hosts = list(map(views.servers.total_json, totals))
         context.terminal.show_json({"servers": rows, "hosts": hosts})
     else:
-        report = views.servers.doctor_report(reviews, totals, context.terminal.stdout)
-        context.terminal.output("".join(report))
-    has_failed = any(each.health is Health.FAILED for each in checkups)
-    is_in_vain = options.strict and not (total or has_failed)
-    if is_in_vain:
+        lines = views.servers.doctor_report(reports, totals, context.terminal.stdout)
+        context.terminal.output("".join(lines))
+    has_failed = any(each.health is Health.FAILED for each in reports)
+    fails_as_untried = options.strict and not (total or has_failed)
+    if fails_as_untried:
         context.reporter.note(views.servers.NONE_TRIED)
     if junit is not None:
         xml = views.servers.doctor_junit(
-            reviews, secrets, is_strict=options.strict, is_in_vain=is_in_vain
+            reports, secrets, is_strict=options.strict, fails_as_untried=fails_as_untried
         )
         files.replace_file(Path(junit), xml)
-    context.reporter.warned |= any(each.is_warning for each in reviews)
-    return ExitStatus.FAILED if has_failed or is_in_vain else ExitStatus.OK
+    context.reporter.warned |= any(each.has_warning for each in reports)
+    return ExitStatus.FAILED if has_failed or fails_as_untried else ExitStatus.OK
 
 
 def _host_names(given: list[str]) -> list[str]:
@@ -137,7 +140,7 @@ def _host_names(given: list[str]) -> list[str]:
 
 
 def _configs_of(hosts: list[str], config: str | None, names: list[str]) -> list[ConfigFile]:
-    """The file of `--config` is read as each of the hosts would read it."""
+    """Read the files of these hosts. A `--config` file is read once as each of them."""
     if not hosts:
         return read_configs(config, host_of(names[0]) if names else None)
     read = ((host, each) for host in dict.fromkeys(hosts) for each in read_configs(config, host))

@@ -1,6 +1,6 @@
-"""Hints for a host's config file."""
+"""Hints for the faults and the risks that are found in a host's config file."""
 
-from mcpprobe.diagnose.advice.row import Hint
+from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
 
 # fmt: off
@@ -35,5 +35,12 @@ HINTS = (
     Hint(Cause.PLACEHOLDER_LEFT, "Write the value itself, or use this host's form: {form}"),
     Hint(Cause.PLACEHOLDER_LEFT, "Write the real value."),
     Hint(Cause.LAUNCHER_OPTION, 'Add "{option}" to the args, right after {after}.'),
+
+    Hint(Cause.LITERAL_CREDENTIAL,
+         "If the file was ever shared, replace the credential. Write this in its place: {form}"),
+    Hint(Cause.LITERAL_CREDENTIAL,
+         "If the file was ever shared, replace the credential. Keep it in a user-level file."),
+    Hint(Cause.UNPINNED_PACKAGE, "Name the release that you reviewed: {pinned}"),
+    Hint(Cause.SHARED_TOOL_NAME, "If the model picks the wrong one, turn the other off."),
 )
 # fmt: on

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from mcpprobe.config import discovery, locations
+from tests.config.test_configs import FILES, pytestmark, save  # noqa: F401
 from tests.hosts.real.scenes_faults import address
-from tests.hosts.test_configs import FILES, pytestmark, save  # noqa: F401
 from tests.servers import misbehaving
 from tests.support.running import SERVERS, faulty
 from tests.support.terminal import OnTerminal
@@ -175,7 +175,7 @@ def test_geminis_system_file_wins_if_it_is_roots(mcpprobe, monkeypatch, is_roots
     monkeypatch.chdir(mcpprobe.folder)
     monkeypatch.setenv("GEMINI_CLI_HOME", str(mcpprobe.home))
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(system))
-    monkeypatch.setattr(locations, "_is_roots_alone", lambda file: is_roots)
+    monkeypatch.setattr(locations, "_only_root_can_change", lambda file: is_roots)
     [found] = discovery.named(discovery.read_configs(None), "gemini:it")
     assert found.definition.command[0] == winner
 

@@ -1,12 +1,15 @@
-"""What an HTTP response that brought no reply means. The SDK makes one error of them all."""
+"""Explains an HTTP response that brought no reply, and what a reverse proxy had to do with it.
+
+The SDK reports all of these as one error.
+"""
 
 import html
 import re
 from contextlib import suppress
 from dataclasses import replace
+from posixpath import dirname
 from urllib.parse import urljoin, urlsplit
 
-from mcpprobe.diagnose import gateways
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.messages import rpc_error
 from mcpprobe.model.problem import Cause, Problem, Reason
@@ -20,14 +23,22 @@ from mcpprobe.wire.frames import visible
 from mcpprobe.wire.http_parts import HttpResponse, status_line
 from mcpprobe.wire.messages import error_in, read_message
 
-_TELLING_HEADERS = ("www-authenticate", "retry-after", "allow")
+_QUOTED_HEADERS = ("www-authenticate", "retry-after", "allow")
 _LOST_SESSION = re.compile(
     rb"\bsession[ _-]?(id|not|expired|has|is)"
     rb"|\b(no|\w*valid|unknown|expired|missing|find) session\b",
     re.I,
 )
 _SHORTEST_IDLE_LIMIT = 0.9
-"""Seconds. A proxy's limit is rarely under one, and we hear the last bytes a little late."""
+"""A stream that is cut after this many silent seconds may have met a proxy's idle timeout.
+
+Such a timeout is rarely under one second, and the last bytes reach us a little late.
+"""
+_PROXY_NAMES = (
+    "nginx|openresty|apache|caddy|envoy|haproxy|traefik|kong|varnish|cloudflare|cloudfront|awselb"
+)
+_PROXY_IN_HEADER = re.compile(rf"\b({_PROXY_NAMES})\b(?!-coyote)", re.I)  # Apache-Coyote is Tomcat
+_PROXY_SIGNATURE = re.compile(rf"<(?:center|address|body)>\s*({_PROXY_NAMES})\b".encode(), re.I)
 _OAUTH = {"bearer", "dpop"}
 _MODERN_ERRORS = (
     ErrorCode.HEADER_MISMATCH,
@@ -38,9 +49,7 @@ _MODERN_ERRORS = (
 
 def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
     """The status, the headers that matter and the start of the body: as text and as evidence."""
-    headers = {
-        name: response.headers[name] for name in _TELLING_HEADERS if name in response.headers
-    }
+    headers = {name: response.headers[name] for name in _QUOTED_HEADERS if name in response.headers}
     text = visible(response.body[:20_000])
     title = re.search(r"<title[^>]*>([^<]*)", text, re.IGNORECASE)
     body = words.clip(" ".join(text[:2000].split()), 300)
@@ -52,10 +61,10 @@ def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
     message = f"{call.method} {mask_url(call.url)} got {status_line(response.status)}"
     message += f" ({response.media_type})" if response.media_type and body else ""
     message += f":\n{words.quote(lines)}" if lines else ", with no body."
-    if author := gateways.author(response):
+    if author := _page_author(response):
         message += f"\nThat page is {author}'s own, not the MCP server's."
     evidence = {"status": response.status, "headers": headers, "body": body}
-    return message, evidence | {"gateway": gateways.in_between(response), "pageBy": author}
+    return message, evidence | {"gateway": _proxy_name(response), "pageBy": author}
 
 
 def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
@@ -74,7 +83,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     is_about_session = status in (400, 404) and _LOST_SESSION.search(unquoted)
     # A bare 404 tells of a session only at an address that has worked before.
     is_first_post = call.rpc_method in GREETINGS
-    is_gone = status == 404 and not (is_reply or is_first_post or gateways.author(response))
+    is_gone = status == 404 and not (is_reply or is_first_post or _page_author(response))
     if has_session and not is_about_arguments and (is_about_session or is_gone):
         message = f"The server refused the session id that it had issued. {message}"
         return explain(Cause.SESSION_LOST, message, **evidence)
@@ -99,11 +108,11 @@ def _misrouting(flaw: flaws.Refused, target: HttpTarget) -> JsonObject:
     """The evidence on why an address is not served."""
     call, address = flaw.response.call, urlsplit(target.url)
     is_endpoint = flaw.is_sse and call.method == "POST"
-    prefix = gateways.prefix_of(target.url)
+    prefix = _path_prefix(target.url)
     paths = dict.fromkeys(each + end for each in (prefix or "", "") for end in ("/mcp", "/sse"))
     usual = (f"{address.scheme}://{address.netloc}{path}" for path in paths if path != address.path)
     return {
-        "lostPrefix": gateways.lost_prefix(target.url, call.url),
+        "lostPrefix": _lost_prefix(target.url, call.url),
         "endpoint": urlsplit(call.url).path if is_endpoint else None,
         "inSession": SESSION_HEADER in call.headers or None,
         "prefix": prefix,
@@ -175,7 +184,7 @@ def endpoint(flaw: flaws.Endpoint) -> Problem:
 
 
 def stream_ended(flaw: flaws.StreamEnded, method: str) -> Problem:
-    gateway = flaw.response and gateways.in_between(flaw.response)
+    gateway = flaw.response and _proxy_name(flaw.response)
     silence = flaw.response and flaw.response.cut_after
     awaited = f" before it answered {method}"
     if flaw.is_sse:
@@ -240,3 +249,30 @@ def redirect(flaw: flaws.Redirected) -> Problem:
     )
     evidence = {"location": quoting.quote(location), "dropsTls": is_downgrade or None}
     return explain(kind, message, status=response.status, **evidence)
+
+
+def _page_author(response: HttpResponse) -> str | None:
+    """Name the proxy that signed this error page.
+
+    The Server header is no evidence, since a proxy also puts it on the responses that it passes on.
+    """
+    signed = _PROXY_SIGNATURE.search(response.body)
+    return signed[1].decode().lower() if signed else None
+
+
+def _proxy_name(response: HttpResponse) -> str | None:
+    named = _PROXY_IN_HEADER.search(
+        " ".join(response.headers.get(h, "") for h in ("server", "via"))
+    )
+    return _page_author(response) or (named[1].lower() if named else None)
+
+
+def _path_prefix(url: str) -> str | None:
+    """The path before the last segment: `/team` of `/team/mcp`."""
+    return dirname(urlsplit(url).path.rstrip("/")).rstrip("/") or None
+
+
+def _lost_prefix(given: str, reached: str) -> str | None:
+    """The prefix of the user's URL, if the server led to an address without it."""
+    prefix = _path_prefix(given)
+    return None if urlsplit(reached).path.startswith(f"{prefix}/") else prefix

@@ -32,7 +32,8 @@ class Hint:
     ) -> None:
         self.kind, self.advice, self.in_config, self.when = kind, advice, in_config, when
 
-    def advise(self, facts: JsonObject, *, in_config: bool) -> str | None:
+    def text_for(self, facts: JsonObject, *, in_config: bool) -> str | None:
+        """Return the advice with its placeholders filled in, or None if it does not apply."""
         for name, wanted in self.when.items():
             if not isinstance(wanted, str):
                 if facts.get(name) not in wanted:
@@ -47,12 +48,13 @@ class Hint:
             return None
 
 
-def died(advice: str, *, in_config: str = "", **when: str | Container[Json]) -> Hint:
+def on_exit(advice: str, *, in_config: str = "", **when: str | Container[Json]) -> Hint:
+    """Make a hint for a server whose process has exited."""
     return Hint(Cause.SERVER_EXITED, advice, in_config=in_config, **when)
 
 
-def or_hung(*rows: Hint) -> tuple[Hint, ...]:
-    """These rows, and the same for a process that wrote as much and then left the handshake open.
+def also_on_hang(*rows: Hint) -> tuple[Hint, ...]:
+    """Return these hints, and a copy of each for a server that hangs in the handshake.
 
     A retry loop, a file watcher or a stray thread can keep a failed server from exiting.
     """

@@ -22,34 +22,45 @@ _NO_COMPLAINT = (
 _ERROR_CODE = r"ERR_|.*_(?:NOT_FOUND|ERROR|FAILED)$|(?:ERROR|FATAL|CRITICAL|INFO|MCP|API|URL)$"
 
 
-def lacking_variable(
-    said: list[str], target: StdioTarget, given: Mapping[str, str], shell: Container[str]
+def missing_variable(
+    output_lines: list[str],
+    target: StdioTarget,
+    server_env: Mapping[str, str],
+    shell: Container[str],
 ) -> JsonObject:
-    """`shell` has the names that the user has set, whether or not the server got them."""
+    """Return evidence on the variable that the server says it lacks, if there is one.
+
+    `shell` has the names that the user has set, whether or not the server got them.
+    """
     run = container_run(target.command)
-    for name in _asked_for(said, shell):
+    for name in _reported_missing(output_lines, shell):
         if run and not run.may_pass(name):
             return {"engine": run.engine, "unforwarded": name}
         if run and any(value.startswith(f"{name}=") for _, value in run.options):
             continue
-        if name not in given:
+        if name not in server_env:
             return {"variable" if name in shell else "unset": name}
-        if not given[name]:
+        if not server_env[name]:
             return {"empty": name}
     return {}
 
 
-def _asked_for(said: list[str], shell: Container[str]) -> Iterator[str]:
-    """The names in complaints of a lack, the latest complaint first. A mention is not enough."""
-    for above, line in reversed(list(zip(["", *said], said, strict=False))):
+def _reported_missing(output_lines: list[str], shell: Container[str]) -> Iterator[str]:
+    """Yield the variables that the output calls missing, the latest first.
+
+    A line that only mentions a variable does not count.
+    """
+    for above, line in reversed(list(zip(["", *output_lines], output_lines, strict=False))):
         if key := re.search(r"\bKeyError: '(\w+)'", line):
-            is_environ = any(re.search(r"environ|<frozen os>|\bos\.py", each) for each in said)
+            is_environ = any(
+                re.search(r"environ|<frozen os>|\bos\.py", each) for each in output_lines
+            )
             yield from [key[1]] if is_environ or key[1] in shell else []
         if not re.search(_COMPLAINT, line) or re.search(_NO_COMPLAINT, line) or is_warning(line):
             continue
         if "Field required" in line:
             # pydantic names the field on the line above, and reports API_KEY as api_key.
-            is_setting = above.upper() in shell or any("Settings" in each for each in said)
+            is_setting = above.upper() in shell or any("Settings" in each for each in output_lines)
             yield from [above.upper()] if above.isidentifier() and is_setting else []
         else:
             yield from _names(line, shell)

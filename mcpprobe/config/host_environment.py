@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.config.locations import project_folders
-from mcpprobe.hosts.profiles import Environment, Host
+from mcpprobe.hosts.profiles import Host, InheritedEnvironment
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import StdioTarget
 
@@ -31,8 +31,11 @@ _WITHHELD_VALUE = re.compile(
 _WHERE_THE_HOST_IS = re.compile(r"\$\{?(PWD|CLAUDE_PROJECT_DIR)\b")
 
 
-def own_variables(host: Host, folder: Path | None) -> dict[str, str]:
-    """The shell's variables, over the host's nearest .env file: from this folder up, or at home."""
+def host_variables(host: Host, folder: Path | None) -> dict[str, str]:
+    """Return the variables that the host itself runs with.
+
+    These are the shell's, over those of the nearest .env file in this folder, above it or at home.
+    """
     folders = (folder, *folder.parents, Path.home()) if folder else (Path.home(),)
     candidates = (each / name for each in folders for name in host.env_files)
     if file := next(filter(os.path.isfile, candidates), None):
@@ -41,18 +44,20 @@ def own_variables(host: Host, folder: Path | None) -> dict[str, str]:
     return dict(os.environ)
 
 
-def passed_on(host: Host, own: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """What a server gets from the host, beyond the SDK's short list."""
+def inherited_variables(host: Host, own: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Return the variables that a server inherits from the host, beyond the SDK's short list."""
     match host.environment:
-        case Environment.ALL:
+        case InheritedEnvironment.ALL:
             names = list(own)
-        case Environment.ALL_BUT_SECRETS:
+        case InheritedEnvironment.ALL_BUT_SECRETS:
             names = [name for name in own if not _is_withheld(name, own[name])]
-        case Environment.CODEX_LIST:
+        case InheritedEnvironment.CODEX_LIST:
             names = [name for name in _CODEX_LIST if name in own]
-        case Environment.SHORT_LIST:
+        case InheritedEnvironment.SHORT_LIST:
             names = []
-    added = {name: value.format(folder=folder, pid=os.getpid()) for name, value in host.adds}
+    added = {
+        name: value.format(folder=folder, pid=os.getpid()) for name, value in host.added_variables
+    }
     return {name: own[name] for name in names} | added
 
 
@@ -63,7 +68,7 @@ def _is_withheld(name: str, value: str) -> bool:
 
 
 class ProjectGuard:
-    """Keeps a server that nobody named away from the files of the current project."""
+    """Keeps a server that the user did not name away from the files of the current project."""
 
     def __init__(self) -> None:
         root, self._home = project_folders()[-1].resolve(), Path.home().resolve()
@@ -71,7 +76,7 @@ class ProjectGuard:
         is_checkout = os.path.exists(root / ".git") and root != self._home
         self._root = root if is_checkout or not self._holds_home else None
 
-    def _holds(self, path: str | Path) -> bool:
+    def _is_in_project(self, path: str | Path) -> bool:
         # A link counts on both sides: a virtual environment's python leads out of the project.
         folder, name = os.path.split(os.path.abspath(path))
         ends = (Path(os.path.realpath(folder), name), Path(os.path.realpath(path)))
@@ -81,36 +86,40 @@ class ProjectGuard:
         is_at_home = self._holds_home and real.is_relative_to(self._home)
         return bool(self._root and real.is_relative_to(self._root) and not is_at_home)
 
-    def _is_named_in(self, text: str, folder: str) -> bool:
+    def _mentions_project(self, text: str, folder: str) -> bool:
         words = {text, *re.split(r"""[\s=:;,"'`()&|<>]+|\$\{?\w+\}?""", text)} - {""}
         paths = (os.path.join(folder, os.path.expanduser(word)) for word in words)
-        return any(self._holds(path) for path in paths)
+        return any(self._is_in_project(path) for path in paths)
 
-    def cleared(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        """Without what leads into the project, such as an activated environment."""
+    def without_project_paths(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """Drop the variables and PATH folders that lead into the project, as a venv's do."""
         kept = {
             name: value
             for name, value in inherited.items()
-            if name == "HOME" or not (os.sep in value and self._is_named_in(value, os.sep))
+            if name == "HOME" or not (os.sep in value and self._mentions_project(value, os.sep))
         }
         path = (each for each in os.get_exec_path() if os.path.isabs(each))
-        return kept | {"PATH": os.pathsep.join(each for each in path if not self._holds(each))}
+        return kept | {
+            "PATH": os.pathsep.join(each for each in path if not self._is_in_project(each))
+        }
 
-    def is_crossed_by(self, target: StdioTarget, own: Mapping[str, str]) -> bool:
-        """`own` are the variables that the entry itself sets."""
+    def is_project_used_by(self, target: StdioTarget, own: Mapping[str, str]) -> bool:
+        """Whether the server would use project files. `own` has the entry's own variables."""
         folder, program = target.cwd or os.curdir, target.command[0]
-        if self._holds(folder) or any(
-            self._is_named_in(text, folder) for text in (*target.command, *own.values())
+        if self._is_in_project(folder) or any(
+            self._mentions_project(text, folder) for text in (*target.command, *own.values())
         ):
             return True
         found = shutil.which(program, path=target.env.get("PATH")) or shutil.which(program)
-        if found and not os.path.dirname(program) and self._holds(found):
+        if found and not os.path.dirname(program) and self._is_in_project(found):
             return True
         # Its host would find these in the project, so to try them elsewhere would prove nothing.
         if self._root and any(map(_WHERE_THE_HOST_IS.search, target.command)):
             return True
         return any(
-            self._holds(name) and os.path.isfile(name) and not os.path.exists(Path(folder, name))
+            self._is_in_project(name)
+            and os.path.isfile(name)
+            and not os.path.exists(Path(folder, name))
             for name in (*target.command, *_module_files(target.command))
         )
 

@@ -1,6 +1,6 @@
-"""Hints for what a server says, and what it asks."""
+"""Hints for the messages that a server or a host sends, and for other text on stdout."""
 
-from mcpprobe.diagnose.advice.row import Hint
+from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.answerer import ELICITATION
 from mcpprobe.model.problem import Cause, Reason
 from mcpprobe.model.spec import ErrorCode
@@ -8,8 +8,31 @@ from mcpprobe.model.spec import ErrorCode
 _ONLY_MESSAGES = "stdout carries only protocol messages. Print to stderr."
 _ONE_LINE = "Write each message as one line of JSON that ends in a newline."
 
+
+def _noise(line_pattern: str, advice: str) -> Hint:
+    return Hint(Cause.STDOUT_NOISE, advice, line=line_pattern)
+
+
 # fmt: off
 HINTS = (
+    # These are for a recording, which also shows what the host did.
+    Hint(Cause.HOST_INVALID_MESSAGE,
+         "The host must send JSON-RPC 2.0 as plain UTF-8; over stdio, one message a line."),
+    Hint(Cause.HOST_EARLY_REQUEST,
+         "The host must send initialize, await its reply, and send notifications/initialized."),
+    Hint(Cause.HOST_UNDECLARED_REQUEST,
+         "The host should check the server's capabilities. If the server does offer {capability}, "
+         "declare it."),
+    Hint(Cause.HOST_REUSED_ID, "The host must give each request a new id."),
+    Hint(Cause.HOST_NO_ANSWER,
+         "Look for an open prompt in the host. It must reply to every request, if only with an "
+         "error."),
+    Hint(Cause.HOST_INVALID_ANSWER,
+         "The host must reply with the request's id, and with a result that fits the protocol."),
+    Hint(Reason.UNDECLARED_QUESTION,
+         "Check the client's capabilities before asking, and do without {capability} if it is "
+         "not there."),
+
     Hint(Cause.WRITE_FAILED, "Check that the output is being read, or write it to a file."),
     Hint(Reason.UNCLAIMED_QUESTION,
          "For a clean connection, run mcpprobe close {name}, then: mcpprobe open {name} ..."),
@@ -18,6 +41,35 @@ HINTS = (
          method=[ELICITATION]),
     Hint(Cause.INPUT_REQUIRED, "Answer it with {options}."),
     Hint(Cause.INPUT_REQUIRED, "{trace} shows what it asks."),
+
+    # The form of a stray line can show which launcher or library printed it.
+    _noise(r"^> \S{1,200}@\S{1,60} |^> (start|dev|serve)$|^yarn run v",
+           "The script runner prints this to stdout. Give it --silent, or start node directly."),
+    _noise(r"^(added \d+ packages?|up to date)\b|^Requirement already satisfied|^Collecting \w",
+           "An install step prints this to stdout. Install beforehand, or add >&2 to that step."),
+    _noise(r"^\[dotenv(x)?@|inject(ing|ed) env \(",
+           "dotenv prints this to stdout. Set DOTENV_CONFIG_QUIET=true {in_env}, or call it "
+           "with quiet: true."),
+    _noise(r"^Now using node v",
+           "nvm use prints this to stdout. Give it --silent."),
+    _noise(r"^\[nodemon\]",
+           "nodemon prints this to stdout, and reads stdin. Start node directly."),
+    _noise(r"^Using launch settings from|^Building\.\.\.|Determining projects to restore"
+           r"|warning (CS|NU|MSB)\d{4}",
+           "dotnet run prints this to stdout. Build first, then add --no-build and "
+           "--no-launch-profile."),
+    _noise(r"^Welcome to \.NET",
+           ".NET greets its first run on stdout. Set DOTNET_NOLOGO=1 {in_env}."),
+    _noise(r"^(trce|dbug|info|warn|fail|crit): [\w.]{1,200}\[\d+\]",
+           ".NET's console logger writes to stdout. In AddConsole, set "
+           "LogToStandardErrorThreshold = LogLevel.Trace."),
+    _noise(r"^\. +____ +_|:: Spring Boot ::|\b(INFO|WARN|DEBUG) \d+ --- \[",
+           "Spring Boot prints to stdout. Set spring.main.banner-mode=off, and send its "
+           "console log to stderr or a file."),
+    _noise(r"^\[INFO\] Scanning for projects|^> Task :|^Starting a Gradle Daemon",
+           "The build tool prints this to stdout. Build first, and start it with java -jar."),
+    _noise(r"^Active code page:|^Microsoft Windows \[Version",
+           "cmd prints this to stdout. Start it with /d /c, and send chcp's output to nul."),
 
     Hint(Cause.STDOUT_NOISE, _ONLY_MESSAGES),
     Hint(Cause.TEXT_BEFORE_MESSAGE, _ONLY_MESSAGES),

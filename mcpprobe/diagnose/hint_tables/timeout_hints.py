@@ -1,6 +1,6 @@
 """Hints for a server that says nothing in time, or nothing of its own."""
 
-from mcpprobe.diagnose.advice.row import Hint
+from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
 from mcpprobe.model.spec import GREETINGS
 from mcpprobe.wire.flaws import Ping

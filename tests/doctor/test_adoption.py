@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mcpprobe.doctor.unpinned import unpinned
-from tests.hosts.test_configs import pytestmark, save  # noqa: F401
+from mcpprobe.doctor.unpinned import unpinned_package
+from tests.config.test_configs import pytestmark, save  # noqa: F401
 from tests.support.running import faulty
 
 TESTED_CAUSES = {"literal-credential", "unpinned-package", "shared-tool-name"}
@@ -47,7 +47,7 @@ def causes(problems):
     ],
 )  # fmt: skip
 def test_open_versions(command, pinned):
-    found = unpinned(shlex.split(command))
+    found = unpinned_package(shlex.split(command))
     assert (found and found.pinned) == pinned
 
 

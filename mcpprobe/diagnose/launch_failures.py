@@ -1,4 +1,4 @@
-"""Why a server's process did not start."""
+"""Explains why a server's process did not start."""
 
 import errno
 import os
@@ -30,18 +30,18 @@ _USUAL_FOLDERS = (
 )  # fmt: skip
 
 
-def not_started(flaw: NotStarted, target: StdioTarget, given: Mapping[str, str]) -> Problem:
+def not_started(flaw: NotStarted, target: StdioTarget, server_env: Mapping[str, str]) -> Problem:
     code, reason = flaw
-    file, program = locate(target, given), target.command[0]
+    file, program = find_executable(target, server_env), target.command[0]
     if file is None and code in (errno.EACCES, errno.ENOEXEC) and os.path.dirname(program):
-        # It is out of our sight, in a folder that we may not enter.
+        # The program is in a folder that we may not enter.
         return _not_executable(target, Path(program), f"cannot be started: {reason}")
     if file is None:
-        return _not_found(target, given)
+        return _not_found(target, server_env)
     if sys.platform == "win32" and code == UNCARRIABLE:
         message = f"{file} was not started: {reason}."
         return explain(Cause.NOT_EXECUTABLE, message, LAUNCH, file=str(file), batch=True)
-    if problem := bad_interpreter(target, file, given):
+    if problem := bad_interpreter(target, file, server_env):
         return problem
     if file.is_dir():
         fault = "is a folder"
@@ -56,8 +56,8 @@ def not_started(flaw: NotStarted, target: StdioTarget, given: Mapping[str, str])
     return _not_executable(target, file, fault)
 
 
-def not_started_elsewhere(flaw: NotStarted, target: StdioTarget) -> Problem:
-    """With no look at this disk."""
+def not_started_in_recording(flaw: NotStarted, target: StdioTarget) -> Problem:
+    """Describe the failure without looking at this machine's files, which are no evidence."""
     program, *arguments = target.command
     message = f"{program} could not be started: {flaw.strerror}."
     if flaw.errno != errno.ENOENT:
@@ -68,12 +68,12 @@ def not_started_elsewhere(flaw: NotStarted, target: StdioTarget) -> Problem:
     return explain(Cause.COMMAND_NOT_FOUND, message, LAUNCH, command=program, unpacked=unpacked)
 
 
-def locate(target: StdioTarget, given: Mapping[str, str]) -> Path | None:
+def find_executable(target: StdioTarget, server_env: Mapping[str, str]) -> Path | None:
     program = target.command[0]
     if sys.platform == "win32":
-        found = find_program(program, target.cwd, given)
+        found = find_program(program, target.cwd, server_env)
         return Path(found) if found else None
-    folders = [target.cwd or ""] if os.path.dirname(program) else os.get_exec_path(given)
+    folders = [target.cwd or ""] if os.path.dirname(program) else os.get_exec_path(server_env)
     candidates = (Path(folder, program) for folder in folders)
     return next(filter(os.path.exists, candidates), None)
 
@@ -87,7 +87,9 @@ def _shebang(file: Path) -> list[str]:
     return re.findall(r"[^ \t]+", line[2:]) if line.startswith("#!") else []
 
 
-def bad_interpreter(target: StdioTarget, file: Path, given: Mapping[str, str]) -> Problem | None:
+def bad_interpreter(
+    target: StdioTarget, file: Path, server_env: Mapping[str, str]
+) -> Problem | None:
     parts = [part for part in _shebang(file) if not part.startswith("-")]
     if not parts or sys.platform == "win32":
         return None
@@ -95,7 +97,7 @@ def bad_interpreter(target: StdioTarget, file: Path, given: Mapping[str, str]) -
         fault = "has a #! line that ends in a carriage return"
         return _not_executable(target, file, fault, Reason.CRLF_SHEBANG)
     interpreter = parts[1] if os.path.basename(parts[0]) == "env" and parts[1:] else parts[0]
-    if shutil.which(interpreter, path=given.get("PATH")):
+    if shutil.which(interpreter, path=server_env.get("PATH")):
         return None
     fault = f"needs the interpreter {interpreter}, which is missing"
     if os.path.dirname(interpreter) or file.suffix == ".py":
@@ -127,9 +129,9 @@ def _with_interpreter(file: Path, command: list[str]) -> str | None:
     return interpreter and f"{interpreter} {quoting.join(command)}"
 
 
-def _not_found(target: StdioTarget, given: Mapping[str, str]) -> Problem:
+def _not_found(target: StdioTarget, server_env: Mapping[str, str]) -> Problem:
     program, *arguments = target.command
-    path = given.get("PATH", os.defpath)
+    path = server_env.get("PATH", os.defpath)
     if os.path.dirname(program.split(" ")[0]):
         message = f"There is no file {os.path.abspath(Path(target.cwd or '', program))}."
     else:

@@ -1,6 +1,6 @@
 """Hints for a URL that does not work."""
 
-from mcpprobe.diagnose.advice.row import Hint
+from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
 from mcpprobe.model.spec import GREETINGS
 

@@ -1,1 +1,0 @@
-"""The tables of hints, one for each kind of trouble."""

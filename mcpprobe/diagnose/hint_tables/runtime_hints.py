@@ -1,0 +1,192 @@
+"""Hints for what Node, Python, Java, .NET, Go and their SDKs say as a server fails."""
+
+from mcpprobe.diagnose.hint_tables.hint import Hint, also_on_hang, on_exit
+from mcpprobe.model.problem import Cause
+
+_NEWER_NODE = (
+    "Put a newer one first on the server's PATH; with nvm, a host may find another than your shell."
+)
+_STORE_STUB = (
+    "That is not Python, but the stub with which Windows offers it from the Microsoft Store. "
+    "Use py, or the full path of a real python.exe, or turn the stub off in Settings under App "
+    "execution aliases."
+)
+
+# fmt: off
+_ON_EXIT_OR_HANG = also_on_hang(
+    # Node
+    on_exit(
+        f"The Node that runs it seems too old. {_NEWER_NODE}",
+        output=r"ReferenceError: (fetch|(Transform|Readable|Writable)Stream|AbortController|File"
+        r"|Blob|Headers|Request|Response|structuredClone|crypto|performance) is not defined"
+        r"|Cannot find module 'node:|No such built-in module|ERR_UNKNOWN_BUILTIN_MODULE"
+        r"|module 'node:[\w/]{1,30}' does not provide an export|npx: installed \d"
+        r"|\.(toSorted|toReversed|findLast|replaceAll|withResolvers|hasOwn) is not a function"
+        r"|(requires|needs) Node(\.js)? (version )?(>=? ?)?v?\d"),
+    on_exit(
+        f"The Node that runs it is probably too old for this syntax. {_NEWER_NODE} Otherwise the "
+        "file has a mistake.",
+        output=r"SyntaxError: (Unexpected token '?(\?\?=?|\|\|=|&&=|[.?])'?(\n|\Z)"
+        r"|Unexpected (token|identifier) 'with'|Invalid regular expression flags)"),
+    on_exit(
+        "A native addon was built for another version of Node. Run npm rebuild with the Node "
+        "that starts the server; with npx, delete _npx in npm's cache.",
+        output="NODE_MODULE_VERSION|Could not locate the bindings file"),
+    on_exit(
+        "It loads an ES module with require(), which needs Node 22.12 or later. Use such a Node, "
+        "or change that to import.",
+        output=r"ERR_REQUIRE_ESM|require\(\) of ES Module"),
+    on_exit(
+        'Node reads this ES module as CommonJS. Add "type": "module" to its package.json.',
+        output="Cannot use import statement outside a module"),
+    on_exit(
+        "Node reads this CommonJS file as an ES module. Use import, or name the file .cjs.",
+        output="is not defined in ES module scope"),
+    on_exit(
+        "This Node cannot run that TypeScript. Build it and run the output, or use npx tsx.",
+        output=r'Unknown file extension "\.[cm]?ts"|ERR_UNSUPPORTED_TYPESCRIPT'),
+    on_exit(
+        "A dependency is not the version that the code expects. Reinstall; with npx, delete _npx "
+        "in npm's cache, or pin an earlier version of the server.",
+        output="ERR_PACKAGE_PATH_NOT_EXPORTED|does not provide an export named"),
+    on_exit(
+        "Node cannot find {module}. Check the path; run npm install, and the build if it has one.",
+        output=r"Cannot find (?:module|package) '(?P<module>[^'\n]{1,300})'"),
+    on_exit(
+        "Node ran out of memory. Set NODE_OPTIONS=--max-old-space-size=4096 {in_env}.",
+        output="JavaScript heap out of memory"),
+
+    # Python
+    on_exit(
+        "This is code for version 1 of the Python SDK, run on version 2. Pin 'mcp<2' (with uvx: "
+        "--with 'mcp<2'), or migrate: FastMCP is now mcp.server.mcpserver.MCPServer.",
+        output=r"No module named 'mcp\.(?!server\.mcpserver)(server|shared|client)\."
+        r"|cannot import name '(?!MCPServer)\w+' from 'mcp[.']"
+        r"|'Server' object has no attribute '(list|call|get|read)_\w+'"),
+    on_exit(
+        "This is code for version 2 of the Python SDK, run on version 1. Install 'mcp>=2'.",
+        output=r"No module named 'mcp\.server\.mcpserver|import name 'MCPServer' from 'mcp"),
+    on_exit(
+        "A file named {module}.py hides the package of that name. Rename the file.",
+        output=r"'(?P<module>\w{1,60})' is not a package"),
+    on_exit(
+        "The Python that runs it is too old. Name a newer one, or use uv's --python.",
+        output=r"No module named 'tomllib'|unsupported operand type\(s\) for \|: 'type'"
+        r"|cannot import name '(Self|StrEnum|UTC|TypeAlias|NotRequired|override)' from "
+        r"'(typing|enum|datetime)'"),
+    on_exit(
+        "Python no longer comes with {module}. Use an older one, as with uv's --python 3.11.",
+        output=r"No module named '(?P<module>distutils|imp|cgi|imghdr|audioop|telnetlib)'"),
+    on_exit(
+        "A compiled part of {module} does not fit this Python. Reinstall it with the Python that "
+        "runs the server.",
+        output=r"No module named '(?P<module>pydantic_core|rpds|numpy)\.(_|rpds|core\._)"),
+    on_exit(
+        "That package cannot be run with -m. Use its command, or name its server's module.",
+        output="is a package and cannot be directly executed"),
+    on_exit(
+        "The Python that runs the server lacks {module}. Install it there, or start the server "
+        "with its own environment's Python.",
+        output=r"No module named '?(?P<module>[\w.]+)"),
+    on_exit(
+        "The file is part of a package. Run it as: python -m PACKAGE.MODULE",
+        output="attempted relative import with no known parent package"),
+    on_exit(
+        "Two modules import each other, or a file has a library's name. See the path above.",
+        output="partially initialized module"),
+    on_exit(
+        "The installed {module} is probably not the version that the code expects. Upgrade the "
+        "server, or pin {module}.",
+        output=r"cannot import name '\w+' from '(?P<module>\w+)[^\n]{0,300}site-packages"),
+    on_exit(
+        "The installed SDK is not the version that the code expects. Upgrade the server, or pin "
+        "the SDK.",
+        output=r"\b(FastMCP|MCPServer)(\.\w{1,30})?\(\) (got an unexpected|no longer accepts)"),
+    on_exit(
+        "It starts an event loop inside another. Call run() from plain code, or await its "
+        "async form.",
+        output=r"Already running asyncio|cannot be called from a running event loop"),
+    on_exit(
+        "Python is using the system's code page, not UTF-8. Set PYTHONUTF8=1 {in_env}.",
+        output=r"'(charmap|ascii|gbk|cp\d{3,4})' codec can't"),
+    on_exit(
+        "Check the path. A relative one starts from {cwd}.",
+        output="can't open file|Unable to access jarfile"),
+
+    # Java
+    on_exit(
+        "It needs Java {java_needed} or later. Name that java by its full path, or set JAVA_HOME "
+        "{in_env}.",
+        output="UnsupportedClassVersionError"),
+    on_exit(
+        "It finds no Java. Install one, and set JAVA_HOME {in_env}: a server does not inherit it.",
+        output="Unable to locate a Java Runtime|JAVA_HOME.{0,30}(not set|not defined|invalid)"),
+    on_exit(
+        "That jar cannot be run alone. Use the one that is built with its dependencies.",
+        output="no main manifest attribute|Invalid or corrupt jarfile"),
+    on_exit(
+        "A class is not on the class path. Check -cp, or use the jar that holds the dependencies.",
+        output="Could not find or load main class|NoClassDefFoundError|ClassNotFoundException"),
+    on_exit(
+        "Java refused an option. Check its spelling, and that this version of Java has it.",
+        output="Could not create the Java Virtual Machine"),
+    on_exit(
+        "Spring starts a web server, on a port that is taken. For stdio, set "
+        "spring.main.web-application-type=none.",
+        output=r"Web server failed to start\. Port"),
+
+    # .NET
+    on_exit(
+        "It needs the runtime {framework} {version}. Install that, or set "
+        "DOTNET_ROLL_FORWARD=Major {in_env} to use a newer one.",
+        output=r"framework(:? '|=)(?P<framework>Microsoft[\w.]{1,40})"
+        r"(', version '|&framework_version=)(?P<version>\d+\.\d+)"),
+    on_exit(
+        "It finds no .NET that fits. Install it; if it is in a folder of your own, set "
+        "DOTNET_ROOT {in_env}.",
+        output=r"You must install (or update )?\.NET|libhostfxr"),
+    on_exit(
+        "dotnet finds no such file. Check the path; a relative one starts from {cwd}.",
+        output=r"The application (to execute does not|'.{1,300}\.dll' does not) exist"),
+    on_exit(
+        "It needs another .NET SDK. Install the one that the project or its global.json names.",
+        output=r"NETSDK1045|compatible \.NET SDK was not found|No \.NET SDKs were found"),
+    on_exit(
+        "dotnet run is not in the server's project. Give it --project PATH.",
+        output="Couldn't find a project to run"),
+    on_exit(
+        "The build failed. Run dotnet build to see why, then start it with --no-build.",
+        output=r"The build failed\. Fix|error (CS|MSB)\d{4}"),
+    on_exit(
+        "Install libicu, or set DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 {in_env}.",
+        output="Couldn't find a valid ICU package"),
+
+    # Go
+    on_exit(
+        "It needs Go {version} or later. Install that, or set GOTOOLCHAIN=auto {in_env}.",
+        output=r"requires go (>= )?(?P<version>1\.\d+)"),
+    on_exit(
+        "go run is not in the server's module. Use go -C FOLDER run, or name a built program.",
+        output=r"go\.mod file not found|cannot find main module|no required module provides"),
+    on_exit(
+        "Go has nowhere to keep its caches. Set GOPATH and GOCACHE {in_env}.",
+        output="module cache not found|build cache is required|failed to initialize build cache"),
+    on_exit(
+        "go run cannot fetch a module that has replace directives. Clone it and build it.",
+        output="replace directives"),
+    on_exit("Its go.sum is out of date. Run go mod tidy.", output=r"missing go\.sum entry"),
+    on_exit(
+        "It panicked, which is a bug in the server. {log} shows where.",
+        output="panic: runtime error|fatal error: (concurrent map|all goroutines)"),
+)
+HINTS = (
+    on_exit(_STORE_STUB, output="Python was not found; run without arguments"),
+    on_exit(
+        _STORE_STUB, status=[9009], program=["python", "python3"]),  # in any language
+    *_ON_EXIT_OR_HANG,
+    Hint(Cause.HTTP_STATUS,
+         "It seems to share one transport among all clients, so only the first gets in. Make a "
+         "transport for each session, or a stateless one for each request. Until then, restart it.",
+         body="Server already initialized"),
+)
+# fmt: on

@@ -1,0 +1,102 @@
+"""Connects to the servers as their hosts would, several at once, and lists their tools."""
+
+import asyncio
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mcpprobe.client.answers import Answers
+from mcpprobe.client.client import Client
+from mcpprobe.connect.direct import connect
+from mcpprobe.connect.observer import Observer, WarningCollector
+from mcpprobe.diagnose.hints import advised
+from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
+from mcpprobe.hosts.profiles import Host
+from mcpprobe.model.problem import Cause, Failure
+from mcpprobe.model.spec import TOOLS
+from mcpprobe.model.target import Settings, StdioTarget, Target
+from mcpprobe.text.jsontext import dig
+from mcpprobe.text.tokens import estimate_tokens
+
+_SECONDS_TO_START = 1
+"""After this long a server is likely waiting rather than working, so the next may start."""
+
+
+async def try_servers(
+    reports: Sequence[EntryReport],
+    settings: Settings,
+    observer: Observer,
+    on_finished: Callable[[], None],
+) -> None:
+    """Try the server of each report that has a target, and add the outcome to the report."""
+    # Too many servers that start at once would starve each other into timeouts.
+    starting = asyncio.Semaphore((os.cpu_count() or 1) + 1)
+
+    async def try_in_turn(report: EntryReport, target: Target) -> None:
+        async with starting:
+            trying = group.create_task(_try_server(report, target, settings, observer))
+            await asyncio.wait([trying], timeout=_SECONDS_TO_START)
+        await trying
+        on_finished()
+
+    async with asyncio.TaskGroup() as group:
+        for report in reports:
+            if report.target:
+                group.create_task(try_in_turn(report, report.target))
+
+
+async def _try_server(
+    report: EntryReport, target: Target, settings: Settings, observer: Observer
+) -> None:
+    host, (seconds, setting) = report.location.host, _startup_timeout(report)
+    as_host = _host_settings(host, target, settings, min(seconds, settings.timeout))
+    collector, problems = WarningCollector(observer, shows_waits=False), []
+    try:
+        report.server = await _summarize_server(target, as_host, collector)
+    except Failure as failure:
+        problems.append(advised(failure.problem, in_config=True).as_error())
+    problems += (warning.as_warning() for warning in collector.warnings)
+    for problem in problems:
+        if problem.cause is Cause.TIMEOUT and seconds <= settings.timeout:
+            limit = f"{host.name} gives up after {seconds:g} s, which {setting} changes."
+            problem = replace(problem, hint=f"{limit} {problem.hint}")
+        report.problems.append(problem)
+
+
+async def _summarize_server(
+    target: Target, settings: Settings, observer: Observer
+) -> ServerSummary:
+    async with connect(target, settings, observer) as connection:
+        handshake = connection.handshake
+        tools = (await Client(connection).list_all(TOOLS))["tools"]
+    return ServerSummary(
+        handshake.revision,
+        settings.secrets.mask_json(dig(handshake.document, "serverInfo", "version")),
+        tools,
+        estimate_tokens(tools),
+        round(handshake.seconds * 1000),
+    )
+
+
+def _host_settings(host: Host, target: Target, settings: Settings, timeout: float) -> Settings:
+    if not host.behaviour:
+        return replace(settings, timeout=timeout, behaviour=None)
+    # A server that is started away from the project is not pointed back at it by its roots.
+    folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
+    behaviour = replace(host.behaviour, seconds_to_connect=timeout)
+    answerer = Answers().as_host(behaviour, folder)
+    return replace(settings, timeout=timeout, behaviour=behaviour, answerer=answerer)
+
+
+def _startup_timeout(report: EntryReport) -> tuple[float, str | None]:
+    """Return how many seconds the host waits for this entry, and the setting that changes it."""
+    if not (report.entry and (timeout := report.location.host.startup_timeout)):
+        return math.inf, None
+    for name, unit in timeout.fields:
+        if isinstance(given := report.entry.fields.get(name), int | float) and 0 < given < 2**53:
+            return given * unit, f'"{name}" ({"in milliseconds" if unit < 1 else "in seconds"})'
+    if (milliseconds := os.environ.get(timeout.variable or "", "")).isdecimal():
+        return float(milliseconds) / 1000 or timeout.seconds, timeout.variable
+    return timeout.seconds, timeout.variable or f'"{timeout.fields[0][0]}" in the entry'

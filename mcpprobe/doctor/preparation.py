@@ -1,0 +1,138 @@
+"""Checks each entry as written, and decides whether and how its server is started.
+
+An entry is trusted if the user named it or gave its file. Any other entry is started only if it
+cannot run code of the current project.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mcpprobe.config.discovery import ConfigFile
+from mcpprobe.config.entries import Entry, fault_of, is_disabled, parse_definition
+from mcpprobe.config.host_environment import ProjectGuard, host_variables, inherited_variables
+from mcpprobe.config.placeholders import Ask, Expander
+from mcpprobe.config.targets import Overrides, helper_headers, target_of
+from mcpprobe.doctor import entry_checks
+from mcpprobe.doctor.entry_report import EntryReport, Health
+from mcpprobe.hosts.profiles import StartedFrom
+from mcpprobe.model.problem import Failure, Problem
+from mcpprobe.model.target import StdioTarget
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.text.jsontext import as_text
+
+_USES_THE_PROJECT = "it uses this project's files; name it to start it"
+
+
+def prepare_entries(
+    config: ConfigFile, entries: Sequence[Entry], ask: Ask, secrets: Secrets, *, is_trusted: bool
+) -> list[EntryReport]:
+    """Return a report on each entry, with a target if its server should be tried."""
+    if config.problem:
+        return [EntryReport(config.location, None, [config.problem.as_error()])]
+    file_problems = entry_checks.check_file(config) if entries or config.repeated_keys else []
+    reports = [_prepare_entry(entry, file_problems, ask, secrets, is_trusted) for entry in entries]
+    return reports or ([EntryReport(config.location, None, file_problems)] if file_problems else [])
+
+
+def _prepare_entry(
+    entry: Entry, file_problems: list[Problem], ask: Ask, secrets: Secrets, is_trusted: bool
+) -> EntryReport:
+    report, seen = EntryReport(entry.location, entry), _as_its_host_reads(entry)
+    report.skip_reason = _why_host_skips(seen, is_trusted)
+    if report.skip_reason:
+        return report
+    secrets.add_arguments(entry.definition.command)
+    report.problems = [*file_problems, *entry_checks.check_entry(entry)]
+    if entry.refusal or entry.blocking_fault:
+        return report
+    if seen.fields.get("type") == "ws":
+        report.skip_reason = "mcpprobe has no WebSocket transport"
+    elif not is_trusted:
+        report.skip_reason = _why_unsafe_to_start(seen)
+    if not report.skip_reason:
+        _set_target(report, seen, ask, secrets, is_trusted)
+    return report
+
+
+def _as_its_host_reads(entry: Entry) -> Entry:
+    host = entry.location.host
+    fields = (
+        host.dialect.fields_read(entry.fields)
+        if host.dialect and entry.is_seen_by_host
+        else entry.fields
+    )
+    if "cwd" in host.refuses:
+        fields = {name: value for name, value in fields.items() if name != "cwd"}
+    definition = parse_definition(fields, host.bare_url)
+    return replace(entry, fields=fields, definition=definition, fault=fault_of(fields))
+
+
+def _why_host_skips(entry: Entry, is_trusted: bool) -> str | None:
+    """Say why the host would not start the entry, although nothing is wrong with it."""
+    if (file := entry.overridden_by) and not entry.pending_approval:
+        is_here = file.is_relative_to(Path.cwd())
+        return f"{file.relative_to(Path.cwd()) if is_here else file} overrides it"
+    if is_disabled(entry.fields) and not entry.blocking_fault:
+        return "it is disabled"
+    # An entry that nobody named starts at home, so this folder's trust has no bearing on it.
+    return entry.switched_off or (
+        entry.pending_approval if is_trusted and entry.is_seen_by_host else None
+    )
+
+
+def _why_unsafe_to_start(entry: Entry) -> str | None:
+    if entry.location.project:
+        return "it came with this project; name it to start it"
+    if "headersHelper" in entry.fields:
+        return "it runs a command for its headers; name it to start it"
+    is_in_project = entry.project and entry.project != Path.home() and not entry.definition.url
+    if is_in_project or "${workspaceFolder}" in str(entry.definition):
+        return _USES_THE_PROJECT
+    return None
+
+
+def _working_folder(entry: Entry, is_trusted: bool) -> Path:
+    """Choose the folder in which the server starts.
+
+    An untrusted entry avoids the current one, since even `npx x` could run code from a cloned
+    repository there.
+    """
+    host = entry.location.host
+    is_elsewhere = entry.project not in (None, Path.cwd(), *Path.cwd().parents)
+    if is_trusted and host.started_from is StartedFrom.TERMINAL and not is_elsewhere:
+        return Path.cwd()
+    return entry.project or Path(host.starts_in or Path.home())
+
+
+def _set_target(
+    report: EntryReport, entry: Entry, ask: Ask, secrets: Secrets, is_trusted: bool
+) -> None:
+    """Give the report its target, unless the server cannot or may not be started."""
+    host, folder = entry.location.host, _working_folder(entry, is_trusted)
+    variables = host_variables(host, folder if is_trusted else None)
+    expand = Expander(entry, ask, secrets, variables)
+    inherited = inherited_variables(host, variables, folder)
+    secrets.add_environment(inherited, is_inherited=True)
+    try:
+        helper = as_text(entry.fields.get("headersHelper")) if host.dialect else ""
+        headers = helper_headers(entry, helper, folder, inherited) if helper else {}
+        target = target_of(replace(entry, project=folder), expand, Overrides(headers=headers))
+    except Failure as failure:
+        report.problems.append(failure.problem.as_error())
+        if "options" in failure.problem.evidence:
+            report.skip_reason = "its host would ask for an input"
+        return
+    finally:
+        report.problems += entry_checks.check_placeholders(entry, expand)
+    if isinstance(target, StdioTarget):
+        as_written = replace(target, cwd=entry.definition.cwd and expand(entry.definition.cwd, ""))
+        report.problems += entry_checks.check_shell_dependence(entry, as_written)
+        own, guard = target.env, None if is_trusted else ProjectGuard()
+        target = replace(
+            target, env={**(guard.without_project_paths(inherited) if guard else inherited), **own}
+        )
+        if guard and guard.is_project_used_by(target, own):
+            report.skip_reason = _USES_THE_PROJECT
+    if report.health in (Health.OK, Health.WARNING):
+        report.target = target
