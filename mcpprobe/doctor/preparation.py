@@ -38,20 +38,20 @@ def prepare_entries(
 def _prepare_entry(
     entry: Entry, file_problems: list[Problem], ask: Ask, secrets: Secrets, is_trusted: bool
 ) -> EntryReport:
-    report, seen = EntryReport(entry.location, entry), _as_its_host_reads(entry)
-    report.skip_reason = _why_host_skips(seen, is_trusted)
+    report, as_read = EntryReport(entry.location, entry), _as_its_host_reads(entry)
+    report.skip_reason = _why_host_skips(as_read, is_trusted)
     if report.skip_reason:
         return report
     secrets.add_arguments(entry.definition.command)
     report.problems = [*file_problems, *entry_checks.check_entry(entry)]
     if entry.refusal or entry.blocking_fault:
         return report
-    if seen.fields.get("type") == "ws":
+    if as_read.fields.get("type") == "ws":
         report.skip_reason = "mcpprobe has no WebSocket transport"
     elif not is_trusted:
-        report.skip_reason = _why_unsafe_to_start(seen)
+        report.skip_reason = _why_unsafe_to_start(as_read)
     if not report.skip_reason:
-        _set_target(report, seen, ask, secrets, is_trusted)
+        _set_target(report, as_read, ask, secrets, is_trusted)
     return report
 
 

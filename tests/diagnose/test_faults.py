@@ -10,7 +10,7 @@ from tests.support.running import SERVERS, faulty, said, script
 
 CALL = ("call", "echo")
 MODERN, OLDER = (("tools", "--protocol", date) for date in ("2026-07-28", "2025-06-18"))
-BRIEFLY = ("tools", "--timeout", "2")
+IN_2_SECONDS = ("tools", "--timeout", "2")
 
 
 @dataclass
@@ -30,16 +30,17 @@ FAULTS = [
     Fault("silent-exit", "server-exited", 3, ("status 0", "docker run")),
     Fault("needs-variable", "server-exited", 3, ("Add -e WEATHER_API_KEY",)),
     Fault("needs-setting", "server-exited", 3, ("Add -e WEATHER_API_KEY",)),
-    Fault("hang", "timeout", 5, ("initialize", "still running"), BRIEFLY),
-    Fault("late-hang", "timeout", 5, ("tools/list",), BRIEFLY),
-    Fault("answers-cancellation", "timeout", 5, ("tools/call",), (*CALL, *BRIEFLY[1:])),
-    Fault("just-too-slow", "timeout", 5, ("tools/call",), (*CALL, *BRIEFLY[1:])),
-    Fault("floods", "timeout", 5, ("tools/list",), BRIEFLY),
-    Fault("really-http", "timeout", 5, ("-s http://127.0.0.1:8000/mcp",), BRIEFLY),
-    Fault("announces-port", "timeout", 5, ("-s http://127.0.0.1:3001/mcp",), BRIEFLY),
-    Fault("unflushed", "unflushed-stdout", 5, ("stdin was closed",), BRIEFLY),
-    Fault("late-unflushed", "timeout", 5, ("tools/list", "Earlier replies", "flushed"), BRIEFLY),
-    Fault("wants-header", "content-length-framing", 4, ("fresh process",), BRIEFLY),
+    Fault("hang", "timeout", 5, ("initialize", "still running"), IN_2_SECONDS),
+    Fault("late-hang", "timeout", 5, ("tools/list",), IN_2_SECONDS),
+    Fault("answers-cancellation", "timeout", 5, ("tools/call",), (*CALL, *IN_2_SECONDS[1:])),
+    Fault("just-too-slow", "timeout", 5, ("tools/call",), (*CALL, *IN_2_SECONDS[1:])),
+    Fault("floods", "timeout", 5, ("tools/list",), IN_2_SECONDS),
+    Fault("really-http", "timeout", 5, ("-s http://127.0.0.1:8000/mcp",), IN_2_SECONDS),
+    Fault("announces-port", "timeout", 5, ("-s http://127.0.0.1:3001/mcp",), IN_2_SECONDS),
+    Fault("unflushed", "unflushed-stdout", 5, ("stdin was closed",), IN_2_SECONDS),
+    Fault("late-unflushed", "timeout", 5, ("tools/list", "Earlier replies", "flushed"),
+          IN_2_SECONDS),
+    Fault("wants-header", "content-length-framing", 4, ("fresh process",), IN_2_SECONDS),
     Fault("echoes", "not-mcp", 4, ("sent initialize back", "repeats its input")),
     Fault("crash-after-reply", "late-crash", 0, ("status 1", "ZeroDivisionError"), CALL),
     Fault("glued-odd-key", "text-before-message", 4, ('ready{"_trace"',)),
@@ -159,7 +160,7 @@ def test_launch(mcpprobe, content, mode, command, cause, text):
     run = mcpprobe("tools", "--json", "--trace-file=trace", "--", *shlex.split(command))
     assert (run.status, run.error["cause"], run.error["phase"]) == (3, cause, "launch")
     assert text in said(run.error)
-    # Only the disk tells a missing interpreter from a missing program, and a review has no disk.
+    # Only the disk tells a missing interpreter from a missing program, and a recording has no disk.
     lacks_interpreter = content.startswith("#!") and mode == 0o755
     recorded = "command-not-found" if lacks_interpreter else cause
     assert recorded in causes_in(mcpprobe.folder / "trace")

@@ -55,7 +55,7 @@ def as_faulty(mode):
     return lambda request: request.as_mcp(faulty.FAULTS[mode]())
 
 
-def forgetful(request):
+def loses_sessions(request):
     if request.rpc == "initialize":
         request.as_mcp(mcp_session_id="s")
     else:
@@ -136,7 +136,7 @@ FAULTS = [
     (lambda r: r.as_mcp(mcp_session_id="séance"), "not-mcp", 4, ["Mcp-Session-Id", "ASCII"]),
     (badly_zipped("application/json"), "not-mcp", 4, ["Content-Encoding: gzip", "identity"]),
     (badly_zipped("text/event-stream"), "not-mcp", 4, ["Content-Encoding: gzip", "identity"]),
-    (forgetful, "session-lost", 4, ["Session not found", "workers"]),
+    (loses_sessions, "session-lost", 4, ["Session not found", "workers"]),
     (on_list(always(400, error_body(-32000, "No valid session ID"))), "session-lost", 4, ["400"]),
     (lambda request: request.stall(), "timeout", 5, ["No response headers"]),
     (on_list(streaming(stall=True)), "timeout", 5, ["headers came", "buffering"]),

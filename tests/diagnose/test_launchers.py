@@ -29,7 +29,7 @@ def hangs(stderr, phase="initialize"):
     return explain(Cause.TIMEOUT, "", phase, seconds=1, running=True, stderr=quoted)
 
 
-CLUES = {
+HINTS_BY_OUTPUT = {
     "  Caused by: invalid peer certificate: UnknownIssuer": "UV_SYSTEM_CERTS",
     "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: self-signed": "SSL_CERT_FILE",
     "npm error code SELF_SIGNED_CERT_IN_CHAIN": "NODE_EXTRA_CA_CERTS",
@@ -86,8 +86,8 @@ CLUES = {
 }
 
 
-@pytest.mark.parametrize(("stderr", "advice"), CLUES.items(), ids=lambda text: text[:40])
-def test_clue_counts_in_an_exit_and_in_a_silent_handshake(stderr, advice):
+@pytest.mark.parametrize(("stderr", "advice"), HINTS_BY_OUTPUT.items(), ids=lambda text: text[:40])
+def test_output_gets_its_hint_after_an_exit_and_in_a_silent_handshake(stderr, advice):
     assert advice in exits(stderr).hint
     assert advice in hangs(stderr).hint
     assert advice not in hangs(stderr, "tools/call").hint

@@ -10,7 +10,7 @@ from tests.support.replay import judgements
 from tests.support.running import said, script
 
 TROUBLED = script("respelled.py", "troubled")
-BRIEFLY = ("--json", "--timeout=1")
+SHORT_TIMEOUT = ("--json", "--timeout=1")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a pipe's state")
 
 
@@ -33,7 +33,9 @@ def kept(mcpprobe):
 )
 def test_findings(mcpprobe, text, found, advice):
     behind_a_launcher = ["--", "sh", "-c", '"$@"; exit', "sh", *TROUBLED[1:]]
-    run = mcpprobe("call", "echo", f"text={text}", *BRIEFLY, "--trace-file=t", *behind_a_launcher)
+    run = mcpprobe(
+        "call", "echo", f"text={text}", *SHORT_TIMEOUT, "--trace-file=t", *behind_a_launcher
+    )
     evidence, names = run.error["evidence"], {"ping", "child", "non_ascii", "unread", "late"}
     assert run.error["cause"] == "timeout"
     assert {name: evidence[name] for name in names & evidence.keys()} == found
@@ -45,20 +47,20 @@ def test_findings(mcpprobe, text, found, advice):
 
 @on_linux
 def test_a_slow_greeting_is_not_called_unflushed(mcpprobe):
-    run = mcpprobe("tools", *BRIEFLY, *script("respelled.py", "slow-greeter"))
+    run = mcpprobe("tools", *SHORT_TIMEOUT, *script("respelled.py", "slow-greeter"))
     assert run.error["cause"] == "timeout"
 
 
 @on_linux
 def test_a_request_that_is_not_read(mcpprobe):
     server = script("respelled.py", "stops-reading")
-    run = mcpprobe("call", "echo", "text@=-", *BRIEFLY, *server, stdin=b"x" * 200_000)
+    run = mcpprobe("call", "echo", "text@=-", *SHORT_TIMEOUT, *server, stdin=b"x" * 200_000)
     assert "does not read its stdin" in run.error["message"]
 
 
 def test_a_kept_connection_is_investigated_and_lives_on(mcpprobe, kept):
     assert mcpprobe("call", "echo", "text=first", *kept).status == 0
-    problem = mcpprobe("call", "echo", "text=\u4e16", *BRIEFLY, *kept).error
+    problem = mcpprobe("call", "echo", "text=\u4e16", *SHORT_TIMEOUT, *kept).error
     assert "UTF-8" in problem["hint"]
     assert "doing first" not in said(problem)
     assert "doing refuse" in mcpprobe("call", "echo", "text=refuse", *kept).err

@@ -46,7 +46,7 @@ def causes(problems):
         ("node server.js", None),
     ],
 )  # fmt: skip
-def test_open_versions(command, pinned):
+def test_unpinned_versions(command, pinned):
     found = unpinned_package(shlex.split(command))
     assert (found and found.pinned) == pinned
 

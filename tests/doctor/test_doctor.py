@@ -22,7 +22,7 @@ def under(key="mcpServers", **fields):
     return json.dumps({key: {"it": entry(**fields)}})
 
 
-FINDINGS = [
+PROBLEMS = [
     (DESKTOP, under(command="only-here"), "warning", "host-environment", "/bin/only-here"),
     (DESKTOP, under(args=["server.py"]), "failed", "host-environment", "absolute path: /"),
     (DESKTOP, under(command="npx -y x", args=[]), "failed", "command-not-found", '["-y", "x"]'),
@@ -54,11 +54,11 @@ FINDINGS = [
     (DESKTOP, under(mode="banner"), "warning", "stdout-noise", "Server started"),
     (DESKTOP, under(mode="needs-variable"), "failed", "server-exited", "Set WEATHER_API_KEY in"),
 ]  # fmt: skip
-TESTED_CAUSES = {finding[3] for finding in FINDINGS} | {"ambiguous-server"}
+TESTED_CAUSES = {case[3] for case in PROBLEMS} | {"ambiguous-server"}
 
 
-@pytest.mark.parametrize(("path", "text", "status", "cause", "holds"), FINDINGS)
-def test_finding(mcpprobe, path, text, status, cause, holds):
+@pytest.mark.parametrize(("path", "text", "status", "cause", "holds"), PROBLEMS)
+def test_problem_of_an_entry(mcpprobe, path, text, status, cause, holds):
     for name in ("only-here", "npx"):
         save(mcpprobe, f"bin/{name}", f'#!/bin/sh\nexec {sys.executable} "$@"').chmod(0o755)
     save(mcpprobe, "server.py", (SERVERS / "faulty.py").read_text())
