@@ -1,28 +1,28 @@
-"""The arguments that one tool is fuzzed with. Each has passed the tool's whole schema."""
+"""Plans the arguments that one tool is fuzzed with. All of them pass the tool's schema."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, combinations, islice, product
 from random import Random
 
+from mcpprobe.fuzz.edge_cases import PRIMARY_BOUNDARIES, EdgeCaseGenerator, Position, interleave
 from mcpprobe.schema.validate import TooCostly, Validator, schema_fault
-from mcpprobe.schema.variants import FOREMOST, ValueMaker, in_turns
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, canonical, dump, format_path
 
-_MOST_BOUNDARIES, _MOST_PAIRED_MEMBERS, _MOST_DRAWS_IN_VAIN = 2000, 20, 200
+_MOST_BOUNDARIES, _MOST_PAIRED_MEMBERS, _MOST_DRAWS = 2000, 20, 200
 
 
 class NoArguments(Exception):
-    """The message is a clause that says why a tool cannot be served."""
+    """No arguments can be made for a tool. The message is a clause that says why."""
 
 
 class ArgumentPlan:
     def __init__(self, schema: Json, random: Random) -> None:
-        """Raises NoArguments."""
+        """Raises NoArguments if nothing is found that fits the schema."""
         if fault := schema_fault(schema):
             raise NoArguments(f"its schema is invalid at {format_path(fault[0])}: {fault[1]}")
-        self._validator, self._variants = Validator(schema), ValueMaker(schema)
-        self._leaves, self._random = self._variants.leaves(schema), random
+        self._validator, self._generator = Validator(schema), EdgeCaseGenerator(schema)
+        self._leaves, self._random = self._generator.leaves(schema), random
         self._seen: set[str] = set()
         try:
             self.plain = self._plainest()
@@ -30,12 +30,12 @@ class ArgumentPlan:
             raise NoArguments(str(error)) from None
 
     def boundaries(self) -> Iterator[JsonObject]:
-        """Those with one awkward value each."""
-        return self._unseen(chain([self.plain], map(self._completed, self._objects())))
+        """Yield the plain arguments, and then arguments with one edge case each."""
+        return self._unseen(chain([self.plain], map(self._with_dependencies, self._objects())))
 
     def generated(self) -> Iterator[JsonObject]:
-        """Pairs of boundaries in turns with random values, until no new one comes up."""
-        return in_turns([self._unseen(self._pairs()), self._drawn()])
+        """Alternate pairs of boundary values with random values, until no new ones come up."""
+        return interleave([self._unseen(self._pairs()), self._unseen_random_objects()])
 
     def allows(self, arguments: JsonObject) -> bool:
         try:
@@ -44,14 +44,14 @@ class ArgumentPlan:
             return False
 
     def simpler(self, arguments: JsonObject) -> Iterator[JsonObject]:
-        """Each is shorter, or has a plain value in place of an awkward one."""
-        odd = self.oddities(arguments)
-        plainer = (arguments | {key: self.plain[key]} for key in odd if key in self.plain)
+        """Yield valid arguments that are shorter, or have one edge case fewer."""
+        changed = self.changed_members(arguments)
+        plainer = (arguments | {key: self.plain[key]} for key in changed if key in self.plain)
         shorter = (each for each in _shorter(arguments, self.plain) if each != arguments)
         return filter(self.allows, chain(plainer, shorter))
 
-    def oddities(self, arguments: JsonObject) -> dict[str, str]:
-        """The members that differ from the plain arguments, with their values spelled."""
+    def changed_members(self, arguments: JsonObject) -> dict[str, str]:
+        """Return the members that differ from the plain arguments, with values as JSON text."""
         return {
             key: dump(value)
             for key, value in arguments.items()
@@ -62,29 +62,30 @@ class ArgumentPlan:
         return self._validator.violations(arguments, ["the schema cannot be compiled"])
 
     def _objects(self) -> Iterator[JsonObject]:
-        return islice(in_turns(map(self._variants.objects, self._leaves)), _MOST_BOUNDARIES)
+        by_leaf = (self._generator.objects(leaf, Position()) for leaf in self._leaves)
+        return islice(interleave(by_leaf), _MOST_BOUNDARIES)
 
-    def _completed(self, arguments: JsonObject) -> JsonObject:
-        """With the members that its own depend on, if it lacks some."""
+    def _with_dependencies(self, arguments: JsonObject) -> JsonObject:
+        """Add plain members if the arguments are invalid without them."""
         fullest = (
-            {key: values[0] for key, values in self._variants.choices(leaf).items()}
+            {key: values[0] for key, values in self._generator.member_boundaries(leaf).items()}
             for leaf in self._leaves[:1]
         )
         filled = (start | arguments for start in chain([{}, self.plain], fullest))
         return next(filter(self.allows, filled), arguments)
 
-    def _draws(self) -> Iterator[JsonObject]:
-        for _ in range(_MOST_DRAWS_IN_VAIN if self._leaves else 0):
-            yield self._variants.random_object(self._random.choice(self._leaves), self._random)
+    def _random_objects(self) -> Iterator[JsonObject]:
+        for _ in range(_MOST_DRAWS if self._leaves else 0):
+            yield self._generator.random_object(self._random.choice(self._leaves), self._random)
 
     def _plainest(self) -> JsonObject:
         faults: list[str] = []
-        for arguments in chain(self._objects(), self._draws()):
+        for arguments in chain(self._objects(), self._random_objects()):
             if not (found := self._faults(arguments)):
                 return arguments
             faults = faults or found
         for leaf in self._leaves:
-            choices = self._variants.choices(leaf)
+            choices = self._generator.member_boundaries(leaf)
             for key in as_list(leaf.get("required")):
                 if key not in choices:
                     raise NoArguments(f"no harmless value was found that fits {key}")
@@ -94,29 +95,29 @@ class ArgumentPlan:
         pairs = [
             pair
             for leaf in self._leaves[:_MOST_PAIRED_MEMBERS]
-            for members in combinations(self._foremost(leaf), 2)
+            for members in combinations(self._primary_boundaries(leaf), 2)
             for pair in product(*members)
         ]
         self._random.shuffle(pairs)
         return (self.plain | dict(pair) for pair in pairs)
 
-    def _foremost(self, leaf: JsonObject) -> list[list[tuple[str, Json]]]:
-        choices = islice(self._variants.choices(leaf).items(), _MOST_PAIRED_MEMBERS)
-        return [[(key, value) for value in values[:FOREMOST]] for key, values in choices]
+    def _primary_boundaries(self, leaf: JsonObject) -> list[list[tuple[str, Json]]]:
+        choices = islice(self._generator.member_boundaries(leaf).items(), _MOST_PAIRED_MEMBERS)
+        return [[(key, value) for value in values[:PRIMARY_BOUNDARIES]] for key, values in choices]
 
-    def _drawn(self) -> Iterator[JsonObject]:
-        while (arguments := next(self._unseen(self._draws()), None)) is not None:
+    def _unseen_random_objects(self) -> Iterator[JsonObject]:
+        while (arguments := next(self._unseen(self._random_objects()), None)) is not None:
             yield arguments
 
     def _unseen(self, candidates: Iterable[JsonObject]) -> Iterator[JsonObject]:
         for arguments in candidates:
-            if (spelled := canonical(arguments)) not in self._seen and self.allows(arguments):
-                self._seen.add(spelled)
+            if (text := canonical(arguments)) not in self._seen and self.allows(arguments):
+                self._seen.add(text)
                 yield arguments
 
 
 def _shorter(value: Json, plain: Json = None) -> Iterator[Json]:
-    """The boldest cuts first. A value that is plain already is left alone."""
+    """Yield shorter values, the largest cuts first. A value that is plain has none."""
     if plain is not None and dump(value) == dump(plain):
         return
     match value:

@@ -1,4 +1,4 @@
-"""A run of `fuzz`: which tools it calls, in what order, and what it does on a crash."""
+"""Runs `fuzz`: chooses the tools and the order of calls, and confirms and shrinks crashes."""
 
 import time
 from collections import deque
@@ -11,14 +11,14 @@ from typing import NamedTuple
 from mcpprobe.client.lists import find
 from mcpprobe.fuzz.argument_plan import ArgumentPlan, NoArguments
 from mcpprobe.fuzz.crashes import Crash
-from mcpprobe.fuzz.target import CallOutcome, FuzzTarget, ServerGone
+from mcpprobe.fuzz.fuzz_target import CallOutcome, FuzzTarget, ServerGone
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump
 
 SECONDS_FOR_A_RUN = 45
 _GENERATED_CALLS = 150
-_MOST_CRASHES, _MOST_DEATHS, _MOST_TIMEOUTS = 30, 3, 2
-"""Of one tool, before it is left alone."""
+_MOST_CRASHES, _MOST_SERVER_LOSSES, _MOST_TIMEOUTS = 30, 3, 2
+"""A tool that reaches one of these counts gets no more calls."""
 _CALLS_TO_SHRINK, _COSTLY_CALLS_TO_SHRINK = 30, 2
 
 
@@ -27,7 +27,7 @@ class Reproducer:
     crash: Crash
     arguments: JsonObject
     repeats: bool = True
-    """False if the same call, made again, did not fail."""
+    """This is False if the same call did not fail when it was made again."""
 
 
 @dataclass
@@ -65,7 +65,7 @@ class FuzzReport:
 
 
 def choose_tools(listing: JsonObject, names: Sequence[str]) -> list[ToolTally]:
-    """The named tools, or else all, of which only the read-only ones are to be called."""
+    """Return the named tools, or else all, with those that are not read-only left out."""
     if names:
         return [ToolTally(find(listing, TOOLS, name)) for name in dict.fromkeys(names)]
     tools = [tool for tool in as_list(listing.get("tools")) if as_text(dig(tool, "name"))]
@@ -77,153 +77,158 @@ def choose_tools(listing: JsonObject, names: Sequence[str]) -> list[ToolTally]:
     ]
 
 
-class _Sent(NamedTuple):
-    hunt: "_Hunt"
+class _SentCall(NamedTuple):
+    queue: "_ToolQueue"
     arguments: JsonObject
-    attempt: CallOutcome
+    outcome: CallOutcome
 
 
 class Campaign:
     """The tools take turns, so a run that is out of time has tried the boundaries of each."""
 
-    def __init__(self, subject: FuzzTarget, report: FuzzReport, calls: int | None) -> None:
-        """`calls` is for each tool. Without it, the run is bounded by time."""
-        self._subject, self._report, self._calls = subject, report, calls
+    def __init__(self, target: FuzzTarget, report: FuzzReport, calls: int | None) -> None:
+        """`calls` limits the calls to each tool. Without it, the run is limited by time."""
+        self._target, self._report, self._calls = target, report, calls
         self._deadline = time.monotonic() + (float("inf") if calls else SECONDS_FOR_A_RUN)
-        self._latest: deque[_Sent] = deque(maxlen=2)
+        self._recent_calls: deque[_SentCall] = deque(maxlen=2)
 
     async def run(self) -> None:
-        report, hunts = self._report, deque(self._hunts())
+        report, queues = self._report, deque(self._queues())
         try:
-            while hunts and not self._is_late:
+            while queues and not self._is_late:
                 # A tool that costs seconds a call waits until the others are done.
-                hunt = min(hunts, key=lambda each: each.timeouts + each.deaths)
-                if (arguments := hunt.next_arguments()) is not None:
-                    await self._try(hunt, arguments)
-                    hunts.append(hunt)
-                hunts.remove(hunt)
-            if hunts:
+                queue = min(queues, key=lambda each: each.timeouts + each.server_losses)
+                if (arguments := queue.next_arguments()) is not None:
+                    await self._call_and_investigate(queue, arguments)
+                    queues.append(queue)
+                queues.remove(queue)
+            if queues:
                 report.stopped = f"The run's {SECONDS_FOR_A_RUN} s were up. --calls has no limit."
         except ServerGone as gone:
             report.stopped, report.lost_server = str(gone), True
-        for hunt in hunts:
-            hunt.tally.cut_short = "the run ended early"
-        report.restarts = self._subject.restarts
+        for queue in queues:
+            queue.tally.cut_short = "the run ended early"
+        report.restarts = self._target.restarts
 
     @property
     def _is_late(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def _hunts(self) -> Iterator["_Hunt"]:
+    def _queues(self) -> Iterator["_ToolQueue"]:
         for tally in self._report.tools:
             if not tally.left_out:
                 random = Random(dump([self._report.seed, tally.name]).encode(errors="replace"))
                 try:
                     plan = ArgumentPlan(tally.tool.get("inputSchema", {}), random)
-                    yield _Hunt(tally, plan, self._calls)
+                    yield _ToolQueue(tally, plan, self._calls)
                 except NoArguments as why:
                     tally.left_out = str(why)
 
     async def _call(
-        self, hunt: "_Hunt", arguments: JsonObject, *, linger: bool = False
+        self, queue: "_ToolQueue", arguments: JsonObject, *, check_alive: bool = False
     ) -> CallOutcome:
-        attempt = await self._subject.attempt(hunt.tally.name, arguments, linger=linger)
-        hunt.tally.calls += 1
-        hunt.tally.answered += attempt.is_answered
-        return attempt
+        outcome = await self._target.call(queue.tally.name, arguments, check_alive=check_alive)
+        queue.tally.calls += 1
+        queue.tally.answered += outcome.is_answered
+        return outcome
 
-    async def _try(self, hunt: "_Hunt", arguments: JsonObject) -> None:
-        attempt, earlier = await self._call(hunt, arguments), list(self._latest)
-        self._latest.appendleft(_Sent(hunt, arguments, attempt))
-        if attempt.crash and not hunt.knows(attempt.crash):
-            found = Reproducer(attempt.crash, arguments)
-            hunt.tally.failures.append(found)  # At once, since the server may be gone for good.
-            if not attempt.timed_out:
-                again = await self._call(hunt, arguments, linger=attempt.lost_server)
+    async def _call_and_investigate(self, queue: "_ToolQueue", arguments: JsonObject) -> None:
+        outcome, earlier = await self._call(queue, arguments), list(self._recent_calls)
+        self._recent_calls.appendleft(_SentCall(queue, arguments, outcome))
+        if outcome.crash and not queue.has_found(outcome.crash):
+            found = Reproducer(outcome.crash, arguments)
+            # The failure is recorded before it is confirmed, since the server may not come back.
+            queue.tally.failures.append(found)
+            if not outcome.timed_out:
+                again = await self._call(queue, arguments, check_alive=outcome.lost_server)
                 found.repeats = again.crash is not None
             if found.repeats:
-                await self._shrink(hunt, found, attempt)
+                await self._shrink(queue, found, outcome)
                 arguments = found.arguments
-            elif culprit := await self._culprit_among(earlier, attempt):
-                hunt.tally.failures.pop()
-                hunt, arguments, attempt = culprit
-                if attempt.crash and not hunt.knows(attempt.crash):
-                    hunt.tally.failures.append(Reproducer(attempt.crash, arguments))
-        hunt.learn(arguments, attempt)
+            elif earlier_cause := await self._find_earlier_cause(earlier, outcome):
+                queue.tally.failures.pop()
+                queue, arguments, outcome = earlier_cause
+                if outcome.crash and not queue.has_found(outcome.crash):
+                    queue.tally.failures.append(Reproducer(outcome.crash, arguments))
+        queue.record(arguments, outcome)
 
-    async def _culprit_among(self, earlier: list[_Sent], innocent: CallOutcome) -> _Sent | None:
+    async def _find_earlier_cause(
+        self, earlier: list[_SentCall], unrepeated: CallOutcome
+    ) -> _SentCall | None:
         """A server may reply first, and die or log its traceback during the next call."""
-        if not innocent.lost_server:
-            is_from_log = innocent.crash and innocent.crash.stderr
-            return next((each for each in earlier if is_from_log and each.attempt.crash), None)
-        for hunt, arguments, _ in earlier:
-            if (attempt := await self._call(hunt, arguments, linger=True)).lost_server:
-                return _Sent(hunt, arguments, attempt)
+        if not unrepeated.lost_server:
+            is_from_log = unrepeated.crash and unrepeated.crash.stderr
+            return next((each for each in earlier if is_from_log and each.outcome.crash), None)
+        for queue, arguments, _ in earlier:
+            if (outcome := await self._call(queue, arguments, check_alive=True)).lost_server:
+                return _SentCall(queue, arguments, outcome)
         return None
 
-    async def _shrink(self, hunt: "_Hunt", found: Reproducer, first: CallOutcome) -> None:
-        if first.is_costly and len(hunt.plan.oddities(found.arguments)) <= 1:
+    async def _shrink(self, queue: "_ToolQueue", found: Reproducer, first: CallOutcome) -> None:
+        if first.is_costly and len(queue.plan.changed_members(found.arguments)) <= 1:
             return
         tried, costly = {dump(found.arguments)}, 0
         while len(tried) <= _CALLS_TO_SHRINK and costly < _COSTLY_CALLS_TO_SHRINK:
-            untried = (a for a in hunt.plan.simpler(found.arguments) if dump(a) not in tried)
+            untried = (a for a in queue.plan.simpler(found.arguments) if dump(a) not in tried)
             if self._is_late or (arguments := next(untried, None)) is None:
                 return
             tried.add(dump(arguments))
-            attempt = await self._call(hunt, arguments)
-            costly += attempt.is_costly
-            if attempt.crash and attempt.crash == found.crash:
-                found.crash, found.arguments = attempt.crash, arguments
-            elif attempt.crash and not hunt.knows(attempt.crash):
-                hunt.leads.append(arguments)
+            outcome = await self._call(queue, arguments)
+            costly += outcome.is_costly
+            if outcome.crash and outcome.crash == found.crash:
+                found.crash, found.arguments = outcome.crash, arguments
+            elif outcome.crash and not queue.has_found(outcome.crash):
+                queue.follow_ups.append(arguments)
 
 
-class _Hunt:
-    """What is left to try on one tool, and what is not worth trying again."""
+class _ToolQueue:
+    """Holds the arguments that are left to try on one tool, and skips those like a failed one."""
 
     def __init__(self, tally: ToolTally, plan: ArgumentPlan, calls: int | None) -> None:
         self.tally, self.plan = tally, plan
-        self.leads: list[JsonObject] = []
+        self.follow_ups: list[JsonObject] = []
         """Arguments that showed another crash while one was being shrunk."""
-        self.timeouts = self.deaths = self._crashes = 0
+        self.timeouts = self.server_losses = self._crashes = 0
         generated = islice(plan.generated(), calls or _GENERATED_CALLS)
         self._planned = islice(chain(plan.boundaries(), generated), calls)
-        self._culprits: list[dict[str, str]] = []
-        self._risky: set[str] = set()
-        """Members that have cost a timeout. They now get only values that did not."""
-        self._safe: set[tuple[str, str]] = set()
+        self._crashing_changes: list[dict[str, str]] = []
+        self._timed_out_members: set[str] = set()
+        """These members caused a timeout, so they now get only values that are known to be safe."""
+        self._safe_values: set[tuple[str, str]] = set()
 
-    def knows(self, crash: Crash) -> bool:
-        """One that bears no mark of its own is taken for any known one of its cause."""
+    def has_found(self, crash: Crash) -> bool:
+        """Say whether the crash is known. One with no signature matches any of the same cause."""
         known = [each.crash for each in self.tally.failures if each.crash.cause == crash.cause]
         return crash in known or bool(known and not crash.signature)
 
-    def learn(self, arguments: JsonObject, attempt: CallOutcome) -> None:
-        odd = self.plan.oddities(arguments)
-        self.timeouts += attempt.timed_out
-        self.deaths += attempt.lost_server
-        self._crashes += attempt.crash is not None
-        if attempt.timed_out:
-            self._risky |= odd.keys()
-        elif not attempt.crash:
-            self._safe |= odd.items()
-        elif odd:
-            self._culprits.append(odd)
+    def record(self, arguments: JsonObject, outcome: CallOutcome) -> None:
+        changed = self.plan.changed_members(arguments)
+        self.timeouts += outcome.timed_out
+        self.server_losses += outcome.lost_server
+        self._crashes += outcome.crash is not None
+        if outcome.timed_out:
+            self._timed_out_members |= changed.keys()
+        elif not outcome.crash:
+            self._safe_values |= changed.items()
+        elif changed:
+            self._crashing_changes.append(changed)
 
     def next_arguments(self) -> JsonObject | None:
-        if self.timeouts >= _MOST_TIMEOUTS or self.deaths >= _MOST_DEATHS:
+        if self.timeouts >= _MOST_TIMEOUTS or self.server_losses >= _MOST_SERVER_LOSSES:
             self.tally.cut_short = "it kept timing out or ending the server"
         elif self._crashes >= _MOST_CRASHES:
             self.tally.cut_short = "it kept failing"
         else:
             return (
-                self.leads.pop() if self.leads else next(filter(self._is_new, self._planned), None)
+                self.follow_ups.pop()
+                if self.follow_ups
+                else next(filter(self._is_new, self._planned), None)
             )
         return None
 
     def _is_new(self, arguments: JsonObject) -> bool:
-        odd = self.plan.oddities(arguments).items()
-        if any(key in self._risky for key, _ in odd - self._safe):
+        changed = self.plan.changed_members(arguments).items()
+        if any(key in self._timed_out_members for key, _ in changed - self._safe_values):
             self.tally.cut_short = "values like one that timed out were not sent"
             return False
-        return not any(culprit.items() <= odd for culprit in self._culprits)
+        return not any(crashing.items() <= changed for crashing in self._crashing_changes)

@@ -33,7 +33,7 @@ _LONGEST_READ = 2000
 
 @dataclass(frozen=True)
 class Crash:
-    """Two are equal if they look like the same bug."""
+    """Two crashes are equal if they look like the same bug."""
 
     cause: str
     signature: str
@@ -43,7 +43,7 @@ class Crash:
 
 def crash_in_result(call: Call) -> Crash | None:
     logged = telling_lines(call.stderr) if call.stderr else []
-    if call.stderr and (crash := _in_log(call, logged)):
+    if call.stderr and (crash := _crash_in_log(call, logged)):
         return crash
     if not call.result.get("isError") or any(map(_LOGGED_AS_REFUSAL.search, logged)):
         return None
@@ -64,7 +64,7 @@ def crash_in_result(call: Call) -> Crash | None:
 
 
 def crash_in_problem(problem: Problem) -> Crash | None:
-    """For a call that got no result, or one that breaks its schema."""
+    """Return the crash, if any, behind a missing result or one that breaks its schema."""
     evidence, signature = problem.evidence, ""
     if problem.cause in _NO_FAULT_OF_THE_TOOL:
         return None
@@ -80,7 +80,7 @@ def crash_in_problem(problem: Problem) -> Crash | None:
     return Crash(problem.cause.id, signature, problem.message)
 
 
-def _in_log(call: Call, logged: list[str]) -> Crash | None:
+def _crash_in_log(call: Call, logged: list[str]) -> Crash | None:
     whole = words.uncoloured(visible(b"\n".join(call.stderr)))
     if not (re.search(UNCAUGHT, whole) or re.search(_NODE_STACK, whole)):
         return None
@@ -89,23 +89,25 @@ def _in_log(call: Call, logged: list[str]) -> Crash | None:
         return None
     raised = [each for each in raised if not each[1].endswith("UnexpectedToolError")] or raised
     if not raised:
-        return Crash(UNCAUGHT_EXCEPTION, _place(whole), "The server logged a traceback.", logged)
+        return Crash(
+            UNCAUGHT_EXCEPTION, _innermost_frame(whole), "The server logged a traceback.", logged
+        )
     name, said = raised[-1][1], raised[-1].string[raised[-1].end() :].strip()
     message = f"The server logged {name}: {said}".removesuffix(": ")
     if _is_output_model(said, call.tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
     family = name.partition(".")[0]  # One bad query raises several of sqlite3's exceptions.
-    return Crash(UNCAUGHT_EXCEPTION, f"{family} {_place(whole)}", message, logged)
+    return Crash(UNCAUGHT_EXCEPTION, f"{family} {_innermost_frame(whole)}", message, logged)
 
 
-def _place(log: str) -> str:
-    """The innermost line of the server's own in a Python traceback, however that is folded."""
+def _innermost_frame(log: str) -> str:
+    """Return the server's own innermost frame in a Python traceback, even a wrapped one."""
     frames = re.findall(r'File"[^"]+",line\d+', "".join(log.split()))
     return next((frame for frame in reversed(frames) if not _LIBRARY.search(frame)), "")
 
 
 def _is_output_model(reason: str, output_schema: Json) -> bool:
-    """Whether Pydantic refused the result, and not the arguments."""
+    """Say whether Pydantic refused the result, and not the arguments."""
     schema, model = as_object(output_schema), _BAD_MODEL.match(reason)
     names = (schema.get("title"), "DictModel", *as_object(schema.get("$defs")))
     return bool(model and model[1] in names)

@@ -66,8 +66,8 @@ _JAVASCRIPT = (
     r"The (value of )?\"\w+\" (argument must be|is out of range)|The argument '\w+' must be",
     r"Offset is outside the bounds|Attempt to access memory outside|Incorrect locale information",
 )
-# No tool means these, so they count behind the words of a handler that catches everything too.
-_NEVER_MEANT = (
+# No tool raises these on purpose, so they count even after a prefix from a catch-all handler.
+_NEVER_DELIBERATE = (
     r".*Cannot (read|set) properties of (undefined|null) \(",
     r".*'NoneType' object (has no attribute|is not)",
     r".*runtime error: (index out of|slice bounds|invalid memory|integer divide)",
@@ -75,6 +75,6 @@ _NEVER_MEANT = (
 
 
 def runtime_error(message: str) -> str | None:
-    """The pattern that the message fits, which is the same for errors of one kind."""
-    patterns = _PYTHON + _JAVASCRIPT + _NEVER_MEANT
+    """Return the pattern that the message fits, which is the same for errors of one kind."""
+    patterns = _PYTHON + _JAVASCRIPT + _NEVER_DELIBERATE
     return next((each for each in patterns if re.match(each, message)), None)

@@ -1,4 +1,4 @@
-"""Commands to paste. Whatever a server put in names and defaults stays one inert word."""
+"""Writes commands for the user to paste. A server's names and defaults are always quoted."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,27 +17,30 @@ _METHODS = {"call": "tools/call", "prompt": "prompts/get"}
 
 
 def call_line(tool: JsonObject, server: Sequence[str]) -> str:
-    return _line("call", tool["name"], tool.get("inputSchema"), server)
+    return _example_line("call", tool["name"], tool.get("inputSchema"), server)
 
 
 def prompt_line(prompt: JsonObject, server: Sequence[str]) -> str:
-    return _line("prompt", prompt["name"], prompt_schema(prompt), server)
+    return _example_line("prompt", prompt["name"], prompt_schema(prompt), server)
 
 
 def repeat_line(tool: JsonObject, values: JsonObject, server: Sequence[str]) -> str:
     own = request_words("call", tool["name"], values, tool.get("inputSchema"))
-    return escape.line(quoting.join(["mcpprobe", *own, *server]))
+    return _command_line(own, server)
 
 
-def _line(command: str, name: str, schema: Json, server: Sequence[str]) -> str:
+def _example_line(command: str, name: str, schema: Json, server: Sequence[str]) -> str:
     if (values := example_arguments(schema)) is None:
         return quoting.comment(_NO_EXAMPLE)
-    own = request_words(command, name, values, schema)
-    return escape.line(quoting.join(["mcpprobe", *own, *server]))
+    return _command_line(request_words(command, name, values, schema), server)
+
+
+def _command_line(request: list[str], server: Sequence[str]) -> str:
+    return escape.line(quoting.join(["mcpprobe", *request, *server]))
 
 
 def request_words(command: str, name: str, values: JsonObject, schema: Json) -> list[str]:
-    """The words that send these values. Pairs need a schema, since it decides their types."""
+    """Return the words that send these values. Without a schema to type pairs, use `--args`."""
     if name.startswith("-") or not name.isprintable():
         return ["request", _METHODS[command], _json({"name": name, "arguments": values})]
     if schema is None and values:
@@ -46,9 +49,9 @@ def request_words(command: str, name: str, values: JsonObject, schema: Json) -> 
 
 
 def _argument_words(values: JsonObject, schema: Json) -> list[str]:
-    """The plainest spelling that reads back as these values."""
+    """Return the plainest words that are read back as these values."""
     pairs = [pair for key, value in values.items() for pair in _pairs(key, value, schema)]
-    is_plain = all(map(_PLAIN_KEY.fullmatch, values)) and _means(pairs, values, schema)
+    is_plain = all(map(_PLAIN_KEY.fullmatch, values)) and _reads_back_as(pairs, values, schema)
     return pairs if is_plain else ["--args", _json(values)]
 
 
@@ -58,7 +61,7 @@ def _pairs(key: str, value: Json, schema: Json) -> list[str]:
         pairs = [
             f"{path}={each if isinstance(each, str) else dump(each)}" for path, each in members
         ]
-        if all(map(str.isprintable, pairs)) and _means(pairs, {key: value}, schema):
+        if all(map(str.isprintable, pairs)) and _reads_back_as(pairs, {key: value}, schema):
             return pairs
     return [f"{key}:={_json(value)}"]
 
@@ -71,7 +74,7 @@ def _dotted(path: str, value: Json) -> Iterator[tuple[str, Json]]:
         yield path, value
 
 
-def _means(pairs: Sequence[str], values: JsonObject, schema: Json) -> bool:
+def _reads_back_as(pairs: Sequence[str], values: JsonObject, schema: Json) -> bool:
     try:
         return canonical(Arguments.read(pairs).typed(schema)) == canonical(values)
     except UsageError:

@@ -1,4 +1,4 @@
-"""What `fuzz` found: for a person, a script and CI."""
+"""Renders what `fuzz` found as text, JSON or JUnit XML."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _NOT_REPEATED = "The same call did not fail again, so it may depend on earlier o
 class FuzzView:
     report: FuzzReport
     server: Sequence[str]
-    """The words that end a line which repeats a call."""
+    """The words that name the server at the end of a command line."""
     timeout: float
     secrets: Secrets
 
@@ -54,7 +54,7 @@ class FuzzView:
         return {"seed": report.seed, "failures": failures, "summary": summary}
 
     def text(self, stream: Stream) -> str:
-        """Unwrapped, so that a command can be copied."""
+        """Return the report without wrapping its lines, so that a command can be copied."""
         return "".join(
             stream.render(Text(escape.line(line), style), wrap=False)
             for line, style in self._lines()

@@ -1,1 +1,1 @@
-"""JSON Schema and the protocol's own types: walking, validating and typing by them."""
+"""Reads JSON Schemas, and types, validates, describes and generates values by them."""

@@ -1,4 +1,4 @@
-"""Arguments from the command line: read, typed by a schema, and checked against it."""
+"""Reads arguments from the command line, types them by a schema, and checks them."""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ from mcpprobe import files
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema import walk
 from mcpprobe.schema.nesting import Members, may_be_object
-from mcpprobe.schema.outline import type_label
+from mcpprobe.schema.normal import Document
 from mcpprobe.schema.unlisted import Unlisted, first_unlisted
 from mcpprobe.schema.validate import TooCostly, violations
+from mcpprobe.schema.variants import describe_variant, intended_variants
 from mcpprobe.text import jsontext, words
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
+from mcpprobe.text.jsontext import Json, JsonObject, as_object
 
 DEEPEST_KEY = 100
 _NUMBER = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?([eE][+-]?[0-9]+)?")
@@ -56,12 +57,12 @@ class Arguments:
         return arguments
 
     def typed(self, schema: Json) -> JsonObject:
-        """The arguments as the schema wants them. Text that fits no type stays text."""
+        """Return the arguments with the schema's types. Text that fits no type stays text."""
         return _type_object(self.by_key, self.whole, schema, walk.document(schema), ())
 
 
 def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
-    """Raise a usage error unless the arguments fit the schema of `owner`, or else TooCostly."""
+    """Raise a usage error unless the arguments fit the schema of `owner`. May raise TooCostly."""
     try:
         unlisted = first_unlisted(arguments, schema)
     except TooCostly:
@@ -92,7 +93,7 @@ def _check_values(arguments: JsonObject, schema: Json, owner: str, hint: str) ->
         raise UsageError(f"{owner} needs {', '.join(missing)}.", hint)
     # A schema that the validator cannot use still says what type each argument has.
     mistyped = [
-        f"{key}: {words.brief(value)} is not of type {type_label(listed[key][0], root)}"
+        _wrong_type(key, value, listed[key][0], root)
         for key, value in arguments.items()
         if key in listed and not _has_allowed_type(value, listed[key][0], root, exactly=False)
     ]
@@ -100,11 +101,17 @@ def _check_values(arguments: JsonObject, schema: Json, owner: str, hint: str) ->
         raise UsageError(f"The arguments do not fit {owner}:\n{words.quote(faults)}", hint)
 
 
+def _wrong_type(key: str, value: Json, schema: Json, root: Document) -> str:
+    from mcpprobe.schema.outline import type_label  # A valid call has no use for this module.
+
+    return f"{key}: {words.brief(value)} is not of type {type_label(schema, root)}"
+
+
 def _type_object(
-    given: _ByKey, base: JsonObject, schema: Json, root: Json, path: tuple[str, ...]
+    given: _ByKey, base: JsonObject, schema: Json, root: Document, path: tuple[str, ...]
 ) -> JsonObject:
-    """`base`, with the given keys laid over it."""
-    members = Members(_likeliest(schema, given, base, root), root, is_top=not path)
+    """Return a copy of `base` in which the given keys are set to their typed values."""
+    members = Members(_narrow_union(schema, given, base, root), root, is_top=not path)
     typed = dict(base)
     nested: dict[str, _ByKey] = {}
     for key, values in given.items():
@@ -117,7 +124,7 @@ def _type_object(
             how = "whole" if name in given else f"as {words.brief(base[name])}"
             message = f"{outer} is given {how}, so {inner} cannot be given too."
             raise UsageError(message, "Give each member by its key, or add keys to --args.")
-        typed.setdefault(name, None)  # keeps its place
+        typed.setdefault(name, None)  # The key keeps its place in the order.
         nested.setdefault(name, {})[rest] = values
     for name, own in nested.items():
         under = as_object(base.get(name))
@@ -125,29 +132,42 @@ def _type_object(
     return typed
 
 
-def _likeliest(schema: Json, given: _ByKey, base: JsonObject, root: Json) -> Json:
-    """The variants of a union that a tag such as `kind=cat` picks, and that have the keys."""
-    variants = [each for each in walk.alternatives(schema, root) if may_be_object(each, root)]
-    if len(variants) < 2:
+def _narrow_union(schema: Json, given: _ByKey, base: JsonObject, root: Document) -> Json:
+    """Keep only the intended variants of a union, since they decide how the text is typed."""
+    leaves = [each for each in walk.alternatives(schema, root) if may_be_object(each, root)]
+    if len(leaves) < 2:
         return schema
     values: _ByKey = {key: [value] for key, value in base.items()} | given
-    misfits = [_misfit(Members(each, root, is_top=False), values, root) for each in variants]
-    least = min(misfits)
-    return {"anyOf": [each for each, n in zip(variants, misfits, strict=True) if n == least]}
+    members = [Members(leaf, root, is_top=False) for leaf in leaves]
+    variants = [describe_variant(leaf, root) for leaf in leaves]
+    known = [_known_members(each, values, root) for each in members]
+    indices, _ = intended_variants(
+        variants, known, lambda i: _shortfall(members[i], known[i], root)
+    )
+    return {"anyOf": [leaves[index] for index in indices]}
 
 
-def _misfit(members: Members, given: _ByKey, root: Json) -> tuple[int, int, bool]:
-    """How many tags are wrong, how many keys unknown, and whether a required one is lacking."""
-    wrong = unknown = 0
-    lacking = {name for name, (_, required) in members.listed.items() if required}
+def _known_members(members: Members, given: _ByKey, root: Json) -> JsonObject:
+    """Type the keys that a variant knows. A key that leads into a nested object gets None."""
+    known = {}
     for key, values in given.items():
         name, rest = members.split(key)
-        lacking.discard(name)
-        if (own := members.schema_of(name)) is None:
-            unknown += 1
-        elif rest is None and all(walk.choices(leaf) for leaf in walk.alternatives(own, root)):
-            wrong += not _has_allowed_type(_type_values(values, own, root), own, root)
-    return wrong, unknown, bool(lacking)
+        if (own := members.schema_of(name)) is not None:
+            known[key] = _type_values(values, own, root) if rest is None else None
+    return known
+
+
+def _shortfall(members: Members, known: JsonObject, root: Json) -> tuple[int, bool]:
+    """Count the values that are outside their enum, and say whether a required key is missing."""
+    wrong = 0
+    missing = {name for name, (_, required) in members.listed.items() if required}
+    for key, value in known.items():
+        name, rest = members.split(key)
+        missing.discard(name)
+        own = members.schema_of(name)
+        if rest is None and all(walk.choices(leaf) for leaf in walk.alternatives(own, root)):
+            wrong += not _has_allowed_type(value, own, root)
+    return wrong, bool(missing)
 
 
 def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json:
@@ -170,7 +190,7 @@ def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json
 
 
 def _item_schema(array: JsonObject, index: int) -> Json:
-    leading = as_list(array.get("prefixItems")) or as_list(array.get("items"))
+    leading = walk.tuple_items(array)
     return leading[index] if index < len(leading) else array.get("items")
 
 
@@ -200,11 +220,11 @@ def _has_allowed_type(value: Json, schema: Json, root: Json, *, exactly: bool = 
 
 
 def _read_literal(text: str) -> Json:
-    """JSON, or what people type for it: `True`, `+1`, `007`, `.5`."""
+    """Parse JSON, or what people type for it, such as `True`, `+1`, `007` and `.5`."""
     if number := _NUMBER.fullmatch(text):
         sign, whole, fraction, exponent = number.groups("")
         whole = whole.lstrip("0") or "0"
         if len(whole) > _DIGITS_OF_A_FLOAT and not fraction.strip("0") and not exponent:
-            fraction = ""  # With it, the server would read this integer as a float.
+            fraction = ""  # With a fraction, the server would read this integer as a float.
         text = sign.strip("+") + whole + (fraction and f".{fraction}") + exponent
     return jsontext.parse(text.lower() if text.lower() in ("true", "false") else text)

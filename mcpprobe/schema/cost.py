@@ -1,4 +1,4 @@
-"""An upper bound on the work of validating, so that what is surely cheap needs no guard."""
+"""Bounds the work of validating, so that a cheap check needs no process of its own."""
 
 import math
 
@@ -7,15 +7,15 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 
 _MOST_OBJECTS = 1000
 """Compiling recurses along references, and a long enough chain overflows the stack."""
-_PATTERN = 2000
-"""Steps for each byte, with the largest pattern that is matched unguarded."""
+_STEPS_OF_A_PATTERN = 2000
+"""The steps for each byte that the largest pattern which is matched in process can take."""
 _UNPREDICTABLE = {"$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"}
 _ON_THE_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 _ON_EACH_MEMBER = ("additionalProperties", "propertyNames", "additionalItems", "contains")
 
 
-def levels(value: Json) -> list[list[Json]]:
-    """The objects and arrays in a value, by depth."""
+def containers_by_depth(value: Json) -> list[list[Json]]:
+    """Return the objects and arrays in a value, in one list for each depth."""
     found = []
     level = [value] if isinstance(value, (dict, list)) else []
     while level:
@@ -29,22 +29,27 @@ def levels(value: Json) -> list[list[Json]]:
     return found
 
 
-class Cost:
+class CostEstimator:
     def __init__(self, schema: JsonObject) -> None:
         self._references = References(schema)
         self._known: dict[tuple[int, int], float] = {}
-        objects = [each for level in levels(schema) for each in level if isinstance(each, dict)]
+        objects = [
+            each
+            for level in containers_by_depth(schema)
+            for each in level
+            if isinstance(each, dict)
+        ]
         self._is_predictable = len(objects) <= _MOST_OBJECTS and not any(
             _UNPREDICTABLE & each.keys() or (each is not schema and _has_own_base(each))
             for each in objects
         )
 
-    def per_byte(self, value: Json) -> float:
-        """The most steps that any one part of the value can take."""
+    def steps_per_byte(self, value: Json) -> float:
+        """Return the most steps that any one part of the value can take."""
         if not self._is_predictable:
             return math.inf
         try:
-            return self._steps(self._references.root, len(levels(value)))
+            return self._steps(self._references.root, len(containers_by_depth(value)))
         except RecursionError:
             self._is_predictable = False
             return math.inf
@@ -55,7 +60,7 @@ class Cost:
         if (key := (id(schema), depth)) not in self._known:
             steps = 1.0 + sum(len(each) for each in schema.values() if isinstance(each, list))
             patterns = as_object(schema.get("patternProperties"))
-            steps += _PATTERN * (len(patterns) + ("pattern" in schema))
+            steps += _STEPS_OF_A_PATTERN * (len(patterns) + ("pattern" in schema))
             if "$ref" in schema:
                 target = self._references.follow(schema, "$ref")
                 steps += math.inf if target is None else self._steps(target, depth)
@@ -82,7 +87,7 @@ def _on_the_value(schema: JsonObject) -> list[Json]:
 
 
 def _on_members(schema: JsonObject) -> list[list[Json]]:
-    """Groups of schemas, of each of which at most one applies to a member."""
+    """Return the schemas for members and items, grouped so that at most one of a group applies."""
     named = list(as_object(schema.get("properties")).values())
     patterned = as_object(schema.get("patternProperties")).values()
     singles = [[each] for each in (*patterned, *_under(schema, *_ON_EACH_MEMBER))]

@@ -1,4 +1,4 @@
-"""A validator in a process of its own, which may be killed at any moment."""
+"""Runs the validator in a worker process, which may be killed at any moment."""
 
 import contextlib
 import pickle
@@ -8,32 +8,33 @@ import threading
 import weakref
 from collections.abc import Iterator
 
-from mcpprobe.schema import engine
+from mcpprobe.schema import worker
+from mcpprobe.schema.compiler import Faults
 from mcpprobe.text.jsontext import Json
 
 _Process = subprocess.Popen[bytes]
 
 
 class GuardedValidator:
-    """The process is started for the first value, and serves until one passes the bound."""
+    """The process starts with the first value, and is reused until a value passes its limits."""
 
     def __init__(self, schema: Json, seconds: float, memory: int) -> None:
         self._schema = pickle.dumps(schema)
-        self._command = [sys.executable, "-P", engine.__file__, str(seconds), str(memory)]
+        self._command = [sys.executable, "-P", worker.__file__, str(seconds), str(memory)]
         self._process: _Process | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
-    def faults(self, value: Json) -> engine.Faults | None:
-        """The best answer given within the bound. Raises ValueError if the schema is broken."""
+    def faults(self, value: Json) -> Faults | None:
+        """Return the last answer within the limits. Raises ValueError for a broken schema."""
         best = None
-        with self._turn, contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+        with self._lock, contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             for answer in self._answers(pickle.dumps(value)):
                 best = answer
         if isinstance(best, ValueError):
             raise best
         return best
 
-    def _answers(self, value: bytes) -> Iterator[engine.Faults | ValueError | None]:
+    def _answers(self, value: bytes) -> Iterator[Faults | ValueError | None]:
         requests = [value] if self._process else [self._schema, value]
         process = self._process = self._process or self._start()
         assert process.stdin
@@ -44,7 +45,7 @@ class GuardedValidator:
             process.stdin.flush()
             while (answer := pickle.load(process.stdout)) is not ...:
                 yield answer
-        except BaseException:  # It died of the bound, or the wait was interrupted.
+        except BaseException:  # The process passed a limit, or the wait was interrupted.
             self._process = None
             self._stop()
             raise
@@ -54,10 +55,10 @@ class GuardedValidator:
         process = subprocess.Popen(
             self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
-        self._stop = weakref.finalize(self, _end, process)
+        self._stop = weakref.finalize(self, _kill, process)
         return process
 
 
-def _end(process: _Process) -> None:
+def _kill(process: _Process) -> None:
     with contextlib.suppress(OSError), process:
         process.kill()

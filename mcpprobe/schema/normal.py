@@ -13,9 +13,9 @@ Leaves = list[JsonObject]
 
 TEXT_KEYWORDS = ("title", "description", "examples")
 COVERED = "(covered)"
-"""In a leaf, the words of inner schemas that an outer one replaced. A model reads them too."""
+"""Under this key, a leaf keeps the texts of inner schemas that an outer one overrode."""
 LOOP = {"(loop)": True}
-"""Stands for a schema inside itself with no property or item between, which has no meaning."""
+"""This leaf stands for a schema that refers to itself with no property or item in between."""
 FREE_STEPS = 100_000
 """A schema may take this many steps of work, and one more for each of its characters."""
 _MOST_COMBINATIONS = 500
@@ -24,7 +24,7 @@ _MEANINGLESS = {
     "$schema", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs",
     "definitions",
 }  # fmt: skip
-# The keywords of a family look at each other, so those of two schemas do not mix.
+# The keywords of a family affect each other's meaning, so those of two schemas cannot be merged.
 _FAMILIES = (
     {"properties", "patternProperties", "additionalProperties", "unevaluatedProperties"},
     {"items", "prefixItems", "additionalItems", "unevaluatedItems"},
@@ -39,7 +39,7 @@ class Document(References):
     def __init__(self, root: Json) -> None:
         super().__init__(root)
         self._steps = 0.0
-        # Each entry holds its schema, so that no other can take over its id.
+        # Each entry holds its schema, so that no other object can reuse the schema's id.
         self._leaves: dict[int, tuple[Json, Leaves]] = {}
         self._conjunctions: dict[tuple[int, int], JsonObject] = {}
 
@@ -53,7 +53,8 @@ class Document(References):
         return len(dump(self.root))
 
     def leaves(self, schema: Json) -> Leaves:
-        pending = [(schema, False)]  # a chain of references may be longer than Python's stack
+        # This does not recurse, since a chain of references may be longer than Python's stack.
+        pending = [(schema, False)]
         while pending:
             node, has_parts = pending.pop()
             if has_parts:
@@ -65,11 +66,11 @@ class Document(References):
         return self._known(schema)
 
     def is_union(self, schema: JsonObject) -> bool:
-        """Whether to read its `oneOf` as `anyOf`, which lets in values that fit two parts."""
+        """Say whether to read `oneOf` as `anyOf`, which also accepts values that fit two parts."""
         return True
 
     def both(self, one: Json, other: Json) -> Json:
-        """The same two always give the same schema, so that recursive ones stay finite."""
+        """Return the `allOf` of two schemas. It is cached, so that recursive ones stay finite."""
         joined = {"allOf": [one, other]}
         return one if one is other else self._conjunctions.setdefault((id(one), id(other)), joined)
 
@@ -79,7 +80,7 @@ class Document(References):
         return [{}] if schema is True else [] if schema is False else [{"(schema)": schema}]
 
     def _factors(self, schema: JsonObject) -> list[tuple[str, list[Json]]]:
-        """A value must fit one schema of each list."""
+        """Return each combining keyword with its schemas. A value must fit one of each list."""
         if _COMBINING.isdisjoint(schema):
             return []
         referred = [(word, self.follow(schema, word)) for word in REFERENCES if word in schema]
@@ -145,7 +146,7 @@ class Document(References):
 def _clash(family: set[str], outer: JsonObject, inner: JsonObject) -> bool:
     if family.isdisjoint(outer) or family.isdisjoint(inner):
         return False
-    # Properties do mix, unless they are new to a schema that has a rule for unlisted ones.
+    # Properties can be merged, unless they are new to a schema that has a rule for unlisted ones.
     rules = [
         {word: each[word] for word in family - {"properties"} if word in each}
         for each in (outer, inner)

@@ -1,4 +1,4 @@
-"""The patterns in a schema, and whether ECMAScript takes them."""
+"""Finds the patterns in a schema, and says whether they are valid in ECMAScript."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ _MOST_GROUPS = 500
 
 
 def is_regex(pattern: str) -> bool:
-    """One that is too large to parse safely gets the benefit of the doubt."""
+    """Say whether a pattern is valid. One that is too large to parse safely counts as valid."""
     import jsonschema_rs
 
     if len(pattern) > _LONGEST_PATTERN or pattern.count("(") > _MOST_GROUPS:

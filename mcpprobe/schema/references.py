@@ -1,4 +1,4 @@
-"""Where the parts of a JSON Schema are, and what its references point to. Nothing is fetched."""
+"""Finds the parts of a JSON Schema, and what its references point to. Nothing is fetched."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ _SCHEMA_MAP = {
 
 
 def children(schema: JsonObject) -> Iterator[tuple[JsonPath, Json]]:
-    """The schemas directly inside this one. Values such as `default` and `enum` are not."""
+    """Yield the schemas directly inside this one. Data such as `default` and `enum` is skipped."""
     for keyword, value in schema.items():
         if keyword in _SCHEMA_MAP and isinstance(value, dict):
             yield from (((keyword, name), child) for name, child in value.items())
@@ -30,7 +30,7 @@ def children(schema: JsonObject) -> Iterator[tuple[JsonPath, Json]]:
 
 
 def subschemas(schema: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, JsonObject]]:
-    """This schema and every one written inside it. References are not followed."""
+    """Yield this schema and every one written inside it. References are not followed."""
     if isinstance(schema, dict):
         yield path, schema
         for steps, child in children(schema):
@@ -42,7 +42,7 @@ class References:
         self.root = root
 
     def resolve(self, reference: str, holder: Json = None) -> Json:
-        """What a reference points to from the schema that holds it, or else from the root."""
+        """Return what a reference points to from the schema that holds it, or from the root."""
         address, _, fragment = reference.partition("#")
         anchor, *steps = unquote(fragment).split("/")
         found = self.root
@@ -58,7 +58,7 @@ class References:
         return found
 
     def follow(self, schema: JsonObject, keyword: str) -> Json:
-        """Where a schema's reference leads. None if nowhere, or if that depends on the way here."""
+        """Return a reference's target, or None if it has none or it depends on dynamic scope."""
         if not isinstance(reference := schema.get(keyword), str):
             return None
         found, name = self.resolve(reference, schema), reference.partition("#")[2]
@@ -66,12 +66,12 @@ class References:
             return found
         if _is_dynamic(outermost := self.resolve(f"#{name}"), name):
             return outermost
-        rivals = (each for (_, anchor), each in self._index[1].items() if anchor == name)
-        return found if sum(_is_dynamic(each, name) for each in rivals) == 1 else None
+        anchored = (each for (_, anchor), each in self._index[1].items() if anchor == name)
+        return found if sum(_is_dynamic(each, name) for each in anchored) == 1 else None
 
     @cached_property
     def _index(self) -> tuple[dict[int, str], dict[tuple[str, str], JsonObject]]:
-        """Each schema's base URI, and the schema for each URI and anchor."""
+        """Return each schema's base URI, and the schema for each URI and anchor."""
         bases: dict[int, str] = {}
         named: dict[tuple[str, str], JsonObject] = {}
         for schema, base in (pending := [(self.root, "")]):

@@ -1,6 +1,7 @@
-"""Keys that a schema does not list. JSON Schema lets them pass, and a server then ignores them.
+"""Finds keys that a schema does not list. JSON Schema lets them pass, and servers ignore them.
 
-Where it is unclear which part of a schema applies, the key is allowed.
+Where it is unclear which part of a schema applies, the key is allowed. So every variant of a
+union that could apply is consulted, not only the one that was most likely intended.
 """
 
 import time
@@ -16,26 +17,26 @@ _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _ANY_OTHER_KEY = ("additionalProperties", "unevaluatedProperties")
 _EMPTY: JsonObject = {"object": {}, "array": []}
 _ANYTHING = {"additionalProperties": True, "items": True}
-"""Stands for a reference that cannot be followed."""
+"""This schema stands in for a reference that cannot be followed."""
 
 
 @dataclass(frozen=True)
 class Unlisted:
     path: JsonPath
-    """Of the object that has the key."""
+    """The path of the object that has the key."""
     key: str
     listed: list[str]
 
 
 def first_unlisted(value: Json, schema: Json) -> Unlisted | None:
-    """Raises TooCostly."""
+    """Return the first key, at any depth, that the schema does not list. May raise TooCostly."""
     try:
-        return next(_Search(schema).within(value, [schema], ()), None)
+        return next(_UnlistedKeySearch(schema).within(value, [schema], ()), None)
     except RecursionError:
         raise TooCostly from None
 
 
-class _Search:
+class _UnlistedKeySearch:
     def __init__(self, root: Json) -> None:
         self._references = References(root)
         self._deadline = time.process_time() + MOST_SECONDS
@@ -44,14 +45,17 @@ class _Search:
         self._fitting: dict[tuple[int, int], bool] = {}
 
     def within(self, value: Json, schemas: list[Json], path: JsonPath) -> Iterator[Unlisted]:
-        """`schemas` are all those that may apply to the value."""
+        """Yield the unlisted keys in a value, given all the schemas that may apply to it."""
         if not value or not isinstance(value, (dict, list)):
             return
         if time.process_time() > self._deadline:
             raise TooCostly
         self._fitting.clear()
         seen: dict[int, tuple[JsonObject, bool]] = {}
-        if not all(self._describes(each, value, seen) for each in self._likeliest(schemas, value)):
+        if not all(
+            self._declares_members(each, value, seen)
+            for each in self._possible_variants(schemas, value)
+        ):
             return
         parts = [part for part, _ in seen.values()]
         if isinstance(value, list):
@@ -65,28 +69,32 @@ class _Search:
             own = [each for part in parts for each in self._member_schemas(part, key)]
             if own:
                 yield from self.within(member, own, (*path, key))
-            elif listed and not any(key in _demanded(part) for part in parts):
+            elif listed and not any(key in _required_keys(part) for part in parts):
                 yield Unlisted(path, key, list(listed))
 
-    def _describes(self, schema: Json, value: Json, seen: dict[int, tuple[Json, bool]]) -> bool:
-        """Whether each variant says what members it has. Every part that applies is `seen`."""
+    def _declares_members(
+        self, schema: Json, value: Json, seen: dict[int, tuple[Json, bool]]
+    ) -> bool:
+        """Say whether every variant declares its members. Parts that apply are added to `seen`."""
         if not isinstance(schema, dict):
             return schema is False
         if id(schema) not in seen:
             seen[id(schema)] = schema, False
             verdicts = [_has_members(schema, value)]
-            verdicts += [self._describes(each, value, seen) for each in self._also(schema)]
+            verdicts += [
+                self._declares_members(each, value, seen) for each in self._conjuncts_of(schema)
+            ]
             for union in _unions(schema):
-                variants = self._likeliest(union, value)
-                each_does = [self._describes(each, value, seen) for each in variants]
+                variants = self._possible_variants(union, value)
+                each_does = [self._declares_members(each, value, seen) for each in variants]
                 verdicts.append(all(each_does))
             for each in _conditional(schema):
-                self._describes(each, value, seen)
+                self._declares_members(each, value, seen)
             seen[id(schema)] = schema, any(verdicts)
         return seen[id(schema)][1]
 
-    def _likeliest(self, variants: list[Json], value: Json) -> list[Json]:
-        """Those that fit the value or, failing that, are at least of its type."""
+    def _possible_variants(self, variants: list[Json], value: Json) -> list[Json]:
+        """Return the variants that fit the value or, failing that, those of its type."""
         if len(variants) < 2:
             return variants
         for probe in (value, _EMPTY[type_name(value)]):
@@ -95,26 +103,26 @@ class _Search:
         return variants
 
     def _fits(self, schema: Json, value: Json) -> bool:
-        """False if the type of the value, or a tag such as `"kind": "dog"`, rules it out."""
+        """Return False if the value's type, or a tag such as `"kind": "dog"`, rules it out."""
         if not isinstance(schema, dict):
             return schema is not False
         if (key := (id(schema), id(value))) not in self._fitting:
             self._fitting[key] = True
             members = as_object(value)
             self._fitting[key] = (
-                _takes(schema, value)
+                _allows_type_and_value(schema, value)
                 and all(
                     self._fits(own, members[name])
                     for name, own in as_object(schema.get("properties")).items()
                     if name in members and not isinstance(members[name], (dict, list))
                 )
-                and all(self._fits(each, value) for each in self._also(schema))
+                and all(self._fits(each, value) for each in self._conjuncts_of(schema))
                 and all(any(self._fits(each, value) for each in union) for union in _unions(schema))
             )
         return self._fitting[key]
 
-    def _also(self, schema: JsonObject) -> list[Json]:
-        """The schemas that apply wherever this one does."""
+    def _conjuncts_of(self, schema: JsonObject) -> list[Json]:
+        """Return the schemas that apply wherever this one does."""
         if id(schema) not in self._conjuncts:
             targets = (self._references.follow(schema, key) for key in REFERENCES if key in schema)
             referred = [_ANYTHING if each is None else each for each in targets]
@@ -122,7 +130,7 @@ class _Search:
         return self._conjuncts[id(schema)]
 
     def _member_schemas(self, part: JsonObject, key: str) -> list[Json]:
-        """Empty unless this part lists the key or explicitly allows it."""
+        """Return the schemas for a key, if this part lists it or explicitly allows it."""
         listed = as_object(part.get("properties"))
         patterned = as_object(part.get("patternProperties"))
         own = [listed[key]] if key in listed else []
@@ -141,7 +149,7 @@ class _Search:
         return not self._patterns[pattern].violations(key)
 
 
-def _takes(schema: JsonObject, value: Json) -> bool:
+def _allows_type_and_value(schema: JsonObject, value: Json) -> bool:
     kind, stated = type_name(value), as_list(schema.get("type")) or [schema.get("type")]
     is_of_type = kind in stated or (kind == "integer" and "number" in stated)
     if not is_of_type and all(each in _TYPES for each in stated):
@@ -179,5 +187,5 @@ def _conditional(schema: JsonObject) -> list[Json]:
     return [schema[key] for key in ("if", "then", "else") if key in schema] + _dependent(schema)
 
 
-def _demanded(schema: JsonObject) -> list[Json]:
+def _required_keys(schema: JsonObject) -> list[Json]:
     return [key for keys in (schema.get("required"), *_dependent(schema)) for key in as_list(keys)]

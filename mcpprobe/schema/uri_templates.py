@@ -1,4 +1,4 @@
-"""A resource's URI, from its RFC 6570 template and `name=value` arguments."""
+"""Builds a resource's URI from its RFC 6570 template and `name=value` arguments."""
 
 import re
 from typing import Any
@@ -17,7 +17,7 @@ _LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 
 
 def variables(template: str) -> dict[str, bool]:
-    """Each variable, and whether it is required. Only those of a query may be left out."""
+    """Return each variable and whether it is required. Only those of a query are optional."""
     try:
         expressions = URITemplate(template).variables
     except (ValueError, IndexError):

@@ -1,6 +1,7 @@
-"""Validation by a real JSON Schema validator, within a bound on time and memory.
+"""Validates values against a schema, within limits on time and memory.
 
-What is surely cheap is checked here, and the rest in a process that can be stopped.
+What is certain to be cheap is checked in this process, and the rest in one that can be stopped.
+The library and the code that explains a refusal are imported only when they are needed.
 """
 
 import marshal
@@ -10,24 +11,24 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from mcpprobe.schema.cost import Cost, levels
+from mcpprobe.schema.cost import CostEstimator, containers_by_depth
 from mcpprobe.text import numbers, words
 from mcpprobe.text.jsontext import Json, JsonPath, format_path
 
 if TYPE_CHECKING:
     import jsonschema_rs
 
-    from mcpprobe.schema.engine import Faults
+    from mcpprobe.schema.compiler import Faults
     from mcpprobe.schema.guarded import GuardedValidator
 
 MOST_SECONDS = 2
-"""Of processor time, for one value."""
+"""The processor time that one value may take."""
 MOST_MEGABYTES = 250
-"""Beyond the room that the schema and the value themselves take."""
+"""The memory that one value may take, beyond what it and the schema themselves need."""
 
 _CHEAP_VERDICT = 50_000_000
 _CHEAP_REASONS = 300_000
-"""In steps. A reason takes memory at each step, and a verdict does not."""
+"""Both limits are in steps. Finding reasons takes memory at each step, so its limit is lower."""
 _CHEAP_SCHEMA_BYTES = 500_000
 _CHEAP_DIGITS = 1000
 _DEEPEST_LOCATED = 32
@@ -47,12 +48,12 @@ class Validator:
 
     def __init__(self, schema: Json) -> None:
         self._schema, size = _for_the_library(schema if isinstance(schema, dict) else {})
-        self._cost = Cost(self._schema) if size <= _CHEAP_SCHEMA_BYTES else None
+        self._cost = CostEstimator(self._schema) if size <= _CHEAP_SCHEMA_BYTES else None
 
     def violations(self, value: Json, otherwise: Sequence[str] = ()) -> list[str]:
-        """How the value fails the schema, each as `path: reason`; `otherwise` if that is broken.
+        """Return each way in which the value fails the schema, as `path: reason`.
 
-        Raises TooCostly.
+        If the schema itself is broken, return `otherwise`. May raise TooCostly.
         """
         try:
             faults = self._faults(value) if self._schema else []
@@ -63,41 +64,41 @@ class Validator:
 
     def _faults(self, value: Json) -> "Faults":
         value, size = _for_the_library(value)
-        steps = self._cost.per_byte(value) * size if self._cost else math.inf
-        if steps <= _CHEAP_VERDICT and self._unguarded:
-            if self._unguarded.is_valid(value):
+        steps = self._cost.steps_per_byte(value) * size if self._cost else math.inf
+        if steps <= _CHEAP_VERDICT and self._in_process:
+            if self._in_process.is_valid(value):
                 return []
             if steps <= _CHEAP_REASONS:
-                from mcpprobe.schema import engine
+                from mcpprobe.schema.refusals import explain
 
-                return engine.faults(self._unguarded.iter_errors(value), self._schema)
-        if (faults := self._guarded.faults(value)) is None:
+                return explain(self._in_process.iter_errors(value), self._schema)
+        if (faults := self._in_subprocess.faults(value)) is None:
             raise TooCostly
         return faults
 
     @cached_property
-    def _unguarded(self) -> "jsonschema_rs.Validator | None":
-        from mcpprobe.schema import engine
+    def _in_process(self) -> "jsonschema_rs.Validator | None":
+        from mcpprobe.schema.compiler import compile_schema
 
         try:
-            return engine.compile_schema(self._schema, small_linear_patterns=True)
+            return compile_schema(self._schema, small_linear_patterns=True)
         except ValueError:
             return None
 
     @cached_property
-    def _guarded(self) -> "GuardedValidator":
+    def _in_subprocess(self) -> "GuardedValidator":
         from mcpprobe.schema.guarded import GuardedValidator
 
         return GuardedValidator(self._schema, MOST_SECONDS, MOST_MEGABYTES * 10**6)
 
 
 def violations(value: Json, schema: Json, otherwise: Sequence[str] = ()) -> list[str]:
-    """`Validator.violations`, for a schema that is used once."""
+    """Call `Validator.violations` for a schema that is used only once."""
     return Validator(schema).violations(value, otherwise)
 
 
-def surely_fails(value: Json, schema: Json) -> bool:
-    """For a caller that can do without the answer: this never raises."""
+def is_known_invalid(value: Json, schema: Json) -> bool:
+    """Say whether the value fails the schema. One that is too costly to check does not."""
     try:
         return bool(violations(value, schema))
     except TooCostly:
@@ -105,9 +106,9 @@ def surely_fails(value: Json, schema: Json) -> bool:
 
 
 def schema_fault(schema: Json) -> tuple[JsonPath, str] | None:
-    """Where and why a schema is invalid in its dialect. An unknown dialect is not judged.
+    """Say where and why a schema is invalid in its dialect. An unknown dialect is not judged.
 
-    Its references are not followed, so the work is in step with its size.
+    Its references are not followed, so the work is proportional to its size.
     """
     import jsonschema_rs
 
@@ -119,7 +120,7 @@ def schema_fault(schema: Json) -> tuple[JsonPath, str] | None:
     try:
         if jsonschema_rs.meta.is_valid(schema):
             return None
-        if len(levels(schema)) > _DEEPEST_LOCATED:
+        if len(containers_by_depth(schema)) > _DEEPEST_LOCATED:
             return (), f"it is nested over {_DEEPEST_LOCATED} levels deep, too deep to say where"
         jsonschema_rs.meta.validate(schema)
     except jsonschema_rs.ValidationError as error:
@@ -130,7 +131,7 @@ def schema_fault(schema: Json) -> tuple[JsonPath, str] | None:
 
 
 def _for_the_library(value: Json) -> tuple[Json, float]:
-    """The value with exact decimals, and its size in bytes: infinite if a number is vast."""
+    """Return the value with exact decimals, and its size in bytes (infinite for a huge number)."""
     try:
         return value, len(marshal.dumps(value, 2))  # Later versions write a shared part once.
     except ValueError:

@@ -1,6 +1,6 @@
-"""What typing and display ask of a JSON Schema, which may be wrong in any way.
+"""Answers questions about a JSON Schema, which may be malformed in any way.
 
-A `root` is the whole schema, or its `document`, with which many questions share their work.
+A `root` is the whole schema. Passing its `document` instead lets many questions share their work.
 """
 
 from mcpprobe.schema.normal import LOOP, Document
@@ -14,24 +14,29 @@ def document(root: Json) -> Document:
 
 
 def resolve(reference: str, root: Json) -> Json:
-    """What a `$ref` points to within `root`, or None."""
+    """Return what a `$ref` points to within `root`, or None."""
     return References(root).resolve(reference)
 
 
 def alternatives(schema: Json, root: Json) -> list[JsonObject]:
-    """The plain schemas that a value may fit. Whether it does is for the validator to say."""
+    """Return the plain schemas that a value may fit. Only the validator says whether it does."""
     return [leaf for leaf in document(root).leaves(schema) if leaf != LOOP] or [{}]
 
 
 def choices(leaf: JsonObject) -> list[Json] | None:
-    """The only values that a plain schema allows, if it lists them."""
+    """Return the only values that a plain schema allows, if it lists them."""
     if "const" in leaf:
         return [leaf["const"]]
     return leaf["enum"] if isinstance(leaf.get("enum"), list) else None
 
 
+def tuple_items(leaf: JsonObject) -> list[Json]:
+    """Return the schemas of an array's leading items, in either dialect."""
+    return as_list(leaf.get("prefixItems")) or as_list(leaf.get("items"))
+
+
 def types(leaf: JsonObject) -> list[str]:
-    """The types that a plain schema states or implies; none if it takes anything."""
+    """Return the types that a plain schema states or implies, or none if it takes anything."""
     stated = leaf.get("type")
     if named := [each for each in as_list(stated) or [stated] if isinstance(each, str)]:
         return named
@@ -41,7 +46,7 @@ def types(leaf: JsonObject) -> list[str]:
 
 
 def properties(schema: Json, root: Json) -> dict[str, tuple[Json, bool]]:
-    """Each property of an object schema, with its schema and whether it is always required."""
+    """Return each property of an object, with its schema and whether it is always required."""
     root = document(root)
     leaves = [
         leaf for leaf in alternatives(schema, root) if "object" in (types(leaf) or ["object"])

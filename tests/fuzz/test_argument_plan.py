@@ -60,7 +60,7 @@ def test_values_name_nothing_real(name, more):
         ({"type": "whole"}, "its schema is invalid"),
     ],
 )
-def test_a_tool_that_cannot_be_served(own, why):
+def test_a_tool_for_which_no_arguments_are_found(own, why):
     with pytest.raises(NoArguments, match=why):
         values(own)
 

@@ -83,7 +83,7 @@ def test_tools_must_be_named_on_a_url_that_is_not_loopback(mcpprobe, web):
     assert (run.status, "must be named" in run.err) == (2, True)
 
 
-def test_a_death_after_the_reply_is_laid_at_the_right_call(mcpprobe):
+def test_an_exit_after_the_reply_is_blamed_on_the_right_call(mcpprobe):
     run = mcpprobe("fuzz", "--json", "--calls", "6", *script("dies_late.py"))
     assert [each["arguments"] for each in run.json["failures"]] == [{"n": 0}]
 

@@ -63,7 +63,7 @@ def test_pydantic(annotation, value, said):
     assert violations({"x": value}, schema) == [said]
 
 
-@pytest.mark.parametrize("guarded", [{}, {"unevaluatedItems": True}])
+@pytest.mark.parametrize("force_subprocess", [{}, {"unevaluatedItems": True}])
 @pytest.mark.parametrize(
     ("variants", "value", "said"),
     [
@@ -82,8 +82,8 @@ def test_pydantic(annotation, value, said):
         ),
     ],
 )
-def test_other_spellings(variants, value, said, guarded):
-    assert violations(value, {"anyOf": variants} | guarded) == [said]
+def test_other_spellings(variants, value, said, force_subprocess):
+    assert violations(value, {"anyOf": variants} | force_subprocess) == [said]
 
 
 def test_every_allowed_value_is_given():

@@ -6,7 +6,13 @@ import psutil
 import pytest
 
 from mcpprobe.schema import validate
-from mcpprobe.schema.validate import TooCostly, Validator, schema_fault, surely_fails, violations
+from mcpprobe.schema.validate import (
+    TooCostly,
+    Validator,
+    is_known_invalid,
+    schema_fault,
+    violations,
+)
 from mcpprobe.text.jsontext import parse
 from tests.support import costly
 from tests.support.costly import STRING, record, ref
@@ -16,7 +22,7 @@ from tests.support.running import wait_until
 SLOW = {"items": {"pattern": r"^(?:(a|aa)+(?!b)$|a+!)"}}, ["a" * 22 + "!"] * 50_000
 
 
-@pytest.mark.parametrize("guarded", [{}, {"unevaluatedItems": True}])
+@pytest.mark.parametrize("force_subprocess", [{}, {"unevaluatedItems": True}])
 @pytest.mark.parametrize(
     ("schema", "value", "fits"),
     [
@@ -30,8 +36,8 @@ SLOW = {"items": {"pattern": r"^(?:(a|aa)+(?!b)$|a+!)"}}, ["a" * 22 + "!"] * 50_
         ('{"maximum": 5}', "1e999999999999", False),
     ],
 )
-def test_numbers_are_judged_by_their_digits(schema, value, fits, guarded):
-    assert (violations(parse(value), parse(schema) | guarded) == []) == fits
+def test_numbers_are_judged_by_their_digits(schema, value, fits, force_subprocess):
+    assert (violations(parse(value), parse(schema) | force_subprocess) == []) == fits
 
 
 @pytest.mark.parametrize(("build", "size"), [(costly.filters, 30), (costly.chain, 60)])
@@ -69,7 +75,7 @@ def test_a_pattern_that_gives_up_is_no_mismatch():
     for each in (schema, {"anyOf": [schema, STRING]}):
         with pytest.raises(TooCostly):
             violations(value, each)
-    assert not surely_fails(value, schema)
+    assert not is_known_invalid(value, schema)
 
 
 def test_time_is_bounded(monkeypatch):
@@ -81,7 +87,7 @@ def test_time_is_bounded(monkeypatch):
 @pytest.mark.parametrize("length", [990, 30_000])
 def test_a_long_chain_of_references_does_not_crash(length):
     links = {str(n): ref(n + 1) for n in range(length)} | {str(length): STRING}
-    assert not surely_fails("text", ref(0) | {"$defs": links})
+    assert not is_known_invalid("text", ref(0) | {"$defs": links})
 
 
 def test_running_out_of_memory_keeps_the_first_reason(monkeypatch):

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from mcpprobe.fuzz.campaign import FuzzReport
 
 _SECONDS_FOR_A_CALL = 5
-_NAME_THEM = "Name the tools that are safe to call many times: mcpprobe fuzz TOOL..."
+_HINT_TO_NAME_TOOLS = "Name the tools that are safe to call many times: mcpprobe fuzz TOOL..."
 
 
 @dataclass
@@ -64,11 +65,11 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
     if not (report.calls or report.lost_server):
         reasons = [f"{tally.name}: {tally.left_out}" for tally in report.tools]
         why = f":\n{words.quote(reasons)}" if reasons else ": the server has none."
-        raise UsageError(f"No tool was called{why}", "" if options.tools else _NAME_THEM)
+        raise UsageError(f"No tool was called{why}", "" if options.tools else _HINT_TO_NAME_TOOLS)
 
     secrets = context.terminal.secrets
     server = server_words(context.server_command, context.options, secrets)
-    view = FuzzView(report, server, _patience(context) or context.options.timeout, secrets)
+    view = FuzzView(report, server, _call_timeout(context) or context.options.timeout, secrets)
     if context.reporter.json:
         context.terminal.show_json(view.json())
     else:
@@ -85,49 +86,50 @@ async def _run(
     from mcpprobe.connect.direct import connect
     from mcpprobe.connect.observer import WarningCollector
     from mcpprobe.fuzz.campaign import Campaign, FuzzReport, choose_tools
-    from mcpprobe.fuzz.target import FuzzTarget
+    from mcpprobe.fuzz.fuzz_target import FuzzTarget
 
-    reporter, quiet = context.reporter, WarningCollector(context.reporter)
+    reporter, collector = context.reporter, WarningCollector(context.reporter)
     target = None if context.kept_name else context.target(bundled=False)
     if not options.tools and _is_remote(target, context.kept_name):
-        raise UsageError("The URL is not loopback, so the tools must be named.", _NAME_THEM)
-    person = TerminalAnswerer(context.answers(answers), context.terminal, may_prompt=False)
+        raise UsageError(
+            "The URL is not loopback, so the tools must be named.", _HINT_TO_NAME_TOOLS
+        )
+    answerer = TerminalAnswerer(context.answers(answers), context.terminal, may_prompt=False)
 
     @asynccontextmanager
     async def connect_afresh() -> AsyncIterator["Client"]:
         assert target
-        async with connect(target, replace(context.settings, answerer=person), quiet) as connection:
+        async with connect(
+            target, replace(context.settings, answerer=answerer), collector
+        ) as connection:
             yield Client(connection)
 
-    subject = FuzzTarget(
+    fuzz_target = FuzzTarget(
         connect_afresh if target else lambda: context.connect(answers),
-        patience=_patience(context),
-        not_ours="The server" if isinstance(target, HttpTarget) else context.kept_name,
+        call_timeout=_call_timeout(context),
+        external_name="The server" if isinstance(target, HttpTarget) else context.kept_name,
     )
-    reporter.notification_listener = subject.on_notification
+    reporter.notification_listener = fuzz_target.on_notification
     seed = int.from_bytes(os.urandom(2)) if options.seed is None else options.seed
     try:
-        listing = await (await subject.open()).tools()
+        listing = await (await fuzz_target.open()).tools()
         report = FuzzReport(seed, choose_tools(listing, options.tools or ()))
-        await Campaign(subject, report, options.calls).run()
+        await Campaign(fuzz_target, report, options.calls).run()
     finally:
-        await subject.close()
-        for warning in {
-            each.cause: each for each in quiet.warnings
-        }.values():  # once, not per start
+        await fuzz_target.close()
+        # Each restart repeats the same warnings, so only one of each cause is shown.
+        for warning in {each.cause: each for each in collector.warnings}.values():
             reporter.warn(warning)
     return report
 
 
-def _patience(context: CommandContext) -> float | None:
+def _call_timeout(context: CommandContext) -> float | None:
     """The usual timeout is too long to wait out many times, so it holds only if it was given."""
     is_given = any(word.partition("=")[0] == "--timeout" for word in context.arguments)
     return None if is_given else _SECONDS_FOR_A_CALL
 
 
 def _is_remote(target: Target | None, kept_name: str | None) -> bool:
-    from urllib.parse import urlsplit
-
     from mcpprobe.connect.http.proxies import is_loopback
 
     url = target.url if isinstance(target, HttpTarget) else None

@@ -1,4 +1,4 @@
-"""Short texts that are likely to match a pattern. Whether they do is for the validator to say."""
+"""Generates short texts that are likely to match a pattern. The caller validates them."""
 
 import re
 import string
@@ -23,33 +23,35 @@ _FROM_ECMASCRIPT = {
 
 
 def texts_like(pattern: str, least_length: int) -> Iterator[str]:
-    """The plainest first, then ever more varied ones. Always the same for the same pattern."""
-    for theirs, ours in _FROM_ECMASCRIPT.items():
-        pattern = re.sub(theirs, ours, pattern)
+    """Yield the plainest text and then more varied ones, always the same for the same pattern."""
+    for ecmascript, python in _FROM_ECMASCRIPT.items():
+        pattern = re.sub(ecmascript, python, pattern)
     with suppress(re.error, OverflowError, RecursionError):
         with warnings.catch_warnings(action="ignore"):
             parsed = _parser.parse(pattern)
         missing = max(least_length, 1) - parsed.getwidth()[0]
         for attempt in range(_TRIES):
             random = Random(attempt)
-            spare = random.randint(0, max(missing, 0) + 4) if attempt % 2 else missing
-            text = _Speller(random if attempt else None, spare).spell(parsed)
+            extra_length = random.randint(0, max(missing, 0) + 4) if attempt % 2 else missing
+            text = _TextBuilder(random if attempt else None, extra_length).build(parsed)
             yield from (text, text.ljust(least_length, "a"), text.rjust(least_length, "a"))
 
 
-class _Speller:
-    def __init__(self, random: Random | None, spare: int) -> None:
+class _TextBuilder:
+    """Builds one text from a parsed pattern. Without `random`, it takes each first choice."""
+
+    def __init__(self, random: Random | None, extra_length: int) -> None:
         self._random = random
-        self._spare = spare
+        self._extra_length = extra_length
         """How many characters to add to the shortest match."""
         self._groups: dict[int, str] = {}
         self._steps = 0
 
-    def spell(self, parts: Any) -> str:
-        self._spend(1)
+    def build(self, parts: Any) -> str:
+        self._count_steps(1)
         return "".join(self._part(kind.name, value) for kind, value in parts)
 
-    def _spend(self, steps: int) -> None:
+    def _count_steps(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise OverflowError
@@ -58,7 +60,7 @@ class _Speller:
         return self._random.choice(options) if self._random else options[0]
 
     def _part(self, kind: str, value: Any) -> str:
-        self._spend(1)
+        self._count_steps(1)
         match kind:
             case "LITERAL":
                 return chr(value)
@@ -67,24 +69,24 @@ class _Speller:
             case "IN":
                 return str(self._pick(_characters(value) or [""]))
             case "BRANCH":
-                return self.spell(self._pick(value[1]))
+                return self.build(self._pick(value[1]))
             case "SUBPATTERN":
-                self._groups[value[0]] = text = self.spell(value[-1])
+                self._groups[value[0]] = text = self.build(value[-1])
                 return text
             case "GROUPREF":
-                self._spend(len(text := self._groups.get(value, "")))
+                self._count_steps(len(text := self._groups.get(value, "")))
                 return text
             case "MAX_REPEAT" | "MIN_REPEAT":
                 least, most, body = value
                 width = max(body.getwidth()[0], 1)
-                more = max(0, min(most - least, -(-self._spare // width)))
-                self._spare -= more * width
-                return "".join(self.spell(body) for _ in range(least + more))
+                more = max(0, min(most - least, -(-self._extra_length // width)))
+                self._extra_length -= more * width
+                return "".join(self.build(body) for _ in range(least + more))
         return ""  # Anchors and lookarounds take no room.
 
 
 def _characters(members: Any) -> list[str]:
-    """Some that a class takes: familiar ones, if it has any."""
+    """Return some characters that a character class matches, from `_ALPHABET` if possible."""
     ranges, classes, is_negated = [], [], False
     for kind, value in members:
         if kind.name == "NEGATE":

@@ -1,4 +1,4 @@
-"""The server that is being fuzzed: one call at a time, and a new start after a death or a hang."""
+"""Calls the server that is being fuzzed, and restarts it after it has exited or hung."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 
-_SECONDS_TO_COME_BACK = 10
-_SECONDS_TO_DIE = 0.3
-_LOSSES = (Cause.SERVER_EXITED, Cause.CONNECTION_FAILED, Cause.SESSION_LOST)
+_SECONDS_TO_RECONNECT = 10
+_SECONDS_FOR_A_LATE_EXIT = 0.3
+_CAUSES_OF_A_LOST_SERVER = (Cause.SERVER_EXITED, Cause.CONNECTION_FAILED, Cause.SESSION_LOST)
 
 Connect = Callable[[], AbstractAsyncContextManager[Client]]
 
@@ -39,19 +39,25 @@ class CallOutcome:
 
 
 class FuzzTarget:
-    def __init__(self, connect: Connect, patience: float | None, not_ours: str | None) -> None:
-        """With no `patience` the connection's own timeout holds.
+    def __init__(
+        self, connect: Connect, call_timeout: float | None, external_name: str | None
+    ) -> None:
+        """Without a `call_timeout`, the connection's own timeout applies.
 
-        `not_ours` names a server that mcpprobe did not start, and so cannot restart.
+        `external_name` is given for a server that mcpprobe did not start, and so cannot restart.
         """
-        self._connect, self._patience, self._not_ours = connect, patience, not_ours
+        self._connect, self._call_timeout, self._external_name = (
+            connect,
+            call_timeout,
+            external_name,
+        )
         self._stack = AsyncExitStack()
-        self._is_spent = self._made_progress = False
+        self._must_reconnect = self._made_progress = False
         self.restarts = 0
 
     async def open(self) -> Client:
         self._client = await self._stack.enter_async_context(self._connect())
-        self._client.observer = Observer()  # What it would warn of comes back as a crash.
+        self._client.observer = Observer()  # Faults are reported as crashes, not as warnings.
         return self._client
 
     async def close(self) -> None:
@@ -60,34 +66,37 @@ class FuzzTarget:
     def on_notification(self, notification: JsonObject) -> None:
         self._made_progress |= notification["method"] == "notifications/progress"
 
-    async def attempt(
-        self, tool: str, arguments: JsonObject, *, linger: bool = False
+    async def call(
+        self, tool: str, arguments: JsonObject, *, check_alive: bool = False
     ) -> CallOutcome:
-        """With `linger`, a death just after the reply counts too. Raises ServerGone."""
-        if self._is_spent:
-            await self._revive()
-        self._made_progress = False
-        attempt = await self._call(tool, arguments, linger)
-        self._is_spent = attempt.is_costly
-        return attempt
+        """Call a tool. With `check_alive`, an exit just after the reply counts as a crash too.
 
-    async def _call(self, tool: str, arguments: JsonObject, linger: bool) -> CallOutcome:
+        Raises ServerGone if no more calls can be made.
+        """
+        if self._must_reconnect:
+            await self._reconnect()
+        self._made_progress = False
+        outcome = await self._call(tool, arguments, check_alive)
+        self._must_reconnect = outcome.is_costly
+        return outcome
+
+    async def _call(self, tool: str, arguments: JsonObject, check_alive: bool) -> CallOutcome:
         client = self._client
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._call_timeout):
                 call = await client.call(tool, Arguments(arguments), validate=False)
-            if linger:
-                await asyncio.sleep(_SECONDS_TO_DIE)
+            if check_alive:
+                await asyncio.sleep(_SECONDS_FOR_A_LATE_EXIT)
                 await client.request("tools/list")
         except TimeoutError:
-            waited = words.duration(self._patience or 0)
+            waited = words.duration(self._call_timeout or 0)
             hang = Crash(Cause.TIMEOUT.id, "", f"No reply came in {waited}. --timeout allows more.")
             return CallOutcome(None if self._made_progress else hang, timed_out=True)
         except Failure as failure:
             cause = failure.problem.cause
             if cause is Cause.AUTH_REQUIRED or failure.problem.evidence.get("status") == 429:
                 raise ServerGone(f"The server takes no more calls. {failure}") from None
-            is_lost = cause in _LOSSES or client.connection.ended is not None
+            is_lost = cause in _CAUSES_OF_A_LOST_SERVER or client.connection.ended is not None
             crash = crash_in_problem(failure.problem)
             return CallOutcome(crash, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost)
         crash = crash_in_result(call)
@@ -95,15 +104,15 @@ class FuzzTarget:
             crash = crash_in_problem(mismatch)
         return CallOutcome(crash, is_answered=not (crash or call.result.get("isError")))
 
-    async def _revive(self) -> None:
+    async def _reconnect(self) -> None:
         await self.close()
         try:
-            async with asyncio.timeout(_SECONDS_TO_COME_BACK if self._not_ours else None):
+            async with asyncio.timeout(_SECONDS_TO_RECONNECT if self._external_name else None):
                 await (await self.open()).tools()
         except (Failure, TimeoutError) as error:
-            if self._not_ours:
+            if self._external_name:
                 raise ServerGone(
-                    f"{self._not_ours} no longer answers, and mcpprobe cannot restart it."
+                    f"{self._external_name} no longer answers, and mcpprobe cannot restart it."
                 ) from None
             raise ServerGone(f"The server did not start again. {error}") from None
-        self.restarts += not self._not_ours
+        self.restarts += not self._external_name

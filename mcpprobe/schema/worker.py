@@ -1,7 +1,7 @@
-"""The calls into the validator library, which cannot be stopped once they have begun.
+"""A script that validates values under limits on time and memory, and dies if it passes them.
 
-Run as a script, this is a process that answers under a bound and is killed on passing it. It
-imports little of mcpprobe, so that it starts quickly.
+A call into the validator library cannot be interrupted, so costly ones are made in this process.
+It imports little of mcpprobe, so that it starts quickly.
 """
 
 import faulthandler
@@ -9,75 +9,58 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 
-from mcpprobe.text.jsontext import JsonPath
+from mcpprobe.schema.compiler import MOST_FAULTS, Faults, compile_schema
 
-Faults = list[tuple[JsonPath, str]]
-"""Each with its path in the value."""
-
-_MOST_REPORTED = 5
 _MEMORY_PER_INPUT_BYTE = 20
 _LONGEST_STALL = 15
-"""In seconds by the clock, since a process that is stuck uses no processor time."""
+"""This limit is in seconds of real time, since a process that is stuck uses no processor time."""
 _UNLOCATED = "the value does not fit the schema, and finding where would take too long"
 
 
-def compile_schema(schema: Any, *, small_linear_patterns: bool = False) -> jsonschema_rs.Validator:
-    """Raises ValueError if the schema is broken. It is never let near a file or the network."""
-    patterns = jsonschema_rs.RegexOptions(size_limit=100_000) if small_linear_patterns else None
-    try:
-        return jsonschema_rs.validator_for(
-            schema, validate_formats=False, offline=True, pattern_options=patterns
-        )
-    except jsonschema_rs.ReferencingError as error:
-        raise ValueError(error) from None
-
-
-def faults(errors: Iterable[jsonschema_rs.ValidationError], schema: Any) -> Faults:
-    from mcpprobe.schema.refusals import Refusals
-
-    refusals = Refusals(schema)
-    found = ((each.path, each.text) for error in errors for each in refusals.of(error))
-    return list(islice(found, _MOST_REPORTED))
-
-
-def _ever_better_answers(
+def _progressive_answers(
     validator: jsonschema_rs.Validator, schema: Any, value: Any
 ) -> Iterator[Faults | None]:
-    """A verdict is cheap where the reasons, which retrace every alternative, may not be.
+    """Yield the verdict, then the first reason, then more, since each may cost far more to find.
 
-    None withdraws the verdict.
+    The caller keeps the last answer that arrives. None means that the verdict is unknown after all.
     """
     if validator.is_valid(value):
         yield []
         return
     yield [((), _UNLOCATED)]
+    from mcpprobe.schema.refusals import explain  # A valid value has no use for this module.
+
     try:
         validator.validate(value)
     except jsonschema_rs.ValidationError as first:
-        if _gave_up(first):
+        if _hit_backtrack_limit(first):
             yield None
             return
-        yield faults([first], schema)
-    errors = islice(validator.iter_errors(value), _MOST_REPORTED)
-    yield faults((error for error in errors if not _gave_up(error)), schema)
+        yield explain([first], schema)
+    errors = islice(validator.iter_errors(value), MOST_FAULTS)
+    yield explain((error for error in errors if not _hit_backtrack_limit(error)), schema)
 
 
-def _gave_up(error: jsonschema_rs.ValidationError) -> bool:
+def _hit_backtrack_limit(error: jsonschema_rs.ValidationError) -> bool:
     """The library reports a pattern that backtracks past its limit as if it did not match."""
     if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
         return True
-    return any(_gave_up(each) for branch in getattr(error.kind, "context", ()) for each in branch)
+    return any(
+        _hit_backtrack_limit(each)
+        for branch in getattr(error.kind, "context", ())
+        for each in branch
+    )
 
 
 @contextmanager
-def _dying_past(seconds: float, memory: int) -> Iterator[None]:
+def _resource_limits(seconds: float, memory: int) -> Iterator[None]:
     if sys.platform == "win32":
         faulthandler.dump_traceback_later(seconds, exit=True)
         yield
@@ -98,7 +81,7 @@ def _dying_past(seconds: float, memory: int) -> Iterator[None]:
 
 
 def _serve(seconds: float, memory: int) -> None:
-    """Reads a schema and then values. Each gets answers and then `Ellipsis`."""
+    """Read a schema and then values. Reply to each value with its answers and then `Ellipsis`."""
 
     def send(answer: object) -> None:
         pickle.dump(answer, sys.stdout.buffer)
@@ -110,10 +93,10 @@ def _serve(seconds: float, memory: int) -> None:
     while True:
         pickled = pickle.load(sys.stdin.buffer)
         room = memory + _MEMORY_PER_INPUT_BYTE * (len(pickled_schema) + len(pickled))
-        with _dying_past(seconds, room):
+        with _resource_limits(seconds, room):
             try:
                 validator = validator or compile_schema(schema)
-                for answer in _ever_better_answers(validator, schema, pickle.loads(pickled)):
+                for answer in _progressive_answers(validator, schema, pickle.loads(pickled)):
                     send(answer)
             except ValueError:
                 send(ValueError())
@@ -121,6 +104,6 @@ def _serve(seconds: float, memory: int) -> None:
 
 
 if __name__ == "__main__":
-    # Out of memory, writing a backtrace deadlocks.
+    # Rust deadlocks if it writes a backtrace when it is out of memory.
     os.environ["RUST_BACKTRACE"] = "0"
     _serve(float(sys.argv[1]), int(sys.argv[2]))

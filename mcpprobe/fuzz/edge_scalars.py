@@ -1,4 +1,4 @@
-"""Texts and numbers that code forgets about, the plainest first. Not all fit their schema.
+"""The texts and numbers that code often fails to handle. Not all of them fit their schema.
 
 Invariant: no text names a real host, a path outside the working directory or a command. So a
 text in `default` or `examples` is never used, and hosts are those reserved for documentation.
@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import islice
 from random import Random
 
-from mcpprobe.schema.examples import BOUNDS, is_number, plain_numbers, stated_count
-from mcpprobe.schema.matching import texts_like
+from mcpprobe.schema.generator import BOUNDS, is_number, numbers_near_bounds, stated_count
+from mcpprobe.schema.pattern_texts import texts_like
 from mcpprobe.text.jsontext import Json, JsonObject, as_text
 
 _PLAIN = "abc"
@@ -47,7 +47,7 @@ _FORMATS = {
     "ipv4": ("192.0.2.1", "192.0.2.0", "203.0.113.255"),
     "ipv6": ("2001:db8::1", "2001:db8::"),
     "regex": (_PLAIN, "", "(a)?", "[é]", "a{0}"),
-    "json-pointer": ("",),  # Any other looks like an absolute path.
+    "json-pointer": ("",),  # Any other pointer looks like an absolute path.
     "relative-json-pointer": ("0", "1/a", "0#"),
     **dict.fromkeys(("email", "idn-email"), (f"ada@{_HOST}", f"o'a.b+c@a.{_HOST}", f"A@{_HOST}")),
     **dict.fromkeys(("hostname", "idn-hostname"), _HOSTS),
@@ -64,11 +64,11 @@ _TEXTS_BY_NAME = {
 }
 _FILE_SUFFIX = re.compile(r"\.(json|txt|csv|ya?ml|toml|xml|html|log|pdf|png|jpe?g|js|ts)$")
 _RESERVED_HOST = re.compile(rf"(?i)(\w+://|[\w.+']+@)?[\w.-]*{re.escape(_HOST)}(:\d+)?(?![\w.-])/?")
-_REACHES_OUT = re.compile(
+_MAY_NAME_SOMETHING_REAL = re.compile(
     r"(?i)^\s*([/\\~]|[a-z]:)|\.\.|://|[`$;|&<>]|localhost|::|\w\.[a-z]{2}|\d+(\.\d+){3}"
 )
-# No number near 2**31: a tool that makes so many of something would fill the memory, where a
-# larger one fails at once.
+# No number is near 2**31. A tool that allocates so many items would fill the memory, whereas a
+# larger number makes it fail at once.
 _INTEGERS = (
     0, -1, 2, 3, 10, 100, 2**63, 4, 5, 7, 13, 256, 1000, -100, 65536, 2**53 - 1, 1 - 2**53,
     2**63 - 1, -(2**63) - 1,
@@ -76,8 +76,8 @@ _INTEGERS = (
 _FRACTIONS = (0.5, -0.5, 0.1, 1e-9, 1e308, -1e308, 5e-324)
 
 
-def awkward_texts(leaf: JsonObject, name: str) -> Iterator[str]:
-    """For a parameter of this name."""
+def edge_texts(leaf: JsonObject, name: str) -> Iterator[str]:
+    """Yield the texts to try for a parameter of this name, starting with the plainest."""
     if fixed := _fixed_texts(leaf, name):
         yield from fixed
         if "pattern" not in leaf:
@@ -89,7 +89,7 @@ def awkward_texts(leaf: JsonObject, name: str) -> Iterator[str]:
         yield from (each[0] for each in (_URLS, _FORMATS["email"], _HOSTS) if ":" in pattern)
         if not _is_named(name, _NAMES_A_COMMAND):
             for length in (*lengths, least + 8):
-                yield from filter(is_harmless, islice(texts_like(pattern, length), 0, 60, 3))
+                yield from filter(_is_harmless, islice(texts_like(pattern, length), 0, 60, 3))
     if not fixed:
         yield _PLAIN.ljust(least, "a")[: max(int(min(most, _LONGEST)), 0)]
         yield from ("a" * length for length in lengths)
@@ -100,15 +100,15 @@ def awkward_texts(leaf: JsonObject, name: str) -> Iterator[str]:
 
 
 def random_text(leaf: JsonObject, name: str, random: Random) -> str | None:
-    """None where a text must have a certain form."""
+    """Return a random text, or None if the text must have a certain form."""
     if "pattern" in leaf or _fixed_texts(leaf, name):
         return None
     least = stated_count(leaf, "minLength")
     return "".join(random.choices(_LETTERS, k=least + random.randrange(12)))
 
 
-def is_harmless(text: str) -> bool:
-    return not _REACHES_OUT.search(_RESERVED_HOST.sub("a", _FILE_SUFFIX.sub("", text)))
+def _is_harmless(text: str) -> bool:
+    return not _MAY_NAME_SOMETHING_REAL.search(_RESERVED_HOST.sub("a", _FILE_SUFFIX.sub("", text)))
 
 
 def _fixed_texts(leaf: JsonObject, name: str) -> tuple[str, ...]:
@@ -118,14 +118,14 @@ def _fixed_texts(leaf: JsonObject, name: str) -> tuple[str, ...]:
 
 
 def _is_named(name: str, nouns: str) -> bool:
-    """Whether its last word is one of these, as in `baseUrl` or `db_hosts`."""
+    """Say whether the name ends in one of the nouns, as `baseUrl` and `db_hosts` do."""
     snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     return bool(re.search(rf"(^|[\W_])({nouns})s?$", snake_case))
 
 
-def awkward_numbers(leaf: JsonObject, *, is_whole: bool) -> Iterator[Json]:
+def edge_numbers(leaf: JsonObject, *, is_whole: bool) -> Iterator[Json]:
     bounds = _bounds(leaf)
-    near = list(plain_numbers(leaf, 0, is_whole=is_whole))
+    near = list(numbers_near_bounds(leaf, 0, is_whole=is_whole))
     yield from (1, 0, *bounds)
     if not is_whole:
         for word, inward in (("exclusiveMinimum", math.inf), ("exclusiveMaximum", -math.inf)):
