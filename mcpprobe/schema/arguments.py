@@ -141,9 +141,7 @@ def _narrow_union(schema: Json, given: _ByKey, base: JsonObject, root: Document)
     members = [Members(leaf, root, is_top=False) for leaf in leaves]
     variants = [describe_variant(leaf, root) for leaf in leaves]
     known = [_known_members(each, values, root) for each in members]
-    indices, _ = intended_variants(
-        variants, known, lambda i: _shortfall(members[i], known[i], root)
-    )
+    indices, _ = intended_variants(variants, known, lambda i: _distance(members[i], known[i], root))
     return {"anyOf": [leaves[index] for index in indices]}
 
 
@@ -157,8 +155,8 @@ def _known_members(members: Members, given: _ByKey, root: Json) -> JsonObject:
     return known
 
 
-def _shortfall(members: Members, known: JsonObject, root: Json) -> tuple[int, bool]:
-    """Count the values that are outside their enum, and say whether a required key is missing."""
+def _distance(members: Members, known: JsonObject, root: Json) -> tuple[int, int, bool]:
+    """Values outside their enum weigh most, then unknown keys, then a missing required key."""
     wrong = 0
     missing = {name for name, (_, required) in members.listed.items() if required}
     for key, value in known.items():
@@ -167,7 +165,7 @@ def _shortfall(members: Members, known: JsonObject, root: Json) -> tuple[int, bo
         own = members.schema_of(name)
         if rest is None and all(walk.choices(leaf) for leaf in walk.alternatives(own, root)):
             wrong += not _has_allowed_type(value, own, root)
-    return wrong, bool(missing)
+    return wrong, -len(known), bool(missing)
 
 
 def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json:

@@ -77,11 +77,8 @@ def _member_rows(
 ) -> Iterator[Parameter]:
     identity = id(shape.get("properties") or shape)
     if identity in ancestors or len(ancestors) > _DEEPEST:
-        said = (
-            "Recursive: the same members as above."
-            if identity in ancestors
-            else "Too deep to show."
-        )
+        is_recursive = identity in ancestors
+        said = "Recursive: the same members as above." if is_recursive else "Too deep to show."
         yield Parameter("(more)", depth, False, "", said, (), is_key=False)
         return
     keyed = [(name, own, must, True) for name, (own, must) in walk.properties(shape, root).items()]

@@ -14,7 +14,7 @@ from mcpprobe.schema import walk
 from mcpprobe.schema.compiler import MOST_FAULTS, Faults
 from mcpprobe.schema.variants import UnionVariant, describe_variant, intended_variants
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonPath, format_path
+from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, format_path
 
 _LONGEST_QUOTE = 200
 _LONGEST_ALTERNATIVE = 1000
@@ -116,12 +116,21 @@ def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) 
         )
     variants_left = [each.variant for each in likely]
     known = [{key: value[key] for key in each.choices if key in value} for each in variants_left]
-    indices, tag = intended_variants(variants_left, known, lambda i: len(likely[i].refusals))
+    indices, tag = intended_variants(variants_left, known, lambda i: _distance(likely[i], known[i]))
     if tag is None:
         return _explain_alternatives(path, [likely[index].refusals for index in indices])
     if tag.key in value:
         return [_not_allowed((*path, tag.key), value[tag.key], tag.allowed)]
     return [Refusal(path, f"{_shown(tag.key)} is a required property: {_one_of(tag.allowed)}")]
+
+
+def _distance(failed: _FailedVariant, known: JsonObject) -> tuple[int, int, int]:
+    """Wrong constants weigh most, then keys that the variant does not list, then its faults."""
+    choices = failed.variant.choices
+    wrong = sum(
+        len(choices[key]) == 1 and value not in choices[key] for key, value in known.items()
+    )
+    return wrong, -len(known), len(failed.refusals)
 
 
 def _explain_alternatives(path: JsonPath, alternatives: list[list[Refusal]]) -> list[Refusal]:

@@ -1,12 +1,11 @@
 """Decides which variants of a union an object was meant to fit.
 
 A tag is a key, such as `kind`, for which every variant lists its values, and not all the same
-ones. Tags decide first. Then the variants with the fewest wrong constants are preferred, and
-among them those that know the most of the object's keys.
+ones. Tags decide first, and the caller's measure of distance decides among what they leave.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mcpprobe.schema import walk
 from mcpprobe.schema.normal import Document
@@ -35,22 +34,19 @@ def describe_variant(schema: Json, root: Document) -> UnionVariant:
 
 
 def intended_variants(
-    variants: list[UnionVariant], known_members: list[JsonObject], tie_break: Callable[[int], Any]
+    variants: list[UnionVariant],
+    known_members: list[JsonObject],
+    distance: Callable[[int], tuple[int, ...]],
 ) -> tuple[list[int], UnmatchedTag | None]:
     """Return the indices of the closest variants, and the first tag that could not choose any.
 
     `known_members` holds, for each variant, those members of the object that the variant knows.
-    Among equally close variants, those for whose index `tie_break` is least are returned.
+    `distance` says how far the object is from the variant at an index.
     """
 
     def is_wrong(index: int, key: str) -> bool:
         known = known_members[index]
         return key in known and known[key] not in variants[index].choices[key]
-
-    def distance(index: int) -> tuple[int, int, Any]:
-        constants = (key for key, values in variants[index].choices.items() if len(values) == 1)
-        wrong = sum(is_wrong(index, key) for key in constants)
-        return wrong, -len(known_members[index]), tie_break(index)
 
     indices, unmatched = list(range(len(variants))), None
     for tag in _tags(variants):

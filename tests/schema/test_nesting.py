@@ -189,3 +189,9 @@ def test_an_answer_may_be_nested():
     answers = Answers(Arguments.read(["issue.points=3", "later.question=1"]))
     given = asyncio.run(answers.answer("elicitation/create", {"requestedSchema": SCHEMA}))
     assert given == {"action": "accept", "content": {"issue": {"points": 3}}}
+
+
+def test_a_tag_chooses_the_variant_however_wrong_its_other_values_are():
+    cat = model(kind={"const": "cat"}, id=INTEGER, coat={"enum": ["tabby"]}, eyes={"enum": [2]})
+    given = Arguments.read(["kind=cat", "id=5", "coat=red", "eyes=3"])
+    assert given.typed({"oneOf": [DOG, cat]})["id"] == 5
