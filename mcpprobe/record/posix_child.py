@@ -1,4 +1,4 @@
-"""A server that gets the environment and the signals that were meant for it, except on Windows."""
+"""Starts the recorded server on POSIX, with the environment and signals that the host gave us."""
 
 import os
 import signal
@@ -22,7 +22,7 @@ class PosixChild:
     def __init__(self, command: list[str]) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
         on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, no status is kept
-        self._witness = _Witness()
+        self._group_signals = _GroupSignalDetector()
         die_with_parent = _parent_death_request()
 
         def prepare() -> None:
@@ -44,7 +44,7 @@ class PosixChild:
 
     @staticmethod
     def environment() -> dict[str, str]:
-        """As it was given. In the C locale, Python sets LC_CTYPE in its own."""
+        """Return the host's environment, without the LC_CTYPE that Python adds in the C locale."""
         with suppress(OSError), open("/proc/self/environ", "rb") as given:
             settings = (os.fsdecode(each).partition("=") for each in given.read().split(b"\0"))
             return {name: value for name, equals, value in settings if name and equals}
@@ -53,17 +53,18 @@ class PosixChild:
             del variables["LC_CTYPE"]
         return variables
 
-    def forward_signals(self, note: Callable[[int], None]) -> None:
+    def forward_signals(self, on_signal: Callable[[int], None]) -> None:
         def forward() -> None:
             while number := signal.sigwait(_FORWARDED):
-                note(number)
-                if not self._witness.also_got(number):
+                on_signal(number)
+                if not self._group_signals.was_sent_to_group(number):
                     self.process.send_signal(number)
 
         threading.Thread(target=forward, daemon=True).start()
 
-    def leave_as(self, status: int) -> NoReturn:
-        self._witness.dismiss()
+    def exit_with(self, status: int) -> NoReturn:
+        """End this process as the server ended: with its status, or by its signal."""
+        self._group_signals.stop()
         if status < 0:
             import resource
 
@@ -75,10 +76,11 @@ class PosixChild:
         os._exit(status if status >= 0 else 128 - status)
 
 
-class _Witness:
-    """An idle process in our group, which tells a signal to the group from one to us alone.
+class _GroupSignalDetector:
+    """Tells whether a signal went to our whole process group, by keeping an idle process in it.
 
-    The server has the first kind already. A second Ctrl-C would cut its clean-up short.
+    The server has received such a signal already, so it must not be forwarded: a second Ctrl-C
+    would cut the server's clean-up short.
     """
 
     def __init__(self) -> None:
@@ -97,19 +99,19 @@ class _Witness:
         os.close(questions)
         os.close(answers)
 
-    def also_got(self, number: int) -> bool:
+    def was_sent_to_group(self, number: int) -> bool:
         with suppress(OSError):
             os.write(self._ask, bytes([number]))
             return os.read(self._hear, 1) == b"\1"
         return False
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
 
 
 def _parent_death_request() -> Callable[[], object]:
-    """SIGKILL cannot be forwarded, but Linux can send it on."""
+    """Return a function that has Linux kill the child when we die, as by an uncatchable SIGKILL."""
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
             import ctypes

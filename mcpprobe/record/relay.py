@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 
-from mcpprobe.record.stdio_framer import Notes
+from mcpprobe.record.stdio_framer import StdioFramer
 from mcpprobe.wire.frames import FrameKind
 
 _CHUNK = 2**16
@@ -16,22 +16,22 @@ _SECONDS_TO_DRAIN = 0.1
 
 
 class Relay:
-    def __init__(self, server: "subprocess.Popen[bytes]", notes: Notes) -> None:
+    def __init__(self, server: "subprocess.Popen[bytes]", framer: StdioFramer) -> None:
         assert server.stdin and server.stdout and server.stderr  # noqa: PT018
         self._is_abandoned = False
-        ended, self._tell_end = os.pipe()
-        self._input = _Pump(FrameKind.SENT, 0, server.stdin.fileno(), notes, ended)
+        exit_pipe, self._announce_exit = os.pipe()
+        self._input = _StreamCopier(FrameKind.SENT, 0, server.stdin.fileno(), framer, exit_pipe)
         self._outputs = [
-            _Pump(FrameKind.RECEIVED, server.stdout.fileno(), 1, notes, ended),
-            _Pump(FrameKind.STDERR, server.stderr.fileno(), 2, notes, ended),
+            _StreamCopier(FrameKind.RECEIVED, server.stdout.fileno(), 1, framer, exit_pipe),
+            _StreamCopier(FrameKind.STDERR, server.stderr.fileno(), 2, framer, exit_pipe),
         ]
 
     def drain(self) -> None:
         """The server has exited. Wait until the host has all that it wrote."""
-        os.write(self._tell_end, b".")
-        for pump in self._outputs:
-            while pump.is_alive() and not self._is_abandoned and not pump.is_idle():
-                pump.join(_SECONDS_TO_DRAIN)
+        os.write(self._announce_exit, b".")
+        for copier in self._outputs:
+            while copier.is_alive() and not self._is_abandoned and not copier.is_idle():
+                copier.join(_SECONDS_TO_DRAIN)
         if sys.platform != "win32":
             self._input.join(_SECONDS_TO_DRAIN)
 
@@ -39,35 +39,38 @@ class Relay:
         self._is_abandoned = True
 
 
-class _Pump(threading.Thread):
-    """One stream. Each has a thread, so that a side that does not read holds up no other."""
+class _StreamCopier(threading.Thread):
+    """Copies one stream in its own thread, so that a blocked stream holds up no other."""
 
-    def __init__(self, stream: FrameKind, source: int, sink: int, notes: Notes, ended: int) -> None:
+    def __init__(
+        self, stream: FrameKind, source: int, sink: int, framer: StdioFramer, exit_pipe: int
+    ) -> None:
         super().__init__(daemon=True)
-        self._stream, self._source, self._sink, self._notes = stream, source, sink, notes
+        self._stream, self._source, self._sink, self._framer = stream, source, sink, framer
         self._reading_since: float | None = None
         if sys.platform != "win32":
-            self._ended, self._events = ended, select.poll()
+            self._exit_pipe, self._events = exit_pipe, select.poll()
             self._events.register(source, select.POLLIN)
-            self._events.register(sink, 0)  # which still tells when its reader has gone
-            self._events.register(ended, select.POLLIN)
+            self._events.register(sink, 0)  # poll still reports when its reader has gone
+            self._events.register(exit_pipe, select.POLLIN)
             self._has_read_last = False
         self.start()
 
     def is_idle(self) -> bool:
-        """On Windows, this is all that shows that the server's children hold the pipe open."""
+        """Whether a read is stuck, the only sign on Windows that a child holds the pipe open."""
         since = self._reading_since
         return since is not None and time.monotonic() - since > 5 * _SECONDS_TO_DRAIN
 
     def run(self) -> None:
         with suppress(OSError):
             while chunk := self._read():
-                self._notes.passing(self._stream, chunk)  # first, or its reply could be noted first
+                # A request is recorded before it is sent on, or its reply could be recorded first.
+                self._framer.feed(self._stream, chunk)
                 self._write(chunk)
-                self._notes.keep_pace(self._stream, len(chunk))
+                self._framer.throttle(self._stream, len(chunk))
             if chunk is not None:
-                self._notes.closed(self._stream)
-        # Each side now finds its pipe closed. The numbers stay taken, so no file can get them.
+                self._framer.closed(self._stream)
+        # This closes both pipes, but keeps their descriptors from being reused for another file.
         with open(os.devnull, "r+b", buffering=0) as nothing:
             for descriptor in (self._source, self._sink):
                 os.dup2(nothing.fileno(), descriptor)
@@ -76,7 +79,7 @@ class _Pump(threading.Thread):
         while chunk:
             try:
                 chunk = chunk[os.write(self._sink, chunk) :]
-            except BlockingIOError:  # the host chose that for its pipe
+            except BlockingIOError:  # the host made its pipe non-blocking
                 select.select((), [self._sink], ())
 
     if sys.platform == "win32":
@@ -90,20 +93,20 @@ class _Pump(threading.Thread):
     else:
 
         def _read(self) -> bytes | None:
-            """Empty at the end of the stream. None if it goes on, but not through us."""
+            """Return a chunk, b"" at the stream's end, or None if relaying stops before that."""
             ready = dict(self._events.poll())
             source = ready.get(self._source, 0)
             if self._sink in ready:
                 return os.read(self._source, _CHUNK) if source else None
-            if self._ended in ready and not source & select.POLLHUP:
+            if self._exit_pipe in ready and not source & select.POLLHUP:
                 if self._has_read_last or not source:
-                    self._hand_over()
+                    self._leave_pipe_to_cat()
                     return None
                 self._has_read_last = True
             return os.read(self._source, _CHUNK)
 
-        def _hand_over(self) -> None:
-            """The server has exited, and the host must see that. But its children hold the pipe."""
+        def _leave_pipe_to_cat(self) -> None:
+            """Let `cat` relay for the server's children, so that we can exit with the server."""
             streams = [(os.POSIX_SPAWN_DUP2, self._source, 0), (os.POSIX_SPAWN_DUP2, self._sink, 1)]
             no_stderr = (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)
             os.posix_spawn(

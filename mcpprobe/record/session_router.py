@@ -17,73 +17,76 @@ _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
-class Circuit:
-    """One connection of a recording."""
+class ProxySession:
+    """The calls of one client, which make one connection in the recording."""
 
-    def __init__(self, take: Callable[[Frame], None]) -> None:
-        self.emit, self.numbers = FrameSource(take), itertools.count(1)
+    def __init__(self, on_frame: Callable[[Frame], None]) -> None:
+        self.emit, self.call_numbers = FrameSource(on_frame), itertools.count(1)
         self.request_ids: dict[str, None] = {}
-        self.may_greet = True
-        """Whether nothing but greetings that failed, or only asked what there is, has passed."""
-        self.may_listen = False
-        """Whether it is greeted, and its GET is yet to come."""
-        self.is_named = False
-        """Whether it has a session id or an endpoint, which its requests then give."""
+        self.accepts_handshake = True
+        """Whether the latest call, if any, was `server/discover` or a failed `initialize`."""
+        self.awaits_get = False
+        """Whether `initialize` has succeeded, and the client has not yet opened its GET stream."""
+        self.has_identifier = False
+        """Whether it has a session id or an SSE endpoint, by which its requests are known."""
 
     def note_request(self, call: HttpCall) -> None:
-        self.may_greet = False
+        self.accepts_handshake = False
         if call.method == "GET":
-            self.may_listen = False
+            self.awaits_get = False
         if call.rpc_id is not None:
             _remember(self.request_ids, key_of(call.rpc_id), None)
 
     def note_response(self, call: HttpCall, status: int) -> None:
-        is_greeted = call.rpc_method == "initialize" and status < 300
-        self.may_listen |= is_greeted
-        self.may_greet = call.rpc_method in GREETINGS and not is_greeted
-        if status >= 300:  # it may come again, signed in or to another path
+        is_initialized = call.rpc_method == "initialize" and status < 300
+        self.awaits_get |= is_initialized
+        self.accepts_handshake = call.rpc_method in GREETINGS and not is_initialized
+        if status >= 300:  # the client may repeat the id after a sign-in or a redirect
             self.request_ids.pop(key_of(call.rpc_id), None)
 
 
-class Switchboard:
-    """A session id or an SSE endpoint tells. Failing those, the socket or the user agent does."""
+class SessionRouter:
+    """Routes a call by its session id or SSE endpoint, or else by its socket or user agent."""
 
-    def __init__(self, take: Callable[[Frame], None]) -> None:
-        self._take = take
-        self._circuits: dict[Hashable, Circuit] = {}
-        self.aside = Circuit(take)
-        """For what is not MCP, such as a sign-in."""
+    def __init__(self, on_frame: Callable[[Frame], None]) -> None:
+        self._on_frame = on_frame
+        self._sessions: dict[Hashable, ProxySession] = {}
+        self.non_mcp = ProxySession(on_frame)
+        """The session for all calls that are not MCP, such as those of a sign-in."""
 
-    def assign(self, name: str | httpx2.URL, circuit: Circuit) -> None:
-        """Requests with this session id, or to this endpoint, belong to the circuit."""
-        _remember(self._circuits, name, circuit)
-        circuit.is_named = True
+    def assign(self, name: str | httpx2.URL, session: ProxySession) -> None:
+        """Requests with this session id, or to this endpoint, belong to the session."""
+        _remember(self._sessions, name, session)
+        session.has_identifier = True
 
-    def circuit_for(self, call: HttpCall, peer: Hashable) -> Circuit:
-        if session := call.headers.get(SESSION_HEADER):
-            circuit = self._circuits.get(session) or Circuit(self._take)
-            self.assign(session, circuit)
-        elif call.method == "POST" and (known := self._circuits.get(httpx2.URL(call.url))):
-            circuit = known
+    def session_for(self, call: HttpCall, peer: Hashable) -> ProxySession:
+        if session_id := call.headers.get(SESSION_HEADER):
+            session = self._sessions.get(session_id) or ProxySession(self._on_frame)
+            self.assign(session_id, session)
+        elif call.method == "POST" and (known := self._sessions.get(httpx2.URL(call.url))):
+            session = known
         else:
             agent = call.headers.get("user-agent")
             keys = [(agent, peer), (agent,)]
-            earlier = filter(None, map(self._circuits.get, keys))
-            circuit = next((c for c in earlier if _continues(call, c)), None) or Circuit(self._take)
+            earlier = filter(None, map(self._sessions.get, keys))
+            session = next((c for c in earlier if _continues(call, c)), None) or ProxySession(
+                self._on_frame
+            )
             for key in keys:
-                _remember(self._circuits, key, circuit)
-        circuit.note_request(call)
-        return circuit
+                _remember(self._sessions, key, session)
+        session.note_request(call)
+        return session
 
 
-def _continues(call: HttpCall, circuit: Circuit) -> bool:
+def _continues(call: HttpCall, session: ProxySession) -> bool:
+    """Whether a call that names no session could be this session's next one."""
     if call.rpc_method in GREETINGS:
-        return circuit.may_greet
-    if call.method == "GET":  # or else it opens the transport of 2024-11-05
+        return session.accepts_handshake
+    if call.method == "GET":  # any other GET opens a new session of the SSE transport
         return (
-            circuit.may_listen and not circuit.is_named
+            session.awaits_get and not session.has_identifier
         ) or "mcp-protocol-version" in call.headers
-    return call.rpc_id is None or key_of(call.rpc_id) not in circuit.request_ids
+    return call.rpc_id is None or key_of(call.rpc_id) not in session.request_ids
 
 
 def _remember(recent: dict[_Key, _Value], key: _Key, value: _Value) -> None:

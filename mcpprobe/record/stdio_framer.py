@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from mcpprobe.record.writer import Recording
+from mcpprobe.record.writer import RecordingWriter
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import Json
 from mcpprobe.wire.frames import Frame, FrameKind, Pipes
@@ -19,25 +19,28 @@ LONGEST_MESSAGE = 32 * 2**20
 _KEPT_OF_AN_OVERFLOW, _KEPT_OF_A_STALL = 1000, 2**16
 _SECONDS_TO_STALL = 0.25
 _BACKLOG_OF_A_FLOOD, _LINES_KEPT_OF_A_FLOOD = 4 * 2**20, 200
-_CLOSINGS = {FrameKind.SENT: FrameKind.STDIN_CLOSED, FrameKind.RECEIVED: FrameKind.STDOUT_CLOSED}
+_KIND_WHEN_CLOSED = {
+    FrameKind.SENT: FrameKind.STDIN_CLOSED,
+    FrameKind.RECEIVED: FrameKind.STDOUT_CLOSED,
+}
 
 
-class Notes:
+class StdioFramer:
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], output: str | None
     ) -> None:
-        self._recording, secrets = Recording(output, Secrets()), Secrets()
+        self._recording, secrets = RecordingWriter(output, Secrets()), Secrets()
         try:
             secrets.add_environment(environment, is_inherited=True)
             secrets.add_arguments(command)
             self._command = secrets.mask_command(command)
-            self._recording.learn(lambda own: own.adopt(secrets))
+            self._recording.update_secrets(lambda own: own.adopt(secrets))
         except Exception as error:  # what cannot be masked is not written
             self._command = list(command[:1])
             self._recording.stop_for_bug(error)
-        self._setting: dict[str, Json] = {"variables": sorted(environment)}
+        self._launch_detail: dict[str, Json] = {"variables": sorted(environment)}
         with suppress(OSError):  # it may have been deleted
-            self._setting["cwd"] = os.getcwd()
+            self._launch_detail["cwd"] = os.getcwd()
         self._connection, self._latest = os.urandom(4).hex(), 0.0
         self._pipes, self._lock = Pipes(self._emit), threading.RLock()
         self._overflowing: set[FrameKind] = set()
@@ -46,20 +49,24 @@ class Notes:
 
     def started(self, pid: int) -> None:
         self._emit(
-            FrameKind.START, os.fsencode(shlex.join(self._command)), pid=pid, **self._setting
+            FrameKind.START, os.fsencode(shlex.join(self._command)), pid=pid, **self._launch_detail
         )
         threading.Thread(target=self._report_stalls, daemon=True).start()
 
     def not_started(self, error: OSError) -> None:
         command, why = os.fsencode(shlex.join(self._command)), error.strerror
         self._emit(
-            FrameKind.NOT_STARTED, command, errno=error.errno or 0, strerror=why, **self._setting
+            FrameKind.NOT_STARTED,
+            command,
+            errno=error.errno or 0,
+            strerror=why,
+            **self._launch_detail,
         )
         self._recording.close()
         with suppress(OSError):
             os.write(2, os.fsencode(f"mcpprobe: Cannot start {self._command[0]!r}: {why}.\n"))
 
-    def passing(self, stream: FrameKind, chunk: bytes) -> None:
+    def feed(self, stream: FrameKind, chunk: bytes) -> None:
         with self._lock, suppress(Exception):
             if stream in self._overflowing:
                 _, newline, chunk = chunk.partition(b"\n")
@@ -72,13 +79,13 @@ class Notes:
                 self._overflowing.add(stream)
                 begun.clear()
 
-    def keep_pace(self, stream: FrameKind, passed: int) -> None:
+    def throttle(self, stream: FrameKind, passed: int) -> None:
         if stream is not FrameKind.STDERR:
-            self._recording.keep_pace(passed)
+            self._recording.throttle(passed)
 
     def closed(self, stream: FrameKind) -> None:
-        if stream in _CLOSINGS:
-            self._emit(_CLOSINGS[stream])
+        if stream in _KIND_WHEN_CLOSED:
+            self._emit(_KIND_WHEN_CLOSED[stream])
 
     def signalled(self, number: int) -> None:
         self._emit(FrameKind.SIGNAL, signal=signal.Signals(number).name)
@@ -111,7 +118,10 @@ class Notes:
                 self._write(kind, data, **detail)
 
     def _end_flood(self) -> None:
-        """A log must not slow the server or crowd out messages, but its end may tell of a crash."""
+        """Write the last lines of a flood of stderr, since they may show a crash.
+
+        The rest is dropped, so that a log neither slows the server nor crowds out messages.
+        """
         if skipped := self._flooded - len(self._flood):
             note = f"[mcpprobe left out {skipped:,} lines of stderr]"
             self._write(FrameKind.STDERR, note.encode(), skipped=skipped)

@@ -15,33 +15,33 @@ else:
     from mcpprobe.record.posix_child import PosixChild as Child
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
-"""A shell's statuses."""
+"""The statuses with which a shell exits when it cannot start a command."""
 
 
 def stand_in(command: list[str], output: str | None) -> NoReturn:
     try:
         child = Child(command)
     except OSError as error:
-        from mcpprobe.record.stdio_framer import Notes
+        from mcpprobe.record.stdio_framer import StdioFramer
 
-        Notes(command, Child.environment(), output).not_started(error)
+        StdioFramer(command, Child.environment(), output).not_started(error)
         os._exit(_NOT_FOUND if error.errno == errno.ENOENT else _NOT_RUNNABLE)
 
     from mcpprobe.record.relay import Relay
-    from mcpprobe.record.stdio_framer import Notes
+    from mcpprobe.record.stdio_framer import StdioFramer
 
-    sys.setswitchinterval(0.0002)  # how long the writer's thread may keep the relay's waiting
-    notes = Notes(command, Child.environment(), output)
-    notes.started(child.process.pid)
-    relay = Relay(child.process, notes)
+    sys.setswitchinterval(0.0002)  # the writer's thread must not keep the relay's threads waiting
+    framer = StdioFramer(command, Child.environment(), output)
+    framer.started(child.process.pid)
+    relay = Relay(child.process, framer)
 
     def take_signal(number: int) -> None:
-        notes.signalled(number)
+        framer.signalled(number)
         if child.process.returncode is not None:
             relay.abandon()
 
     child.forward_signals(take_signal)
     status = child.process.wait()
     relay.drain()
-    notes.exited(status)
-    child.leave_as(status)
+    framer.exited(status)
+    child.exit_with(status)

@@ -1,4 +1,4 @@
-"""How the proxy's addresses stand for the server's, and what must change to keep a client on it."""
+"""Maps the proxy's URLs to the server's and back, so that a client stays on the proxy."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from mcpprobe.wire.http_parts import EventStream
 
 RawHeaders = list[tuple[bytes, bytes]]
 
-_OF_ONE_HOP = {
+_HOP_BY_HOP_HEADERS = {
     *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization"),
     *(b"proxy-connection", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"expect"),
 }
@@ -22,11 +22,11 @@ _END_OF_EVENT = re.compile(rb"(?:\r\n|\r(?!\n)|\n){2}")
 _LONGEST_FIRST_EVENT = 2**16
 
 
-def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
-    return [(name, value) for name, value in headers if name.lower() not in _OF_ONE_HOP]
+def end_to_end_headers(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
+    return [(name, value) for name, value in headers if name.lower() not in _HOP_BY_HOP_HEADERS]
 
 
-class Detour:
+class UrlRewriter:
     """A path on the proxy is the same path on the server. No request can choose the origin."""
 
     def __init__(self, target: HttpTarget) -> None:
@@ -35,18 +35,18 @@ class Detour:
         self._path = _path_of(self._url)
         self._mcp_paths = {self._path}
         path = self._path.decode()
-        self.entrance = path if mask_url(path) == path else "/mcp"
-        """The path to announce, which holds no secret."""
+        self.announced_path = path if mask_url(path) == path else "/mcp"
+        """The server's own path, unless that holds a secret."""
 
     def is_for_mcp(self, url: httpx2.URL) -> bool:
         """Whether it is the server's own path, or one that the server has sent a client to."""
         return _path_of(url) in self._mcp_paths
 
     def url_for(self, path: bytes, query: bytes) -> httpx2.URL:
-        """Raises InvalidURL for anything but a path."""
+        """Return the server's URL for a path on the proxy. Raises InvalidURL for anything else."""
         if not path.startswith(b"/"):
             raise httpx2.InvalidURL("not a path")
-        if path in (self.entrance.encode(), self._path):
+        if path in (self.announced_path.encode(), self._path):
             asked = query.split(b"&")
             given = [each for each in self._url.query.split(b"&") if each not in asked]
             path, query = self._path, b"&".join(filter(None, [*given, query]))
@@ -55,51 +55,58 @@ class Detour:
     def headers_for(self, url: httpx2.URL, method: str, asked: RawHeaders) -> RawHeaders:
         replaced = {b"host": url.netloc} | dict(self._given if self.is_for_mcp(url) else ())
         if offered := dict(asked).get(b"accept-encoding"):
-            # What is recorded must be read, to be masked. A GET may bring an endpoint to rewrite.
+            # A body is masked, so only encodings that we can decompress are offered. A GET is
+            # offered none, since its stream may hold an endpoint that has to be rewritten.
             offered = b"" if method == "GET" else offered
             readable = b",".join(filter(_READABLE_ENCODING.match, offered.split(b",")))
             replaced[b"accept-encoding"] = readable.strip() or b"identity"
         if b"transfer-encoding" in dict(asked):
             replaced[b"transfer-encoding"] = b"chunked"
-        return [*replaced.items(), *(each for each in end_to_end(asked) if each[0] not in replaced)]
+        return [
+            *replaced.items(),
+            *(each for each in end_to_end_headers(asked) if each[0] not in replaced),
+        ]
 
-    def lead_back(self, reference: bytes, url: httpx2.URL, seen_as: httpx2.URL) -> bytes:
-        """A reference in the response from `url`, for a client that knows that as `seen_as`."""
+    def rewrite_reference(self, reference: bytes, url: httpx2.URL, proxy_url: httpx2.URL) -> bytes:
+        """Make a redirect or an endpoint that points at the server point at the proxy.
+
+        The reference came in the response from `url`, which the client asked for as `proxy_url`.
+        """
         with suppress(httpx2.InvalidURL, ValueError):
             meant = url.join(visible(reference))
             if (meant.scheme, meant.netloc) == (self._url.scheme, self._url.netloc):
                 if self.is_for_mcp(url):
                     self._mcp_paths.add(_path_of(meant))
-                by_proxy = seen_as.copy_with(raw_path=meant.raw_path)
-                if seen_as.join(visible(reference)) != by_proxy:
+                by_proxy = proxy_url.copy_with(raw_path=meant.raw_path)
+                if proxy_url.join(visible(reference)) != by_proxy:
                     return str(by_proxy).encode()
         return reference
 
 
 class EndpointRewriter:
-    """Passes on an event stream, whose first event may tell the client where to post."""
+    """Relays an event stream, and points its first event at the proxy if that is an endpoint."""
 
-    def __init__(self, detour: Detour, url: httpx2.URL, seen_as: httpx2.URL) -> None:
-        self._detour, self._url, self._seen_as = detour, url, seen_as
-        self._is_over = False
-        self.held = b""
+    def __init__(self, urls: UrlRewriter, url: httpx2.URL, proxy_url: httpx2.URL) -> None:
+        self._urls, self._url, self._proxy_url = urls, url, proxy_url
+        self._is_past_first_event = False
+        self.held_back = b""
 
     def feed(self, chunk: bytes) -> bytes:
-        passed, self.held = b"", self.held + chunk
-        while not self._is_over and (end := _END_OF_EVENT.search(self.held)):
-            passed += self._rewritten(self.held[: end.end()])
-            self.held = self.held[end.end() :]
-        self._is_over |= len(self.held) > _LONGEST_FIRST_EVENT
-        if self._is_over:
-            passed, self.held = passed + self.held, b""
+        passed, self.held_back = b"", self.held_back + chunk
+        while not self._is_past_first_event and (end := _END_OF_EVENT.search(self.held_back)):
+            passed += self._rewritten(self.held_back[: end.end()])
+            self.held_back = self.held_back[end.end() :]
+        self._is_past_first_event |= len(self.held_back) > _LONGEST_FIRST_EVENT
+        if self._is_past_first_event:
+            passed, self.held_back = passed + self.held_back, b""
         return passed
 
     def _rewritten(self, block: bytes) -> bytes:
         event = next(EventStream().feed(block), {})
         data = event.get("data", b"")
-        self._is_over = bool(data)
+        self._is_past_first_event = bool(data)
         if data and event.get("event") == b"endpoint":
-            new = self._detour.lead_back(data, self._url, self._seen_as)
+            new = self._urls.rewrite_reference(data, self._url, self._proxy_url)
             return new.join(block.rsplit(data, 1))
         return block
 

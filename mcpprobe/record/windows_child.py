@@ -1,4 +1,4 @@
-"""A server on Windows, which ends when this process is terminated."""
+"""Starts the recorded server on Windows, in a job that ends it if this process is terminated."""
 
 import ctypes
 import os
@@ -32,13 +32,13 @@ if sys.platform == "win32":
         def environment() -> dict[str, str]:
             return dict(os.environ)
 
-        def forward_signals(self, note: Callable[[int], None]) -> None:
-            """A console sends them to the server too, so we only have to outlive them."""
+        def forward_signals(self, on_signal: Callable[[int], None]) -> None:
+            """The console sends its signals to the server too, so we only have to survive them."""
             for each in (signal.SIGINT, signal.SIGBREAK):
-                signal.signal(each, lambda number, _: note(number))
+                signal.signal(each, lambda number, _: on_signal(number))
 
-        def leave_as(self, status: int) -> NoReturn:
-            self._limit_job(0)  # what the server left running is its own affair
+        def exit_with(self, status: int) -> NoReturn:
+            self._limit_job(0)  # processes that the server left running must outlive us
             os._exit(ctypes.c_int(status).value)
 
         def _limit_job(self, flags: int) -> None:

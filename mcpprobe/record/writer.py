@@ -1,4 +1,4 @@
-"""Writes frames down, in a thread of its own, so that no fault or delay reaches the relay."""
+"""Masks frames and writes them, in its own thread, so that no fault or delay reaches the relay."""
 
 import os
 import stat
@@ -23,61 +23,62 @@ from mcpprobe.wire.recordings.format import encode, encode_large
 
 SIZE_LIMIT = 128 * 2**20
 
-_EASY_BACKLOG, _LARGEST_BACKLOG = 2**20, 64 * 2**20
-_BYTES_OF_A_FRAME = 256
+_BACKLOG_TO_THROTTLE, _LARGEST_BACKLOG = 2**20, 64 * 2**20
+_OVERHEAD_OF_A_FRAME = 256
 _BATCH = 2**16
 _SECONDS_TO_HOLD_A_LOG = 0.1
 _PAUSE_PER_BYTE, _LONGEST_PAUSE = 15e-6, 1.0
 _SECONDS_OF_A_SLOW_WRITE, _SECONDS_OF_A_STUCK_WRITE, _SECONDS_TO_CLOSE = 0.02, 1.0, 10.0
 
-Lesson = Callable[[Secrets], None]
+SecretsUpdate = Callable[[Secrets], None]
 
 
-class Recording:
-    """Appends to `output`, or with None to a new file in the store."""
+class RecordingWriter:
+    """Appends frames to the file `output` or, if that is None, to a new file in the store."""
 
     def __init__(self, output: str | None, secrets: Secrets) -> None:
         self._output, self._secrets = output, GatheredSecrets()
         self._secrets.adopt(secrets)
         self._redactor = Redactor(self._secrets)
         self._origins: dict[str, float] = {}
-        self._frames: SimpleQueue[Frame | Lesson | None] = SimpleQueue()
+        self._frames: SimpleQueue[Frame | SecretsUpdate | None] = SimpleQueue()
         self._queued = self._taken = 0
         self._queueing = threading.RLock()
         self._is_open = True
-        self._at_disk_since: float | None = None
+        self._write_began: float | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def write(self, frame: Frame) -> None:
-        """Never raises and never waits. Any thread may call it."""
+        """Queue a frame. This never raises or waits, and any thread may call it."""
         with self._queueing:
             if not self._is_open:
                 return
             if self.backlog > _LARGEST_BACKLOG:
-                frame, self._is_open = _cut(frame, "backlog", _LARGEST_BACKLOG), False
-            self._queued += _weight(frame)
+                frame, self._is_open = _cut_frame(frame, "backlog", _LARGEST_BACKLOG), False
+            self._queued += _queued_size(frame)
             self._frames.put(frame)
 
-    def learn(self, lesson: Lesson) -> None:
-        """Have it register secrets before the next frame is masked. Any thread may call it."""
+    def update_secrets(self, update: SecretsUpdate) -> None:
+        """Run the update before any later frame is masked. Any thread may call this."""
         if self._is_open:
-            self._frames.put(lesson)
+            self._frames.put(update)
 
     @property
     def backlog(self) -> int:
         """About how many bytes wait to be written."""
         return self._queued - self._taken
 
-    def keep_pace(self, passed: int) -> None:
-        """In a flood, wait for the masking, so that memory stays flat. Never wait for the disk.
+    def throttle(self, passed: int) -> None:
+        """Pause the caller while masking lags behind, so that memory stays flat.
 
-        The wait goes by the bytes just passed, so a message beside the flood is not held up.
+        A slow disk never causes a pause. The pause is in proportion to the bytes just passed,
+        so a small message is not held up by a flood on another stream.
         """
         deadline = time.monotonic() + min(passed * _PAUSE_PER_BYTE, _LONGEST_PAUSE)
         while (left := deadline - time.monotonic()) > 0:
-            is_behind = self._is_open and self.backlog > _EASY_BACKLOG
-            if not is_behind or self._seconds_at_disk() > _SECONDS_OF_A_SLOW_WRITE:
+            is_behind = self._is_open and self.backlog > _BACKLOG_TO_THROTTLE
+            if not is_behind or self._seconds_in_write() > _SECONDS_OF_A_SLOW_WRITE:
                 return
             time.sleep(min(left, 0.002))
 
@@ -87,22 +88,22 @@ class Recording:
         self._frames.put(None)
         deadline = time.monotonic() + _SECONDS_TO_CLOSE
         while self._thread.is_alive() and time.monotonic() < deadline:
-            if self._seconds_at_disk() > _SECONDS_OF_A_STUCK_WRITE:
+            if self._seconds_in_write() > _SECONDS_OF_A_STUCK_WRITE:
                 return
             self._thread.join(0.05)
 
     def stop_for_bug(self, error: Exception) -> None:
-        """Its message is left out, since it might quote what was not masked yet."""
+        """Stop recording. The error's message is not shown, since it might quote a secret."""
         self._give_up(f"A bug in mcpprobe raised {type(error).__name__}.")
 
     def _run(self) -> None:
         try:
-            with self._at_disk():
+            with self._timing_write():
                 file = _open_to_append(self._output or str(store.new_file(SIZE_LIMIT)))
             with file:
-                store.claim(file.fileno())
+                store.lock_while_open(file.fileno())
                 for batch in self._batches():
-                    with self._at_disk():
+                    with self._timing_write():
                         _write_whole(file, batch)
         except Failure as failure:
             self._give_up(failure.problem.message)
@@ -114,7 +115,7 @@ class Recording:
             self._is_open = False
 
     def _batches(self) -> Iterator[bytearray]:
-        """Whole lines only: one write appends them, so that no other process can come between."""
+        """Yield whole lines, each batch for one write, so that no other process splits a line."""
         batch, room = bytearray(), SIZE_LIMIT
         waiting: deque[Frame | None] = deque()
         while frame := self._next(waiting):
@@ -122,10 +123,10 @@ class Recording:
             self._add_line(batch, frame)
             if len(batch) > room:
                 del batch[before:]
-                self._add_line(batch, frame := _cut(frame, "size", SIZE_LIMIT))
+                self._add_line(batch, frame := _cut_frame(frame, "size", SIZE_LIMIT))
             if frame.kind is FrameKind.CUT:
                 break
-            del frame  # it may be large, and the next one far off
+            del frame  # a large frame would otherwise stay in memory until the next one comes
             if len(batch) >= _BATCH or not waiting:
                 room -= len(batch)
                 yield batch
@@ -133,7 +134,11 @@ class Recording:
         yield batch
 
     def _next(self, waiting: deque[Frame | None]) -> Frame | None:
-        """A log waits a moment, since the reply that names a credential in it often comes next."""
+        """Return the next frame to write.
+
+        A log line is held back for a moment, since it may hold a credential that only the
+        following reply shows to be one.
+        """
         if not waiting:
             waiting.append(frame := self._take(None))
             if frame and _is_log(frame):
@@ -148,7 +153,7 @@ class Recording:
     def _take(self, timeout: float | None) -> Frame | None:
         while callable(taken := self._frames.get(timeout=timeout)):
             taken(self._secrets)
-        self._taken += _weight(taken) if taken else 0
+        self._taken += _queued_size(taken) if taken else 0
         return taken
 
     def _add_line(self, batch: bytearray, frame: Frame) -> None:
@@ -162,17 +167,17 @@ class Recording:
 
     def _give_up(self, why: str) -> None:
         self._is_open = False
-        with suppress(OSError), self._at_disk():
+        with suppress(OSError), self._timing_write():
             os.write(2, os.fsencode(f"mcpprobe: The recording has stopped. {why}\n"))
 
     @contextmanager
-    def _at_disk(self) -> Iterator[None]:
-        self._at_disk_since = time.monotonic()
+    def _timing_write(self) -> Iterator[None]:
+        self._write_began = time.monotonic()
         yield
-        self._at_disk_since = None
+        self._write_began = None
 
-    def _seconds_at_disk(self) -> float:
-        since = self._at_disk_since
+    def _seconds_in_write(self) -> float:
+        since = self._write_began
         return 0 if since is None else time.monotonic() - since
 
 
@@ -180,12 +185,12 @@ def _is_log(frame: Frame) -> bool:
     return frame.kind is FrameKind.STDERR or b'"notifications/message"' in frame.data
 
 
-def _weight(frame: Frame) -> int:
-    return len(frame.data) + _BYTES_OF_A_FRAME
+def _queued_size(frame: Frame) -> int:
+    return len(frame.data) + _OVERHEAD_OF_A_FRAME
 
 
-def _cut(frame: Frame, reason: str, limit: int) -> Frame:
-    """What stands in the place of the first frame that is left out."""
+def _cut_frame(frame: Frame, reason: str, limit: int) -> Frame:
+    """Return the frame that ends a recording early, in place of the first that is left out."""
     why = "it reached its limit" if reason == "size" else "the disk fell behind by its limit"
     said = f"The recording stops here: {why} of {limit >> 20} MiB."
     detail = {"reason": reason, "limit": limit}

@@ -18,7 +18,7 @@ _MARKS = {
 
 
 def headline(frame: Frame) -> str:
-    """Words for a frame that has no bytes of its own."""
+    """Describe a frame that has no bytes of its own. For any other, return an empty string."""
     match frame.kind:
         case FrameKind.EXIT:
             return describe_exit(frame.detail["status"])
@@ -30,7 +30,7 @@ def headline(frame: Frame) -> str:
 
 
 def trace_lines(frame: Frame, origin: float) -> Iterator[tuple[str, str]]:
-    """Each line, with its style."""
+    """Yield each line of a frame's trace, with its style."""
     if frame.kind not in _MARKS:
         return
     (mark, style), detail = _MARKS[frame.kind], frame.detail

@@ -22,17 +22,17 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_object, dig
 from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw
 from mcpprobe.wire.frames import Frame
-from mcpprobe.wire.messages import Reading, envelope_flaw, error_in, request_flaw
+from mcpprobe.wire.messages import ParsedMessage, envelope_flaw, error_in, request_flaw
 
 TICK = 0.1
-"""The seconds between looks at replies that seem broken."""
-# Seconds for which the true reply may still follow something that looks like a broken one,
-# as it does when a server logs its replies. A newline may be slower: it is often its own write.
-_PATIENCE, _PATIENCE_FOR_NEWLINE = 0.3, 1.0
-_IDS_OF_NOTHING = (None, 0, -1, "")
+"""How often, in seconds, the open requests are checked for a reply that looks broken."""
+# A server that logs its replies prints something like a broken reply just before the true one,
+# so a request is not failed at once. A newline gets longer, since it is often a separate write.
+_GRACE_SECONDS, _GRACE_SECONDS_FOR_NEWLINE = 0.3, 1.0
+_PLACEHOLDER_IDS = (None, 0, -1, "")
 _MOST_REMEMBERED, _MOST_OWED = 1000, 10_000
 PROBE_ID = "mcpprobe-after-timeout-"
-"""How the id begins of a request that only looks into a timeout."""
+"""The prefix of the ids of requests that are sent only to diagnose a timeout."""
 
 
 class Side(StrEnum):
@@ -46,7 +46,7 @@ class Side(StrEnum):
 
 @dataclass(slots=True)
 class Exchange:
-    """A request and what became of it. As an event, it has just been settled."""
+    """A request and what became of it. It is given as an event when it is settled."""
 
     asker: Side
     id: Json
@@ -56,10 +56,11 @@ class Exchange:
     ended: float = 0
     outcome: JsonObject | Flaw | None = None
     stderr: list[bytes] = field(default_factory=list)
-    """The last lines that the server wrote meanwhile."""
+    """The last lines that the server wrote to stderr while the request was open."""
     stray: Flaw | None = None
-    """A reply that came meanwhile and belongs to no request."""
-    suspicion: tuple[object, float] | None = field(default=None, compare=False)
+    """The flaw of a reply that came while this request was open, and matched no request."""
+    looks_broken_since: tuple[object, float] | None = field(default=None, compare=False)
+    """The kind of flaw that its reply seems to have, and the time when that first showed."""
 
     @property
     def result(self) -> JsonObject:
@@ -81,7 +82,7 @@ class Message(NamedTuple):
 
 
 class Warned(NamedTuple):
-    """A flaw that the other side survives."""
+    """A flaw that fails no request, because the other side can carry on."""
 
     flaw: Flaw
     phase: str | None = None
@@ -89,7 +90,7 @@ class Warned(NamedTuple):
 
 
 class Delivered(NamedTuple):
-    """It is known what became of a notification."""
+    """The sending of a notification is over, whether or not the server accepted it."""
 
     method: str
 
@@ -104,6 +105,13 @@ class Ended(NamedTuple):
 Event = Exchange | Message | Warned | Delivered | Ended
 
 
+class _Notification(NamedTuple):
+    """Something that the client sent, and that needs no reply."""
+
+    method: str | None
+    """None if it was not a valid notification."""
+
+
 def key_of(request_id: Json) -> str:
     """`1`, `1.0` and `"1"` are one id, as they are to the official clients."""
     return str(request_id).removesuffix(".0")
@@ -113,58 +121,64 @@ class Conversation(ABC):
     def __init__(self) -> None:
         self.ended: Ended | None = None
         self.waiting: dict[Side, dict[str, Exchange]] = {side: {} for side in Side}
-        """Each side's open requests."""
+        """Each side's open requests, by the key of their id."""
         self.owed: OrderedDict[tuple[Side, str], str] = OrderedDict()
-        """The method of each request that was settled with no reply. It may still be at work."""
+        """The methods of requests that failed with no reply, and may still be running."""
         self.owes_more = False
         """Whether `owed` grew too long, and lost its oldest."""
         self.any_reply = False
         self._replied_at = 0.0
         self._replied: OrderedDict[tuple[Side, str], str] = OrderedDict()
         self._events: list[Event] = []
-        self._now = self._ticked = self._heard = 0.0
-        self._needs_no_reply: tuple[str | None] | None = None
-        self._that_is_past = self._takes_batches = False
+        self._now = self._last_tick_at = self._last_frame_at = 0.0
+        self._last_notification: _Notification | None = None
+        """A reply with a placeholder id is taken to answer this, and not an open request."""
+        self._has_replied_since_notification = self._allows_batches = False
 
     def feed(self, frame: Frame) -> None:
-        if frame.at - self._ticked >= TICK:
+        if frame.at - self._last_tick_at >= TICK:
             self.tick(frame.at)
-        self._now = self._heard = frame.at
+        self._now = self._last_frame_at = frame.at
         self._take_frame(frame)
 
     def tick(self, now: float) -> None:
         """Settle each request whose reply has looked broken for long enough."""
-        self._now = self._ticked = now
+        self._now = self._last_tick_at = now
         for exchange in list(self.waiting[Side.CLIENT].values()):
-            if (flaw := self._suspect(exchange)) is None:
-                exchange.suspicion = None
+            if (flaw := self._apparent_flaw(exchange)) is None:
+                exchange.looks_broken_since = None
                 continue
-            sort = flaw.cause if isinstance(flaw, flaws.Misframed) else type(flaw)
-            if exchange.suspicion is None or exchange.suspicion[0] is not sort:
-                exchange.suspicion = sort, self._heard
-            is_slow = sort in (Cause.MISSING_NEWLINE, flaws.ClosedStdout)
-            if now - exchange.suspicion[1] >= (_PATIENCE_FOR_NEWLINE if is_slow else _PATIENCE):
-                self._convict(exchange, flaw)
+            flaw_type = flaw.cause if isinstance(flaw, flaws.Misframed) else type(flaw)
+            if (
+                exchange.looks_broken_since is None
+                or exchange.looks_broken_since[0] is not flaw_type
+            ):
+                exchange.looks_broken_since = flaw_type, self._last_frame_at
+            is_slow = flaw_type in (Cause.MISSING_NEWLINE, flaws.ClosedStdout)
+            if now - exchange.looks_broken_since[1] >= (
+                _GRACE_SECONDS_FOR_NEWLINE if is_slow else _GRACE_SECONDS
+            ):
+                self._fail_as_broken(exchange, flaw)
 
     def lose_patience(self, now: float) -> None:
-        """Settle each request whose reply looks broken now."""
+        """Fail each request whose reply looks broken, without waiting for a better one."""
         self._now = now
         for exchange in list(self.waiting[Side.CLIENT].values()):
-            if flaw := self._suspect(exchange):
-                self._convict(exchange, flaw)
+            if flaw := self._apparent_flaw(exchange):
+                self._fail_as_broken(exchange, flaw)
 
     def events(self) -> list[Event]:
-        """All that has happened since the last call."""
+        """Return the events since the last call."""
         events, self._events = self._events, []
         return events
 
     def expect(self, asker: Side, request: JsonObject, at: float) -> Exchange:
-        """Open an exchange. One who is about to send it need not wait for its frame."""
+        """Open the exchange for a request. A sender may call this before the request's frame."""
         waiting, key = self.waiting[asker], key_of(request["id"])
         if key in waiting:
             return waiting[key]
-        if self._that_is_past and asker is Side.CLIENT:
-            self._needs_no_reply = None
+        if self._has_replied_since_notification and asker is Side.CLIENT:
+            self._last_notification = None
         exchange = Exchange(asker, request["id"], request["method"], request.get("params"), at)
         waiting[key] = exchange
         if self.ended:
@@ -186,23 +200,24 @@ class Conversation(ABC):
         self._fail_all(self.ended.flaw)
 
     def flush(self) -> None:
-        """Give the warnings that were held back to be counted."""
+        """Release the warnings that were held back so that their repeats could be counted."""
 
     @abstractmethod
     def silence(self, seconds: float) -> Flaw:
-        """What is known when no reply has come in this time."""
+        """Describe the connection after the server has been silent for this long."""
 
     def unanswered(self, exchange: Exchange, seconds: float) -> Flaw:
-        """The same, of one request."""
+        """Describe the connection after this request has had no reply for this long."""
         return self.silence(seconds)
 
     @abstractmethod
     def _take_frame(self, frame: Frame) -> None: ...
 
-    def _suspect(self, exchange: Exchange) -> Flaw | None:
+    def _apparent_flaw(self, exchange: Exchange) -> Flaw | None:
+        """Return what seems wrong with the reply so far. A later frame may yet clear it."""
         return exchange.stray
 
-    def _convict(self, exchange: Exchange, flaw: Flaw) -> None:
+    def _fail_as_broken(self, exchange: Exchange, flaw: Flaw) -> None:
         self.fail(exchange, flaw)
 
     def _fail_all(self, flaw: Flaw) -> None:
@@ -214,14 +229,14 @@ class Conversation(ABC):
         exchange.outcome, exchange.ended = outcome, self._now
         self._events.append(exchange)
 
-    def _take(self, sender: Side, reading: Reading) -> None:
-        if reading.flaw and reading.message is None and sender is Side.SERVER:
-            self._fail_all(reading.flaw)
-        elif reading.flaw:
-            self._events.append(Warned(reading.flaw, side=sender))
-        for body in reading.objects:
+    def _take_parsed(self, sender: Side, parsed: ParsedMessage) -> None:
+        if parsed.flaw and parsed.message is None and sender is Side.SERVER:
+            self._fail_all(parsed.flaw)
+        elif parsed.flaw:
+            self._events.append(Warned(parsed.flaw, side=sender))
+        for body in parsed.objects:
             if "result" in body or "error" in body or "method" not in body:
-                self._take_reply(sender, body, in_array=body is not reading.message)
+                self._take_reply(sender, body, in_array=body is not parsed.message)
                 continue
             if "id" in body and (flaw := request_flaw(body)):
                 self._events.append(Warned(flaw, side=sender))
@@ -230,14 +245,19 @@ class Conversation(ABC):
                 self._events.append(Message(sender, body, self._now, opens=exchange))
             else:
                 self._take_notification(sender, body)
-        if reading.message is None and sender is Side.CLIENT:
-            self._needs_no_reply, self._that_is_past = (None,), False
+        if parsed.message is None and sender is Side.CLIENT:
+            self._last_notification, self._has_replied_since_notification = (
+                _Notification(None),
+                False,
+            )
 
     def _take_notification(self, sender: Side, body: JsonObject) -> None:
         self._events.append(message := Message(sender, body, self._now))
         if sender is Side.CLIENT:
-            self._needs_no_reply = (body["method"] if message.is_notification else None,)
-            self._that_is_past = False
+            self._last_notification = _Notification(
+                body["method"] if message.is_notification else None
+            )
+            self._has_replied_since_notification = False
         named = self.waiting[sender].get(key_of(dig(body, "params", "requestId")))
         if named and body["method"] == "notifications/cancelled":
             self.fail(named, flaws.Cancelled(self._now - named.began))
@@ -256,29 +276,32 @@ class Conversation(ABC):
                 self._take_stray(sender, reply)
             return
         if sender is Side.SERVER:
-            self.any_reply = self._that_is_past = True
+            self.any_reply = self._has_replied_since_notification = True
             self._replied_at = self._now
         if exchange.stray:
             self._events.append(Warned(exchange.stray, method, sender))
         if (reply_id := reply.get("id")) != exchange.id:
             self._events.append(Warned(flaws.IdRetyped(exchange.id, reply_id), method, sender))
         if method == "initialize":
-            self._takes_batches = dig(reply, "result", "protocolVersion") == V2025_03
-        if in_array and not self._takes_batches:
+            self._allows_batches = dig(reply, "result", "protocolVersion") == V2025_03
+        if in_array and not self._allows_batches:
             self._settle(exchange, flaws.InvalidReply(reply, None, "it stands in an array"))
         elif flaw := envelope_flaw(reply):
             self._settle(exchange, flaw)
         elif "error" not in reply:
             self._settle(exchange, reply["result"])
         elif method != "ping" and self._replied.get((sender, key)) == method:
-            self._settle(exchange, flaws.Echoed(exchange.method))  # only a ping goes both ways
+            # Both sides may send a ping, but any other request that comes back is an echo.
+            self._settle(exchange, flaws.Echoed(exchange.method))
         else:
             self._settle(exchange, flaws.RpcError(reply["error"], b"\n".join(exchange.stderr)))
 
     def _take_stray(self, sender: Side, reply: JsonObject) -> None:
-        is_of_nothing = reply.get("id") in _IDS_OF_NOTHING and not reply.get("result")
-        if self._needs_no_reply and is_of_nothing and sender is Side.SERVER:
-            self._events.append(Warned(flaws.NotificationAnswered(*self._needs_no_reply, reply)))
+        """Take a reply whose id matches no request."""
+        is_placeholder = reply.get("id") in _PLACEHOLDER_IDS and not reply.get("result")
+        if self._last_notification and is_placeholder and sender is Side.SERVER:
+            flaw = flaws.NotificationAnswered(self._last_notification.method, reply)
+            self._events.append(Warned(flaw))
             return
         # An error with no id is JSON-RPC's reply to a request that could not be read.
         error = error_in(reply) if reply.get("id") is None else None

@@ -9,6 +9,8 @@ from mcpprobe.wire.http_parts import HttpResponse
 
 
 class Noise(NamedTuple):
+    """Lines on stdout that are not messages."""
+
     lines: int
     first: str
 
@@ -64,7 +66,7 @@ class IdRetyped(NamedTuple):
 
 class NotificationAnswered(NamedTuple):
     method: str | None
-    """None if what it answered was no message at all."""
+    """None if the server answered something that was not a message."""
     reply: JsonObject
 
 
@@ -85,13 +87,13 @@ class RpcError(NamedTuple):
 
 
 class Echoed(NamedTuple):
-    """The request came back, and so did our refusal of it."""
+    """The server echoes its input: it sent our request back, and then our refusal of that."""
 
     method: str
 
 
 class Cancelled(NamedTuple):
-    """Whoever asked has stopped waiting."""
+    """The sender of the request cancelled it."""
 
     seconds: float
 
@@ -130,17 +132,17 @@ class Ping(StrEnum):
 
 
 class TimeoutFindings(NamedTuple):
-    """What a look at a silent process has shown. The default is that nothing is known."""
+    """What probing a process after a timeout has shown. The defaults mean that nothing is known."""
 
     ping: str | None = None
     unread: int = 0
     """Bytes that already waited on its stdin when the request was given up on."""
     child: str | None = None
-    """A program that it started after the handshake, and that has the same stdin."""
+    """A program that the server started after the handshake, and that shares its stdin."""
     non_ascii: bool = False
     """The request has text beyond ASCII, and no ping with the same characters was answered."""
     late: bool = False
-    """A reply to the request came meanwhile."""
+    """The reply to the request came during the probing."""
 
 
 class SilentProcess(NamedTuple):
@@ -179,10 +181,14 @@ class Redirected(NamedTuple):
 
 
 class ForeignBody(NamedTuple):
+    """A response with a successful status that an MCP client cannot use."""
+
     response: HttpResponse
 
 
 class ForeignEvent(NamedTuple):
+    """An event whose data is not JSON-RPC."""
+
     data: str
 
 

@@ -1,4 +1,4 @@
-"""What passes on a connection, piece by piece. A trace is these, and so is a recording."""
+"""A frame is one thing that passed on a connection. Traces and recordings are lists of frames."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -21,7 +21,7 @@ class FrameKind(StrEnum):
     NOT_STARTED = "not-started"
     STDERR = "stderr"
     STALLED = "stalled"
-    """A line so far, when its end is slow to come. A later frame has all of it."""
+    """The start of a line whose end is slow to come. A later frame has the whole line."""
     FINDINGS = "findings"
     """What was found out about a request that timed out."""
     STDIN_CLOSED = "stdin-closed"
@@ -50,7 +50,7 @@ class Frame:
 
 
 class Emit(Protocol):
-    """Adds a frame to one connection. With no time, it is now."""
+    """Adds a frame to one connection. The time defaults to the present."""
 
     def __call__(
         self, kind: FrameKind, data: bytes = b"", at: float | None = None, /, **detail: Json
@@ -58,12 +58,12 @@ class Emit(Protocol):
 
 
 def visible(data: bytes | bytearray) -> str:
-    """Bytes for quoting: those that are not UTF-8 are spelled out."""
+    """Decode bytes for quoting. Those that are not UTF-8 become backslash escapes."""
     return data.decode(errors="backslashreplace")
 
 
 class Lines:
-    """Whole lines from chunks, in time linear in their size."""
+    """Splits chunks of bytes into whole lines, in time linear in their size."""
 
     def __init__(self) -> None:
         self.unfinished = bytearray()
@@ -78,7 +78,7 @@ class Lines:
 
 
 class Pipes:
-    """Cuts a process's streams into frames, the same however reads split them."""
+    """Cuts a process's streams into a frame for each line, however the reads split them."""
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit

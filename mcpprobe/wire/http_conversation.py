@@ -16,7 +16,7 @@ from mcpprobe.wire.conversation import (
 from mcpprobe.wire.flaws import Flaw
 from mcpprobe.wire.frames import Frame, FrameKind, visible
 from mcpprobe.wire.http_parts import HttpCall, HttpResponse, is_same_origin
-from mcpprobe.wire.messages import NOTHING, error_in, read_message
+from mcpprobe.wire.messages import NO_MESSAGE, error_in, read_message
 
 _MOST_REDIRECTS = 10
 
@@ -25,21 +25,21 @@ class HttpConversation(Conversation):
     def __init__(self) -> None:
         super().__init__()
         self.is_sse = False
-        """Whether it opened with a GET, as the transport of 2024-11-05 does."""
+        """Whether the connection opened with a GET, as the SSE transport of 2024-11-05 does."""
         self.final_url = ""
         self.has_session = False
         self.is_listening: bool | None = None
         """Whether the latest GET opened a stream. None until one is answered."""
         self.refusal: HttpResponse | None = None
-        """The latest challenge to a stored sign-in, which a refresh may yet mend."""
+        """The latest response that refused a stored token. Refreshing the token may still help."""
         self._is_signed_in = self._has_endpoint = False
         self._calls: dict[int, HttpCall] = {}
         self._responses: dict[int, HttpResponse] = {}
-        self._latest: HttpResponse | None = None
+        self._latest_response: HttpResponse | None = None
         self._stream_events = self._redirects = 0
 
     def silence(self, seconds: float) -> Flaw:
-        return flaws.SilentEndpoint(seconds, self._latest, self._stream_events)
+        return flaws.SilentEndpoint(seconds, self._latest_response, self._stream_events)
 
     def blame(self, call: HttpCall, flaw: Flaw) -> None:
         """Fail whatever depended on this call. Clients survive a failed GET, DELETE or cancel."""
@@ -48,10 +48,10 @@ class HttpConversation(Conversation):
                 self.fail(exchange, flaw)
             if self.is_sse:  # a client's writer does not outlive a failed POST
                 self.end(flaw)
-        elif call.rpc_method == "notifications/initialized" or self._is_the_stream(call):
+        elif call.rpc_method == "notifications/initialized" or self._is_sse_stream(call):
             self.end(flaw, call.rpc_method or "connect")
         else:
-            self._confirm(call)
+            self._confirm_delivery(call)
 
     def _take_frame(self, frame: Frame) -> None:
         detail, number = frame.detail, frame.detail.get("call", 0)
@@ -84,7 +84,7 @@ class HttpConversation(Conversation):
                 self.blame(call, flaws.Unreachable(call.url, detail["facts"]))
             case FrameKind.HTTP_END if response and not response.is_stream:
                 self._take_response(response)
-            case FrameKind.HTTP_END if self._is_the_stream(call) and "byClient" not in detail:
+            case FrameKind.HTTP_END if self._is_sse_stream(call) and "byClient" not in detail:
                 self.end(flaws.StreamEnded(True, self._has_endpoint, response))
             case FrameKind.HTTP_END if not (
                 self.is_sse or call.is_resumable or "byClient" in detail
@@ -95,29 +95,29 @@ class HttpConversation(Conversation):
             del self._calls[number]
             self._responses.pop(number, None)
 
-    def _is_the_stream(self, call: HttpCall) -> bool:
+    def _is_sse_stream(self, call: HttpCall) -> bool:
         return self.is_sse and call.method == "GET"
 
     def _take_request_body(self, call: HttpCall, body: bytes) -> None:
-        self._take(Side.CLIENT, reading := read_message(body))
-        if isinstance(message := reading.message, dict) and "method" in message:
+        self._take_parsed(Side.CLIENT, parsed := read_message(body))
+        if isinstance(message := parsed.message, dict) and "method" in message:
             call.rpc_method, call.rpc_id = str(message["method"]), message.get("id")
         if call.rpc_id is not None and not self.is_sse:
-            self._latest = None
+            self._latest_response = None
 
     def _take_headers(self, response: HttpResponse) -> None:
         if response.call.method == ("GET" if self.is_sse else "POST"):
-            self._latest, self._stream_events = response, 0
+            self._latest_response, self._stream_events = response, 0
         if not 300 <= response.status < 400:
             self._redirects = 0
             self.has_session |= SESSION_HEADER in response.headers
             if response.call.method == "GET":
                 self.is_listening = response.is_stream
-        is_greeted = response.call.rpc_method == "initialize" and response.status == 200
-        if is_greeted and response.has_unusable_session:
+        is_initialized = response.call.rpc_method == "initialize" and response.status == 200
+        if is_initialized and response.has_unusable_session:
             self.blame(response.call, flaws.ForeignBody(response))
         if response.is_stream:
-            self._confirm(response.call)
+            self._confirm_delivery(response.call)
 
     def _take_response(self, response: HttpResponse) -> None:
         call = response.call
@@ -126,35 +126,39 @@ class HttpConversation(Conversation):
         elif self._is_signed_in and response.is_challenge:
             self.refusal = response
         elif response.status >= 300:
-            # Any body may come with a refusal of HTTP's own, but these two may bring a reply.
+            # Of the error statuses, only 400 and 404 carry a JSON-RPC reply in their body.
             for body in read_message(response.body).objects * (response.status in (400, 404)):
                 method = call.rpc_method if key_of(body.get("id")) == key_of(call.rpc_id) else None
                 self._events.append(Message(Side.SERVER, body, self._now, method))
             self.blame(call, flaws.Refused(response, self.is_sse))
-            if response.status < 500:  # behind a gateway that gave up, it may still be at work
+            if response.status < 500:  # after a gateway's 5xx, the request may still be running
                 self.owed.pop((Side.CLIENT, key_of(call.rpc_id)), None)
         elif call.method == "GET" or (call.rpc_id is not None and not self.is_sse):
             self._take_body(response)
         else:
-            self._take(Side.SERVER, read_message(response.body))
-            self._confirm(call)
+            self._take_parsed(Side.SERVER, read_message(response.body))
+            self._confirm_delivery(call)
 
     def _take_body(self, response: HttpResponse) -> None:
         call = response.call
         if call.method == "GET" or response.media_type != "application/json" or not response.body:
             self.blame(call, flaws.ForeignBody(response))
             return
-        reading = read_message(response.body)
-        if (error := error_in(reading.message)) and reading.message.get("id") is None:
-            self._events.append(Message(Side.SERVER, reading.message, self._now))
+        parsed = read_message(response.body)
+        if (error := error_in(parsed.message)) and parsed.message.get("id") is None:
+            self._events.append(Message(Side.SERVER, parsed.message, self._now))
             self.blame(call, flaws.RpcError(error))
             return
-        self._take(Side.SERVER, reading)
-        # The body is all that will come, so there is no need for patience.
+        self._take_parsed(Side.SERVER, parsed)
+        # The body is all that will come, so a request that it did not answer fails now.
         if exchange := self._exchange_of(call):
             text = visible(response.body)
-            is_meant = "jsonrpc" in text or ('"id"' in text and '"result"' in text)
-            flaw = flaws.Unreadable(text) if reading == NOTHING and is_meant else exchange.stray
+            looks_like_reply = "jsonrpc" in text or ('"id"' in text and '"result"' in text)
+            flaw = (
+                flaws.Unreadable(text)
+                if parsed == NO_MESSAGE and looks_like_reply
+                else exchange.stray
+            )
             self.fail(exchange, flaw or flaws.ForeignBody(response))
 
     def _take_event(self, call: HttpCall, name: str, data: bytes) -> None:
@@ -166,11 +170,11 @@ class HttpConversation(Conversation):
             elif not is_same_origin(call.url, flaw.url):
                 self.end(flaw, "connect")
         elif name == "message" and data:
-            self._take(Side.SERVER, reading := read_message(data))
-            if reading == NOTHING and (exchange := self._exchange_of(call)):
-                is_meant = b"jsonrpc" in data or b'"result"' in data
-                sort = flaws.Unreadable if is_meant else flaws.ForeignEvent
-                self.fail(exchange, sort(visible(data)))
+            self._take_parsed(Side.SERVER, parsed := read_message(data))
+            if parsed == NO_MESSAGE and (exchange := self._exchange_of(call)):
+                looks_like_reply = b"jsonrpc" in data or b'"result"' in data
+                flaw_type = flaws.Unreadable if looks_like_reply else flaws.ForeignEvent
+                self.fail(exchange, flaw_type(visible(data)))
 
     def _take_redirect(self, response: HttpResponse) -> None:
         call, location = response.call, response.headers["location"]
@@ -194,6 +198,6 @@ class HttpConversation(Conversation):
             return next(iter(waiting.values()))
         return waiting.get(key_of(call.rpc_id))
 
-    def _confirm(self, call: HttpCall) -> None:
+    def _confirm_delivery(self, call: HttpCall) -> None:
         if call.rpc_method and call.rpc_id is None:
             self._events.append(Delivered(call.rpc_method))

@@ -8,7 +8,6 @@ from urllib.parse import urljoin, urlsplit
 
 from mcpprobe.model.spec import SESSION_HEADER
 from mcpprobe.text.jsontext import Json
-from mcpprobe.wire.frames import visible
 
 _AUTH_PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))')
 _FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(data|event|id|retry)(?:: ?|\Z)")
@@ -32,7 +31,7 @@ class HttpResponse:
     call: HttpCall
     status: int
     headers: Mapping[str, str]
-    """With names in lower case."""
+    """The names are in lower case."""
     body: bytes = b""
     cut_after: float | None = None
     """If its stream broke off instead of ending, the seconds of silence before that."""
@@ -61,7 +60,7 @@ class HttpResponse:
         return not self.headers.get(SESSION_HEADER, "").isascii()
 
     def challenge(self, name: str) -> str | None:
-        """One parameter of the WWW-Authenticate header, never one inside another's quotes."""
+        """Return one parameter of WWW-Authenticate. Text in another's quotes does not count."""
         parameters = _AUTH_PARAMETER.findall(self.headers.get("www-authenticate", ""))
         return next((a or b for key, a, b in parameters if key.lower() == name), None)
 
@@ -71,7 +70,7 @@ def status_line(status: int) -> str:
 
 
 def is_same_origin(url: str, reference: str) -> bool:
-    """As the SDK has it: an upgrade to https on the default ports counts as the same."""
+    """An upgrade to https on the default ports counts as the same origin, as it does in the SDK."""
     try:
         old, new = urlsplit(url), urlsplit(urljoin(url, reference))
         ports = [each.port or {"http": 80, "https": 443}.get(each.scheme) for each in (old, new)]
@@ -82,14 +81,11 @@ def is_same_origin(url: str, reference: str) -> bool:
     return old.hostname == new.hostname and not new.username and (is_same or is_upgrade)
 
 
-def event_detail(event: Mapping[str, bytes]) -> dict[str, str]:
-    """What the frame of an event says besides its data."""
-    detail = {"sseEvent": visible(event.get("event") or b"message")}
-    return detail | ({"sseId": visible(event["id"])} if event.get("id") else {})
-
-
 class EventStream:
-    """Each event's own fields. A client's parser would replace bad bytes, and carry ids over."""
+    """Parses server-sent events into their fields, exactly as they were sent.
+
+    A library's parser would replace bad bytes, and carry each id over to the following events.
+    """
 
     def __init__(self) -> None:
         self._line = bytearray()

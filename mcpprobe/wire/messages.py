@@ -1,7 +1,7 @@
-"""Reads lines as messages, and works out what is wrong with those that are none.
+"""Reads lines as messages, and works out what is wrong with the others.
 
-A line that is no message is kept as *unread*. It is only noise unless the reply that is awaited
-turns out to be inside it, which is what `buried_reply` looks for.
+Lines that are not messages are kept for a while. They count as noise, unless the reply that is
+awaited turns out to be inside them.
 """
 
 import json
@@ -34,22 +34,22 @@ _MOST_BROKEN_STARTS = 100
 _MOST_NOISE_SEARCHED = 32 * 2**20
 
 
-class Reading(NamedTuple):
+class ParsedMessage(NamedTuple):
     message: Json
     """None unless the bytes are JSON that claims to be JSON-RPC."""
     flaw: Flaw | None = None
 
     @property
     def objects(self) -> list[JsonObject]:
-        """The message, or those of a batch."""
+        """The messages of a batch, or else a list of the one message."""
         members = self.message if isinstance(self.message, list) else [self.message]
         return [each for each in members if isinstance(each, dict)]
 
 
-NOTHING = Reading(None)
+NO_MESSAGE = ParsedMessage(None)
 
 
-def read_message(data: bytes) -> Reading:
+def read_message(data: bytes) -> ParsedMessage:
     flaw: Flaw | None = None
     try:
         text = data.decode()
@@ -60,12 +60,16 @@ def read_message(data: bytes) -> Reading:
     try:
         value, repeated = jsontext.parse_noting_repeats(text)
     except jsontext.TooDeep:
-        return Reading(None, flaws.DeepMessage(jsontext.MAX_DEPTH) if "jsonrpc" in text else None)
+        return ParsedMessage(
+            None, flaws.DeepMessage(jsontext.MAX_DEPTH) if "jsonrpc" in text else None
+        )
     except ValueError:
-        return NOTHING
+        return NO_MESSAGE
     flaw = flaw or (flaws.RepeatedKeys(repeated) if repeated else None)
     first = value[0] if isinstance(value, list) and value else value
-    return Reading(value, flaw) if isinstance(first, dict) and "jsonrpc" in first else NOTHING
+    return (
+        ParsedMessage(value, flaw) if isinstance(first, dict) and "jsonrpc" in first else NO_MESSAGE
+    )
 
 
 def envelope_flaw(reply: JsonObject) -> flaws.InvalidReply | None:
@@ -105,7 +109,9 @@ def error_in(reply: Json) -> JsonObject | None:
     return reply["error"] if is_error else None
 
 
-class Unread:
+class NonMessageLines:
+    """Keeps the lines of stdout that are not messages, since they may hold a broken reply."""
+
     def __init__(self) -> None:
         self._lines = bytearray()
         self._noise = flaws.Noise(0, "")
@@ -123,13 +129,13 @@ class Unread:
         self._lines.clear()
 
     def take_noise(self) -> flaws.Noise | None:
-        """All the lines since the last call that were no messages."""
+        """Return a summary of the lines that were added since the last call."""
         self.dismiss()
         noise, self._noise = self._noise, flaws.Noise(0, "")
         return noise if noise.lines else None
 
-    def buried_reply(self, request_id: Json, unfinished: bytes) -> Flaw | None:
-        """Why clients cannot read the reply to this request, if it is in what was not read."""
+    def find_broken_reply(self, request_id: Json, unfinished: bytes) -> Flaw | None:
+        """If these lines hold the reply to the request, return why clients cannot read it."""
         data = self._lines + unfinished
         if _UTF16_JSONRPC in data:
             return flaws.Utf16(bytes(data[:12]))

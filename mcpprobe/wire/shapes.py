@@ -30,7 +30,7 @@ class Shape(Protocol):
 
 
 class Scalar:
-    """Any value of these JSON types; with none, any value at all."""
+    """A value of one of these JSON types. If no type is given, any value fits."""
 
     def __init__(self, *types: str, least: int | None = None, most: int | None = None) -> None:
         self._types = {*types, "integer"} if "number" in types else set(types)
@@ -59,7 +59,7 @@ class Choice:
 
 
 @dataclass
-class Each:
+class Collection:
     """An array, or an object with keys of the server's choosing, whose members share a shape."""
 
     expected: Literal["array", "object"]
@@ -136,7 +136,7 @@ class Variants:
 
 
 class AnyOf:
-    """The first of these shapes, unless the value comes closer to another."""
+    """A value of any of these shapes. The mismatches reported are those of the closest one."""
 
     def __init__(self, *shapes: Shape) -> None:
         self._shapes = shapes

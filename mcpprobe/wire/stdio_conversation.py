@@ -8,7 +8,7 @@ from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import Conversation, Delivered, Exchange, Side, Warned
 from mcpprobe.wire.flaws import Flaw
 from mcpprobe.wire.frames import Frame, FrameKind, visible
-from mcpprobe.wire.messages import NOTHING, Unread, read_message
+from mcpprobe.wire.messages import NO_MESSAGE, NonMessageLines, read_message
 
 _KEPT_BYTES, _KEPT_OF_THE_START = 16_384, 4096
 _KEPT_LINES, _KEPT_OF_A_LINE = 200, 2000
@@ -24,22 +24,22 @@ class StdioConversation(Conversation):
     def __init__(self) -> None:
         super().__init__()
         self.was_stopped = False
-        """Whether it had to be signalled because it outlived its stdin."""
+        """Whether the server had to be signalled, because it ran on after its stdin was closed."""
         self.saw_stdin_close = False
-        """Whether its stdin was closed while it still ran."""
+        """Whether the server's stdin was closed while it still ran."""
         self.just_failed: list[Exchange] = []
         """Settled exchanges that still take stderr, since a server may reply first and log then."""
-        self._unread = Unread()
+        self._non_messages = NonMessageLines()
         self._unfinished = dict.fromkeys((FrameKind.RECEIVED, FrameKind.STDERR), b"")
-        self._stderr_tail, self._tail_follows = bytearray(), 0.0
-        """Its stderr since the reply that came at that time."""
+        self._stderr_tail, self._stderr_tail_since = bytearray(), 0.0
+        """The server's stderr since a reply, and the time of that reply."""
         self._stderr_at = 0.0
         self._stdout_head = b""
         self._stdout_closed = False
-        self._searches: dict[str, Flaw | None] = {}
+        self._broken_replies: dict[str, Flaw | None] = {}
 
     def flush(self) -> None:
-        if noise := self._unread.take_noise():
+        if noise := self._non_messages.take_noise():
             self._events.append(Warned(noise))
 
     def silence(self, seconds: float) -> Flaw:
@@ -52,7 +52,7 @@ class StdioConversation(Conversation):
         return flaws.SilentProcess(seconds, unfinished, self._output(exchange))
 
     def framed_reply(self, exchange: Exchange) -> flaws.Misframed | None:
-        """A first reply that stood behind a Content-Length header, readable or not."""
+        """Return the flaw if the server's first reply came after a Content-Length header."""
         if isinstance(outcome := exchange.outcome, flaws.Misframed):
             return outcome if outcome.cause is Cause.CONTENT_LENGTH_FRAMING else None
         header = re.search(rb"(?im)^content-length: *\d+", self._stdout_head)
@@ -62,7 +62,7 @@ class StdioConversation(Conversation):
         return None
 
     def _output(self, during: Exchange | None = None) -> flaws.Output:
-        """With the stderr of one request, or else all since the last reply."""
+        """Collect the output, with the stderr of one request or else all since the last reply."""
         if during and self.any_reply:
             lines = b"".join(line + b"\n" for line in during.stderr)
         else:
@@ -75,10 +75,10 @@ class StdioConversation(Conversation):
         match frame.kind:
             case kind if kind is FrameKind.STALLED or "unfinished" in frame.detail:
                 self._unfinished[frame.detail.get("stream", kind)] = frame.data
-                self._searches.clear()
+                self._broken_replies.clear()
             case FrameKind.SENT:
-                self._take(Side.CLIENT, reading := read_message(frame.data))
-                if reading.objects and "id" not in (body := reading.objects[0]):
+                self._take_parsed(Side.CLIENT, parsed := read_message(frame.data))
+                if parsed.objects and "id" not in (body := parsed.objects[0]):
                     self._events.append(Delivered(str(body.get("method"))))
             case FrameKind.RECEIVED:
                 self._take_line(frame.data)
@@ -99,14 +99,14 @@ class StdioConversation(Conversation):
 
     def _take_line(self, line: bytes) -> None:
         self._unfinished[FrameKind.RECEIVED] = b""
-        self._searches.clear()
+        self._broken_replies.clear()
         if not self.any_reply and len(self._stdout_head) < _KEPT_BYTES:
             self._stdout_head += line[:_KEPT_BYTES] + b"\n"
-        if (reading := read_message(line)) == NOTHING:
-            self._unread.add(line)
-        self._take(Side.SERVER, reading)
+        if (parsed := read_message(line)) == NO_MESSAGE:
+            self._non_messages.add(line)
+        self._take_parsed(Side.SERVER, parsed)
         if not self.waiting[Side.CLIENT]:
-            self._unread.dismiss()
+            self._non_messages.dismiss()
 
     def _take_stderr(self, line: bytes) -> None:
         self._unfinished[FrameKind.STDERR] = b""
@@ -121,8 +121,8 @@ class StdioConversation(Conversation):
             del exchange.stderr[:-_KEPT_LINES]
 
     def _stderr_since_reply(self) -> bytearray:
-        if self._tail_follows != self._replied_at:
-            self._tail_follows = self._replied_at
+        if self._stderr_tail_since != self._replied_at:
+            self._stderr_tail_since = self._replied_at
             # Two pipes have no order, so the report of a crash can overtake the reply before it.
             may_be_later = self._replied_at - self._stderr_at < _SAME_INSTANT
             if not (may_be_later and re.search(UNCAUGHT, visible(self._stderr_tail))):
@@ -130,29 +130,33 @@ class StdioConversation(Conversation):
         return self._stderr_tail
 
     def forget_stderr(self) -> None:
-        """What it has written so far was told with a request that failed."""
+        """Drop the stderr so far, because it has been reported with a failed request."""
         self._stderr_tail.clear()
 
     def _take_exit(self, status: int) -> None:
         for exchange in list(self.waiting[Side.CLIENT].values()):
             if flaw := self._broken_reply(exchange):
-                self._convict(exchange, flaw)
+                self._fail_as_broken(exchange, flaw)
         awaited = next(iter(self.waiting[Side.CLIENT].values()), None)
-        # One that is sent on the heels of a reply may find the server dying, its last words said.
-        is_mute = awaited and not awaited.stderr and self._now - self._replied_at < _SECONDS_TO_DIE
-        output = self._output(None if is_mute else awaited)
+        # A request sent just after a reply may reach a server that has already logged its crash.
+        was_already_dying = (
+            awaited and not awaited.stderr and self._now - self._replied_at < _SECONDS_TO_DIE
+        )
+        output = self._output(None if was_already_dying else awaited)
         self.end(flaws.Exited(status, awaited.method if awaited else None, output))
 
     def _broken_reply(self, exchange: Exchange) -> Flaw | None:
-        if (key := str(exchange.id)) not in self._searches:
+        if (key := str(exchange.id)) not in self._broken_replies:
             unfinished = self._unfinished[FrameKind.RECEIVED]
-            self._searches[key] = self._unread.buried_reply(exchange.id, unfinished)
-        return self._searches[key] or exchange.stray
+            self._broken_replies[key] = self._non_messages.find_broken_reply(
+                exchange.id, unfinished
+            )
+        return self._broken_replies[key] or exchange.stray
 
-    def _suspect(self, exchange: Exchange) -> Flaw | None:
+    def _apparent_flaw(self, exchange: Exchange) -> Flaw | None:
         flaw = self._broken_reply(exchange)
         return flaw or (flaws.ClosedStdout(self._output(exchange)) if self._stdout_closed else None)
 
-    def _convict(self, exchange: Exchange, flaw: Flaw) -> None:
-        self._unread.dismiss(as_noise=flaw is exchange.stray)
+    def _fail_as_broken(self, exchange: Exchange, flaw: Flaw) -> None:
+        self._non_messages.dismiss(as_noise=flaw is exchange.stray)
         self.fail(exchange, flaw)

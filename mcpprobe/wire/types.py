@@ -19,7 +19,7 @@ from mcpprobe.text.jsontext import Json
 from mcpprobe.wire.shapes import (
     AnyOf,
     Choice,
-    Each,
+    Collection,
     Member,
     Mismatch,
     Object,
@@ -35,7 +35,7 @@ _INTEGER = Scalar("integer")
 _NUMBER = Scalar("number")
 _OBJECT = Scalar("object")
 _ID = Scalar("string", "integer")
-_STRINGS = Each("array", _STRING)
+_STRINGS = Collection("array", _STRING)
 _ROLE = Choice("user", "assistant")
 
 _NAME = Member("name", _STRING, required=True)
@@ -50,11 +50,11 @@ _ICON = Object(
     Member("sizes", _STRINGS),
     Member("theme", Choice("light", "dark")),
 )
-_ICONS = Member("icons", Each("array", _ICON), since=V2025_11)
+_ICONS = Member("icons", Collection("array", _ICON), since=V2025_11)
 _ANNOTATIONS = Member(
     "annotations",
     Object(
-        Member("audience", Each("array", _ROLE)),
+        Member("audience", Collection("array", _ROLE)),
         Member("priority", Scalar("number", least=0, most=1)),
         Member("lastModified", _STRING, since=V2025_06),
     ),
@@ -82,16 +82,19 @@ _CAPABILITIES = Object(
     Member("logging", _OBJECT),
     Member("completions", _OBJECT, since=V2025_03),
     Member("tasks", _TASKS, since=V2025_11, until=V2025_11),
-    Member("experimental", Each("object", _OBJECT)),
-    Member("extensions", Each("object", _OBJECT), since=MODERN),
+    Member("experimental", Collection("object", _OBJECT)),
+    Member("extensions", Collection("object", _OBJECT), since=MODERN),
 )
-_GREETING = (Member("capabilities", _CAPABILITIES, required=True), Member("instructions", _STRING))
+_HANDSHAKE_MEMBERS = (
+    Member("capabilities", _CAPABILITIES, required=True),
+    Member("instructions", _STRING),
+)
 
 _DIALECT = Member("$schema", _STRING, since=V2025_11)
 _OBJECT_SCHEMA = Object(
     _DIALECT,
     Member("type", Choice("object"), required=True),
-    Member("properties", Each("object", _OBJECT), until=V2025_11),
+    Member("properties", Collection("object", _OBJECT), until=V2025_11),
     Member("required", _STRINGS, until=V2025_11),
 )
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -110,7 +113,7 @@ _TEMPLATE = Object(
     *_DEFINITION, Member("uriTemplate", _STRING, required=True), _MIME_TYPE, _ANNOTATIONS
 )
 _ARGUMENT = Object(_NAME, _TITLE, _DESCRIPTION, Member("required", _BOOLEAN))
-_PROMPT = Object(*_DEFINITION, Member("arguments", Each("array", _ARGUMENT)))
+_PROMPT = Object(*_DEFINITION, Member("arguments", Collection("array", _ARGUMENT)))
 
 _TEXT = Member("text", _STRING, required=True)
 _CONTENTS = AnyOf(
@@ -152,7 +155,7 @@ def _result(*members: Member) -> Object:
 
 
 def _array(name: str, item: Shape) -> Member:
-    return Member(name, Each("array", item), required=True)
+    return Member(name, Collection("array", item), required=True)
 
 
 def _page(name: str, item: Shape) -> Object:
@@ -163,9 +166,11 @@ _RESULTS = {
     "initialize": _result(
         Member("protocolVersion", _STRING, required=True),
         Member("serverInfo", _IMPLEMENTATION, required=True),
-        *_GREETING,
+        *_HANDSHAKE_MEMBERS,
     ),
-    "server/discover": _result(_array("supportedVersions", _STRING), *_GREETING, *_CACHE_HINTS),
+    "server/discover": _result(
+        _array("supportedVersions", _STRING), *_HANDSHAKE_MEMBERS, *_CACHE_HINTS
+    ),
     "ping": _result(),
     "tools/list": _page("tools", _TOOL),
     "prompts/list": _page("prompts", _PROMPT),

@@ -1,7 +1,7 @@
 """The command that records what a host and its server say."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from mcpprobe import files
 from mcpprobe.cli.context import CommandContext
@@ -9,17 +9,14 @@ from mcpprobe.cli.options import ServerOptions, text_option
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import HttpTarget, StdioTarget
 
-if TYPE_CHECKING:
-    pass
-
-_FOR_THE_PROXY = ("server", "config", "input", "cacert", "insecure", "cert", "key")
+_PROXY_OPTIONS = ("server", "config", "input", "cacert", "insecure", "cert", "key")
 _HIGHEST_PORT = 65535
 
 
 class ProxyContext(CommandContext):
-    """Passes on what the host gives, so it takes only the options that find the server."""
+    """`record` relays the host's requests, so it takes only the options that reach the server."""
 
-    OMITS = tuple(each.name for each in fields(ServerOptions) if each.name not in _FOR_THE_PROXY)
+    OMITS = tuple(each.name for each in fields(ServerOptions) if each.name not in _PROXY_OPTIONS)
 
 
 def record(
@@ -57,11 +54,11 @@ def record(
 
 def _proxy(context: CommandContext, target: HttpTarget, port: int, output: str | None) -> None:
     from mcpprobe.record.proxy import serve
-    from mcpprobe.record.writer import Recording
+    from mcpprobe.record.writer import RecordingWriter
 
     if output is not None:
         files.require_writable(output)
-    recording = Recording(output, context.terminal.secrets)
+    recording = RecordingWriter(output, context.terminal.secrets)
     try:
         serve(target, port, recording, lambda url: context.terminal.output(f"{url}\n"))
     finally:

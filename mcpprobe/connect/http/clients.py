@@ -1,4 +1,4 @@
-"""HTTP clients whose traffic is bounded, and turned into frames."""
+"""The HTTP client and its transports, which limit what they read and report it as frames."""
 
 import asyncio
 import itertools
@@ -19,26 +19,22 @@ from mcpprobe.model.target import HttpTarget, Settings
 from mcpprobe.secrets.registry import MASK, is_secret_name, mask_url
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
 from mcpprobe.wire.flaws import Unreachable
-from mcpprobe.wire.frames import Emit, FrameKind
-from mcpprobe.wire.http_parts import (
-    EventStream,
-    HttpCall,
-    HttpResponse,
-    event_detail,
-    is_same_origin,
-)
+from mcpprobe.wire.frames import Emit
+from mcpprobe.wire.http_framer import HttpFramer
+from mcpprobe.wire.http_parts import HttpCall, HttpResponse, is_same_origin
 from mcpprobe.wire.messages import read_message
 
 USER_AGENT = {"User-Agent": f"mcpprobe/{__version__}"}
 
-ERROR_BODY_BYTES = 2**16
 _SECONDS_FOR_ERROR_BODY = 1
 _SECONDS_TO_END_SESSION = 2
-_JUDGED_HEADERS = {"content-type", "location", "www-authenticate"}
+_HEADERS_NEEDED_FOR_DIAGNOSIS = {"content-type", "location", "www-authenticate"}
 _ENCODING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class Remote(NamedTuple):
+    """An HTTP server, with the settings and the observer of the command that talks to it."""
+
     target: HttpTarget
     settings: Settings
     observer: Observer
@@ -58,10 +54,10 @@ def call_of(request: httpx2.Request) -> HttpCall:
 
 class HttpClient(httpx2.AsyncClient):
     sign_in_errors: tuple[type[Exception], ...] = ()
-    """What it may raise besides the errors of httpx2."""
+    """The errors that signing in may raise, besides those of httpx2."""
 
     def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:
-        """A `json` that is bytes has been written already, with every digit."""
+        """Send a `json` given as bytes unchanged, since encoding it again could lose digits."""
         if isinstance(options.get("json"), bytes):
             options["content"], options["json"] = options["json"], None
             options["headers"] = {"content-type": "application/json"} | (
@@ -80,47 +76,51 @@ class Network(httpx2.AsyncBaseTransport):
         if remote.target.cacert is not None:
             tls.anonymous_context(remote.target)  # a bad file is refused before any request
         self._numbers = itertools.count(1)
-        self._routes: dict[tuple[Proxy | None, bool, bool], httpx2.AsyncHTTPTransport] = {}
+        self._transports: dict[tuple[Proxy | None, bool, bool], httpx2.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         for name, value in parse_qsl((await request.aread()).decode(errors="replace")):
             if name in ("refresh_token", "token", "code", "client_secret"):
                 self._settings.secrets.add(value)  # the server may repeat it in an error
-        return await self._send(request, next(self._numbers), b"")
+        return await self._send(request, self._new_framer())
 
     async def aclose(self) -> None:
-        for route in self._routes.values():
-            await route.aclose()
+        for transport in self._transports.values():
+            await transport.aclose()
 
-    async def deliver(self, request: httpx2.Request) -> httpx2.Response:
-        """Send it just as it is, with no frames. Raises NoResponse."""
+    async def send_untraced(self, request: httpx2.Request) -> httpx2.Response:
+        """Send the request unchanged, and make no frames. Raises NoResponse."""
         if proxy := proxy_for(request.url):
             self._settings.secrets.add_setting("", proxy.url)
         try:
-            response = await self._route(request.url, proxy).handle_async_request(request)
+            response = await self._transport_for(request.url, proxy).handle_async_request(request)
         except (httpx2.TransportError, OSError, ValueError, ImportError) as error:
-            facts = await self._facts(error, request.url, proxy)
+            facts = await self._connection_error_facts(error, request.url, proxy)
             raise NoResponse(Unreachable(str(request.url), facts), request) from None
         response.request = request
         return response
 
-    async def _send(self, request: httpx2.Request, call: int, body: bytes) -> httpx2.Response:
-        url = str(request.url)
+    def _new_framer(self) -> HttpFramer:
+        return HttpFramer(self.emit, next(self._numbers), self._settings.max_message_size)
+
+    async def _send(
+        self, request: httpx2.Request, framer: HttpFramer, traced_body: bytes = b""
+    ) -> httpx2.Response:
         self._settings.secrets.add(request.headers.get("authorization", "").partition(" ")[2])
-        head = {"method": request.method, "url": url, "headers": self.shown(request.headers)}
-        self.emit(FrameKind.HTTP_REQUEST, call=call, signedIn=self.is_signed_in, **head)
-        if body:
-            self.emit(FrameKind.SENT, body, call=call)
+        headers = self.masked_headers(request.headers)
+        framer.request(request.method, str(request.url), headers, is_signed_in=self.is_signed_in)
+        framer.request_body(traced_body)
         try:
-            response = await self.deliver(request)
+            response = await self.send_untraced(request)
         except NoResponse as error:
-            self.emit(FrameKind.HTTP_ERROR, call=call, facts=error.flaw.facts)
+            framer.failed(error.flaw.facts)
             raise
-        headers = self.shown(response.headers)
-        self.emit(FrameKind.HTTP_RESPONSE, call=call, status=response.status_code, headers=headers)
+        framer.response(response.status_code, self.masked_headers(response.headers))
         return response
 
-    async def _facts(self, error: Exception, url: httpx2.URL, proxy: Proxy | None) -> JsonObject:
+    async def _connection_error_facts(
+        self, error: Exception, url: httpx2.URL, proxy: Proxy | None
+    ) -> JsonObject:
         facts = facts_of(error)
         if proxy:
             facts |= {"proxy": mask_url(proxy.url), "variable": proxy.variable}
@@ -129,128 +129,124 @@ class Network(httpx2.AsyncBaseTransport):
             facts["clientCertificate"] = given if self._is_the_server(url) else "withheld"
         may_be_elsewhere = facts["failed"] == "listener" and is_loopback(url.host)
         if may_be_elsewhere and self._is_the_server(url):
-            other = await loopback.other_family(httpx2.URL(self._target.url), facts["addresses"])
+            other = await loopback.url_on_other_loopback(
+                httpx2.URL(self._target.url), facts["addresses"]
+            )
             facts |= {"listening": mask_url(other)} if other else {}
         return facts
 
     def _is_the_server(self, url: httpx2.URL) -> bool:
         return is_same_origin(str(httpx2.URL(self._target.url)), str(url))
 
-    def shown(self, headers: Mapping[str, str]) -> dict[str, str]:
-        """A frame has the headers of the protocol, but no value that the user gave."""
-        private = {*self._target.headers, *filter(is_secret_name, headers)} - _JUDGED_HEADERS
+    def masked_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Return the headers for a frame, with secret values and the user's own masked."""
+        private = {
+            *self._target.headers,
+            *filter(is_secret_name, headers),
+        } - _HEADERS_NEEDED_FOR_DIAGNOSIS
         return {name: MASK if name in private else value for name, value in headers.items()}
 
-    def _route(self, url: httpx2.URL, proxy: Proxy | None) -> httpx2.AsyncHTTPTransport:
+    def _transport_for(self, url: httpx2.URL, proxy: Proxy | None) -> httpx2.AsyncHTTPTransport:
         is_secure = url.scheme == "https"
-        is_identified = bool(self._target.cert) and self._is_the_server(url)
-        if (way := (proxy, is_secure, is_identified)) not in self._routes:
-            context = tls.identified_context if is_identified else tls.anonymous_context
+        shows_certificate = bool(self._target.cert) and self._is_the_server(url)
+        if (key := (proxy, is_secure, shows_certificate)) not in self._transports:
+            context = tls.identified_context if shows_certificate else tls.anonymous_context
             # Loading the system's certificates takes longer than a request on loopback.
-            self._routes[way] = httpx2.AsyncHTTPTransport(
+            self._transports[key] = httpx2.AsyncHTTPTransport(
                 verify=is_secure and context(self._target),
                 proxy=proxy and proxy.url,
                 limits=httpx2.Limits(max_connections=None),  # each open stream holds one
             )
-        return self._routes[way]
+        return self._transports[key]
 
 
 class TappedNetwork(Network):
-    """Also makes frames of bodies and events, decompressed and bounded, before the SDK has them."""
+    """A network that also makes frames of bodies and events, before the SDK gets them."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
-        number, limit = next(self._numbers), self._settings.max_message_size
-        async with asyncio.timeout(_SECONDS_TO_END_SESSION if request.method == "DELETE" else None):
-            response = await self._send(request, number, request.content)
-        head = HttpResponse(call_of(request), response.status_code, response.headers)
+        framer, ends_session = self._new_framer(), request.method == "DELETE"
+        async with asyncio.timeout(_SECONDS_TO_END_SESSION if ends_session else None):
+            response = await self._send(request, framer, request.content)
+        call, status = call_of(request), response.status_code
+        framer.begin_body(
+            HttpResponse(call, status, response.headers),
+            time.monotonic(),
+            wants_events=not ends_session,
+            wants_reply=call.rpc_id is not None,
+        )
         headers = [
             each
             for each in response.headers.raw
             if each[0].lower().decode() not in _ENCODING_HEADERS
         ]
-        if head.is_stream and request.method != "DELETE":  # whose body nobody needs
-            events = _Events(response, number, limit, self.emit)
-            passed_on = httpx2.Response(head.status, headers=headers, stream=events)
-            passed_on.encoding = "utf-8"  # as the SSE standard has it, whatever the header says
-            return passed_on
-        try:
-            body = await self._read(response, head, number)
-        finally:
-            await response.aclose()
-        if self._settings.behaviour:  # the hosts read a body with fetch, which drops the mark
+        if framer.is_event_stream:
+            for_sdk = httpx2.Response(status, headers=headers, stream=_SdkEvents(response, framer))
+            for_sdk.encoding = "utf-8"  # the SSE standard says so, whatever the header says
+            return for_sdk
+        body = await _read_body(response, framer)
+        if self._settings.behaviour:  # hosts read a body with fetch, which drops a byte order mark
             body = body.removeprefix(BOM_UTF8)
-        if body:
-            self.emit(FrameKind.RECEIVED, body, call=number, status=head.status)
-        self.emit(FrameKind.HTTP_END, call=number)
-        return httpx2.Response(head.status, headers=headers, content=body)
-
-    async def _read(self, response: httpx2.Response, head: HttpResponse, number: int) -> bytes:
-        may_be_reply = head.call.rpc_id is not None and head.media_type == "application/json"
-        is_wanted = may_be_reply and response.is_success
-        limit = self._settings.max_message_size if may_be_reply else ERROR_BODY_BYTES
-        body = bytearray()
-        try:
-            async with asyncio.timeout(None if is_wanted else _SECONDS_FOR_ERROR_BODY):
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > limit:
-                        break
-        except (TimeoutError, httpx2.RequestError) as error:
-            if is_wanted:
-                self.emit(FrameKind.HTTP_ERROR, call=number, facts=body_facts(error, response))
-        if is_wanted and len(body) > limit:
-            self.emit(FrameKind.OVERFLOW, bytes(body[:1000]), call=number, limit=limit)
-            return b""
-        return bytes(body)
+        framer.ended(body)
+        return httpx2.Response(status, headers=headers, content=body)
 
 
-def body_facts(error: Exception, response: httpx2.Response) -> JsonObject:
-    """Why a response that had begun could not be read."""
+async def _read_body(response: httpx2.Response, framer: HttpFramer) -> bytes:
+    """Only a reply is waited for. Of any other body, what comes quickly is enough."""
+    try:
+        async with asyncio.timeout(None if framer.is_reply else _SECONDS_FOR_ERROR_BODY):
+            async for chunk in response.aiter_bytes():
+                framer.feed_body(chunk)
+                if framer.is_past_limit:
+                    break
+    except (TimeoutError, httpx2.RequestError) as error:
+        if framer.is_reply:
+            framer.failed(body_error_facts(error, response))
+    finally:
+        await response.aclose()
+    return framer.take_body()
+
+
+def body_error_facts(error: Exception, response: httpx2.Response) -> JsonObject:
+    """Describe why the body of a response could not be read."""
     if isinstance(error, httpx2.DecodingError):
         encoding = response.headers.get("content-encoding")
         return {"failed": "decoding", "said": str(error), "encoding": encoding}
     return facts_of(error) | {"failed": "body"}
 
 
-class _Events(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, call: int, limit: int, emit: Emit) -> None:
-        self._response, self._call, self._limit, self._emit = response, call, limit, emit
+class _SdkEvents(httpx2.AsyncByteStream):
+    """The event stream that the SDK reads. Each event has become a frame before it gets there."""
+
+    def __init__(self, response: httpx2.Response, framer: HttpFramer) -> None:
+        self._response, self._framer = response, framer
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        events, last_heard = EventStream(), time.monotonic()
-        ending: JsonObject = {}
         try:
             async for chunk in self._response.aiter_bytes():
-                last_heard = time.monotonic()
-                for event in events.feed(chunk):
-                    yield self._pass_on(event)
-                self._bound(events.unfinished_size)
+                for event in self._framer.feed_events(chunk, time.monotonic()):
+                    yield _encode_for_sdk(event)
+                if self._framer.has_overflowed:
+                    raise httpx2.SSEError("The event is too large.")
         except httpx2.DecodingError as error:
-            self._emit(
-                FrameKind.HTTP_ERROR, call=self._call, facts=body_facts(error, self._response)
-            )
+            self._framer.failed(body_error_facts(error, self._response))
         except httpx2.RequestError:
-            ending = {"cutAfter": round(time.monotonic() - last_heard, 1)}
-        self._emit(FrameKind.HTTP_END, call=self._call, **ending)
-
-    def _pass_on(self, event: dict[str, bytes]) -> bytes:
-        self._bound(len(data := event.pop("data", b"")))
-        self._emit(FrameKind.RECEIVED, data, call=self._call, **event_detail(event))
-        # The SDK needs only the reply, and would hang up on a batch or a malformed request.
-        may_be_other = data.lstrip().startswith(b"[") or b'"method"' in data
-        if may_be_other and (messages := read_message(data).objects):
-            replies = (each for each in messages if "method" not in each)
-            data = next((dump(each).encode(errors="replace") for each in replies), b"")
-        head = b"".join(b"%s: %s\n" % (name.encode(), each) for name, each in event.items())
-        return head + b"data: " + data.replace(b"\n", b"\ndata: ") + b"\n\n"
-
-    def _bound(self, size: int) -> None:
-        if size > self._limit:
-            self._emit(FrameKind.OVERFLOW, call=self._call, limit=self._limit)
-            raise httpx2.SSEError("The event is too large.")
+            self._framer.stream_broke(time.monotonic())
+            return
+        self._framer.ended()
 
     async def aclose(self) -> None:
         if not self._response.is_closed:
-            self._emit(FrameKind.HTTP_END, call=self._call, byClient=True)
+            self._framer.stream_closed_by_client()
         await self._response.aclose()
+
+
+def _encode_for_sdk(event: dict[str, bytes]) -> bytes:
+    """The SDK needs only the reply, and would hang up on a batch or a malformed request."""
+    data = event.pop("data", b"")
+    may_hold_more = data.lstrip().startswith(b"[") or b'"method"' in data
+    if may_hold_more and (messages := read_message(data).objects):
+        replies = (each for each in messages if "method" not in each)
+        data = next((dump(each).encode(errors="replace") for each in replies), b"")
+    head = b"".join(b"%s: %s\n" % (name.encode(), each) for name, each in event.items())
+    return head + b"data: " + data.replace(b"\n", b"\ndata: ") + b"\n\n"

@@ -27,11 +27,13 @@ _ALLOWED = {b"host": _THIS_MACHINE, b"origin": rb"https?://" + _THIS_MACHINE}
 
 def listen(app: App, port: int, announce: Callable[[str], None], path: str = "/mcp") -> None:
     """Announce the URL, and serve until Ctrl-C or SIGTERM raises SystemExit. Port 0 picks one."""
-    raise SystemExit(asyncio.run(listening(app, port, announce, path)))
+    raise SystemExit(asyncio.run(serve_until_signal(app, port, announce, path)))
 
 
-async def listening(app: App, port: int, announce: Callable[[str], None], path: str) -> int:
-    """Returns the exit status that stands for the signal that ended it."""
+async def serve_until_signal(
+    app: App, port: int, announce: Callable[[str], None], path: str
+) -> int:
+    """Serve the app, and return the exit status for the signal that stopped it."""
     try:
         listener = socket.create_server((_ADDRESS, port))
     except (OSError, OverflowError) as error:
@@ -42,7 +44,7 @@ async def listening(app: App, port: int, announce: Callable[[str], None], path: 
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         url = f"http://{_ADDRESS}:{listener.getsockname()[1]}{path}"
-        server = _GuardedServer(app, lambda: announce(url))
+        server = _LocalOnlyServer(app, lambda: announce(url))
         await server.serve([listener])
     return server.status
 
@@ -58,17 +60,17 @@ async def answer_plainly(send: Send, status: int, text: str) -> None:
 
 
 def _foreign_header(scope: Scope) -> str | None:
-    """A page elsewhere shows itself by its Origin or, after DNS rebinding, by the Host."""
+    """Name the header that gives a foreign web page away: Origin or, after DNS rebinding, Host."""
     for name, value in scope["headers"]:
         if name in _ALLOWED and not re.fullmatch(_ALLOWED[name], value.lower()):
             return str(name.decode().title())
     return None
 
 
-class _GuardedServer(uvicorn.Server):
+class _LocalOnlyServer(uvicorn.Server):
     def __init__(self, app: App, on_ready: Callable[[], None]) -> None:
         config = uvicorn.Config(
-            self._guarded,
+            self._serve_if_local,
             interface="asgi3",
             http="h11",
             ws="none",
@@ -93,10 +95,10 @@ class _GuardedServer(uvicorn.Server):
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Uvicorn's own raises the signal again, before the caller could close its files."""
+        """Uvicorn's handler would raise the signal again, before the caller closes its files."""
         self.should_exit, self.status = True, 128 + sig
 
-    async def _guarded(self, scope: Any, receive: Any, send: Any) -> None:
+    async def _serve_if_local(self, scope: Any, receive: Any, send: Any) -> None:
         if name := _foreign_header(scope):
             await answer_plainly(send, 403, f"The {name} header does not name this machine.")
         else:

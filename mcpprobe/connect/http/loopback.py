@@ -8,8 +8,11 @@ import httpx2
 _SECONDS_TO_CONNECT = 0.5
 
 
-async def other_family(url: httpx2.URL, tried: Sequence[str]) -> str | None:
-    """The URL with the untried family's address, if that takes a connection. Nothing is sent."""
+async def url_on_other_loopback(url: httpx2.URL, tried: Sequence[str]) -> str | None:
+    """Return the URL on the untried loopback address, if that accepts a connection.
+
+    No data is sent to it.
+    """
     untried = {"127.0.0.1", "::1"} - {"::1" if ":" in each else "127.0.0.1" for each in tried}
     if len(untried) != 1:
         return None

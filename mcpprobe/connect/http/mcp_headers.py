@@ -8,7 +8,7 @@ from mcpprobe.model.spec import MODERN
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 
-_NAMED_BY = {
+_NAME_PARAMETER = {
     **inbound.NAME_BEARING_METHODS,
     **dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId"),
 }
@@ -40,7 +40,7 @@ class McpHeaders:
         if revision != MODERN:
             return headers
         headers[inbound.MCP_METHOD_HEADER] = inbound.encode_header_value(method)
-        name = params.get(_NAMED_BY.get(method, ""))
+        name = params.get(_NAME_PARAMETER.get(method, ""))
         if not isinstance(name, str):
             return headers
         headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)

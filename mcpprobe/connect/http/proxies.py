@@ -49,7 +49,7 @@ def _is_exempt(url: httpx2.URL, no_proxy: str | None) -> bool:
 
 
 def _covers(entry: str, host: str, port: int | None) -> bool:
-    """curl's rules, and the ports, brackets and wildcards that other programs take as well."""
+    """Match a NO_PROXY entry as curl does, and also take ports, brackets and wildcards."""
     if with_port := re.fullmatch(r"(\[.*\]|[^:]*):([0-9]+)", entry):
         return with_port[2] == str(port) and _covers(with_port[1], host, port)
     entry = re.sub(r"[][]", "", entry).strip(".")

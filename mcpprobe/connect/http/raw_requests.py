@@ -1,4 +1,4 @@
-"""Single HTTP requests that the SDK would never send, with all that comes back."""
+"""Sends single HTTP requests that the SDK would never send, and returns all that comes back."""
 
 import asyncio
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _MOST_BYTES = 2**20
 @dataclass
 class PlainResponse(HttpResponse):
     ended: bool = False
-    """Whether the server ended the body, rather than mcpprobe's patience or limit."""
+    """Whether the server ended the body before the time or size limit was reached."""
     events: list[dict[str, bytes]] = field(default_factory=list)
 
     @property
@@ -52,7 +52,7 @@ class PlainHttp:
         seconds: float,
         url: str | None = None,
     ) -> PlainResponse | None:
-        """What came within the time, or None if not even a status did."""
+        """Return as much of the response as came in time, or None if not even a status did."""
         response = None
         # ValueError is for a header that the server made up and HTTP cannot carry.
         with suppress(TimeoutError, httpx2.HTTPError, ValueError, *self._client.sign_in_errors):

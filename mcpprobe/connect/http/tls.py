@@ -30,14 +30,14 @@ def anonymous_context(target: HttpTarget) -> ssl.SSLContext:
 
 
 def _holds_authority(file: str) -> bool:
-    """truststore passes on only these, and not a server's own self-signed certificate."""
+    """Whether the file has a CA certificate. truststore ignores a server's self-signed one."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(file)
     return bool(context.get_ca_certs())
 
 
 def identified_context(target: HttpTarget) -> ssl.SSLContext:
-    """One that shows the client certificate to whoever asks for it."""
+    """Return a context that shows the client certificate to any server that asks for it."""
     cert, key = target.cert or "", target.key
     pem = _read(cert, "--cert")
     if b"CERTIFICATE-----" not in pem:
@@ -68,7 +68,7 @@ def identified_context(target: HttpTarget) -> ssl.SSLContext:
 
 
 def _read(name: str, option: str) -> bytes:
-    """No message repeats a name that is no file's, since it may be the key itself."""
+    """Errors do not repeat a name that cannot be opened, since it may be the key itself."""
     try:
         if Path(name).exists() and not Path(name).is_file():
             raise UsageError(f"{option} takes a regular file, which {name} is not.")

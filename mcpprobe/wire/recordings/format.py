@@ -25,7 +25,7 @@ def masked(frame: Frame, secrets: Secrets) -> Frame:
         detail["url"] = mask_url(detail["url"])
     if "location" in (headers := detail.get("headers", {})):
         detail["headers"] = {**headers, "location": mask_url(headers["location"])}
-    # A line that was cut may end in half a secret, which is found where an ellipsis follows it.
+    # A cut line may end in half a secret. The masker finds such a half only before an ellipsis.
     cut = "..." * (frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW))
     data = secrets.mask(text + cut).removesuffix(cut).encode(errors="surrogateescape")
     return Frame(frame.connection, frame.kind, frame.at, data, secrets.mask_json(detail))
@@ -41,7 +41,7 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
         line["base64"] = b64encode(frame.data).decode()
     with suppress(ValueError):
         if frame.kind in (FrameKind.SENT, FrameKind.RECEIVED):
-            # It will stand one level down, where it must still be within the limit.
+            # The message is stored one level deeper, where it must still fit the depth limit.
             [message] = jsontext.parse(f"[{text}]")
             is_plain = "base64" in line or jsontext.dump(message, compact=True) == text
             return line | {"message": message} | ({} if is_plain else {"raw": text})
@@ -49,12 +49,12 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
 
 
 def encode(frame: Frame, origin: float) -> bytes:
-    """The frame's line in a file."""
+    """Return the frame as a line of a file."""
     return _utf8(jsontext.dump(to_json(frame, origin), compact=True) + "\n")
 
 
 def encode_large(envelope: Frame, origin: float, text: Iterable[str]) -> Iterator[bytes]:
-    """The line of a frame without data, with this as its `text`, which is never held whole."""
+    """Yield a frame's line in pieces, so that its large `text` is never in memory whole."""
     end = b'"}\n'
     yield encode(envelope, origin).removesuffix(end)
     yield from (_utf8(jsontext.dump(piece)[1:-1]) for piece in text)
@@ -66,7 +66,7 @@ def _utf8(text: str) -> bytes:
 
 
 def from_json(line: JsonObject, origin: float) -> Frame:
-    """Raises ValueError, TypeError or KeyError for a line that is no frame."""
+    """Raises ValueError, TypeError or KeyError for a line that is not a frame."""
     if line["event"] in (FrameKind.EXIT, FrameKind.HTTP_REQUEST, FrameKind.HTTP_RESPONSE):
         data = b""  # their text only repeats their other members, for people
     elif "base64" in line:

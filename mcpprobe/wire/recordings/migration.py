@@ -17,7 +17,7 @@ _OUR_SIGNALS = (-15, -9)
 
 @dataclass
 class _OpenCall:
-    """An HTTP request, until all that it brings is in."""
+    """An HTTP request whose response has not yet been read to its end."""
 
     connection: str
     number: int
@@ -29,7 +29,7 @@ class _OpenCall:
     def line(self, line: JsonObject) -> JsonObject:
         return line | {"connection": self.connection, "call": self.number}
 
-    def may_get(self, status: int, is_stream: bool) -> bool:
+    def could_receive(self, status: int, is_stream: bool) -> bool:
         if status in (202, 405):
             return (self.method == "POST") is (status == 202)
         if is_stream:
@@ -45,7 +45,7 @@ class Migration:
         self._by_host: dict[str, str] = {}
         self._open: list[_OpenCall] = []
         self._request: JsonObject | None = None
-        """A POST whose body is the next line."""
+        """A POST that is held back until the next line brings its body."""
         self._responded: _OpenCall | None = None
         self._is_mixed = False
 
@@ -86,9 +86,9 @@ class Migration:
         host, rpc = urlsplit(request["url"]).netloc, dig(body, "message", "method")
         own = [each for each in self._open if each.connection == self._by_host.get(host)]
         streams = [each for each in own if each.method == "GET"]
-        # The SSE transport opens with a GET, where the other has greeted by then.
-        is_greeted = "mcp-protocol-version" in request["headers"]
-        opens_sse = request["method"] == "GET" and not is_greeted
+        # SSE opens with a GET. Streamable HTTP sends its GET only after the handshake.
+        is_initialized = "mcp-protocol-version" in request["headers"]
+        opens_sse = request["method"] == "GET" and not is_initialized
         is_over_sse = any(each.has_endpoint for each in streams)
         if opens_sse or (rpc in GREETINGS and not is_over_sse) or host not in self._by_host:
             self._is_mixed |= any(each.method == "POST" and not each.status for each in own)
@@ -109,7 +109,7 @@ class Migration:
         status, headers = line["status"], line["headers"]
         is_stream = status == 200 and "event-stream" in as_text(dig(headers, "content-type"))
         waiting = [each for each in self._open if each.status is None]
-        fitting = [each for each in waiting if each.may_get(status, is_stream)]
+        fitting = [each for each in waiting if each.could_receive(status, is_stream)]
         self._responded = call = self._one_of(fitting or waiting)
         if call is None:
             return [_mixed(line)]

@@ -14,7 +14,7 @@ from mcpprobe.wire.recordings.format import FORMAT, from_json
 from mcpprobe.wire.recordings.migration import Migration
 
 Skipped = Callable[[int], None]
-"""Is told the number of each line that is cut off or damaged."""
+"""A callback that gets the number of each line that is cut off or damaged."""
 
 _LINE_START = b'{"time":'
 _MOST_LINES_BEFORE_A_FRAME = 100
@@ -30,7 +30,7 @@ _OPTIONAL: dict[str, type] = {"call": int, "stream": str, "sseEvent": str, "unre
 
 
 def read_frames(name: str, skipped: Skipped = lambda number: None) -> Iterator[Frame]:
-    """The frames of all connections, in the file's order. Raises UsageError for another file."""
+    """Yield the frames of all connections in order. Raises UsageError if it is not a recording."""
     reader = FrameReader(name, skipped)
     with opened(name) as stream:
         for line in stream:
@@ -53,8 +53,8 @@ class FrameReader:
         self._number = 0
         self._origins: dict[str, float] = {}
         self._migration = Migration()
-        self._doubt = ""
-        """Why the file seems to be no recording. A frame refutes it."""
+        self._why_not_a_recording = ""
+        """This is reported only if the file turns out to hold no frame."""
 
     def take(self, line: bytes) -> list[Frame]:
         self._number += 1
@@ -64,16 +64,16 @@ class FrameReader:
             return self._frames(line)
         except (ValueError, TypeError, KeyError, OverflowError) as error:
             self._skip(line, error)
-        # The next process to append goes on where one that was cut off has stopped.
+        # If a writer was killed in mid-line, the next writer's frame follows on the same line.
         if (start := line.rfind(_LINE_START)) > 0:
             with suppress(ValueError, TypeError, KeyError, OverflowError):
                 return self._frames(line[start:])
         return []
 
     def finish(self) -> None:
-        if self._doubt and not self._origins:
+        if self._why_not_a_recording and not self._origins:
             raise UsageError(
-                f"{self._name} is not a recording or a trace file: {self._doubt}.",
+                f"{self._name} is not a recording or a trace file: {self._why_not_a_recording}.",
                 "Use the file as mcpprobe wrote it: UTF-8, with one JSON object a line.",
             )
 
@@ -81,10 +81,10 @@ class FrameReader:
         if self._origins or line.startswith(_LINE_START):
             self._skipped(self._number)
             if not line.endswith(b"\n"):
-                return  # it is cut off, where a whole line would be something else
-        is_foreign = isinstance(error, UnicodeDecodeError) or b"\0" in line
-        fault = "is not UTF-8" if is_foreign else "is not an event"
-        self._doubt = self._doubt or f"line {self._number} {fault}"
+                return  # a last line that was cut off does not make the file a foreign one
+        is_other_encoding = isinstance(error, UnicodeDecodeError) or b"\0" in line
+        fault = "is not UTF-8" if is_other_encoding else "is not an event"
+        self._why_not_a_recording = self._why_not_a_recording or f"line {self._number} {fault}"
         if self._number > _MOST_LINES_BEFORE_A_FRAME:
             self.finish()
 
@@ -106,13 +106,13 @@ class FrameReader:
         connection = as_text(line.get("connection"))
         origin = line.get("origin", self._origins.get(connection, 0))
         frame = from_json(line | {"time": float(line["time"])}, float(origin))
-        if not _is_sound(frame):
+        if not _is_well_formed(frame):
             raise ValueError
         self._origins[connection] = origin
         return frame
 
 
-def _is_sound(frame: Frame) -> bool:
+def _is_well_formed(frame: Frame) -> bool:
     detail, required = frame.detail, _REQUIRED.get(frame.kind, {})
     types = {name: _OPTIONAL[name] for name in detail if name in _OPTIONAL} | required
     headers = detail.get("headers", {})

@@ -1,4 +1,4 @@
-"""The recordings that were given no name. They are in the state folder, which has a cap."""
+"""Keeps the recordings made without `-o` in the state folder, up to a total size and count."""
 
 import os
 import sys
@@ -17,22 +17,22 @@ def folder() -> Path:
 
 
 def latest() -> Path | None:
-    """The one that was written to last."""
+    """Return the recording that was written to last."""
     return next((file for file, _ in _newest_first()), None)
 
 
 def new_file(room: int) -> Path:
-    """A name for a recording. The oldest are dropped, so that it can take this many bytes."""
+    """Return a path for a new recording, after deleting the oldest to make this much room."""
     files.make_private_folder(folder())
     for count, (file, size) in enumerate(_newest_first(), start=2):
         room += size
         if room > MOST_BYTES or count > MOST_FILES:
             with suppress(OSError):
-                _drop(file)
+                _delete_unless_locked(file)
     return folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
 
 
-def claim(descriptor: int) -> None:
+def lock_while_open(descriptor: int) -> None:
     """Keep a recording from being dropped while it is open. Windows does that by itself."""
     if sys.platform != "win32":
         import fcntl
@@ -41,8 +41,8 @@ def claim(descriptor: int) -> None:
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
-def _drop(file: Path) -> None:
-    """Raises OSError if it is claimed."""
+def _delete_unless_locked(file: Path) -> None:
+    """Raises OSError if a recorder still has the file open."""
     if sys.platform != "win32":
         import fcntl
 
@@ -52,7 +52,7 @@ def _drop(file: Path) -> None:
 
 
 def _newest_first() -> list[tuple[Path, int]]:
-    """Each with its size."""
+    """Return each recording with its size."""
     found = []
     for file in folder().glob("*.jsonl"):
         with suppress(OSError):  # another recorder has just dropped it

@@ -12,8 +12,8 @@ import pytest
 
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.record.session_router import Switchboard
-from mcpprobe.record.url_rewriter import Detour, EndpointRewriter
+from mcpprobe.record.session_router import SessionRouter
+from mcpprobe.record.url_rewriter import EndpointRewriter, UrlRewriter
 from mcpprobe.show.server_checks import Judgement, Review
 from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.http_parts import HttpCall
@@ -151,7 +151,7 @@ def test_bytes_pass_unchanged_and_at_once_and_so_does_a_cut(proxied, web):
     assert "cutAfter" in proxy.stop()
 
 
-def test_it_guards_its_door_and_goes_to_its_server_alone(proxied, web):
+def test_it_refuses_foreign_pages_and_reaches_only_its_server(proxied, web):
     other = web(lambda request: request.as_mcp())
     server = web(lambda request: request.respond(307, location=other.url, set_cookie="a=crumb123"))
     proxy, elsewhere = proxied(server.url), urlsplit(other.url).netloc
@@ -239,23 +239,23 @@ def test_it_ends_with_a_stream_open_and_names_a_port_that_is_taken(mcpprobe, pro
     ],
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_an_endpoint_leads_back_however_it_is_split(endpoint, passed, newline):
-    detour = Detour(HttpTarget("https://server.test/sse"))
-    url = detour.url_for(b"/sse", b"")
+def test_an_endpoint_is_rewritten_however_it_is_split(endpoint, passed, newline):
+    urls = UrlRewriter(HttpTarget("https://server.test/sse"))
+    url = urls.url_for(b"/sse", b"")
     seen_as = url.copy_with(scheme="http", host="127.0.0.1", port=1)
-    rewriter = EndpointRewriter(detour, url, seen_as)
+    rewriter = EndpointRewriter(urls, url, seen_as)
     stream = ": hi\n\nevent: endpoint\ndata: {}\n\ndata: half".replace("\n", newline)
     pieces = [rewriter.feed(each.encode()) for each in stream.format(endpoint)]
     assert b"".join(pieces).decode() == stream.format(passed)
 
 
 def test_clients_without_sessions_do_not_share_request_ids():
-    switchboard = Switchboard(lambda frame: None)
+    router = SessionRouter(lambda frame: None)
 
-    def circuit(peer, request_id):
+    def session(peer, request_id):
         call = HttpCall("POST", "http://server.test/mcp", {}, "tools/list", request_id)
-        return switchboard.circuit_for(call, peer)
+        return router.session_for(call, peer)
 
-    first, second = circuit("a", 1), circuit("b", 1)
+    first, second = session("a", 1), session("b", 1)
     assert first is not second
-    assert (circuit("a", 2), circuit("b", 2)) == (first, second)
+    assert (session("a", 2), session("b", 2)) == (first, second)

@@ -32,7 +32,7 @@ def start(mcpprobe, line, **options):
     return mcpprobe.start("record", "-o", "r.jsonl", "--", "sh", "-c", line, **options)
 
 
-def test_the_relay_is_exact_and_the_notes_are_private(mcpprobe):
+def test_the_relay_is_exact_and_the_recording_is_private(mcpprobe):
     given = b'{"id": 1}\r\n\xff\x00broken\nunfinished'
     line = "cat; printf 'a\\377' >&2; exit 7"
     run = mcpprobe.finish(
@@ -129,7 +129,7 @@ stand_in(["cat"], "r.jsonl")
     assert b"A bug in mcpprobe" in run.stderr
 
 
-def test_a_missing_program_is_noted(mcpprobe):
+def test_a_missing_program_is_recorded(mcpprobe):
     run = mcpprobe.finish(mcpprobe.start("record", "-o", "r.jsonl", "--", "nonesuch"))
     assert run.status == 127
     assert [each["event"] for each in lines(mcpprobe.folder / "r.jsonl")] == ["not-started"]

@@ -19,7 +19,7 @@ SECRET = 'hunter2"x\\9é-Zq'
 @pytest.fixture
 def kept(tmp_path):
     def record(*messages, kind=FrameKind.SENT):
-        recording = writer.Recording(str(file := tmp_path / "r.jsonl"), Secrets())
+        recording = writer.RecordingWriter(str(file := tmp_path / "r.jsonl"), Secrets())
         for each in messages:
             data = each if isinstance(each, bytes) else json.dumps(each).encode()
             recording.write(Frame("c", kind, 1, data))
@@ -134,6 +134,6 @@ def test_the_store_drops_its_oldest(tmp_path, monkeypatch):
     assert sorted(each.read_text()[0] for each in store.folder().iterdir()) == ["1", "2"]
     assert store.latest() == file
     with file.open() as in_use:
-        store.claim(in_use.fileno())
+        store.lock_while_open(in_use.fileno())
         store.new_file(store.MOST_BYTES)
     assert list(store.folder().iterdir()) == [file]
