@@ -1,4 +1,4 @@
-"""Words for what a recorded host does wrong."""
+"""Describes each fault that a host can show in a recording."""
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem, Reason
@@ -8,16 +8,16 @@ from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw
 from mcpprobe.wire.frames import visible
 
-_NEEDED_IN_AN_ANSWER: dict[str, dict[str, type | tuple[type, ...]]] = {
+_REQUIRED_ANSWER_MEMBERS: dict[str, dict[str, type | tuple[type, ...]]] = {
     "roots/list": {"roots": list},
     "elicitation/create": {"action": str},
     "sampling/createMessage": {"role": str, "content": (dict, list), "model": str},
 }
-_ACTIONS = ("accept", "decline", "cancel")
+_ELICITATION_ACTIONS = ("accept", "decline", "cancel")
 
 
 def unreadable_lines(lines: list[bytes], *, has_newline: bool = True) -> Problem:
-    """Lines in a row, of which none is a message."""
+    """Describe consecutive lines from the host, none of which is a message."""
     first = lines[0]
     if first.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")):
         fault = "starts with a byte-order mark"
@@ -58,15 +58,19 @@ def flawed_message(flaw: Flaw) -> Problem:
     return explain(Cause.HOST_INVALID_MESSAGE, message)
 
 
-def incomplete_greeting(params: JsonObject) -> Problem | None:
+def incomplete_initialize(params: JsonObject) -> Problem | None:
     needed = {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}
-    lacking = [name for name, sort in needed.items() if not isinstance(params.get(name), sort)]
+    lacking = [
+        name
+        for name, expected_type in needed.items()
+        if not isinstance(params.get(name), expected_type)
+    ]
     message = f"The host's initialize has no valid {' or '.join(lacking)}."
     return explain(Cause.HOST_INVALID_MESSAGE, message, "initialize") if lacking else None
 
 
-def early_request(method: str, before: str) -> Problem:
-    return explain(Cause.HOST_EARLY_REQUEST, f"The host sent {method} before {before}.", method)
+def early_request(method: str) -> Problem:
+    return explain(Cause.HOST_EARLY_REQUEST, f"The host sent {method} before initialize.", method)
 
 
 def undeclared_request(method: str, capability: str) -> Problem:
@@ -113,8 +117,10 @@ def invalid_answer(method: str, outcome: JsonObject | flaws.InvalidReply) -> Pro
 
 
 def _wrong_member(method: str, result: JsonObject) -> str | None:
-    for name, sort in _NEEDED_IN_AN_ANSWER.get(method, {}).items():
+    for name, expected_type in _REQUIRED_ANSWER_MEMBERS.get(method, {}).items():
         value = result.get(name)
-        if not isinstance(value, sort) or (name == "action" and value not in _ACTIONS):
+        if not isinstance(value, expected_type) or (
+            name == "action" and value not in _ELICITATION_ACTIONS
+        ):
             return name
     return None

@@ -1,4 +1,4 @@
-"""What a recording holds for a mock: each request, with all that the server said for it."""
+"""Reads each request from a recording, with all that the server sent in response."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,41 +13,39 @@ from mcpprobe.wire.messages import error_in, read_message
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 LISTEN, PROGRESS, SET_LEVEL = "subscriptions/listen", "notifications/progress", "logging/setLevel"
-_ROUTINE = (*GREETINGS, *LIST_KIND_BY_METHOD, "ping", SET_LEVEL)
-_OF_THE_MOMENT = ("ping", "notifications/cancelled")
+_ROUTINE_METHODS = (*GREETINGS, *LIST_KIND_BY_METHOD, "ping", SET_LEVEL)
+_NEVER_REPLAYED = ("ping", "notifications/cancelled")
 
 
 @dataclass(slots=True)
 class RecordedExchange:
-    """One recorded request."""
-
     method: str
     params: JsonObject
-    asides: list[Message] = field(default_factory=list)
-    """The notifications and questions that came before the reply."""
+    server_messages: list[Message] = field(default_factory=list)
+    """The server's notifications and requests that came before the reply."""
     reply: JsonObject | None = None
-    """Its `result` or `error` member. None if it got no reply that a client could read."""
+    """The reply's `result` or `error` member, or None if no readable reply came."""
 
     @property
     def result(self) -> JsonObject:
         return as_object(dig(self.reply, "result"))
 
 
-def takes_in(frames: Iterable[Frame]) -> list[RecordedExchange]:
-    """Those of every connection, in the order in which they were asked."""
-    takes: list[RecordedExchange] = []
-    connections: dict[str, _Collector] = {}
+def read_exchanges(frames: Iterable[Frame]) -> list[RecordedExchange]:
+    """Return the exchanges of every connection, in the order of their requests."""
+    exchanges: list[RecordedExchange] = []
+    connections: dict[str, _ExchangeCollector] = {}
     for frame in frames:
         if frame.connection not in connections:
-            talk = (
+            conversation = (
                 HttpConversation() if frame.kind is FrameKind.HTTP_REQUEST else StdioConversation()
             )
-            connections[frame.connection] = _Collector(talk, takes)
+            connections[frame.connection] = _ExchangeCollector(conversation, exchanges)
         connections[frame.connection].feed(frame)
-    return takes
+    return exchanges
 
 
-def reply_of(exchange: Exchange) -> JsonObject | None:
+def _reply_of(exchange: Exchange) -> JsonObject | None:
     match exchange.outcome:
         case dict(result):
             return {"result": result}
@@ -61,47 +59,60 @@ def reply_of(exchange: Exchange) -> JsonObject | None:
     return None
 
 
-class _Collector:
-    def __init__(self, conversation: Conversation, takes: list[RecordedExchange]) -> None:
-        self._conversation, self._takes = conversation, takes
+class _ExchangeCollector:
+    def __init__(self, conversation: Conversation, exchanges: list[RecordedExchange]) -> None:
+        self._conversation, self._exchanges = conversation, exchanges
         self._open: dict[str, RecordedExchange] = {}
-        self._by_http_call: dict[int | None, str] = {}
+        self._id_by_http_call: dict[int | None, str] = {}
 
     def feed(self, frame: Frame) -> None:
         self._conversation.feed(frame)
         call = frame.detail.get("call")
         for event in self._conversation.events():
             match event:
-                case Message(Side.CLIENT, opens=Exchange() as asked):
-                    self._begin(asked, call)
+                case Message(Side.CLIENT, opens=Exchange() as request):
+                    self._begin(request, call)
                 case Message(Side.SERVER) if event.opens or event.is_notification:
-                    if owner := self._owner(event.body, call):
-                        owner.asides.append(event)
-                case Exchange(Side.CLIENT) if take := self._open.pop(key_of(event.id), None):
-                    take.reply = reply_of(event)
+                    if owner := self._owning_request(event.body, call):
+                        owner.server_messages.append(event)
+                case Exchange(Side.CLIENT) if exchange := self._open.pop(key_of(event.id), None):
+                    exchange.reply = _reply_of(event)
 
-    def _begin(self, asked: Exchange, call: int | None) -> None:
-        if not (key := key_of(asked.id)).startswith(PROBE_ID):
-            self._open[key] = RecordedExchange(asked.method, as_object(asked.params))
-            self._takes.append(self._open[key])
+    def _begin(self, request: Exchange, call: int | None) -> None:
+        if not (key := key_of(request.id)).startswith(PROBE_ID):
+            self._open[key] = RecordedExchange(request.method, as_object(request.params))
+            self._exchanges.append(self._open[key])
             if call is not None:
-                self._by_http_call[call] = key
+                self._id_by_http_call[call] = key
 
-    def _owner(self, aside: JsonObject, call: int | None) -> RecordedExchange | None:
-        """The request that it names or whose stream it is on, or else the latest that is open."""
-        method, latest_first = aside["method"], reversed(self._open.values())
-        if method in _OF_THE_MOMENT:
+    def _owning_request(
+        self, server_message: JsonObject, call: int | None
+    ) -> RecordedExchange | None:
+        """Find the request that a server's message belongs to.
+
+        That is the one that it names or whose stream it is on, or else the latest open one.
+        """
+        method, latest_first = server_message["method"], reversed(self._open.values())
+        if method in _NEVER_REPLAYED:
             return None
-        if (subscription := dig(aside, "params", "_meta", META_SUBSCRIPTION)) is not None:
+        if (subscription := dig(server_message, "params", "_meta", META_SUBSCRIPTION)) is not None:
             return self._open.get(key_of(subscription))
         if method == PROGRESS:
-            token = dig(aside, "params", "progressToken")
-            named = (t for t in latest_first if dig(t.params, "_meta", "progressToken") == token)
+            token = dig(server_message, "params", "progressToken")
+            named = (
+                each for each in latest_first if dig(each.params, "_meta", "progressToken") == token
+            )
             return next(named, None)
-        if call in self._by_http_call:
-            candidates = [take] if (take := self._open.get(self._by_http_call[call])) else []
+        if call in self._id_by_http_call:
+            candidates = (
+                [exchange] if (exchange := self._open.get(self._id_by_http_call[call])) else []
+            )
         else:
-            candidates = [take for take in latest_first if take.method != LISTEN]
+            candidates = [exchange for exchange in latest_first if exchange.method != LISTEN]
         # A `list_changed` that came with each list would have a client list for ever.
-        at_work = [take for take in candidates if take.method not in _ROUTINE]
-        return next(iter(at_work or candidates * (method == "notifications/message")), None)
+        non_routine = [
+            exchange for exchange in candidates if exchange.method not in _ROUTINE_METHODS
+        ]
+        if non_routine:
+            return non_routine[0]
+        return candidates[0] if candidates and method == "notifications/message" else None

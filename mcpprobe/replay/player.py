@@ -1,4 +1,4 @@
-"""Plays a recording to one client. It has no I/O: each message comes with a way to answer it."""
+"""Plays a recording to one client. It does no I/O: callers pass in a function that sends."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
@@ -7,163 +7,184 @@ from itertools import count
 from typing import NamedTuple
 
 from mcpprobe.model.spec import META_SUBSCRIPTION, ErrorCode
-from mcpprobe.replay import matching
+from mcpprobe.replay import request_matching
 from mcpprobe.replay.exchanges import PROGRESS, RecordedExchange
-from mcpprobe.replay.index import Gist, Matches, Miss, ReplayIndex
+from mcpprobe.replay.index import MatchingExchanges, ReplayError, ReplayIndex, RequestKey
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
 from mcpprobe.wire.conversation import Exchange, key_of
 from mcpprobe.wire.messages import request_flaw
 
-Say = Callable[[JsonObject], None]
-_Performance = Generator[JsonObject, JsonObject | None, None]
+SendMessage = Callable[[JsonObject], None]
+_Playback = Generator[JsonObject, JsonObject | None, None]
 """Yields the messages for one request, and is sent the answer to each question among them."""
 
 
-class _Paused(NamedTuple):
-    request: str
-    performance: _Performance
-    say: Say
+class _RunningRequest(NamedTuple):
+    request_id: str
+    playback: _Playback
+    send: SendMessage
 
 
 class Player:
-    def __init__(self, repertoire: ReplayIndex) -> None:
-        self._repertoire = repertoire
-        self._turns: Counter[Gist] = Counter()
+    def __init__(self, index: ReplayIndex) -> None:
+        self._index = index
+        self._times_served: Counter[RequestKey] = Counter()
         self._question_ids = count(1)
-        self._paused: dict[str, _Paused] = {}
+        self._paused: dict[str, _RunningRequest] = {}
         self._task_answers: set[tuple[str, str]] = set()
 
-    def hear(self, message: JsonObject, say: Say) -> None:
-        """All that belongs to a request goes to the `say` that came with it, now or later."""
+    def receive(self, message: JsonObject, send: SendMessage) -> None:
+        """Handle a client's message. All output for a request goes to that request's `send`."""
         if is_request(message):
-            self._proceed(_Paused(key_of(message["id"]), self._perform(message), say), None)
+            self._advance(_RunningRequest(key_of(message["id"]), self._play(message), send), None)
         elif message.get("method") == "notifications/cancelled":
-            request = key_of(dig(message, "params", "requestId"))
-            self._paused = {k: each for k, each in self._paused.items() if each.request != request}
+            cancelled_id = key_of(dig(message, "params", "requestId"))
+            self._paused = {
+                k: each for k, each in self._paused.items() if each.request_id != cancelled_id
+            }
         elif paused := self._paused.pop(key_of(message.get("id")), None):
-            self._proceed(paused, message)
+            self._advance(paused, message)
 
-    def _proceed(self, call: _Paused, answer: JsonObject | None) -> None:
+    def _advance(self, call: _RunningRequest, answer: JsonObject | None) -> None:
+        """Send messages until the request is done, or must wait for the client's answer."""
         with suppress(StopIteration):
-            while not is_request(message := call.performance.send(answer)):
-                call.say(message)
+            while not is_request(message := call.playback.send(answer)):
+                call.send(message)
             self._paused[key_of(message["id"])] = call
-            call.say(message)
+            call.send(message)
 
-    def _perform(self, request: JsonObject) -> _Performance:
+    def _play(self, request: JsonObject) -> _Playback:
         params = as_object(request.get("params"))
         try:
             if request_flaw(request):
-                raise Miss(ErrorCode.INVALID_REQUEST, "This is not a valid JSON-RPC request.")
-            repeats = self._repertoire.find(request["method"], params)
-            take = yield from self._asides(self._take_turn(repeats, params), repeats, request)
-        except Miss as miss:
-            yield {"jsonrpc": "2.0", "id": request["id"], "error": miss.error}
+                raise ReplayError(
+                    ErrorCode.INVALID_REQUEST, "This is not a valid JSON-RPC request."
+                )
+            matches = self._index.find(request["method"], params)
+            exchange = yield from self._play_server_messages(
+                self._next_exchange(matches, params), matches, request
+            )
+        except ReplayError as failure:
+            yield {"jsonrpc": "2.0", "id": request["id"], "error": failure.error}
             return
-        if take.reply:
-            reply = {name: _subscribed(each, request) for name, each in take.reply.items()}
+        if exchange.reply:
+            reply = {
+                name: _with_subscription_id(each, request) for name, each in exchange.reply.items()
+            }
             yield {"jsonrpc": "2.0", "id": request["id"], **reply}
 
-    def _take_turn(self, repeats: Matches, params: JsonObject) -> RecordedExchange:
-        take = repeats.takes[min(self._turns[repeats.gist], len(repeats.takes) - 1)]
+    def _next_exchange(self, matches: MatchingExchanges, params: JsonObject) -> RecordedExchange:
+        """Serve the matches in their recorded order, and then repeat the last."""
+        exchange = matches.exchanges[
+            min(self._times_served[matches.key], len(matches.exchanges) - 1)
+        ]
         task = as_text(params.get("taskId"))
         self._task_answers |= {(task, name) for name in as_object(params.get("inputResponses"))}
-        asked = {(task, name) for name in as_object(take.result.get("inputRequests"))}
-        if take.method != "tasks/get" or asked <= self._task_answers:  # else the task waits
-            self._turns[repeats.gist] += 1
-        return take
+        asked = {(task, name) for name in as_object(exchange.result.get("inputRequests"))}
+        # Polling a task gives the same reply until its questions have been answered.
+        if exchange.method != "tasks/get" or asked <= self._task_answers:
+            self._times_served[matches.key] += 1
+        return exchange
 
-    def _asides(
-        self, take: RecordedExchange, repeats: Matches, request: JsonObject
+    def _play_server_messages(
+        self, exchange: RecordedExchange, matches: MatchingExchanges, request: JsonObject
     ) -> Generator[JsonObject, JsonObject | None, RecordedExchange]:
-        """Gives the take that the answers lead to, which may be another of the repeats."""
-        token, place = dig(request, "params", "_meta", "progressToken"), 0
+        """Return the exchange whose reply is due. Answers may lead to another of the matches."""
+        token, position = dig(request, "params", "_meta", "progressToken"), 0
         answers: list[Json] = []
-        while place < len(take.asides):
-            aside, place = take.asides[place], place + 1
-            if aside.opens:
-                answer = yield aside.body | {"id": next(self._question_ids)}
+        while position < len(exchange.server_messages):
+            server_message, position = exchange.server_messages[position], position + 1
+            if server_message.opens:
+                answer = yield server_message.body | {"id": next(self._question_ids)}
                 answers.append(dig(answer, "result"))
-                take = _answered_so([take, *repeats.takes], answers)
-                place = _questions(take)[len(answers) - 1][0] + 1
-            elif aside.body["method"] == PROGRESS:
+                exchange = _exchange_with_answers([exchange, *matches.exchanges], answers)
+                position = _questions(exchange)[len(answers) - 1][0] + 1
+            elif server_message.body["method"] == PROGRESS:
                 if token is not None:
-                    params = as_object(aside.body.get("params")) | {"progressToken": token}
-                    yield aside.body | {"params": params}
+                    params = as_object(server_message.body.get("params")) | {"progressToken": token}
+                    yield server_message.body | {"params": params}
             else:
-                yield {name: _subscribed(each, request) for name, each in aside.body.items()}
-        return take
+                yield {
+                    name: _with_subscription_id(each, request)
+                    for name, each in server_message.body.items()
+                }
+        return exchange
 
 
 def is_request(message: JsonObject) -> bool:
     return "id" in message and "method" in message
 
 
-def decoded(data: bytes) -> JsonObject:
-    """Raises Miss for anything but one message."""
+def decode_message(data: bytes) -> JsonObject:
+    """Raise ReplayError unless the data is exactly one message."""
     try:
         message = jsontext.parse(data.decode())
     except ValueError as error:
-        raise Miss(ErrorCode.PARSE_ERROR, f"This is not JSON: {error}.") from None
+        raise ReplayError(ErrorCode.PARSE_ERROR, f"This is not JSON: {error}.") from None
     if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
-        raise Miss(ErrorCode.INVALID_REQUEST, "This is not a single JSON-RPC message.")
+        raise ReplayError(ErrorCode.INVALID_REQUEST, "This is not a single JSON-RPC message.")
     return message
 
 
-def encoded(message: JsonObject) -> bytes:
+def encode_message(message: JsonObject) -> bytes:
     # A lone surrogate becomes the JSON escape that it was read from.
     return jsontext.dump(message, compact=True).encode(errors="backslashreplace")
 
 
-def refusal(miss: Miss) -> JsonObject:
-    return {"jsonrpc": "2.0", "id": None, "error": miss.error}
+def error_reply(failure: ReplayError) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": None, "error": failure.error}
 
 
-def play_lines(
-    repertoire: ReplayIndex, lines: Iterable[bytes], write: Callable[[bytes], None]
-) -> None:
-    """Serve over stdio."""
-    player = Player(repertoire)
+def play_lines(index: ReplayIndex, lines: Iterable[bytes], write: Callable[[bytes], None]) -> None:
+    """Serve a client that sends one message a line, as over stdio."""
+    player = Player(index)
 
-    def say(message: JsonObject) -> None:
-        write(encoded(message) + b"\n")
+    def send(message: JsonObject) -> None:
+        write(encode_message(message) + b"\n")
 
     for line in filter(bytes.strip, lines):
         try:
-            player.hear(decoded(line), say)
-        except Miss as miss:
-            say(refusal(miss))
+            player.receive(decode_message(line), send)
+        except ReplayError as failure:
+            send(error_reply(failure))
 
 
-def _subscribed(part: Json, request: JsonObject) -> Json:
+def _with_subscription_id(part: Json, request: JsonObject) -> Json:
     """A subscription is known by the id of the request that opened it."""
     if dig(part, "_meta", META_SUBSCRIPTION) is None:
         return part
     return part | {"_meta": part["_meta"] | {META_SUBSCRIPTION: request["id"]}}
 
 
-def _questions(take: RecordedExchange) -> list[tuple[int, Exchange]]:
-    return [(place, aside.opens) for place, aside in enumerate(take.asides) if aside.opens]
+def _questions(exchange: RecordedExchange) -> list[tuple[int, Exchange]]:
+    return [
+        (position, server_message.opens)
+        for position, server_message in enumerate(exchange.server_messages)
+        if server_message.opens
+    ]
 
 
-def _answered_so(takes: list[RecordedExchange], answers: list[Json]) -> RecordedExchange:
-    """The first in which the same questions got these answers."""
-    asked = [question for _, question in _questions(takes[0])[: len(answers)]]
-    for take in takes:
-        recorded = [question for _, question in _questions(take)[: len(answers)]]
-        if len(recorded) == len(answers) and all(map(_agrees, recorded, asked, answers)):
-            return take
-    nearest = matching.of_answer(asked[-1].result)
+def _exchange_with_answers(
+    exchanges: list[RecordedExchange], answers: list[Json]
+) -> RecordedExchange:
+    """Find the first exchange in which the same questions got these answers."""
+    asked = [question for _, question in _questions(exchanges[0])[: len(answers)]]
+    for exchange in exchanges:
+        recorded = [question for _, question in _questions(exchange)[: len(answers)]]
+        if len(recorded) == len(answers) and all(map(_is_same_answer, recorded, asked, answers)):
+            return exchange
+    nearest = request_matching.normalize_answer(asked[-1].result)
     shown = words.brief(nearest, 500) if nearest else "none"
     message = f"This answer to {asked[-1].method} is not in the recording. The nearest is {shown}"
-    raise Miss(ErrorCode.INVALID_PARAMS, message, nearest=nearest)
+    raise ReplayError(ErrorCode.INVALID_PARAMS, message, nearest=nearest)
 
 
-def _agrees(recorded: Exchange, asked: Exchange, answer: Json) -> bool:
+def _is_same_answer(recorded: Exchange, asked: Exchange, answer: Json) -> bool:
     is_same = recorded.method == asked.method and (
         dig(recorded.params, "message") == dig(asked.params, "message")
     )
-    return is_same and matching.fits(
-        matching.of_answer(recorded.result), matching.of_answer(answer)
+    return is_same and request_matching.fits(
+        request_matching.normalize_answer(recorded.result),
+        request_matching.normalize_answer(answer),
     )

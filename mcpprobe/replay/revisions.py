@@ -1,4 +1,4 @@
-"""Puts a recorded reply in the terms of a client that speaks another revision."""
+"""Adapts recorded replies to a client that speaks another revision of the protocol."""
 
 from dataclasses import replace
 
@@ -18,29 +18,42 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _CACHEABLE = (*LIST_KIND_BY_METHOD, "resources/read")
 
 
-def suited(takes: list[RecordedExchange], params: JsonObject) -> list[RecordedExchange]:
-    """Those of the caller's own era or, if there are none, those that the other era can say."""
-    era = _era(params)
+def for_client(exchanges: list[RecordedExchange], params: JsonObject) -> list[RecordedExchange]:
+    """Return the exchanges of the client's revision, or else those that can be converted to it."""
+    revision = _request_revision(params)
     if dig(params, "_meta", META_CAPABILITIES, "extensions", TASKS_EXTENSION) is None:
-        takes = [take for take in takes if take.result.get("resultType") != "task"]
-    if own := [take for take in takes if _era(take.params) == era]:
-        return own
-    return [_restated(take, era) for take in takes if era in ("", MODERN) and _is_plain(take)]
+        exchanges = [
+            exchange for exchange in exchanges if exchange.result.get("resultType") != "task"
+        ]
+    if same_revision := [
+        exchange for exchange in exchanges if _request_revision(exchange.params) == revision
+    ]:
+        return same_revision
+    return [
+        _converted(exchange, revision)
+        for exchange in exchanges
+        if revision in ("", MODERN) and _is_convertible(exchange)
+    ]
 
 
-def welcome(
-    greetings: list[RecordedExchange], discoveries: list[RecordedExchange], asked: str
+def initialize_exchange(
+    initializations: list[RecordedExchange], discoveries: list[RecordedExchange], asked: str
 ) -> RecordedExchange | None:
-    """The reply to `initialize`. A client hangs up on a revision that is newer than its own."""
-    same = [take for take in greetings if take.params.get("protocolVersion") == asked]
-    accepted = [take for take in (*same, *greetings) if take.result]
-    if same and not any(take.result for take in same):
+    """Choose or build the reply to `initialize`.
+
+    A client hangs up on a revision newer than its own, so that is lowered to the one it asked for.
+    """
+    same = [
+        exchange for exchange in initializations if exchange.params.get("protocolVersion") == asked
+    ]
+    accepted = [exchange for exchange in (*same, *initializations) if exchange.result]
+    if same and not any(exchange.result for exchange in same):
         return same[0]
     if accepted:
-        take = accepted[0]
-    elif greetings:
-        return greetings[0]
-    elif discovered := next((take.result for take in discoveries if take.result), None):
+        exchange = accepted[0]
+    elif initializations:
+        return initializations[0]
+    elif discovered := next((exchange.result for exchange in discoveries if exchange.result), None):
         document = Handshake(MODERN, discovered, 0).document
         result = {
             "protocolVersion": LEGACY[-1],
@@ -48,41 +61,41 @@ def welcome(
             "serverInfo": document["serverInfo"] or {"name": "mcpprobe-replay", "version": "0"},
         }
         result |= {name: each for name, each in document.items() if name == "instructions"}
-        take = RecordedExchange("initialize", {}, reply={"result": result})
+        exchange = RecordedExchange("initialize", {}, reply={"result": result})
     else:
         return None
-    if not same and asked in LEGACY and asked < as_text(take.result.get("protocolVersion")):
-        return replace(take, reply={"result": take.result | {"protocolVersion": asked}})
-    return take
+    if not same and asked in LEGACY and asked < as_text(exchange.result.get("protocolVersion")):
+        return replace(exchange, reply={"result": exchange.result | {"protocolVersion": asked}})
+    return exchange
 
 
 def empty_result(params: JsonObject) -> JsonObject:
-    return {"resultType": "complete"} if _era(params) else {}
+    return {"resultType": "complete"} if _request_revision(params) else {}
 
 
-def _era(params: JsonObject) -> str:
-    """The revision that a request carries. Those that follow `initialize` carry none."""
+def _request_revision(params: JsonObject) -> str:
+    """Return the revision in a request's `_meta`. Requests that follow `initialize` have none."""
     return as_text(dig(params, "_meta", META_VERSION))
 
 
-def _is_plain(take: RecordedExchange) -> bool:
-    """Questions and tasks work differently in each era."""
+def _is_convertible(exchange: RecordedExchange) -> bool:
+    """Questions and tasks work differently from 2026-07-28 on, so they cannot be converted."""
     return (
-        _era(take.params) in ("", MODERN)
-        and take.method != "server/discover"
-        and not take.method.startswith("tasks/")
-        and take.result.get("resultType", "complete") == "complete"
-        and "task" not in take.params
-        and not any(aside.opens for aside in take.asides)
+        _request_revision(exchange.params) in ("", MODERN)
+        and exchange.method != "server/discover"
+        and not exchange.method.startswith("tasks/")
+        and exchange.result.get("resultType", "complete") == "complete"
+        and "task" not in exchange.params
+        and not any(server_message.opens for server_message in exchange.server_messages)
     )
 
 
-def _restated(take: RecordedExchange, era: str) -> RecordedExchange:
-    if "result" not in as_object(take.reply):
-        return take
-    if era:
-        required = {"resultType": "complete"} | (_UNCACHED if take.method in _CACHEABLE else {})
-        return replace(take, reply={"result": required | take.result})
+def _converted(exchange: RecordedExchange, revision: str) -> RecordedExchange:
+    if "result" not in as_object(exchange.reply):
+        return exchange
+    if revision:
+        required = {"resultType": "complete"} | (_UNCACHED if exchange.method in _CACHEABLE else {})
+        return replace(exchange, reply={"result": required | exchange.result})
     modern = ("resultType", *_UNCACHED)
-    result = {name: each for name, each in take.result.items() if name not in modern}
-    return replace(take, reply={"result": result})
+    result = {name: each for name, each in exchange.result.items() if name not in modern}
+    return replace(exchange, reply={"result": result})

@@ -9,34 +9,35 @@ from mcpprobe.wire.frames import Frame
 from mcpprobe.wire.recordings import store
 from mcpprobe.wire.recordings.reader import FrameReader, Skipped, opened
 
-_SECONDS_BETWEEN_LOOKS = 0.1
-_BYTES_OF_IDENTITY = 200
+_POLL_SECONDS = 0.1
+_PREFIX_BYTES = 200
 
 
-class _Tail:
+class _FollowedFile:
     def __init__(self, name: str, skipped: Skipped) -> None:
         self._name, self._skipped = name, skipped
         self._reader = FrameReader(name, skipped)
         self._position = self._size = 0
-        self._start = b""
+        self._prefix = b""
 
-    def await_growth(self) -> None:
+    def skip_until_it_grows(self) -> None:
         with suppress(OSError):
             self._size = os.path.getsize(self._name)
 
-    def news(self) -> Iterator[Frame]:
+    def new_frames(self) -> Iterator[Frame]:
         try:
             size = os.path.getsize(self._name)
         except OSError:
-            return  # it is yet to be made, or was dropped
+            return  # The file does not exist yet, or was deleted.
         if size == self._size:
             return
         self._size = size
         with opened(self._name) as stream:
-            start = stream.read(_BYTES_OF_IDENTITY)
-            if size < self._position or not start.startswith(self._start):  # it was replaced
+            prefix = stream.read(_PREFIX_BYTES)
+            was_replaced = size < self._position or not prefix.startswith(self._prefix)
+            if was_replaced:
                 self._reader, self._position = FrameReader(self._name, self._skipped), 0
-            self._start = start
+            self._prefix = prefix
             stream.seek(self._position)
             while (line := stream.readline()).endswith(b"\n"):
                 self._position += len(line)
@@ -45,26 +46,26 @@ class _Tail:
 
 
 def follow(name: str | None, skipped: Skipped) -> Iterator[Frame | None]:
-    """Frames without end, and None whenever it has caught up.
+    """Yield frames for ever, and None each time that all written frames have been read.
 
-    With no name: the latest recording, and whatever any other gains from now on.
+    With no name, follow the latest recording and any other that appears or grows.
     """
-    tails = {name: _Tail(name, skipped)} if name else _stored(skipped)
+    followed = {name: _FollowedFile(name, skipped)} if name else _existing_recordings(skipped)
     while True:
         for file in () if name else sorted(map(str, store.folder().glob("*.jsonl"))):
-            if file not in tails:
-                tails[file] = _Tail(file, skipped)
-        for tail in tails.values():
-            yield from tail.news()
+            if file not in followed:
+                followed[file] = _FollowedFile(file, skipped)
+        for followed_file in followed.values():
+            yield from followed_file.new_frames()
         yield None
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
 
 
-def _stored(skipped: Skipped) -> dict[str, _Tail]:
-    """An older one is left alone until it grows, and then read whole."""
-    latest, tails = store.latest(), {}
+def _existing_recordings(skipped: Skipped) -> dict[str, _FollowedFile]:
+    """Every recording but the latest is skipped until it grows, and is then read whole."""
+    latest, followed = store.latest(), {}
     for file in store.folder().glob("*.jsonl"):
-        tails[str(file)] = tail = _Tail(str(file), skipped)
+        followed[str(file)] = followed_file = _FollowedFile(str(file), skipped)
         if file != latest:
-            tail.await_growth()
-    return tails
+            followed_file.skip_until_it_grows()
+    return followed

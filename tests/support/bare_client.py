@@ -12,7 +12,7 @@ import sys
 import threading
 
 _EXIT_SECONDS = 2
-_HELLO = {
+_INITIALIZE_PARAMS = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},
     "clientInfo": {"name": "bare-client", "version": "1.0.0"},
@@ -25,7 +25,7 @@ def list_tools(command: list[str], env: dict[str, str] | None = None) -> list:
     environment = {**os.environ, **(env or {})}
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as server:
         try:
-            _request(server, 0, "initialize", _HELLO)
+            _request(server, 0, "initialize", _INITIALIZE_PARAMS)
             _send(server, method="notifications/initialized")
             pages = [_request(server, 1, "tools/list", {})]
             while (cursor := pages[-1].get("nextCursor")) is not None:

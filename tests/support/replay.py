@@ -1,21 +1,22 @@
-"""Judging a trace file, with no process and no clock."""
+"""Finds the server's problems in a trace file, with no process and no clock."""
 
-from mcpprobe.show.server_checks import Judgement, Review
+from mcpprobe.show.server_checks import Review
+from mcpprobe.show.timeline import Judgement
 from mcpprobe.text import jsontext
 from mcpprobe.wire.recordings.format import from_json
 
 
 def judgements(frames):
-    reviews, items = {}, []
+    checks_by_connection, events = {}, []
     for frame in frames:
-        if frame.connection not in reviews:
-            reviews[frame.connection] = Review(frame)
-        items += reviews[frame.connection].feed(frame)
-    for review in reviews.values():
-        items += review.finish()
-    return [item for item in items if isinstance(item, Judgement)]
+        if frame.connection not in checks_by_connection:
+            checks_by_connection[frame.connection] = Review(frame)
+        events += checks_by_connection[frame.connection].feed(frame)
+    for checks in checks_by_connection.values():
+        events += checks.finish()
+    return [event for event in events if isinstance(event, Judgement)]
 
 
 def causes_in(trace):
     frames = [from_json(jsontext.parse(x.decode()), 0) for x in trace.read_bytes().splitlines()]
-    return [judgement.problem.cause.id for judgement in judgements(frames)]
+    return [event.problem.cause.id for event in judgements(frames)]

@@ -1,16 +1,13 @@
 """The command that serves a recording as a mock server."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mcpprobe import files
 from mcpprobe.cli.context import Invocation
 from mcpprobe.model.problem import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 
 def replay(
@@ -29,21 +26,21 @@ def replay(
       mcpprobe tools -- mcpprobe replay notes.jsonl
       mcpprobe replay notes.jsonl --listen 8000
     """
-    from mcpprobe.replay.exchanges import takes_in
+    from mcpprobe.replay.exchanges import read_exchanges
     from mcpprobe.replay.index import ReplayIndex
     from mcpprobe.replay.player import play_lines
     from mcpprobe.wire.recordings.reader import read_frames
 
     if file == files.STDIN and port is None:
         raise UsageError("The client speaks on stdin, so the recording must be a file.")
-    takes = takes_in(read_frames(file))
-    if not any(take.reply for take in takes):
+    exchanges = read_exchanges(read_frames(file))
+    if not any(exchange.reply for exchange in exchanges):
         raise UsageError(f"{file} holds no reply to serve.", "To see why, use mcpprobe show.")
-    repertoire, terminal = ReplayIndex(takes), invocation.terminal
+    index, terminal = ReplayIndex(exchanges), invocation.terminal
     if port is None:
-        play_lines(repertoire, sys.stdin.buffer if sys.stdin else (), terminal.output)
+        play_lines(index, sys.stdin.buffer if sys.stdin else (), terminal.output)
         return
     from mcpprobe.connect.http.listener import listen
-    from mcpprobe.replay.http_player import WebPlayer
+    from mcpprobe.replay.http_player import HttpPlayer
 
-    listen(WebPlayer(repertoire), port, terminal.output_text)
+    listen(HttpPlayer(index), port, terminal.output_text)

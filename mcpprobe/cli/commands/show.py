@@ -15,14 +15,15 @@ from mcpprobe.model.problem import Cause, ExitStatus, Problem, UsageError
 from mcpprobe.text import words
 
 if TYPE_CHECKING:
-    from mcpprobe.show.timeline import Moment, Timeline
+    from mcpprobe.show.analyzer import Analyzer
+    from mcpprobe.show.timeline import TimelineEntry
     from mcpprobe.wire.frames import Frame
 
-_MOMENTS_A_WRITE = 200
+_ENTRIES_PER_WRITE = 200
 
 
 @dataclass
-class Selection:
+class TimelineFilter:
     method: Annotated[
         list[str] | None,
         text_option("--method", metavar="NAME", help="Only this method; * matches anything."),
@@ -32,17 +33,17 @@ class Selection:
     ] = None
     problems: Annotated[bool, typer.Option("--problems", help="Only what went wrong.")] = False
 
-    def takes(self, moment: "Moment") -> bool:
+    def includes(self, entry: "TimelineEntry") -> bool:
         return (
-            (not self.problems or moment.is_problem)
-            and (not self.method or any(fnmatchcase(moment.method, each) for each in self.method))
-            and (not self.tool or moment.tool in self.tool)
+            (not self.problems or entry.is_problem)
+            and (not self.method or any(fnmatchcase(entry.method, each) for each in self.method))
+            and (not self.tool or entry.tool in self.tool)
         )
 
 
 def show(
     invocation: Invocation,
-    selection: Selection,
+    timeline_filter: TimelineFilter,
     file: Annotated[
         str | None, typer.Argument(metavar="FILE", help="Or else the latest recording.")
     ] = None,
@@ -61,38 +62,38 @@ def show(
       mcpprobe show --follow --problems
       mcpprobe show session.jsonl --tool add_note --full
     """
-    from mcpprobe.render.timeline import TimelineView, moment_json
-    from mcpprobe.show.analyzer import Settled
-    from mcpprobe.show.timeline import Timeline
+    from mcpprobe.render.timeline_view import TimelineView, entry_json
+    from mcpprobe.show.analyzer import Analyzer
+    from mcpprobe.show.timeline import ExchangeEnd
 
     terminal = invocation.reporter.terminal
-    story, unwritten = TimelineView(terminal.stdout, full=full), list[str]()
-    timeline, requests, problems = Timeline(), 0, 0
+    view, unwritten = TimelineView(terminal.stdout, full=full), list[str]()
+    analyzer, requests, problems = Analyzer(), 0, 0
     try:
-        for moment in _moments(timeline, _frames(invocation, file, timeline, follow=follow)):
-            if moment:
-                story.notice(moment)
-                requests += isinstance(moment.what, Settled)
-            if moment and selection.takes(moment):
-                problems += moment.is_problem
+        for entry in _entries(analyzer, _frames(invocation, file, analyzer, follow=follow)):
+            if entry:
+                view.note_start_time(entry)
+                requests += isinstance(entry.event, ExchangeEnd)
+            if entry and timeline_filter.includes(entry):
+                problems += entry.is_problem
                 if not json:
-                    unwritten.append(story.tell(moment))
-                elif line := moment_json(moment, terminal.secrets):
+                    unwritten.append(view.render(entry))
+                elif line := entry_json(entry, terminal.secrets):
                     unwritten.append(terminal.stdout.json(line))
-            if not moment or len(unwritten) >= _MOMENTS_A_WRITE:
+            if not entry or len(unwritten) >= _ENTRIES_PER_WRITE:
                 text, unwritten = "".join(unwritten), []
                 terminal.output(text)
     finally:
         terminal.output("".join(unwritten))
     if not json:
         found = words.count(problems, "problem") if problems else "no problems"
-        among = " among those chosen" if selection.method or selection.tool else ""
+        among = " among those chosen" if timeline_filter.method or timeline_filter.tool else ""
         terminal.output(f"{words.count(requests, 'request')}, {found}{among}\n")
     return ExitStatus.FAILED if problems else ExitStatus.OK
 
 
 def _frames(
-    invocation: Invocation, file: str | None, timeline: "Timeline", *, follow: bool
+    invocation: Invocation, file: str | None, analyzer: "Analyzer", *, follow: bool
 ) -> Iterable["Frame | None"]:
     from mcpprobe.show import following
     from mcpprobe.wire.recordings import reader, store
@@ -100,9 +101,9 @@ def _frames(
     note = invocation.reporter.note
 
     def skipped(number: int) -> None:
-        timeline.note_gap()
-        said = f"Line {number} is cut off or damaged, and is left out."
-        invocation.reporter.warn(Problem(Cause.USAGE, said))
+        analyzer.note_lost_line()
+        message = f"Line {number} is cut off or damaged, and is left out."
+        invocation.reporter.warn(Problem(Cause.USAGE, message))
 
     if follow:
         if file == files.STDIN:
@@ -119,12 +120,14 @@ def _frames(
     return reader.read_frames(file, skipped)
 
 
-def _moments(timeline: "Timeline", frames: Iterable["Frame | None"]) -> Iterator["Moment | None"]:
-    """None stands for a pause, as it does among the frames."""
+def _entries(
+    analyzer: "Analyzer", frames: Iterable["Frame | None"]
+) -> Iterator["TimelineEntry | None"]:
+    """A None among the frames means that the reader is waiting for more. It is passed on."""
     for frame in frames:
         if frame:
-            yield from timeline.feed(frame)
+            yield from analyzer.feed(frame)
         else:
-            yield from timeline.tick(time.time())
+            yield from analyzer.tick(time.time())
             yield None
-    yield from timeline.finish()
+    yield from analyzer.finish()

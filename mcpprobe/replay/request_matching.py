@@ -1,4 +1,4 @@
-"""What counts when a live request or answer is compared with a recorded one."""
+"""Compares a live request or answer with a recorded one, ignoring what cannot matter."""
 
 import re
 
@@ -7,24 +7,28 @@ from mcpprobe.replay.exchanges import SET_LEVEL
 from mcpprobe.secrets.registry import MASK
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, canonical
 
-_A_MASK = re.compile(rf"(?<!\*){re.escape(MASK)}(?!\*)")
+_MASK_PATTERN = re.compile(rf"(?<!\*){re.escape(MASK)}(?!\*)")
 
 
-def of_params(method: str, params: JsonObject) -> JsonObject:
+def normalize_params(method: str, params: JsonObject) -> JsonObject:
     if method in (*GREETINGS, "ping", SET_LEVEL):
         return {}
-    meant = {name: each for name, each in params.items() if name != "_meta" and each is not None}
-    if "task" in meant:
-        meant["task"] = {}  # how long it is kept changes no reply
-    if answers := as_object(meant.get("inputResponses")):
-        meant["inputResponses"] = {name: of_answer(each) for name, each in answers.items()}
+    normalized = {
+        name: each for name, each in params.items() if name != "_meta" and each is not None
+    }
+    if "task" in normalized:
+        normalized["task"] = {}  # How long a task is kept changes no reply.
+    if answers := as_object(normalized.get("inputResponses")):
+        normalized["inputResponses"] = {
+            name: normalize_answer(each) for name, each in answers.items()
+        }
     for name in ("arguments", "inputResponses"):
-        if meant.get(name) == {}:
-            del meant[name]
-    return meant
+        if normalized.get(name) == {}:
+            del normalized[name]
+    return normalized
 
 
-def of_answer(result: Json) -> JsonObject:
+def normalize_answer(result: Json) -> JsonObject:
     """Roots are folders of the machine that the client runs on, so they do not count."""
     members = as_object(result).items()
     return {
@@ -35,17 +39,17 @@ def of_answer(result: Json) -> JsonObject:
 
 
 def fits(recorded: Json, live: Json) -> bool:
-    """Whether they are equal, where a mask stands for a whole value or for one word of a text."""
+    """Compare two values. A mask matches a whole value, or one word within a text."""
     if isinstance(recorded, dict) and isinstance(live, dict):
         return recorded.keys() == live.keys() and all(fits(recorded[k], live[k]) for k in live)
     if isinstance(recorded, list) and isinstance(live, list):
         return len(recorded) == len(live) and all(map(fits, recorded, live))
     if isinstance(recorded, str) and isinstance(live, str) and recorded != MASK:
-        return _fills(_A_MASK.split(recorded), live)
+        return _matches_pieces(_MASK_PATTERN.split(recorded), live)
     return recorded == MASK or canonical(recorded) == canonical(live)
 
 
-def _fills(pieces: list[str], text: str) -> bool:
+def _matches_pieces(pieces: list[str], text: str) -> bool:
     if len(pieces) == 1:
         return pieces[0] == text
     first, *middle, last = map(re.escape, pieces)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.diagnose.test_faults import FAULTS
-from tests.recording.retrace import STORED, TRACES
+from tests.show.retrace import STORED, TRACES
 from tests.support.running import MCPPROBE, ROOT, faulty, wait_until
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -46,7 +46,7 @@ def cancel(number, reason):
 
 
 AGREED, INFO = {"protocolVersion": "2025-11-25"}, {"name": "it", "version": "1"}
-GREETING = [
+HANDSHAKE = [
     host(
         id=0,
         method="initialize",
@@ -55,7 +55,7 @@ GREETING = [
     server(id=0, result=AGREED | {"capabilities": {"tools": {}}, "serverInfo": INFO}),
     host(method="notifications/initialized"),
 ]
-OPENED, ROOTS = [START, *GREETING], server(id=7, method="roots/list")
+OPENED, ROOTS = [START, *HANDSHAKE], server(id=7, method="roots/list")
 DISCOVER = [START, host(id="d", method="server/discover"), server(id="d", error=NO_METHOD)]
 
 
@@ -81,7 +81,7 @@ def refused_post(**headers):
             "url": "http://127.0.0.1/mcp",
             "headers": headers,
         },
-        GREETING[0],
+        HANDSHAKE[0],
         {"event": "http-response", "status": 401, "headers": {}},
         {"event": "http-end"},
     ]
@@ -89,7 +89,7 @@ def refused_post(**headers):
 
 
 ORDINARY = {
-    "refused discover": [*DISCOVER, *GREETING, CLOSE, EXIT],
+    "refused discover": [*DISCOVER, *HANDSHAKE, CLOSE, EXIT],
     "discover in a process of its own": [*DISCOVER, CLOSE, EXIT],
     "undeclared list": [*OPENED, host(id=1, method="prompts/list"), server(id=1, error=NO_METHOD)],
     "not signed in": refused_post(),
@@ -99,7 +99,7 @@ ORDINARY = {
     "listen": [*OPENED, host(id=1, method="subscriptions/listen"), later(9, CLOSE), EXIT],
     "signal": [*OPENED, call(1), *KILLED],
     "running": [*OPENED, call(1), ROOTS, later(9, {"event": "stderr", "text": "busy"})],
-    "piped": [START, GREETING[0], GREETING[2], call(1), CLOSE, GREETING[1], reply(1), EXIT],
+    "piped": [START, HANDSHAKE[0], HANDSHAKE[2], call(1), CLOSE, HANDSHAKE[1], reply(1), EXIT],
     "leaves as it is asked": [*OPENED, ROOTS, CLOSE, EXIT],
     "size limit": [*OPENED, call(1), later(9, {"event": "cut"})],
 }
@@ -122,20 +122,20 @@ FAULTY = [
     ("host-invalid-answer", [*OPENED, ROOTS, host(id=7, error=NO_METHOD)]),
     ("invalid-request", [*OPENED, server(id=7, method="sampling/createMessage")]),
     ("timeout", [*OPENED, call(1), later(60, cancel(1, "Request timed out"))]),
-    ("timeout", [START, GREETING[0], later(30, KILLED[0]), KILLED[1]]),
+    ("timeout", [START, HANDSHAKE[0], later(30, KILLED[0]), KILLED[1]]),
     ("server-exited", [*OPENED, call(1), later(5, {"event": "stdout-closed"}), CLOSE, *KILLED]),
     ("server-exited", [*OPENED, call(1), {"event": "stdout-closed"}, later(2, CLOSE), *KILLED]),
     ("http-status", refused_get(500, "text/event-stream")),
     (
         "rpc-error",
-        [START, GREETING[0], server(id=0, error={"code": 1, "message": "No"}), *DISCOVER[1:]],
+        [START, HANDSHAKE[0], server(id=0, error={"code": 1, "message": "No"}), *DISCOVER[1:]],
     ),
     ("auth-required", refused_post(authorization="***")),
 ]
 TESTED_CAUSES = {cause for cause, _ in FAULTY}
 
 
-def written(lines, connection="c"):
+def recording_of(lines, connection="c"):
     now, text = 0, ""
     for line in lines:
         now += line.get("wait", 0.001)
@@ -154,13 +154,13 @@ def causes(run):
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_what_hosts_ordinarily_do(mcpprobe, name):
-    run = mcpprobe("show", "-", stdin=written(ORDINARY[name]))
+    run = mcpprobe("show", "-", stdin=recording_of(ORDINARY[name]))
     assert (run.status, run.out.endswith("no problems\n")) == (0, True), run.out
 
 
 @pytest.mark.parametrize(("cause", "lines"), FAULTY)
 def test_a_fault_is_named_once_and_on_its_side(mcpprobe, cause, lines):
-    run = mcpprobe("show", "-", "--problems", "--json", stdin=written(lines))
+    run = mcpprobe("show", "-", "--problems", "--json", stdin=recording_of(lines))
     assert (run.status, causes(run)) == (1, [cause])
     [problem] = rows(run)
     assert problem["hint"]
@@ -201,16 +201,18 @@ def test_mixed_servers_of_an_old_trace_are_listed_and_not_paired(mcpprobe):
 
 
 def test_a_lost_line_is_not_the_hosts_fault(mcpprobe):
-    lines = written([*OPENED, call(1), reply(1)]).splitlines(True)
+    lines = recording_of([*OPENED, call(1), reply(1)]).splitlines(True)
     lines[1] = b"damaged\n"
     run = mcpprobe("show", "-", stdin=b"".join(lines))
     assert (run.status, "Line 2" in run.err) == (0, True)
 
 
 def test_a_shared_file_that_was_cut(mcpprobe):
-    a, b = (written([*OPENED, call(1), reply(1, x)], x).splitlines(True) for x in "ab")
+    a, b = (recording_of([*OPENED, call(1), reply(1, x)], x).splitlines(True) for x in "ab")
     mixed = b"".join(line for pair in zip(a, b, strict=True) for line in pair)
-    data = b"\xef\xbb\xbf" + mixed + a[1][:30] + written([*OPENED, call(1), reply(1)], "c")[:-9]
+    data = (
+        b"\xef\xbb\xbf" + mixed + a[1][:30] + recording_of([*OPENED, call(1), reply(1)], "c")[:-9]
+    )
     run = mcpprobe("show", "-", "--json", "--tool", "echo", stdin=data)
     found = [(row["connection"], row["status"]) for row in rows(run)]
     assert found == [("a", "answered"), ("b", "answered"), ("c", "open")]
@@ -220,15 +222,15 @@ def test_a_shared_file_that_was_cut(mcpprobe):
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (written([START | {"format": 2}]), "format 2"),
+        (recording_of([START | {"format": 2}]), "format 2"),
         (b'{"time": "noon"}\n', "not a recording"),
         (b'{"tools": []}\n', "not a recording"),
-        (written(OPENED).decode().encode("utf-16"), "not UTF-8"),
+        (recording_of(OPENED).decode().encode("utf-16"), "not UTF-8"),
     ],
 )
-def test_other_files_are_refused(mcpprobe, data, said):
+def test_other_files_are_refused(mcpprobe, data, expected):
     run = mcpprobe("show", "-", stdin=data)
-    assert (run.status, said in run.err) == (2, True)
+    assert (run.status, expected in run.err) == (2, True)
 
 
 @pytest.mark.parametrize("options", [(), ("--full",), ("--json",)])
@@ -242,7 +244,7 @@ def test_recorded_text_stays_text(mcpprobe, options):
         server(id=2, error=NO_METHOD | {"message": text}),
     ]
     run = mcpprobe(
-        "show", "-", *options, stdin=written([*lines, {"event": "stderr", "text": text}])
+        "show", "-", *options, stdin=recording_of([*lines, {"event": "stderr", "text": text}])
     )
     assert not set("\x1b\x9b\u202e\r") & set(run.out)
     assert "end" in run.out
@@ -251,9 +253,9 @@ def test_recorded_text_stays_text(mcpprobe, options):
 def test_this_machine_is_no_evidence(mcpprobe):
     (mcpprobe.folder / "server").touch()
     missing = {"event": "not-started", "text": "server", "errno": 2, "strerror": "No such file"}
-    assert str(mcpprobe.folder) not in mcpprobe("show", "-", stdin=written([missing])).out
+    assert str(mcpprobe.folder) not in mcpprobe("show", "-", stdin=recording_of([missing])).out
     lines = [START, {"event": "stderr", "text": "MY_KEY is not set"}, EXIT | {"status": 1}]
-    run = mcpprobe("show", "-", stdin=written(lines), env={"MY_KEY": "x"})
+    run = mcpprobe("show", "-", stdin=recording_of(lines), env={"MY_KEY": "x"})
     assert 'Set MY_KEY in the entry\'s "env"' in run.out
 
 

@@ -1,4 +1,4 @@
-"""Makes the stored traces afresh, by live runs: `python -m tests.recording.retrace`."""
+"""Rewrites the stored traces from live runs: `python -m tests.show.retrace`."""
 
 import subprocess
 import tempfile
@@ -22,7 +22,8 @@ def retrace(fault):
             command, cwd=SERVERS, env=scratch_environment(home), capture_output=True, text=True
         )
     assert f"({fault.cause})" in run.stderr, (fault.mode, run.stderr)
-    trace.write_text(trace.read_text().replace(f"{SERVERS}/", ""))  # as in a traceback
+    # Tracebacks hold the path of this checkout, which must not be stored.
+    trace.write_text(trace.read_text().replace(f"{SERVERS}/", ""))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""The moments of a timeline, as lines for people and as JSON for scripts."""
+"""Renders the timeline of a recording, as lines for people and as JSON for scripts."""
 
 import shutil
+import textwrap
 import time
 from collections.abc import Iterator
 
@@ -11,8 +12,14 @@ from mcpprobe.render.problems import problem_json, problem_text
 from mcpprobe.render.reporter import log_line
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.show.analyzer import Charge, Fate, Party, Settled, Standing
-from mcpprobe.show.timeline import Moment
+from mcpprobe.show.timeline import (
+    ExchangeEnd,
+    ExchangeStatus,
+    Judgement,
+    PeerIdentity,
+    TimelineEntry,
+    Treatment,
+)
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
 from mcpprobe.wire import flaws
@@ -23,9 +30,9 @@ from mcpprobe.wire.recordings.migration import MIXED
 
 _MARKS = {Side.CLIENT: (">", "cyan"), Side.SERVER: ("<", "green")}
 _NO_REPLY = {
-    Fate.CANCELLED: "was cancelled after",
-    Fate.UNANSWERED: "was never answered; waited",
-    Fate.OPEN: "has no reply yet; waited",
+    ExchangeStatus.CANCELLED: "was cancelled after",
+    ExchangeStatus.UNANSWERED: "was never answered; waited",
+    ExchangeStatus.OPEN: "has no reply yet; waited",
 }
 _MARGIN = " " * 10
 _YEAR_2001, _YEAR_3000 = 10**9, 32 * 10**9
@@ -35,88 +42,80 @@ class TimelineView:
     def __init__(self, stream: Stream, *, full: bool) -> None:
         self._stream, self._full = stream, full
         self._width = max(40, shutil.get_terminal_size().columns)
-        self._numbers: dict[str, int] = {}
+        self._connection_numbers: dict[str, int] = {}
         self._connection: str | None = None
-        self._origins: dict[str, float] = {}
+        self._start_times: dict[str, float] = {}
 
-    def tell(self, moment: Moment) -> str:
-        return self._heading(moment) + "".join(self._lines(moment))
+    def render(self, entry: TimelineEntry) -> str:
+        return self._heading(entry) + "".join(self._lines(entry))
 
-    def notice(self, moment: Moment) -> None:
-        """Times count from a connection's first moment, whether or not that is told."""
-        self._origins.setdefault(moment.connection, moment.at if _has_date(moment) else 0)
+    def note_start_time(self, entry: TimelineEntry) -> None:
+        """Times count from a connection's first entry, even if a filter hides that entry."""
+        self._start_times.setdefault(entry.connection, entry.at if _has_date(entry) else 0)
 
-    def _heading(self, moment: Moment) -> str:
-        is_mixed = isinstance(moment.what, Frame) and MIXED in moment.what.detail
-        connection = MIXED if is_mixed else moment.connection
+    def _heading(self, entry: TimelineEntry) -> str:
+        is_mixed = isinstance(entry.event, Frame) and MIXED in entry.event.detail
+        connection = MIXED if is_mixed else entry.connection
         if connection == self._connection:
             return ""
         gap, self._connection = "" if self._connection is None else "\n", connection
         if is_mixed:
             text = "One of several servers. This file does not say which, so nothing is judged."
-        elif connection in self._numbers:
-            text = f"Connection {self._numbers[connection]}, continued"
+        elif connection in self._connection_numbers:
+            text = f"Connection {self._connection_numbers[connection]}, continued"
         else:
-            number = self._numbers[connection] = len(self._numbers) + 1
+            number = self._connection_numbers[connection] = len(self._connection_numbers) + 1
             text = f"Connection {number}"
-            if _has_date(moment):
+            if _has_date(entry):
                 text += time.strftime(
-                    ", %Y-%m-%d %H:%M:%S", time.localtime(self._origins[connection])
+                    ", %Y-%m-%d %H:%M:%S", time.localtime(self._start_times[connection])
                 )
         return gap + self._styled(text, "bold")
 
-    def _lines(self, moment: Moment) -> Iterator[str]:
+    def _lines(self, entry: TimelineEntry) -> Iterator[str]:
         def row(mark: str, style: str, text: str, *, whole: bool = False) -> str:
-            line = f"{moment.at - self._origins[moment.connection]:7.3f} {mark} {text}"
-            return self._styled(line if whole or self._full else self._fitted(line), style)
+            line = f"{entry.at - self._start_times[entry.connection]:7.3f} {mark} {text}"
+            return self._styled(line if whole or self._full else self._clipped(line), style)
 
-        match moment.what:
+        match entry.event:
             case Frame() as frame:
-                yield row(
-                    *_frame_words(frame), whole=frame.kind in (FrameKind.STDERR, FrameKind.CUT)
-                )
-            case Party() as party:
-                yield row("*", "yellow", _identity(party))
-                for line in self._folded(f"declares {_capabilities(party.capabilities)}"):
+                yield row(*_frame_row(frame), whole=frame.kind in (FrameKind.STDERR, FrameKind.CUT))
+            case PeerIdentity() as peer:
+                yield row("*", "yellow", _identity(peer))
+                for line in self._wrapped(f"declares {_capabilities(peer.capabilities)}"):
                     yield self._styled(line, "yellow")
             case Message(sender, body) as message:
-                yield row(*_MARKS[sender], _message_words(message, brief=self._full))
-                yield self._whole(body.get("params") if "method" in body else body)
-            case Settled(exchange, fate) if fate in _NO_REPLY:
+                yield row(*_MARKS[sender], _message_summary(message, label_only=self._full))
+                yield self._full_json(body.get("params") if "method" in body else body)
+            case ExchangeEnd(exchange, status) if status in _NO_REPLY:
                 waited = words.duration(_seconds(exchange))
-                style = "red" if fate is Fate.UNANSWERED else "dim"
-                yield row("*", style, f"{_label(exchange)} {_NO_REPLY[fate]} {waited}")
-            case Settled(exchange, fate):
+                style = "red" if status is ExchangeStatus.UNANSWERED else "dim"
+                yield row("*", style, f"{_label(exchange)} {_NO_REPLY[status]} {waited}")
+            case ExchangeEnd(exchange, status):
                 mark, style = _MARKS[exchange.asker.other]
-                is_bad = fate is Fate.FAILED or exchange.result.get("isError")
+                is_bad = status is ExchangeStatus.FAILED or exchange.result.get("isError")
                 text = f"{_label(exchange)} ({words.duration(_seconds(exchange))})"
-                yield row(mark, "red" if is_bad else style, f"{text} {_gist(exchange)}".rstrip())
-                yield self._whole(next(iter(_reply(exchange).values()), None))
-            case Charge(judgement, Standing.NOTE):
-                cause = judgement.problem.cause
-                yield row("*", "yellow", f"note: {moment.method}: {cause.title} ({cause.id})")
-            case Charge(judgement):
-                text = problem_text(
-                    judgement.problem.as_error()
-                    if judgement.is_error
-                    else judgement.problem.as_warning(),
-                    self._stream,
+                yield row(
+                    mark, "red" if is_bad else style, f"{text} {_reply_summary(exchange)}".rstrip()
                 )
-                yield f"\n{text}\n"
+                yield self._full_json(next(iter(_reply(exchange).values()), None))
+            case Judgement(problem, treatment=Treatment.NOTE_UNLESS_RETRIED):
+                cause = problem.cause
+                yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
+            case Judgement(problem):
+                yield f"\n{problem_text(problem, self._stream)}\n"
 
-    def _whole(self, value: Json) -> str:
+    def _full_json(self, value: Json) -> str:
         if not self._full or value in (None, {}):
             return ""
         return "".join(
             f"{_MARGIN}{line}\n" for line in escape.as_json(value, indent=True).split("\n")
         )
 
-    def _folded(self, text: str) -> list[str]:
-        import textwrap
-
+    def _wrapped(self, text: str) -> list[str]:
         return textwrap.wrap(text, self._width, initial_indent=_MARGIN, subsequent_indent=_MARGIN)
 
-    def _fitted(self, line: str) -> str:
+    def _clipped(self, line: str) -> str:
         line = escape.line(line[: 2 * self._width])
         if line.isascii():
             return words.clip(line, self._width)
@@ -133,11 +132,11 @@ class TimelineView:
         return self._stream.render(Text(escape.line(line), style), wrap=False)
 
 
-def moment_json(moment: Moment, secrets: Secrets) -> JsonObject | None:
-    """None for all but an exchange, a notification and a problem."""
-    where = {"connection": moment.connection, "time": round(moment.at, 6)}
-    match moment.what:
-        case Settled(exchange, fate):
+def entry_json(entry: TimelineEntry, secrets: Secrets) -> JsonObject | None:
+    """Return None unless the entry is an exchange, a notification or a problem."""
+    where = {"connection": entry.connection, "time": round(entry.at, 6)}
+    match entry.event:
+        case ExchangeEnd(exchange, status):
             return {
                 "type": "exchange",
                 **where,
@@ -146,28 +145,27 @@ def moment_json(moment: Moment, secrets: Secrets) -> JsonObject | None:
                 "id": exchange.id,
                 "method": exchange.method,
                 "params": exchange.params,
-                "status": fate.value,
+                "status": status.value,
                 "durationMs": round(_seconds(exchange) * 1000, 3),
                 **_reply(exchange),
             }
         case Message(sender, body) as message if message.is_notification:
-            said = {"method": body["method"], "params": body.get("params")}
-            return {"type": "notification", **where, "from": sender.value, **said}
-        case Charge(judgement) if moment.is_problem:
-            level = "error" if judgement.is_error else "warning"
-            problem = problem_json(judgement.problem, secrets, with_evidence=True)
+            content = {"method": body["method"], "params": body.get("params")}
+            return {"type": "notification", **where, "from": sender.value, **content}
+        case Judgement(problem, side) if entry.is_problem:
             return {
                 "type": "problem",
                 **where,
-                "side": judgement.side.value,
-                "level": level,
-            } | problem
+                "side": side.value,
+                "level": problem.severity.value,
+                **problem_json(problem, secrets, with_evidence=True),
+            }
     return None
 
 
-def _has_date(moment: Moment) -> bool:
-    """The oldest trace files count from zero."""
-    return _YEAR_2001 < moment.at < _YEAR_3000
+def _has_date(entry: TimelineEntry) -> bool:
+    """The oldest trace files count time from zero, so they give no date."""
+    return _YEAR_2001 < entry.at < _YEAR_3000
 
 
 def _seconds(exchange: Exchange) -> float:
@@ -182,7 +180,7 @@ def _reply(exchange: Exchange) -> JsonObject:
     return {"result": exchange.outcome} if isinstance(exchange.outcome, dict) else {}
 
 
-def _subject(params: Json) -> str:
+def _name_or_uri(params: Json) -> str:
     return as_text(dig(params, "name")) or as_text(dig(params, "uri"))
 
 
@@ -192,24 +190,24 @@ def _label(exchange: Exchange) -> str:
 
 def _request_label(request_id: Json, method: str, params: Json) -> str:
     number = words.clip(as_text(request_id) or dump(request_id), 12)
-    return f"#{number} {method} {words.clip(_subject(params), 40)}".rstrip()
+    return f"#{number} {method} {words.clip(_name_or_uri(params), 40)}".rstrip()
 
 
-def _message_words(message: Message, *, brief: bool) -> str:
+def _message_summary(message: Message, *, label_only: bool) -> str:
     body, params = message.body, as_object(message.body.get("params"))
     if "method" not in body:
         what = f"a late reply to {message.reply_to}" if message.reply_to else "a reply to nothing"
-        return what if brief else f"{what}: {dump(body)}"
+        return what if label_only else f"{what}: {dump(body)}"
     method = as_text(body["method"]) or dump(body["method"])
-    if method == "notifications/message" and not brief:
+    if method == "notifications/message" and not label_only:
         return log_line(params)
     label = _request_label(body["id"], method, params) if message.opens else method
     shown = ("_meta", "name", "uri") if message.opens else ("_meta",)
     rest = params.get("arguments", {key: params[key] for key in params if key not in shown})
-    return label if brief or not rest or method == "initialize" else f"{label} {dump(rest)}"
+    return label if label_only or not rest or method == "initialize" else f"{label} {dump(rest)}"
 
 
-def _gist(exchange: Exchange) -> str:
+def _reply_summary(exchange: Exchange) -> str:
     match exchange.outcome:
         case flaws.RpcError(error):
             return f"error {error['code']}: {words.clip(error['message'], 200)}"
@@ -228,13 +226,13 @@ def _gist(exchange: Exchange) -> str:
     parts = (
         as_text(dig(each, "text")) or f"[{as_text(dig(each, 'type')) or 'data'}]" for each in blocks
     )
-    said = words.clip(" ".join(parts) or dump(result), 200)
-    return f"tool error: {said}" if result.get("isError") else said
+    content = words.clip(" ".join(parts) or dump(result), 200)
+    return f"tool error: {content}" if result.get("isError") else content
 
 
-def _identity(party: Party) -> str:
-    who = " ".join(filter(None, (as_text(dig(party.info, key)) for key in ("name", "version"))))
-    return f"the {party.side} is {who or 'unnamed'}, on {as_text(party.revision) or 'no version'}"
+def _identity(peer: PeerIdentity) -> str:
+    who = " ".join(filter(None, (as_text(dig(peer.info, key)) for key in ("name", "version"))))
+    return f"the {peer.side} is {who or 'unnamed'}, on {as_text(peer.revision) or 'no version'}"
 
 
 def _capabilities(declared: Json) -> str:
@@ -245,7 +243,8 @@ def _capabilities(declared: Json) -> str:
     return ", ".join(described(*each) for each in as_object(declared).items()) or "nothing"
 
 
-def _frame_words(frame: Frame) -> tuple[str, str, str]:
+def _frame_row(frame: Frame) -> tuple[str, str, str]:
+    """Return the mark, the style and the text of the frame's row."""
     text, detail = visible(frame.data).rstrip("\r"), frame.detail
     match frame.kind:
         case FrameKind.STDERR:

@@ -1,11 +1,11 @@
-"""The frames of each fault get the live command's cause. `retrace.py` stores them."""
+"""The stored trace of each fault gets the cause that the live command gave."""
 
 import errno
 
 import pytest
 
 from mcpprobe.wire.frames import Frame, FrameKind
-from tests.recording.retrace import STORED, TRACES
+from tests.show.retrace import STORED, TRACES
 from tests.support.replay import causes_in, judgements
 
 
@@ -13,7 +13,7 @@ from tests.support.replay import causes_in, judgements
 def test_fault(fault):
     *earlier, last = causes_in(TRACES / f"{fault.mode}.jsonl")
     assert last == fault.cause
-    # These are told from a timeout only afterwards, or come with a line that is no message.
+    # Some faults first look like a timeout, and some come with a line that is no message.
     assert set(earlier) <= {fault.cause, "timeout", "stdout-noise"}
 
 
