@@ -40,12 +40,10 @@ class ReplayIndex:
         self._first_tokens: dict[tuple[RequestKey, str], str] = {}
         for exchange in exchanges:
             normalized = self._normalize(exchange.method, exchange.params)
-            self._params_by_key.setdefault(
-                key := (exchange.method, canonical(normalized)), normalized
-            )
-            self._exchanges_by_key[key] += (
-                [exchange] if exchange.reply or exchange.method == LISTEN else []
-            )
+            key = exchange.method, canonical(normalized)
+            self._params_by_key.setdefault(key, normalized)
+            if exchange.reply or exchange.method == LISTEN:
+                self._exchanges_by_key[key].append(exchange)
             self._add_token_aliases(key, exchange.result)
         self._masked_keys = [key for key in self._params_by_key if MASK in key[1]]
 
@@ -57,21 +55,17 @@ class ReplayIndex:
         recorded = self._exchanges_by_key.get(key, [])
         if method == "initialize":
             discoveries = self._exchanges_by_key.get(("server/discover", "{}"), [])
-            exchange = revisions.initialize_exchange(
-                recorded, discoveries, as_text(params.get("protocolVersion"))
-            )
-            return (
-                MatchingExchanges(key, [exchange])
-                if exchange
-                else self._raise_not_recorded(key, normalized)
-            )
+            requested_revision = as_text(params.get("protocolVersion"))
+            if exchange := revisions.initialize_exchange(recorded, discoveries, requested_revision):
+                return MatchingExchanges(key, [exchange])
+            self._raise_not_recorded(key, normalized)
         if exchanges := revisions.for_client(recorded, params):
             return MatchingExchanges(key, exchanges)
         # Clients send these of their own accord, so they succeed even if none was recorded.
         if method in ("ping", SET_LEVEL):
             reply = {"result": revisions.empty_result(params)}
             return MatchingExchanges(key, [RecordedExchange(method, params, reply=reply)])
-        return self._raise_not_recorded(key, normalized)
+        self._raise_not_recorded(key, normalized)
 
     def _normalize(self, method: str, params: JsonObject) -> JsonObject:
         normalized = request_matching.normalize_params(method, params)
@@ -102,10 +96,8 @@ class ReplayIndex:
         return next(iter(fitting), None)
 
     def _raise_not_recorded(self, key: RequestKey, normalized: JsonObject) -> NoReturn:
-        method, nearest = (
-            key[0],
-            key if key in self._params_by_key else self._nearest(key, normalized),
-        )
+        method = key[0]
+        nearest = key if key in self._params_by_key else self._nearest(key, normalized)
         if nearest != key:
             message = "This request is not in the recording. The nearest is"
         elif self._exchanges_by_key[key]:

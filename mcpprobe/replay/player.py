@@ -20,7 +20,7 @@ _Playback = Generator[JsonObject, JsonObject | None, None]
 """Yields the messages for one request, and is sent the answer to each question among them."""
 
 
-class _RunningRequest(NamedTuple):
+class _RequestPlayback(NamedTuple):
     request_id: str
     playback: _Playback
     send: SendMessage
@@ -31,13 +31,13 @@ class Player:
         self._index = index
         self._times_served: Counter[RequestKey] = Counter()
         self._question_ids = count(1)
-        self._paused: dict[str, _RunningRequest] = {}
+        self._paused: dict[str, _RequestPlayback] = {}
         self._task_answers: set[tuple[str, str]] = set()
 
     def receive(self, message: JsonObject, send: SendMessage) -> None:
         """Handle a client's message. All output for a request goes to that request's `send`."""
         if is_request(message):
-            self._advance(_RunningRequest(key_of(message["id"]), self._play(message), send), None)
+            self._advance(_RequestPlayback(key_of(message["id"]), self._play(message), send), None)
         elif message.get("method") == "notifications/cancelled":
             cancelled_id = key_of(dig(message, "params", "requestId"))
             self._paused = {
@@ -46,7 +46,7 @@ class Player:
         elif paused := self._paused.pop(key_of(message.get("id")), None):
             self._advance(paused, message)
 
-    def _advance(self, call: _RunningRequest, answer: JsonObject | None) -> None:
+    def _advance(self, call: _RequestPlayback, answer: JsonObject | None) -> None:
         """Send messages until the request is done, or must wait for the client's answer."""
         with suppress(StopIteration):
             while not is_request(message := call.playback.send(answer)):
@@ -62,9 +62,8 @@ class Player:
                     ErrorCode.INVALID_REQUEST, "This is not a valid JSON-RPC request."
                 )
             matches = self._index.find(request["method"], params)
-            exchange = yield from self._play_server_messages(
-                self._next_exchange(matches, params), matches, request
-            )
+            exchange = self._next_exchange(matches, params)
+            exchange = yield from self._play_server_messages(exchange, matches, request)
         except ReplayError as failure:
             yield {"jsonrpc": "2.0", "id": request["id"], "error": failure.error}
             return
@@ -76,9 +75,8 @@ class Player:
 
     def _next_exchange(self, matches: MatchingExchanges, params: JsonObject) -> RecordedExchange:
         """Serve the matches in their recorded order, and then repeat the last."""
-        exchange = matches.exchanges[
-            min(self._times_served[matches.key], len(matches.exchanges) - 1)
-        ]
+        last = len(matches.exchanges) - 1
+        exchange = matches.exchanges[min(self._times_served[matches.key], last)]
         task = as_text(params.get("taskId"))
         self._task_answers |= {(task, name) for name in as_object(params.get("inputResponses"))}
         asked = {(task, name) for name in as_object(exchange.result.get("inputRequests"))}

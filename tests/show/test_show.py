@@ -220,7 +220,7 @@ def test_a_shared_file_that_was_cut(mcpprobe):
 
 
 @pytest.mark.parametrize(
-    ("data", "said"),
+    ("data", "expected"),
     [
         (recording_of([START | {"format": 2}]), "format 2"),
         (b'{"time": "noon"}\n', "not a recording"),
