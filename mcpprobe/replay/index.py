@@ -3,7 +3,7 @@
 from collections import defaultdict
 from difflib import SequenceMatcher
 from heapq import nlargest
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from mcpprobe.model.spec import ErrorCode
 from mcpprobe.replay import request_matching, revisions
@@ -58,14 +58,14 @@ class ReplayIndex:
             requested_revision = as_text(params.get("protocolVersion"))
             if exchange := revisions.initialize_exchange(recorded, discoveries, requested_revision):
                 return MatchingExchanges(key, [exchange])
-            self._raise_not_recorded(key, normalized)
+            raise self._not_recorded(key, normalized)
         if exchanges := revisions.for_client(recorded, params):
             return MatchingExchanges(key, exchanges)
         # Clients send these of their own accord, so they succeed even if none was recorded.
         if method in ("ping", SET_LEVEL):
             reply = {"result": revisions.empty_result(params)}
             return MatchingExchanges(key, [RecordedExchange(method, params, reply=reply)])
-        self._raise_not_recorded(key, normalized)
+        raise self._not_recorded(key, normalized)
 
     def _normalize(self, method: str, params: JsonObject) -> JsonObject:
         normalized = request_matching.normalize_params(method, params)
@@ -95,7 +95,7 @@ class ReplayIndex:
             raise ReplayError(ErrorCode.INVALID_PARAMS, message, nearest=self._request(fitting[0]))
         return next(iter(fitting), None)
 
-    def _raise_not_recorded(self, key: RequestKey, normalized: JsonObject) -> NoReturn:
+    def _not_recorded(self, key: RequestKey, normalized: JsonObject) -> ReplayError:
         method = key[0]
         nearest = key if key in self._params_by_key else self._nearest(key, normalized)
         if nearest != key:
@@ -107,7 +107,7 @@ class ReplayIndex:
         # A client falls back on `initialize` where the server does not know `server/discover`.
         is_known = nearest[0] == method and method != "server/discover"
         code = ErrorCode.INVALID_PARAMS if is_known else ErrorCode.METHOD_NOT_FOUND
-        raise ReplayError(
+        return ReplayError(
             code, f"{message} {self._describe(nearest)}", nearest=self._request(nearest)
         )
 
