@@ -1,4 +1,4 @@
-"""The limits that a branch puts on size or value, however they are spelled, and to the digit."""
+"""Reads a branch's limits on size or value exactly, whichever keywords spell them."""
 
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
@@ -22,14 +22,14 @@ _MOST_DIGITS = 4000
 class Bound(NamedTuple):
     name: str
     strictness: tuple[Decimal, bool]
-    """A larger one allows less."""
+    """The signed limit and whether it is exclusive. A bound with a greater one allows less."""
     shown: str
     keywords: tuple[str, ...]
-    """Those that it was read from."""
+    """The keywords that the bound was read from."""
 
 
 def _bounds(branch: Branch) -> Iterator[Bound]:
-    """The same bounds, in the same order, for any two branches of one type."""
+    """Yield the branch's bounds, which come in the same order for all branches of one type."""
     if branch.type == "number":
         yield _value_bound(branch, "minimum", "exclusiveMinimum", 1)
         yield _value_bound(branch, "maximum", "exclusiveMaximum", -1)
@@ -56,15 +56,15 @@ def is_within(number: float, branch: Branch) -> bool:
 
 
 def is_multiple(number: Json, step: Json) -> bool | None:
-    """None if that cannot be said."""
-    if step and all(_is_number(each) and _is_modest(exact(each)) for each in (number, step)):
+    """Return whether the number is a multiple of the step, or None if that cannot be computed."""
+    if step and all(_is_number(each) and _is_computable(exact(each)) for each in (number, step)):
         return Fraction(exact(number)) % Fraction(exact(step)) == 0
     return None
 
 
 def _value_bound(branch: Branch, name: str, exclusive_name: str, sign: int) -> Bound:
     exclusive = branch.keywords.get(exclusive_name)
-    excludes = {name: exclusive is True, exclusive_name: True}  # draft 4 has a flag
+    excludes = {name: exclusive is True, exclusive_name: True}  # In draft 4 it is a flag.
     limits = {
         (_signed(branch.keywords[word], sign), is_exclusive): word
         for word, is_exclusive in excludes.items()
@@ -75,7 +75,7 @@ def _value_bound(branch: Branch, name: str, exclusive_name: str, sign: int) -> B
         return Bound(name, (_NO_LIMIT, False), "none", read)
     limit, is_exclusive = max(limits)
     shown = dump(branch.keywords[limits[limit, is_exclusive]]) + " (exclusive)" * is_exclusive
-    if branch.is_integer and branch.values is None and _is_modest(limit):
+    if branch.is_integer and branch.values is None and _is_computable(limit):
         whole = int(limit.to_integral_value(ROUND_FLOOR if is_exclusive else ROUND_CEILING))
         limit, is_exclusive = Decimal(whole + is_exclusive), False
     return Bound(name, (limit, is_exclusive), shown, read)
@@ -87,10 +87,10 @@ def _is_number(value: Json) -> TypeGuard[float]:
     )
 
 
-def _is_modest(number: Decimal) -> bool:
+def _is_computable(number: Decimal) -> bool:
     return abs(number.adjusted()) < _MOST_DIGITS
 
 
 def _signed(number: float, sign: int) -> Decimal:
-    """Multiplying would round it."""
+    """Apply a sign without multiplying, which would round the number."""
     return exact(number) if sign > 0 else exact(number).copy_negate()

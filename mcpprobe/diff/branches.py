@@ -1,11 +1,10 @@
-"""The normal form, cut for comparing: a union of single-typed branches."""
+"""Splits a schema into branches of one type each: the first step that schemas.py describes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mcpprobe.diff.rivals import Demand, Rivals, Traits, refuses
 from mcpprobe.schema.normal import COVERED, LOOP, TEXT_KEYWORDS, Document, Leaves
 from mcpprobe.schema.references import subschemas
 from mcpprobe.schema.walk import choices
@@ -13,9 +12,16 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonic
 
 Values = dict[str, Json]
 """Values by their canonical spelling."""
+Restrictions = Mapping[str, Set[str]]
+"""The options that a branch allows for each aspect of a value that it restricts.
+
+The aspects are `value` for the value itself, `.NAME` for a tag, and `names` for property names.
+"""
+Requirement = tuple[str, Set[str]]
+"""An aspect, and options of which a branch must allow at least one."""
 
 MERGED_KEYWORDS = ("allOf", "properties")
-"""Merging shares their parts, so written out they may be far longer than the schema."""
+"""The normal form shares subschemas under these keywords, so serializing them may be very slow."""
 KEYWORDS_BY_TYPE = {
     "null": (),
     "boolean": (),
@@ -37,17 +43,21 @@ _ALL_VALUES: dict[str, Values] = {"null": {"null": None}, "boolean": {"true": Tr
 _TAG_DEPTH = 6
 
 
-class TooIntricate(Exception):
-    pass
+class TooComplexToCompare(Exception):
+    """A schema loops without end, or comparing it has used up the budget of work."""
 
 
 @dataclass(eq=False)
 class Branch:
+    """One alternative of a schema, with a single type and only the keywords that apply to that
+    type.
+    """
+
     type: str
-    """`number` stands for integers too."""
+    """A JSON type. An integer has the type `number`, and `is_integer` set."""
     is_integer: bool
     values: Values | None
-    """The only values allowed."""
+    """The only values that are allowed, or None if the branch does not list them."""
     keywords: JsonObject
     tags: dict[str, Values]
     """The properties that list their values, which tell the objects of a union apart."""
@@ -66,28 +76,83 @@ class Branch:
         return dict.fromkeys(name for name in listed if isinstance(name, str))
 
     @cached_property
-    def traits(self) -> Traits:
-        """What it allows as its value, as each tag, and as the names of its properties."""
-        traits = {f".{name}": values.keys() for name, values in self.tags.items()}
+    def restrictions(self) -> Restrictions:
+        restrictions = {f".{name}": values.keys() for name, values in self.tags.items()}
         if self.values is not None:
-            traits["value"] = self.values.keys()
+            restrictions["value"] = self.values.keys()
         is_closed = self.keywords.get("additionalProperties") is False
         if is_closed and "patternProperties" not in self.keywords:
-            traits["names"] = self.properties.keys()
-        return traits
+            restrictions["names"] = self.properties.keys()
+        return restrictions
 
     @cached_property
-    def demands(self) -> list[Demand]:
-        """What another branch must allow, to have a value in common with this one."""
+    def requirements(self) -> list[Requirement]:
+        """What another branch must allow in order to share a value with this one."""
         fixed = ["value", *(f".{name}" for name in self.required)]
         return [
-            *((aspect, self.traits[aspect]) for aspect in fixed if aspect in self.traits),
+            *(
+                (aspect, self.restrictions[aspect])
+                for aspect in fixed
+                if aspect in self.restrictions
+            ),
             *(("names", {name}) for name in self.required),
         ]
 
+    def excludes(self, other: "Branch") -> bool:
+        """Return whether this branch plainly accepts none of the other's values."""
+        return any(
+            aspect in self.restrictions and self.restrictions[aspect].isdisjoint(options)
+            for aspect, options in other.requirements
+        )
 
-class Edition(Document):
-    """The old or the new schema of a comparison."""
+
+class BranchIndex:
+    """Finds the branches that could meet some requirements, without trying each of thousands."""
+
+    def __init__(self, branches: list[Branch]) -> None:
+        self._branches = branches
+        self._by_option: dict[str, dict[str, list[Branch]]] = {}
+        self._unrestricted: dict[str, list[Branch]] = {}
+        self._restricted: dict[str, list[Branch]] = defaultdict(list)
+        for branch in branches:
+            for aspect in branch.restrictions:
+                self._restricted[aspect].append(branch)
+
+    def candidates(self, requirements: Iterable[Requirement]) -> list[Branch]:
+        """Return the branches that meet the most selective of the requirements.
+
+        Those that list a required option come before those that allow any option.
+        """
+        if (requirement := min(requirements, key=self._count, default=None)) is None:
+            return self._branches
+        aspect = requirement[0]
+        if aspect not in self._unrestricted:
+            self._unrestricted[aspect] = [
+                each for each in self._branches if aspect not in each.restrictions
+            ]
+        listing = dict.fromkeys(each for group in self._listing(requirement) for each in group)
+        return [*listing, *self._unrestricted[aspect]]
+
+    def has_candidates(self, requirements: Iterable[Requirement]) -> bool:
+        return min(map(self._count, requirements), default=len(self._branches)) > 0
+
+    def _count(self, requirement: Requirement) -> int:
+        unrestricted = len(self._branches) - len(self._restricted[requirement[0]])
+        return unrestricted + sum(map(len, self._listing(requirement)))
+
+    def _listing(self, requirement: Requirement) -> list[list[Branch]]:
+        """Return, for each option of the requirement, the branches that list it."""
+        aspect, options = requirement
+        if aspect not in self._by_option:
+            self._by_option[aspect] = defaultdict(list)
+            for branch in self._restricted[aspect]:
+                for option in branch.restrictions[aspect]:
+                    self._by_option[aspect][option].append(branch)
+        return [self._by_option[aspect][option] for option in options]
+
+
+class SchemaVersion(Document):
+    """The old or the new schema of a comparison, with its budget of work."""
 
     def __init__(self, root: Json) -> None:
         super().__init__(root)
@@ -96,17 +161,17 @@ class Edition(Document):
 
     def spend(self, steps: float) -> None:
         if not self.afford(steps):
-            raise TooIntricate
+            raise TooComplexToCompare
 
-    def target(self, schema: Json) -> Json:
-        """The schema itself or, if it is only a reference, what it refers to."""
+    def dereference(self, schema: Json) -> Json:
+        """Return the schema itself or, if it is only a reference, what it refers to."""
         is_bare = isinstance(schema, dict) and len(schema) == 1
         found = self.follow(schema, "$ref") if is_bare else None
         return schema if found is None else found
 
     @cached_property
     def definitions(self) -> list[str]:
-        """All that a reference which cannot be followed might depend on."""
+        """Every part of the schema that an unresolvable reference might depend on."""
         return sorted(
             canonical(schema[keyword])
             for _, schema in subschemas(self.root)
@@ -115,38 +180,38 @@ class Edition(Document):
         )
 
     def is_union(self, schema: JsonObject) -> bool:
-        """Where no value can fit two parts, `oneOf` means the same as `anyOf`."""
+        """Return whether no value fits two parts of a `oneOf`, which then means `anyOf`."""
         around = {"type": "object"} if "discriminator" in schema else {}
         around |= {
             key: schema[key] for key in ("type", "required", "discriminator") if key in schema
         }
         part_of = {
-            branch: index
-            for index, part in enumerate(schema["oneOf"])
+            branch: number
+            for number, part in enumerate(schema["oneOf"])
             for branch in self.branches([around | leaf for leaf in self.leaves(part)])
         }
         for alike in by_type(list(part_of)).values():
-            rivals = Rivals({each: each.traits for each in alike})
+            index = BranchIndex(alike)
             for one in alike:
-                for other in rivals.near(one.demands):
+                for other in index.candidates(one.requirements):
                     self.spend(1)
                     if part_of[one] != part_of[other] and _may_overlap(one, other):
                         return False
         return True
 
     def branches(self, leaves: Leaves) -> list[Branch]:
-        """A branch for each type of each leaf. Those that differ only in values are joined."""
+        """Make a branch for each type of each leaf, joining those that differ only in values."""
         groups: dict[object, list[Branch]] = defaultdict(list)
         for branch in (branch for leaf in leaves for branch in self._split(leaf)):
             self.spend(0.5 + len(branch.properties) / 4 + len(branch.values or ()) / 100)
-            groups[branch if branch.values is None else _likeness(branch)].append(branch)
+            groups[branch if branch.values is None else _key_without_values(branch)].append(branch)
         return [_join(group) for group in groups.values()]
 
     def _split(self, leaf: JsonObject) -> Iterator[Branch]:
         if LOOP.keys() <= leaf.keys():
-            raise TooIntricate
+            raise TooComplexToCompare
         stated = as_list(leaf.get("type")) or ([leaf["type"]] if "type" in leaf else None)
-        listed = self._listed(leaf)
+        listed = self._listed_values(leaf)
         for kind in KEYWORDS_BY_TYPE:
             is_integer = kind == "number" and stated is not None and "number" not in stated
             if stated is not None and ("integer" if is_integer else kind) not in stated:
@@ -160,17 +225,17 @@ class Edition(Document):
             keywords = {word: value for word, value in leaf.items() if word != COVERED}
             yield Branch("unknown", False, None, keywords | {"type": unknown}, {})
 
-    def _listed(self, leaf: JsonObject) -> dict[str, Values] | None:
-        """The leaf's only values, under each type that they have."""
+    def _listed_values(self, leaf: JsonObject) -> dict[str, Values] | None:
+        """Return the values of the leaf's `enum` or `const` by type, or None if it has neither."""
         if not isinstance(enum := leaf.get("enum"), list):
-            return _sorted_by_type([leaf["const"]]) if "const" in leaf else None
+            return _values_by_type([leaf["const"]]) if "const" in leaf else None
         if id(enum) not in self._enums:
-            self._enums[id(enum)] = enum, _sorted_by_type(enum)
+            self._enums[id(enum)] = enum, _values_by_type(enum)
         listed = self._enums[id(enum)][1]
         if "const" not in leaf:
             return listed
         is_listed = canonical(leaf["const"]) in listed.get(type_name(leaf["const"]), ())
-        return _sorted_by_type([leaf["const"]] * is_listed)
+        return _values_by_type([leaf["const"]] * is_listed)
 
     def _branch(
         self, leaf: JsonObject, kind: str, is_integer: bool, values: Values | None
@@ -190,7 +255,11 @@ class Edition(Document):
         return Branch(kind, is_integer, values, keywords, tags)
 
     def _tag(self, schema: Json, depth: int = 0) -> Values | None:
-        """Values outside which nothing fits. Its leaves may be waiting for this very answer."""
+        """Return the only values that a property's schema can accept, or None if it lists none.
+
+        This reads the schema as written. In a recursive schema, working out the normal form may be
+        what led to this call.
+        """
         if not isinstance(schema, dict) or depth > _TAG_DEPTH:
             return None
         if id(schema) not in self._tags:
@@ -213,10 +282,10 @@ def by_type(branches: list[Branch]) -> dict[str, list[Branch]]:
 
 
 def _may_overlap(one: Branch, other: Branch) -> bool:
-    return not (refuses(one.traits, other.demands) or refuses(other.traits, one.demands))
+    return not (one.excludes(other) or other.excludes(one))
 
 
-def _sorted_by_type(values: list[Json]) -> dict[str, Values]:
+def _values_by_type(values: list[Json]) -> dict[str, Values]:
     listed: dict[str, Values] = defaultdict(dict)
     for value in values:
         spelling, kind = canonical(value), type_name(value)
@@ -226,7 +295,8 @@ def _sorted_by_type(values: list[Json]) -> dict[str, Values]:
     return listed
 
 
-def _likeness(branch: Branch) -> str:
+def _key_without_values(branch: Branch) -> str:
+    """Return a key that is equal for branches that differ only in their values."""
     merged = {
         word: id(branch.keywords[word]) for word in MERGED_KEYWORDS if word in branch.keywords
     }

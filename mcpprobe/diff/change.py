@@ -8,16 +8,16 @@ from mcpprobe.text.jsontext import Json, canonical, dump
 from mcpprobe.text.words import brief
 
 MOST_PLACES = 100
-"""References can lead to one definition in endless ways. So many are named."""
+"""References can lead to one definition in endless ways, so only this many places are listed."""
 
 
 class Impact(IntEnum):
     TEXT = 0
-    """Words that the model reads."""
+    """Only words that the model reads have changed."""
     COMPATIBLE = 1
     """Old callers still work."""
     REVIEW = 2
-    """It matters, or cannot be decided."""
+    """A person must judge the change, because it matters or cannot be decided."""
     BREAKING = 3
     """A caller that worked may fail."""
 
@@ -30,31 +30,33 @@ class Change(NamedTuple):
     where: str
     message: str
     texts: tuple[str, str] | None = None
-    """For a change of words, the old and the new."""
-    also: tuple[str, ...] = ()
-    """Its other places."""
+    """The old text and the new one, if the change is one of wording."""
+    other_places: tuple[str, ...] = ()
+    """The other places at which the same change was found."""
     topic: str = ""
-    """If it may recur, as in a shared definition: what it is, in words that hold at each place."""
+    """For a change that may recur, as in a shared definition, wording that holds at every place."""
 
 
 Changes = Iterator[Change]
 
 
-def gathered(changes: Iterable[Change]) -> list[Change]:
-    """Each change once, with all its places."""
+def merge_repeated(changes: Iterable[Change]) -> list[Change]:
+    """Merge the changes that have the same topic into one, which lists all their places."""
     groups: dict[object, list[Change]] = {}
     for change in changes:
         key = (change.level, change.topic, change.texts) if change.topic else change
         groups.setdefault(key, []).append(change)
-    merged = map(_as_one, groups.values())
+    merged = map(_merge, groups.values())
     return list({each._replace(topic=""): each for each in merged}.values())
 
 
-def _as_one(group: list[Change]) -> Change:
+def _merge(group: list[Change]) -> Change:
     first = group[0]
-    where, *also = dict.fromkeys(place for each in group for place in (each.where, *each.also))
+    where, *other_places = dict.fromkeys(
+        place for each in group for place in (each.where, *each.other_places)
+    )
     message = first.message if all(each.message == first.message for each in group) else first.topic
-    return first._replace(where=where, message=message, also=tuple(also))
+    return first._replace(where=where, message=message, other_places=tuple(other_places))
 
 
 def text_change(where: str, what: str, old: Json, new: Json) -> Changes:

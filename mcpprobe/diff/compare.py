@@ -1,4 +1,4 @@
-"""What changed between two snapshots."""
+"""Compares two snapshots: the server's own details, and its tools, prompts and resources."""
 
 from mcpprobe.diff.change import Change, Changes, Impact, text_change, value_change
 from mcpprobe.diff.constraints import Direction
@@ -19,8 +19,8 @@ from mcpprobe.text.jsontext import (
 )
 from mcpprobe.text.words import brief
 
-_WORDS = ("name", "title", "description")
-_HARMLESS = ("icons", "size", "annotations", "websiteUrl")
+_TEXT_KEYS = ("name", "title", "description")
+_HARMLESS_KEYS = ("icons", "size", "annotations", "websiteUrl")
 # Each hint, with the value that promises callers the least. That is also the spec's default.
 _HINTS = {
     "readOnlyHint": (False, "is no longer read-only", "is now read-only"),
@@ -31,29 +31,31 @@ _HINTS = {
 
 
 def compare(old: JsonObject, new: JsonObject) -> list[Change]:
-    """The gravest first. The server's own version is not among them."""
+    """Return the changes, the most serious first. The server's version is not compared."""
     changes: list[Change] = []
     if is_whole(old) and is_whole(new):
-        changes += _server(old, new)
+        changes += _compare_server(old, new)
     for kind in LIST_KINDS if is_whole(old) and is_whole(new) else [TOOLS]:
-        changes += _list(kind, _by_name(old, kind), _by_name(new, kind))
+        changes += _compare_list(kind, _by_name(old, kind), _by_name(new, kind))
     return sorted(changes, key=lambda change: change.level, reverse=True)
 
 
-def _server(old: JsonObject, new: JsonObject) -> Changes:
+def _compare_server(old: JsonObject, new: JsonObject) -> Changes:
     versions = old.get("protocolVersion"), new.get("protocolVersion")
     yield from value_change(Impact.REVIEW, "server", "protocolVersion", *versions)
     yield from text_change(
         "server", "instructions", old.get("instructions"), new.get("instructions")
     )
     infos = as_object(old.get("serverInfo")), as_object(new.get("serverInfo"))
-    yield from _members(*infos, "serverInfo", handled=("version",))
-    yield from _capabilities(old.get("capabilities"), new.get("capabilities"), "capabilities")
+    yield from _compare_members(*infos, "serverInfo", handled=("version",))
+    yield from _compare_capabilities(
+        old.get("capabilities"), new.get("capabilities"), "capabilities"
+    )
 
 
-def _capabilities(old: Json, new: Json, where: str) -> Changes:
+def _compare_capabilities(old: Json, new: Json, where: str) -> Changes:
     if where in ("capabilities.experimental", "capabilities.extensions"):
-        old, new = old or {}, new or {}  # these only hold capabilities
+        old, new = old or {}, new or {}  # These are containers, so absent means empty.
     was, now = (each is not None and each is not False for each in (old, new))
     if was != now:
         yield (
@@ -63,7 +65,7 @@ def _capabilities(old: Json, new: Json, where: str) -> Changes:
         )
     elif isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
-            yield from _capabilities(old.get(name), new.get(name), f"{where}.{name}")
+            yield from _compare_capabilities(old.get(name), new.get(name), f"{where}.{name}")
     elif was:
         yield from value_change(Impact.REVIEW, where, "its value", old, new)
 
@@ -80,7 +82,9 @@ def _by_name(snapshot: JsonObject, kind: ListKind) -> dict[str, JsonObject]:
     }
 
 
-def _list(kind: ListKind, olds: dict[str, JsonObject], news: dict[str, JsonObject]) -> Changes:
+def _compare_list(
+    kind: ListKind, olds: dict[str, JsonObject], news: dict[str, JsonObject]
+) -> Changes:
     removed = {name: item for name, item in olds.items() if name not in news}
     added = {name: item for name, item in news.items() if name not in olds}
     renames = likely_renames(removed, added) if kind in (TOOLS, PROMPTS) and removed else {}
@@ -97,28 +101,29 @@ def _list(kind: ListKind, olds: dict[str, JsonObject], news: dict[str, JsonObjec
             )
         elif dump(old := olds[name]) != dump(new := news[name]):
             if kind is TOOLS:
-                yield from _tool(old, new, where)
+                yield from _compare_tool(old, new, where)
             elif kind is PROMPTS:
-                yield from _prompt(old, new, where)
+                yield from _compare_prompt(old, new, where)
             else:
-                yield from _members(old, new, where)
+                yield from _compare_members(old, new, where)
 
 
-def _members(
+def _compare_members(
     old: JsonObject, new: JsonObject, where: str, handled: tuple[str, ...] = ()
 ) -> Changes:
+    """Compare the members of two objects, apart from those that the caller has `handled`."""
     for key in old | new:
-        if key in _WORDS:
+        if key in _TEXT_KEYS:
             yield from text_change(where, key, old.get(key), new.get(key))
         elif key == "_meta" and all(isinstance(each.get(key, {}), dict) for each in (old, new)):
-            yield from _meta(old.get(key, {}), new.get(key, {}), where)
+            yield from _compare_meta(old.get(key, {}), new.get(key, {}), where)
         elif key not in handled:
-            level = Impact.COMPATIBLE if key in _HARMLESS else Impact.REVIEW
+            level = Impact.COMPATIBLE if key in _HARMLESS_KEYS else Impact.REVIEW
             yield from value_change(level, where, key, old.get(key), new.get(key))
 
 
-def _meta(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    """A server tends to change one key on all its tools, so each key is a topic."""
+def _compare_meta(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    """Compare `_meta` by key, so that a key which changed on every tool is reported once."""
     for key in old | new:
         name = format_path(("_meta", key))
         if key not in old or key not in new:
@@ -129,8 +134,8 @@ def _meta(old: JsonObject, new: JsonObject, where: str) -> Changes:
                 yield change._replace(topic=f"{name} changed")
 
 
-def _tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    yield from _members(
+def _compare_tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _compare_members(
         old, new, where, ("inputSchema", "outputSchema", "annotations", "execution")
     )
     # Arguments are an object, whether or not the schema says so.
@@ -143,31 +148,37 @@ def _tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
         yield Change(Impact.BREAKING, f"{where}: output", "is no longer promised")
     elif after is not None:
         yield Change(Impact.COMPATIBLE, f"{where}: output", "now has a schema")
-    yield from _hints(as_object(old.get("annotations")), as_object(new.get("annotations")), where)
-    yield from _execution(as_object(old.get("execution")), as_object(new.get("execution")), where)
+    yield from _compare_hints(
+        as_object(old.get("annotations")), as_object(new.get("annotations")), where
+    )
+    yield from _compare_execution(
+        as_object(old.get("execution")), as_object(new.get("execution")), where
+    )
 
 
-def _execution(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    yield from _members(old, new, f"{where}: execution", ("taskSupport",))
+def _compare_execution(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _compare_members(old, new, f"{where}: execution", ("taskSupport",))
     was, now = (each.get("taskSupport") or "forbidden" for each in (old, new))
     level = Impact.COMPATIBLE if now == "optional" else Impact.BREAKING
     yield from value_change(level, where, "taskSupport", was, now)
 
 
-def _hints(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    yield from _members(old, new, f"{where}: annotations", tuple(_HINTS))
+def _compare_hints(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _compare_members(old, new, f"{where}: annotations", tuple(_HINTS))
     for hint, (least, lost, gained) in _HINTS.items():
         was_least, is_least = (each.get(hint) is not (not least) for each in (old, new))
         # Hosts ask before a tool that says it is destructive, though that is the default.
-        admits = hint == "destructiveHint" and new.get(hint) is True and old.get(hint) is not True
-        if admits or (is_least and not was_least):
+        is_newly_stated = (
+            hint == "destructiveHint" and new.get(hint) is True and old.get(hint) is not True
+        )
+        if is_newly_stated or (is_least and not was_least):
             yield Change(Impact.REVIEW, where, lost)
         elif was_least and not is_least:
             yield Change(Impact.COMPATIBLE, where, gained)
 
 
-def _prompt(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    yield from _members(old, new, where, ("arguments",))
+def _compare_prompt(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    yield from _compare_members(old, new, where, ("arguments",))
     before, after = _arguments_schema(old), _arguments_schema(new)
     yield from compare_schemas(before, after, Direction.INPUT, f"{where}: arguments")
 
@@ -176,5 +187,7 @@ def _arguments_schema(prompt: JsonObject) -> JsonObject:
     schema: JsonObject = prompt_schema(prompt) | {"additionalProperties": False}
     for argument in as_list(prompt.get("arguments")):
         if name := as_text(dig(argument, "name")):
-            schema["properties"][name] |= {k: argument[k] for k in _WORDS[1:] if argument.get(k)}
+            schema["properties"][name] |= {
+                k: argument[k] for k in _TEXT_KEYS[1:] if argument.get(k)
+            }
     return schema

@@ -1,4 +1,4 @@
-"""Changes in what a branch asks of a value itself: its choices, its limits and its pattern."""
+"""Compares what two branches ask of a value itself: its choices, its limits and its pattern."""
 
 from enum import Enum
 
@@ -13,7 +13,7 @@ _RESTRICTIONS = ("pattern", "format", "multipleOf", "uniqueItems")
 
 
 class Direction(Enum):
-    """An input may accept more than it did, and an output may hold less."""
+    """Whether a schema is an input, which may safely widen, or an output, which may narrow."""
 
     INPUT = "accepts"
     OUTPUT = "returns"
@@ -28,7 +28,7 @@ class Direction(Enum):
 
 
 def constraint_keywords(old: Branch, new: Branch) -> set[str]:
-    """Those that `constraint_changes` has judged."""
+    """Return the keywords that `constraint_changes` judges for this pair."""
     return set(_RESTRICTIONS).union(
         *(bound.keywords for pair in bound_pairs(old, new) for bound in pair)
     )
@@ -84,13 +84,13 @@ def _restriction(keyword: str, old: Json, new: Json, direction: Direction) -> Ch
                 level = direction.narrower
             case False, False:
                 level = Impact.BREAKING
-    if keyword == "format":  # a validator may or may not enforce it
+    if keyword == "format":  # A validator may or may not enforce a format.
         level = min(level, Impact.REVIEW)
     return value_change(level, "", keyword, old, new)
 
 
 def _admits_all(target: Branch, source: Branch) -> bool:
-    """Whether the source lists its values, and each is within the target's limits."""
+    """Return whether the source lists its values, and each is within the target's limits."""
     if source.values is None or source.type not in ("string", "number"):
         return False
     if source.type == "number":

@@ -6,21 +6,22 @@ from collections.abc import Mapping
 
 from mcpprobe.text.jsontext import Json, as_object, as_text, dig
 
-_LIKELY = 0.35
+_LEAST_SIMILARITY = 0.35
 _TOO_COMMON = 20
 """A word that more tools share tells little, and comparing them all would be quadratic."""
 
-_Traits = tuple[frozenset[str], frozenset[str], frozenset[str]]
+_Features = tuple[frozenset[str], frozenset[str], frozenset[str]]
+"""The words of a tool's name, the words of its description, and its parameters' names."""
 
 
-def _traits(name: str, tool: Json) -> _Traits:
+def _features(name: str, tool: Json) -> _Features:
     in_name = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)
     described = re.findall(r"\w{3,}", as_text(dig(tool, "description")).lower())
     parameters = as_object(dig(tool, "inputSchema", "properties"))
     return frozenset(map(str.lower, in_name)), frozenset(described), frozenset(parameters)
 
 
-def _likeness(old: _Traits, new: _Traits) -> float:
+def _similarity(old: _Features, new: _Features) -> float:
     name, *others = (
         len(a & b) / len(a | b) if a | b else None for a, b in zip(old, new, strict=True)
     )
@@ -29,21 +30,22 @@ def _likeness(old: _Traits, new: _Traits) -> float:
 
 
 def likely_renames(removed: Mapping[str, Json], added: Mapping[str, Json]) -> dict[str, str]:
-    news = {name: _traits(name, tool) for name, tool in added.items()}
+    """Map the name of each removed tool to that of the added one that resembles it, if any."""
+    news = {name: _features(name, tool) for name, tool in added.items()}
     sharing = defaultdict(list)
-    for name, traits in news.items():
-        for word in frozenset().union(*traits):
+    for name, features in news.items():
+        for word in frozenset().union(*features):
             sharing[word].append(name)
     scored = []
     for name, tool in removed.items():
-        traits = _traits(name, tool)
-        groups = (sharing[word] for word in frozenset().union(*traits))
+        features = _features(name, tool)
+        groups = (sharing[word] for word in frozenset().union(*features))
         candidates = {each for group in groups if len(group) <= _TOO_COMMON for each in group}
-        scored += [(_likeness(traits, news[each]), name, each) for each in candidates]
+        scored += [(_similarity(features, news[each]), name, each) for each in candidates]
     renames: dict[str, str] = {}
     taken = set()
-    for likeness, old, new in sorted(scored, reverse=True):
-        if likeness >= _LIKELY and old not in renames and new not in taken:
+    for similarity, old, new in sorted(scored, reverse=True):
+        if similarity >= _LEAST_SIMILARITY and old not in renames and new not in taken:
             renames[old] = new
             taken.add(new)
     return renames

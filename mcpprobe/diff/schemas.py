@@ -1,19 +1,43 @@
-"""One walk with a direction compares input schemas and output schemas.
+"""Compares two JSON Schemas, and says what each change means for a caller.
 
-What cannot be decided, or not within the bound on work, is for review: never compatible, and
-never left unsaid.
+The comparison has three steps. First, branches.py splits each schema into branches, which are
+alternatives of one type each. Then this file pairs old branches with new ones, and compares each
+pair keyword by keyword, with constraints.py for values and limits. The result is a graph, whose
+changes change_graph.py finally lists with their places.
+
+One walk serves inputs and outputs. Every value of the source schema must still fit the target
+schema. For an input the source is the old schema, since callers go on sending what they did. For an
+output it is the new one, since callers must be able to read whatever now comes.
+
+Each pair of subschemas is compared once, lazily, and becomes one node of the graph. So a shared
+definition costs the same however often it is used, and the walk of a recursive schema ends.
+
+In a union, each source branch is paired with the target branch that differs from it least. A tag,
+which is a property that lists its values, narrows the search. The counts of changes only choose the
+pairs; a verdict always comes from comparing a pair's keywords.
+
+Work is charged to a budget. A change that cannot be decided, or not within the budget, is reported
+for review. It is never called compatible, and never left out.
 """
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
-from mcpprobe.diff.branches import KEYWORDS_BY_TYPE, MERGED_KEYWORDS, Branch, Edition, by_type
+from mcpprobe.diff.branches import (
+    KEYWORDS_BY_TYPE,
+    MERGED_KEYWORDS,
+    Branch,
+    BranchIndex,
+    Requirement,
+    SchemaVersion,
+    by_type,
+)
 from mcpprobe.diff.change import Change, Impact, describe, text_change
+from mcpprobe.diff.change_graph import ChangesAndEdges, ComparisonNode, Edge, list_changes
 from mcpprobe.diff.constraints import Direction, constraint_changes, constraint_keywords
-from mcpprobe.diff.differences import Descent, Difference, Items, tell
-from mcpprobe.diff.unions import Unions
 from mcpprobe.schema.normal import COVERED, TEXT_KEYWORDS, Leaves, as_words
 from mcpprobe.schema.references import REFERENCES, children
 from mcpprobe.schema.validate import TooCostly
@@ -29,114 +53,127 @@ from mcpprobe.text.jsontext import (
     dump,
 )
 
-_REST = ("additionalProperties", "unevaluatedProperties")
+_OTHER_PROPERTIES_KEYWORDS = ("additionalProperties", "unevaluatedProperties")
+_MOST_TRIED_IN_FULL = 8
+"""In a union with more targets, a source is tried only against those with its outline, if any."""
+_MOST_TAG_VALUES = 100
 
 
 def compare_schemas(old: Json, new: Json, direction: Direction, where: str) -> list[Change]:
-    if old == new and canonical(old) == canonical(new):  # to Python, true is 1
+    if old == new and canonical(old) == canonical(new):  # To Python, true equals 1.
         return []
-    return tell(Difference(_Walk(old, new, direction).compare(old, new, "")), where)
+    return list_changes(
+        ComparisonNode(_SchemaComparison(old, new, direction).compare(old, new, "")), where
+    )
 
 
-class _Walk:
+class _SchemaComparison:
     def __init__(self, old_root: Json, new_root: Json, direction: Direction) -> None:
-        self._old, self._new = Edition(old_root), Edition(new_root)
+        self._old, self._new = SchemaVersion(old_root), SchemaVersion(new_root)
         self._direction, self._is_input = direction, direction is Direction.INPUT
         self._narrower, self._wider = direction.narrower, direction.wider
-        # Each pair is compared once, which also ends the walk of a recursive schema.
-        self._pairs: dict[tuple[int, int], tuple[Json, Json, Difference, Difference]] = {}
+        # The schemas are kept beside their nodes, so that their ids cannot be reused.
+        self._pairs: dict[tuple[int, int], tuple[Json, Json, ComparisonNode, ComparisonNode]] = {}
 
     def compare(
         self, old: Json, new: Json, step: str, *, was_required: bool = False
-    ) -> Iterator[Descent]:
+    ) -> Iterator[Edge]:
+        """Yield the edges to the nodes that compare two subschemas, which lie at `step`."""
         if _is_plain(old) and _is_plain(new) and old == new:
             return
         reference = _reference(new) or _reference(old)
-        old, new = self._old.target(old), self._new.target(new)
+        old, new = self._old.dereference(old), self._new.dereference(new)
         if (pair := (id(old), id(new))) not in self._pairs:
-            differences = Difference(self._schemas(old, new)), Difference(self._defaults(old, new))
-            self._pairs[pair] = old, new, *differences
-        _, _, meaning, default = self._pairs[pair]
-        yield Descent(step, meaning, reference)
-        if not was_required:  # or else no caller relied on the default
-            yield Descent(step, default, reference)
+            nodes = (
+                ComparisonNode(self._compare_schemas(old, new)),
+                ComparisonNode(self._compare_defaults(old, new)),
+            )
+            self._pairs[pair] = old, new, *nodes
+        _, _, of_schemas, of_defaults = self._pairs[pair]
+        yield Edge(step, of_schemas, reference)
+        if not was_required:  # No caller relied on the default of a required argument.
+            yield Edge(step, of_defaults, reference)
 
     def _spend(self, steps: float) -> None:
         self._old.spend(steps)
         self._new.spend(steps)
 
-    def _defaults(self, old: Json, new: Json) -> Items:
+    def _compare_defaults(self, old: Json, new: Json) -> ChangesAndEdges:
         was, now = _default(self._old.leaves(old)), _default(self._new.leaves(new))
         if was != now:
             yield Change(
                 Impact.REVIEW, "", f"default changed from {words.clip(was)} to {words.clip(now)}"
             )
 
-    def _schemas(self, old: Json, new: Json) -> Items:
+    def _compare_schemas(self, old: Json, new: Json) -> ChangesAndEdges:
         self._spend(2)
         old_leaves, new_leaves = self._old.leaves(old), self._new.leaves(new)
         olds, news = self._old.branches(old_leaves), self._new.branches(new_leaves)
         for keyword in TEXT_KEYWORDS:
             yield from text_change(
-                "", keyword, _said(old_leaves, keyword), _said(new_leaves, keyword)
+                "", keyword, _joined_texts(old_leaves, keyword), _joined_texts(new_leaves, keyword)
             )
-        ours, theirs = by_type(olds), by_type(news)
-        if ours.keys() != theirs.keys():
-            levels = [self._narrower] * bool(ours.keys() - theirs.keys())
-            levels += [self._wider] * bool(theirs.keys() - ours.keys())
-            levels += [Impact.REVIEW] * ("unknown" in ours | theirs)
+        old_by_type, new_by_type = by_type(olds), by_type(news)
+        if old_by_type.keys() != new_by_type.keys():
+            levels = [self._narrower] * bool(old_by_type.keys() - new_by_type.keys())
+            levels += [self._wider] * bool(new_by_type.keys() - old_by_type.keys())
+            levels += [Impact.REVIEW] * ("unknown" in old_by_type | new_by_type)
             yield Change(max(levels), "", f"type changed from {_label(olds)} to {_label(news)}")
-        for kind in (kind for kind in ours if kind in theirs):
-            if len(ours[kind]) == len(theirs[kind]) == 1:
-                yield from self._branches(ours[kind][0], theirs[kind][0])
+        for kind in (kind for kind in old_by_type if kind in new_by_type):
+            if len(old_by_type[kind]) == len(new_by_type[kind]) == 1:
+                yield from self._compare_branches(old_by_type[kind][0], new_by_type[kind][0])
             else:
-                yield from self._alternatives(ours[kind], theirs[kind])
+                yield from self._compare_unions(old_by_type[kind], new_by_type[kind])
 
-    def _alternatives(self, olds: list[Branch], news: list[Branch]) -> Items:
-        """Each alternative whose values must survive is held to its best match opposite."""
-        unions = Unions(olds, news) if self._is_input else Unions(news, olds)
+    def _compare_unions(self, olds: list[Branch], news: list[Branch]) -> ChangesAndEdges:
+        """Compare two unions, by pairing each source branch with its closest target branch."""
+        matcher = UnionMatcher(olds, news) if self._is_input else UnionMatcher(news, olds)
         lost, gained = ("no longer", "now also") if self._is_input else ("now also", "no longer")
         verb = self._direction.value
-        claims: dict[Branch | None, list[tuple[Branch, Difference]]] = defaultdict(list)
-        for source in unions.sources:
-            target, difference = self._best_match(source, unions.candidates(source))
-            claims[target].append((source, difference))
-        unmatched = [source for source, _ in claims[None]]
-        for target in unions.targets:
-            if not (claimants := claims[target]):
-                what = verb if unions.is_alone(target) else "has an alternative for"
-                yield Change(Impact.COMPATIBLE, "", f"{gained} {what} {unions.name(target)}")
+        matches: dict[Branch | None, list[tuple[Branch, ComparisonNode]]] = defaultdict(list)
+        for source in matcher.sources:
+            target, node = self._best_match(source, matcher.candidates(source))
+            matches[target].append((source, node))
+        unmatched = [source for source, _ in matches[None]]
+        for target in matcher.targets:
+            if not (sources := matches[target]):
+                what = (
+                    verb if matcher.is_disjoint_from_sources(target) else "has an alternative for"
+                )
+                yield Change(Impact.COMPATIBLE, "", f"{gained} {what} {matcher.describe(target)}")
                 continue
-            # The nearest is the target's other version. The rest fit in it, or have no match.
-            if len(claimants) > 1:
-                claimants.sort(key=lambda claim: claim[1].cost())
-            differences = [claimants[0][1]]
-            for source, difference in claimants[1:]:
-                if difference.cost().breaking:
+            # The closest source is the target's counterpart. Others fit in it or have no match.
+            if len(sources) > 1:
+                sources.sort(key=lambda match: match[1].count_changes())
+            nodes = [sources[0][1]]
+            for source, node in sources[1:]:
+                if node.count_changes().breaking:
                     unmatched.append(source)
                 else:
-                    differences.append(difference)
-            if is_partial := len(differences) > 1:
+                    nodes.append(node)
+            if is_partial := len(nodes) > 1:
                 yield Change(Impact.COMPATIBLE, "", "its alternatives are divided differently")
-            yield from (Descent("", each, is_partial=is_partial) for each in differences)
+            yield from (Edge("", each, is_partial=is_partial) for each in nodes)
         for source in unmatched:
-            yield Change(Impact.BREAKING, "", f"{lost} {verb} {unions.name(source)}")
+            yield Change(Impact.BREAKING, "", f"{lost} {verb} {matcher.describe(source)}")
 
     def _best_match(
         self, source: Branch, candidates: Iterator[Branch]
-    ) -> tuple[Branch | None, Difference]:
-        trials: list[tuple[Branch | None, Difference]] = []
+    ) -> tuple[Branch | None, ComparisonNode]:
+        trials: list[tuple[Branch | None, ComparisonNode]] = []
         first = list(islice(candidates, 2))
         for target in chain(first, candidates):
             self._spend(1)
             old, new = (source, target) if self._is_input else (target, source)
-            difference = Difference(self._branches(old, new))
-            if len(first) == 1 or not any(difference.cost()):
-                return target, difference
-            trials.append((target, difference))
-        return min(trials, key=lambda trial: trial[1].cost(), default=(None, Difference(())))
+            node = ComparisonNode(self._compare_branches(old, new))
+            if len(first) == 1 or not any(node.count_changes()):
+                return target, node
+            trials.append((target, node))
+        return min(
+            trials, key=lambda trial: trial[1].count_changes(), default=(None, ComparisonNode(()))
+        )
 
-    def _branches(self, old: Branch, new: Branch) -> Items:
+    def _compare_branches(self, old: Branch, new: Branch) -> ChangesAndEdges:
         self._spend(1 + len(old.properties | new.properties) / 2)
         try:
             yield from constraint_changes(old, new, self._direction)
@@ -149,14 +186,21 @@ class _Walk:
             yield from self.compare(items[0], items[1], "[]")
         if old.type == "object":
             understood.update(("properties", "required", "additionalProperties"))
-            yield from self._objects(old, new)
+            yield from self._compare_objects(old, new)
         for keyword in old.keywords | new.keywords:
             if keyword not in understood:
-                yield from self._undecidable(keyword, old.keywords, new.keywords)
+                yield from self._compare_undecidable(keyword, old.keywords, new.keywords)
 
-    def _objects(self, old: Branch, new: Branch) -> Items:
+    def _compare_objects(self, old: Branch, new: Branch) -> ChangesAndEdges:
         olds, news = old.properties, new.properties
-        rest = next((old.keywords[keyword] for keyword in _REST if keyword in old.keywords), True)
+        rest = next(
+            (
+                old.keywords[keyword]
+                for keyword in _OTHER_PROPERTIES_KEYWORDS
+                if keyword in old.keywords
+            ),
+            True,
+        )
         for name in olds | news | old.required | new.required:
             step, was, now = f".{name}", name in old.required, name in new.required
             if name in olds and name not in news:
@@ -183,8 +227,10 @@ class _Walk:
         elif old_rest is not False:
             yield from self.compare(old_rest, new_rest, ".*")
 
-    def _new_property(self, rest: Json, schema: Json, was: bool, now: bool, step: str) -> Items:
-        """Until now its name fell under `additionalProperties`, which `rest` is."""
+    def _new_property(
+        self, rest: Json, schema: Json, was: bool, now: bool, step: str
+    ) -> ChangesAndEdges:
+        """Judge an added property, whose name fell under the schema `rest` until now."""
         if rest is False and not self._is_input:
             yield Change(
                 Impact.BREAKING, step, "was added, and the old schema allows no other property"
@@ -195,7 +241,10 @@ class _Walk:
         if rest is not False and (was or rest not in (True, {})):
             yield from self.compare(rest, schema, step)
 
-    def _undecidable(self, keyword: str, old: JsonObject, new: JsonObject) -> Items:
+    def _compare_undecidable(
+        self, keyword: str, old: JsonObject, new: JsonObject
+    ) -> ChangesAndEdges:
+        """Report for review any change under a keyword that has no rule of its own."""
         olds, news = (
             dict(children({keyword: each[keyword]})) if keyword in each else {}
             for each in (old, new)
@@ -203,8 +252,8 @@ class _Walk:
         was, now = old.get(keyword), new.get(keyword)
         if olds and olds.keys() == news.keys():
             for key in olds:
-                for descent in self.compare(olds[key], news[key], ""):
-                    yield descent._replace(under=keyword)
+                for edge in self.compare(olds[key], news[key], ""):
+                    yield edge._replace(under=keyword)
         elif keyword in MERGED_KEYWORDS and (olds or news):
             yield Change(Impact.REVIEW, "", f"{keyword} changed in a way that cannot be judged")
         elif (keyword in old, canonical(was)) != (keyword in new, canonical(now)):
@@ -214,8 +263,97 @@ class _Walk:
             yield Change(Impact.REVIEW, "", message)
 
 
+class UnionMatcher:
+    """Proposes which branches of two unions of one type to compare with each other.
+
+    The branches are first split so that each has one value of the discriminating tag. Then an
+    object with `{"kind": ["a", "b"]}` is compared with each of two objects that replaced it.
+    """
+
+    def __init__(self, sources: list[Branch], targets: list[Branch]) -> None:
+        self._tag = _discriminating_tag(sources, targets)
+        sides = sources, targets
+        by_value = any(sum(each.values is not None for each in side) > 1 for side in sides)
+        self.sources, self.targets = (
+            [piece for each in side for piece in self._split(each, by_value)] for side in sides
+        )
+        self._source_index = BranchIndex(self.sources)
+        self._target_index = BranchIndex(self.targets)
+        self._aspects = ["value"] if self._tag is None else ["value", f".{self._tag}"]
+        self._by_outline: dict[object, deque[Branch]] = defaultdict(deque)
+        for target in self.targets:
+            self._by_outline[_outline(target)].append(target)
+
+    def candidates(self, source: Branch) -> Iterator[Branch]:
+        """Yield the targets that might accept the source's values, the likeliest first."""
+        lookalikes = self._by_outline[_outline(source)]
+        lookalikes.rotate(-1)  # Alternatives mostly keep their order, so each is first in turn.
+        if lookalikes:
+            yield lookalikes[-1]
+        is_enough = lookalikes and len(self.targets) > _MOST_TRIED_IN_FULL
+        others = (
+            lookalikes if is_enough else self._target_index.candidates(self._requirements(source))
+        )
+        yield from (each for each in others if not (lookalikes and each is lookalikes[-1]))
+
+    def is_disjoint_from_sources(self, target: Branch) -> bool:
+        """Return whether it is certain that no source has any of the target's values."""
+        return not self._source_index.has_candidates(self._requirements(target))
+
+    def _requirements(self, branch: Branch) -> list[Requirement]:
+        return [
+            (each, branch.restrictions[each])
+            for each in self._aspects
+            if each in branch.restrictions
+        ]
+
+    def describe(self, branch: Branch) -> str:
+        if branch.values is not None:
+            return words.clip(", ".join(branch.values), 200)
+        if self._tag in branch.tags:
+            tag = words.clip(" or ".join(branch.tags[self._tag]))
+            return f"the {branch.label} with {self._tag} {tag}"
+        names = words.clip(", ".join(branch.required or branch.properties))
+        return f"one kind of {branch.label}" + (f", with {names}" if names else "")
+
+    def _split(self, branch: Branch, by_value: bool) -> list[Branch]:
+        if by_value and branch.values:
+            return [replace(branch, values={key: each}) for key, each in branch.values.items()]
+        name = self._tag
+        if name is None or not 1 < len(branch.tags.get(name, ())) <= _MOST_TAG_VALUES:
+            return [branch]
+        pieces = []
+        for spelling, value in branch.tags[name].items():
+            narrowed = {name: {"allOf": [branch.properties[name]], "const": value}}
+            keywords = branch.keywords | {"properties": branch.properties | narrowed}
+            pieces.append(
+                replace(branch, keywords=keywords, tags=branch.tags | {name: {spelling: value}})
+            )
+        return pieces
+
+
+def _discriminating_tag(*sides: list[Branch]) -> str | None:
+    """Return the property whose values tell the most branches of one side apart."""
+    kinds = defaultdict(set)
+    for index, side in enumerate(sides):
+        for branch in side:
+            for name, values in branch.tags.items():
+                kinds[index, name].add(frozenset(values))
+    best = max(kinds, key=lambda key: len(kinds[key]), default=None)
+    return best[1] if best and len(kinds[best]) > 1 else None
+
+
+def _outline(branch: Branch) -> object:
+    """Return a key made of what a branch says itself, leaving out its subschemas."""
+    plain = {k: v for k, v in branch.keywords.items() if not isinstance(v, dict | list)}
+    listed = frozenset(
+        (aspect, frozenset(options)) for aspect, options in branch.restrictions.items()
+    )
+    return canonical(plain), frozenset(branch.properties), frozenset(branch.required), listed
+
+
 def _is_plain(schema: Json) -> bool:
-    """Whether it is all on its face, as most are: a type and some words."""
+    """Return whether a schema holds only strings and no reference, so `==` can compare it."""
     if not isinstance(schema, dict):
         return schema is True
     return schema.keys().isdisjoint(REFERENCES) and all(
@@ -224,7 +362,7 @@ def _is_plain(schema: Json) -> bool:
 
 
 def _reference(schema: Json) -> str:
-    """The definition that a schema stands for, perhaps beside a description or null."""
+    """Return the `$ref` that a schema stands for, perhaps beside a description or null."""
     parts = as_list(dig(schema, "anyOf")) or as_list(dig(schema, "allOf"))
     named = {as_text(as_object(each).get("$ref")) for each in (schema, *parts[:3])} - {""}
     return named.pop() if len(named) == 1 else ""
@@ -235,8 +373,11 @@ def _texts(leaf: JsonObject, keyword: str) -> list[str]:
     return own + [text for word, text in leaf.get(COVERED, ()) if word == keyword]
 
 
-def _said(leaves: Leaves, keyword: str) -> str:
-    """What tells constants apart is tied to its constant, so that a swap shows."""
+def _joined_texts(leaves: Leaves, keyword: str) -> str:
+    """Join the leaves' texts under a keyword such as `description`.
+
+    A text that belongs to one constant is prefixed with it, so that swapping two texts is a change.
+    """
     if len(leaves) == 1:
         return "\n".join(sorted(set(_texts(leaves[0], keyword))))
     of_constants = [set(_texts(leaf, keyword)) for leaf in leaves if "const" in leaf]

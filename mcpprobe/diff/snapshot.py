@@ -15,13 +15,13 @@ _FORMAT_KEY = "formatVersion"
 async def take_snapshot(
     client: Client, secrets: Secrets, *, tools_only: bool = False
 ) -> JsonObject:
-    import asyncio
+    import asyncio  # `--help` imports this module, and must not load asyncio.
 
-    greeting = client.handshake.document
+    handshake = client.handshake.document
     interface: JsonObject = {
-        key: greeting[key]
+        key: handshake[key]
         for key in ("serverInfo", "capabilities", "instructions")
-        if key in greeting
+        if key in handshake
     }
     kinds = [TOOLS] if tools_only else LIST_KINDS
     interface |= {kind.key: [] for kind in kinds}
@@ -34,7 +34,7 @@ async def take_snapshot(
     for kind in declared or kinds[:1]:
         await fetch(kind)
     await asyncio.gather(*(fetch(kind) for kind in kinds if kind not in (declared or kinds[:1])))
-    # Masked first, so that the order does not depend on a secret.
+    # Masking comes before sorting, so that the order does not depend on a secret.
     interface = with_labelled_masks(interface, secrets)
     for kind in (kind for kind in LIST_KINDS if kind.key in interface):
         interface[kind.key] = _in_fixed_order(interface[kind.key], kind)
@@ -56,7 +56,7 @@ def _with_sorted_keys(value: Json) -> Json:
 
 
 def is_whole(snapshot: JsonObject) -> bool:
-    """False for the saved output of `tools --json`."""
+    """Return whether this is a full snapshot, and not the saved output of `tools --json`."""
     return _FORMAT_KEY in snapshot
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rich.text import Text
 
-from mcpprobe.diff.change import MOST_PLACES, Change, Impact, gathered
+from mcpprobe.diff.change import MOST_PLACES, Change, Impact, merge_repeated
 from mcpprobe.render import escape
 from mcpprobe.render.problems import paragraphs
 from mcpprobe.render.terminal import Stream
@@ -22,11 +22,12 @@ _STYLES = {
     Impact.TEXT: "bold blue",
 }
 _CONTEXT = 10
-"""Words and spaces that are kept on each side of a change."""
+"""This many words and spaces are kept on each side of a change."""
 _MOST_ALIGNED = 4000
 _PLACES_SHOWN = 5
 
 _Piece = tuple[str, str]
+"""A text and its style."""
 
 
 def _shown(text: str) -> str:
@@ -34,7 +35,7 @@ def _shown(text: str) -> str:
 
 
 def _word_by_word(old: str, new: str) -> Iterator[_Piece]:
-    """Marked as git marks words, so that it reads without colour too."""
+    """Yield the text with git's marks for changed words, which can be read without colour."""
     olds, news = (re.findall(r"[A-Za-z0-9À-ɏЀ-ӿ_]+|\s+|.", text, re.DOTALL) for text in (old, new))
     # Aligning is quadratic at worst, so a very long text is aligned by its lines.
     if len(olds) + len(news) > _MOST_ALIGNED:
@@ -64,7 +65,7 @@ def _pieces(change: Change) -> list[_Piece]:
 def change_json(change: Change) -> JsonObject:
     message = "".join(text for text, _ in _pieces(change))
     texts = dict(zip(("old", "new"), change.texts or (), strict=False))
-    places = {"places": [change.where, *change.also]} if change.also else {}
+    places = {"places": [change.where, *change.other_places]} if change.other_places else {}
     return {
         "level": str(change.level),
         "where": change.where,
@@ -76,10 +77,10 @@ def change_json(change: Change) -> JsonObject:
 
 def _rows(change: Change) -> Iterator[tuple[int, list[_Piece]]]:
     yield 2, [(_shown(change.where), "cyan"), ("  ", ""), *_pieces(change)]
-    if change.also:
-        named = [(_shown(", ".join(change.also[:_PLACES_SHOWN])), "cyan")]
-        if (more := len(change.also) - _PLACES_SHOWN) > 0:
-            may_be_cut = len(change.also) + 1 >= MOST_PLACES
+    if change.other_places:
+        named = [(_shown(", ".join(change.other_places[:_PLACES_SHOWN])), "cyan")]
+        if (more := len(change.other_places) - _PLACES_SHOWN) > 0:
+            may_be_cut = len(change.other_places) + 1 >= MOST_PLACES
             named.append((f" and {'at least ' * may_be_cut}{more:,} more", "dim"))
         yield 4, [("also ", "dim"), *named]
 
@@ -87,7 +88,7 @@ def _rows(change: Change) -> Iterator[tuple[int, list[_Piece]]]:
 def changes_text(changes: Sequence[Change], versions: tuple[Json, Json], stream: Stream) -> str:
     rows: list[tuple[int, list[_Piece]]] = []
     counts = []
-    changes = gathered(changes)
+    changes = merge_repeated(changes)
     for level, group in groupby(changes, lambda change: change.level):
         found = list(group)
         lines = [row for change in found for row in _rows(change)]

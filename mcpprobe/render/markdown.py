@@ -20,7 +20,7 @@ def code(text: str) -> str:
 
 
 def inline(text: str) -> str:
-    """On one line, as for a cell or a heading."""
+    """Escape text and put it on one line, for a table cell or a heading."""
     return " ".join(
         code(word) if _ADDRESS.search(word) else _INLINE_SYNTAX.sub(r"\\\g<0>", word)
         for word in visible(escape.block(text)).split()
@@ -28,14 +28,14 @@ def inline(text: str) -> str:
 
 
 def paragraphs(text: str) -> str:
-    """With its line breaks kept."""
+    """Escape text, keeping its paragraphs and line breaks."""
     lines = (_BLOCK_SYNTAX.sub(r"\g<0>\\", inline(line)) for line in escape.block(text).split("\n"))
     blocks = re.split(r"\n{2,}", "\n".join(lines).strip("\n"))
     return "\n\n".join(block.replace("\n", "\\\n") for block in blocks)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are Markdown already. A pipe would end one even inside a code span."""
+    """Make a table of cells that are already Markdown. Pipes are escaped even in code spans."""
     return "\n".join(
         "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
         for row in (headings, ["---"] * len(headings), *rows)

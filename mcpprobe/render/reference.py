@@ -70,7 +70,7 @@ def _schema(heading: str, schema: Json, otherwise: str) -> Iterator[str]:
 
 
 def _put_in_order(schema: Json) -> None:
-    """Required properties first. Lists that a server may build from a set are sorted."""
+    """Put required properties first, and sort the lists that a server may build from a set."""
     for _, each in list(walk.subschemas(schema)):
         for keyword in ("enum", "type", "required"):
             as_list(each.get(keyword)).sort(key=canonical)
@@ -93,7 +93,7 @@ def _parameters(heading: str, parameters: Sequence[Parameter]) -> str:
 
 
 def _path(steps: Sequence[Parameter]) -> str:
-    """Such as `issue.labels[].name`, or `pet (variant 2).kind`."""
+    """Name a nested parameter, as in `issue.labels[].name` or `pet (variant 2).kind`."""
     path = ""
     for step in steps:
         joint = "." if step.is_key else "" if step.name.startswith("[") else " "
@@ -118,7 +118,7 @@ def _resources(title: str, key: str, items: Sequence[Json]) -> Iterator[str]:
 
 
 def stale_parts(saved: str, fresh: str) -> list[str]:
-    """How a saved page differs, by section. git may have given it other line endings."""
+    """List the sections in which a saved page differs, ignoring line endings that git changed."""
     saved = saved.replace("\r\n", "\n")
     if saved == fresh:
         return []

@@ -130,7 +130,7 @@ SCALARS = [None, True, False, -1, 0, 1, 2, 3, 4, 1.5, "", "a", "b", "ab", "abc"]
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
 
 
-class Maker:
+class SchemaGenerator:
     """Small random schemas, one-step changes to them, and values that use their own properties."""
 
     def __init__(self, seed):
@@ -207,17 +207,17 @@ class Maker:
 
 @pytest.mark.parametrize("direction", Direction)
 def test_what_is_called_compatible_satisfies_a_real_validator(direction):
-    maker, tally = Maker(direction.name), Counter()
+    generator, tally = SchemaGenerator(direction.name), Counter()
     for _ in range(1500):
-        old = maker.root()
-        new = maker.changed(old)
+        old = generator.root()
+        new = generator.changed(old)
         verdict = level(old, new, direction)
         tally[verdict] += 1
         if verdict in (Impact.BREAKING, Impact.REVIEW):
             continue
         source, target = (old, new) if direction is Direction.INPUT else (new, old)
         was_valid, is_valid = (jsonschema_rs.validator_for(s).is_valid for s in (source, target))
-        for value in filter(was_valid, (maker.members([source], 3) for _ in range(80))):
+        for value in filter(was_valid, (generator.members([source], 3) for _ in range(80))):
             tally["values"] += 1
             assert is_valid(value), json.dumps([old, new, value])
     assert min(tally[Impact.COMPATIBLE], tally[Impact.BREAKING]) > 100

@@ -10,9 +10,9 @@ from mcpprobe.text.jsontext import parse
 from tests.diff.test_schemas import INTEGER, NULL, STRING, obj, pet
 
 
-def said(old, new, direction=Direction.INPUT):
+def reported(old, new, direction=Direction.INPUT):
     changes = compare_schemas(old, new, direction, "")
-    return [f"{c.level} {' '.join((c.where, *c.also))}: {c.message}" for c in changes]
+    return [f"{c.level} {' '.join((c.where, *c.other_places))}: {c.message}" for c in changes]
 
 
 def levels(old, new, direction=Direction.INPUT):
@@ -41,7 +41,7 @@ def defining(schema, **definitions):
     ],
 )
 def test_a_change_is_seen_behind_any_local_reference(behind):
-    assert said(behind(STRING), behind(INTEGER)) == [
+    assert reported(behind(STRING), behind(INTEGER)) == [
         "breaking .x: type changed from string to integer"
     ]
 
@@ -58,7 +58,7 @@ def test_a_shared_default_matters_where_the_argument_is_optional(order):
     old, new = (
         defining(obj("a", **dict.fromkeys(order, ref("d"))), d={"default": each}) for each in (1, 2)
     )
-    assert said(old, new) == ["review .b: default changed from 1 to 2"]
+    assert reported(old, new) == ["review .b: default changed from 1 to 2"]
 
 
 def discriminated(kinds, required):
@@ -103,7 +103,7 @@ def media(*kinds):
 def test_an_object_that_becomes_a_union_keeps_what_it_still_returns():
     resource = obj("type", "uri", closed=True, type={"const": "resource"}, uri=STRING)
     new = {"anyOf": [media("image", "audio"), resource]}
-    assert sorted(said(media("image", "audio", "blob"), new, Direction.OUTPUT)) == [
+    assert sorted(reported(media("image", "audio", "blob"), new, Direction.OUTPUT)) == [
         'breaking : now also returns the object with type "resource"',
         'compatible : no longer returns the object with type "blob"',
     ]
@@ -112,11 +112,11 @@ def test_an_object_that_becomes_a_union_keeps_what_it_still_returns():
 @pytest.mark.parametrize("direction", Direction)
 def test_dividing_an_object_by_its_tag_is_no_change(direction):
     whole, divided = media("a", "b"), {"anyOf": [media("b"), media("a")]}
-    assert said(whole, divided, direction) == said(divided, whole, direction) == []
+    assert reported(whole, divided, direction) == reported(divided, whole, direction) == []
 
 
 def test_a_value_that_another_alternative_covers_is_not_said_to_be_gone():
-    assert said({"anyOf": [{"const": "a"}, STRING]}, STRING, Direction.OUTPUT) == [
+    assert reported({"anyOf": [{"const": "a"}, STRING]}, STRING, Direction.OUTPUT) == [
         'compatible : no longer has an alternative for "a"'
     ]
 
@@ -129,12 +129,12 @@ def test_twin_alternatives_that_stay_are_no_change():
 @pytest.mark.parametrize(
     "use", [ref("d"), {**ref("d"), "description": "It."}, {"anyOf": [ref("d"), NULL]}]
 )
-def test_a_shared_definition_is_told_once_with_its_places(use):
+def test_a_shared_definition_is_reported_once_with_its_places(use):
     def schema(most):
         uses = obj(a=dict(use), b={"type": "array", "items": dict(use)})
         return defining(uses, d={**obj(n={**INTEGER, "maximum": most}), "maxProperties": most})
 
-    assert said(schema(9), schema(5)) == [
+    assert reported(schema(9), schema(5)) == [
         "breaking .a .b[]: maxProperties changed from 9 to 5",
         "breaking .a.n .b[].n: maximum changed from 9 to 5",
     ]

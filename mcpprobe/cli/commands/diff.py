@@ -39,7 +39,7 @@ async def snapshot(context: CommandContext, answers: AnswerOptions, output: Outp
       mcpprobe snapshot -o mcp-snapshot.json -- python server.py
     """
     file = _writable(output)
-    taken = await _take(context, answers)
+    taken = await _take_snapshot(context, answers)
     _save(context, file, escape.as_json(taken, indent=True) + "\n", taken)
 
 
@@ -63,13 +63,13 @@ async def docs(
 
     if not check:
         file = _writable(output)
-        taken = await _take(context, answers)
+        taken = await _take_snapshot(context, answers)
         _save(context, file, reference(taken), taken)
         return ExitStatus.OK
     if not output or output == files.STDIN:
         raise UsageError("--check needs the file to check.", "Name it with -o FILE.")
     saved = files.read_text(output) if os.path.exists(output) else None
-    fresh = reference(await _take(context, answers))
+    fresh = reference(await _take_snapshot(context, answers))
     stale = ["it does not exist"] if saved is None else stale_parts(saved, fresh)
     if not stale:
         context.reporter.note(f"{output} is up to date.")
@@ -80,14 +80,14 @@ async def docs(
 
 
 def _writable(output: str | None) -> str | None:
-    """None stands for stdout."""
+    """Return the file to write, having checked that it can be written, or None for stdout."""
     if output is None or output == files.STDIN:
         return None
     files.require_writable(output)
     return output
 
 
-async def _take(context: CommandContext, answers: AnswerOptions) -> JsonObject:
+async def _take_snapshot(context: CommandContext, answers: AnswerOptions) -> JsonObject:
     async with context.connect(answers, bundled=False) as client:
         return await take_snapshot(client, context.terminal.secrets)
 
@@ -128,7 +128,7 @@ async def diff(
 
     before, secrets = read_snapshot(old), context.terminal.secrets
     if new is None:
-        after = await _live(context, answers, before)
+        after = await _live_snapshot(context, answers, before)
         before = with_labelled_masks(before, secrets)
     elif context.options.server is not None or context.server_command is not None:
         raise UsageError("Compare with a second file or with a server, not both.")
@@ -152,9 +152,12 @@ async def diff(
     return ExitStatus.FAILED if any(change.level >= least for change in changes) else ExitStatus.OK
 
 
-async def _live(context: CommandContext, answers: AnswerOptions, old: JsonObject) -> JsonObject:
-    is_open = context.settings.protocol is None and context.settings.behaviour is None
-    if is_open and old.get("protocolVersion") in REVISIONS:
+async def _live_snapshot(
+    context: CommandContext, answers: AnswerOptions, old: JsonObject
+) -> JsonObject:
+    """Take a snapshot to compare with `old`, under its protocol revision unless one was chosen."""
+    is_revision_unset = context.settings.protocol is None and context.settings.behaviour is None
+    if is_revision_unset and old.get("protocolVersion") in REVISIONS:
         context.settings = replace(context.settings, protocol=old["protocolVersion"])
     async with context.connect(answers, bundled=False) as client:
         return await take_snapshot(client, context.terminal.secrets, tools_only=not is_whole(old))
