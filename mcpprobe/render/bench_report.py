@@ -6,9 +6,8 @@ from contextlib import contextmanager
 
 from rich.text import Text
 
-from mcpprobe.bench.latencies import Latencies
 from mcpprobe.bench.load import LoadRun
-from mcpprobe.bench.stats import LoadTally
+from mcpprobe.bench.stats import Latencies, LoadStats
 from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem
@@ -18,27 +17,30 @@ from mcpprobe.render.terminal import Stream
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_list, as_text, dig
 
-_SECONDS_A_FRAME = 0.2
+_SECONDS_PER_REFRESH = 0.2
 _ROWS, _WIDEST_BAR, _BESIDE_BAR = 10, 48, 30
 _LINES_QUOTED, _LENGTH_QUOTED = 8, 500
 
 
 @contextmanager
 def live_progress(reporter: Reporter, run: LoadRun) -> Iterator[None]:
-    """One wait for the whole run, in place of one for each request."""
+    """Show one progress line for the whole run, in place of a spinner for each request."""
     terminal, wait = reporter.terminal, Wait("Calling")
 
-    async def keep_up() -> None:
+    async def refresh() -> None:
         while True:
-            tally = run.tally
+            stats = run.stats
             wait.fraction = run.fraction_done
-            wait.aside = f"{tally.ok:,} ok, {tally.calls - tally.ok:,} failed, {_pace(tally)}/s"
-            await asyncio.sleep(_SECONDS_A_FRAME)
+            wait.aside = (
+                f"{stats.ok:,} ok, {stats.calls - stats.ok:,} failed, {_calls_per_second(stats)}/s"
+            )
+            await asyncio.sleep(_SECONDS_PER_REFRESH)
 
-    if terminal.stderr.is_terminal:  # made now, or its imports would fall among the calls
+    # The spinner is made before the calls, so that its imports do not add to their latencies.
+    if terminal.stderr.is_terminal:
         terminal.spinner = terminal.spinner or Spinner(terminal.stderr)
     reporter.on_task_status(wait.label)
-    reporter.wait, updating = wait, asyncio.create_task(keep_up())
+    reporter.wait, updating = wait, asyncio.create_task(refresh())
     try:
         yield
     finally:
@@ -46,35 +48,35 @@ def live_progress(reporter: Reporter, run: LoadRun) -> Iterator[None]:
         reporter.on_task_status(None)
 
 
-def tell_first_errors(reporter: Reporter, tally: LoadTally, *, but: Problem | None) -> None:
-    """The first of each kind, `but` the one that ended the run."""
-    if made := tally.first_tool_error:
-        text = "\n".join(as_text(dig(each, "text")) for each in as_list(made.result.get("content")))
+def warn_of_first_errors(reporter: Reporter, stats: LoadStats, *, ending: Problem | None) -> None:
+    """Warn of the first error of each kind, except the kind that ended the run."""
+    if call := stats.first_tool_error:
+        text = "\n".join(as_text(dig(each, "text")) for each in as_list(call.result.get("content")))
         lines = reporter.terminal.secrets.mask(text).strip().splitlines() or ["(no text)"]
         quoted = words.quote(words.clip(line, _LENGTH_QUOTED) for line in lines[:_LINES_QUOTED])
-        message = f"The first of {words.count(tally.tool_errors, 'tool error')}:\n{quoted}"
+        message = f"The first of {words.count(stats.tool_errors, 'tool error')}:\n{quoted}"
         reporter.warn(explain(Cause.TOOL_ERROR, message, "tools/call"))
-        reporter.quote_stderr(telling_lines(made.stderr))
-    for problem in tally.first_errors.values():
-        if not (but and but.cause is problem.cause):
+        reporter.quote_stderr(telling_lines(call.stderr))
+    for problem in stats.first_errors.values():
+        if not (ending and ending.cause is problem.cause):
             reporter.warn(problem)
 
 
-def bench_lines(tally: LoadTally, stream: Stream) -> Iterator[Text]:
-    took = words.duration(tally.seconds)
-    yield _row("Calls", f"{tally.calls:,} in {took}, {_pace(tally)} a second")
-    yield _row("Succeeded", _share(tally.ok, tally), "green" if tally.ok else "red")
-    yield _row("Tool errors", _share(tally.tool_errors, tally), "red" if tally.tool_errors else "")
-    kinds = ", ".join(f"{count:,} of {kind}" for kind, count in tally.errors.most_common())
-    errors = _share(tally.errors.total(), tally)
+def bench_lines(stats: LoadStats, stream: Stream) -> Iterator[Text]:
+    took = words.duration(stats.seconds)
+    yield _row("Calls", f"{stats.calls:,} in {took}, {_calls_per_second(stats)} a second")
+    yield _row("Succeeded", _share(stats.ok, stats), "green" if stats.ok else "red")
+    yield _row("Tool errors", _share(stats.tool_errors, stats), "red" if stats.tool_errors else "")
+    kinds = ", ".join(f"{count:,} of {kind}" for kind, count in stats.errors.most_common())
+    errors = _share(stats.errors.total(), stats)
     yield _row("Errors", f"{errors}: {kinds}", "red") if kinds else _row("Errors", errors)
-    if not tally.ok:
+    if not stats.ok:
         return
-    figures = (f"{name} {_figure(ms or 0)}" for name, ms in tally.latency_ms().items())
+    figures = (f"{name} {_figure(ms or 0)}" for name, ms in stats.latency_ms().items())
     yield _row("Latency, ms", "   ".join(figures))
-    if stream.is_terminal and tally.ok > 1:
+    if stream.is_terminal and stats.ok > 1:
         yield Text()
-        yield from _histogram(tally.latencies, stream)
+        yield from _histogram(stats.latencies, stream)
 
 
 def verdict_line(p95: float, most: float) -> Text:
@@ -98,16 +100,16 @@ def _row(label: str, value: str, style: str = "") -> Text:
     return Text.assemble((f"{label:<13}", "bold"), (value, style))
 
 
-def _share(count: int, tally: LoadTally) -> str:
-    """With no percentage where that would round to none or all."""
-    share = count / (tally.calls or 1)
+def _share(count: int, stats: LoadStats) -> str:
+    """Format a count with its percentage, unless that would round to none or all."""
+    share = count / (stats.calls or 1)
     return f"{count:,} ({share:.1%})" if 0.001 <= share <= 0.999 else f"{count:,}"
 
 
-def _pace(tally: LoadTally) -> str:
-    return _figure(tally.per_second)
+def _calls_per_second(stats: LoadStats) -> str:
+    return _figure(stats.per_second)
 
 
 def _figure(number: float) -> str:
-    """Three significant digits, or all that stand before the point."""
+    """Format a number with three significant digits, or with all those before the point."""
     return f"{number:,.0f}" if number >= 99.95 else f"{number:#.3g}"

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpprobe.bench.latencies import Latencies
-from mcpprobe.bench.loop_lag import Pulse
+from mcpprobe.bench.event_loop_lag import StallDetector
+from mcpprobe.bench.stats import Latencies
 from tests.support.running import faulty, script, wait_until
 from tests.support.terminal import OnTerminal
 
@@ -124,9 +124,9 @@ def test_percentiles_are_within_half_a_percent(times):
     ],
 )
 def test_whose_stall_it_was(slow_pings, seconds, own_lag, calls_ahead, is_blocked):
-    pulse = Pulse("ping", at_rest=0.001)
+    detector = StallDetector("ping", idle_seconds=0.001)
     for _ in range(10):
-        pulse.add(0.001, own_lag=0, calls_ahead=calls_ahead)
+        detector.add(0.001, own_lag=0, calls_ahead=calls_ahead)
     for _ in range(slow_pings):
-        pulse.add(seconds, own_lag=own_lag, calls_ahead=calls_ahead)
-    assert bool(pulse.blockage()) is is_blocked
+        detector.add(seconds, own_lag=own_lag, calls_ahead=calls_ahead)
+    assert bool(detector.stall_warning()) is is_blocked

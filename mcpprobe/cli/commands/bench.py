@@ -63,11 +63,11 @@ async def bench(
         except Failure as failure:
             ending = failure.problem
             raise
-        finally:  # after Ctrl-C too
+        finally:  # The figures are shown after Ctrl-C too.
             _report(context, run, max_p95, ending)
-        if first := run.tally.first_success:
+        if first := run.stats.first_success:
             client.check_output(first.tool, first.result)
-    p95 = run.tally.latency_ms()["p95"]
+    p95 = run.stats.latency_ms()["p95"]
     return (
         ExitStatus.FAILED
         if p95 is None or (max_p95 is not None and p95 > max_p95)
@@ -96,14 +96,14 @@ def _load(
 def _report(
     context: CommandContext, run: "LoadRun", max_p95: float | None, ending: Problem | None
 ) -> None:
-    from mcpprobe.render.bench_report import bench_lines, tell_first_errors, verdict_line
+    from mcpprobe.render.bench_report import bench_lines, verdict_line, warn_of_first_errors
 
-    tally = run.tally
-    if tally.ok or tally.tool_errors or not ending:
-        lines = list(bench_lines(tally, context.terminal.stdout))
-        if max_p95 is not None and (p95 := tally.latency_ms()["p95"]) is not None:
+    stats = run.stats
+    if stats.ok or stats.tool_errors or not ending:
+        lines = list(bench_lines(stats, context.terminal.stdout))
+        if max_p95 is not None and (p95 := stats.latency_ms()["p95"]) is not None:
             lines.append(verdict_line(p95, max_p95))
-        context.present(tally.to_json(), lambda: lines)
-    tell_first_errors(context.reporter, tally, but=ending)
+        context.present(stats.to_json(), lambda: lines)
+    warn_of_first_errors(context.reporter, stats, ending=ending)
     for warning in run.warnings():
         context.reporter.warn(warning)
