@@ -9,7 +9,7 @@ from mcpprobe.render import escape
 
 @dataclass(frozen=True)
 class JunitCase:
-    """One that neither failed nor was skipped has passed. The caller masks its text."""
+    """A test case, which passed unless it has `failure` or `skipped`. The caller masks its text."""
 
     group: str
     name: str
@@ -54,6 +54,6 @@ def _add_case(suite: ElementTree.Element, case: JunitCase) -> None:
 
 
 def _child(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:
-    """XML cannot hold control characters or lone surrogates, even as references."""
+    """Add an element with its attributes escaped, since XML cannot hold control characters."""
     safe = {name: escape.line(value) for name, value in attributes.items()}
     return ElementTree.SubElement(parent, tag, safe)

@@ -12,13 +12,13 @@ from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.suites.expectations import Unmet
+from mcpprobe.suites.expectations import FailedExpectation
 from mcpprobe.suites.runner import ScenarioResult
 from mcpprobe.suites.scenario import ScenarioStep
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
 
-_UNMET = "unexpected-result"
+_FAILED_EXPECTATION_CAUSE = "unexpected-result"
 _MARGIN = 12
 
 
@@ -40,7 +40,7 @@ class SuiteReport:
         text = paragraphs([(0, Text.assemble(label, escape.line(result.test.name)))], stream)
         if not result.problems:
             return text
-        text += paragraphs([(2, Text(self._safe(_whereabouts(result)), "dim"))], stream)
+        text += paragraphs([(2, Text(self._safe(_location(result)), "dim"))], stream)
         for problem in result.problems:
             text += self._problem_text(problem, stream)
         if (lines := self._stderr(result)) and not any(map(_quotes_stderr, result.problems)):
@@ -52,8 +52,8 @@ class SuiteReport:
             text += stream.render(Text(f"    {command}", "bold"), wrap=False)
         return text + "\n"
 
-    def _problem_text(self, problem: Unmet | Problem, stream: Stream) -> str:
-        if isinstance(problem, Unmet):
+    def _problem_text(self, problem: FailedExpectation | Problem, stream: Stream) -> str:
+        if isinstance(problem, FailedExpectation):
             expected = _labelled("expected", Text(self._safe(problem.expected), "green"), stream)
             return expected + _labelled("got", Text(self._safe(problem.got), "red"), stream)
         heading = Text.assemble((problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim"))
@@ -81,11 +81,18 @@ class SuiteReport:
         summary = {"tests": len(tests), "passed": len(tests) - self.failed, "failed": self.failed}
         return {"tests": tests, "summary": summary | {"uncalledTools": list(self.uncalled)}}
 
-    def _problem_json(self, problem: Unmet | Problem, result: ScenarioResult) -> JsonObject:
-        if isinstance(problem, Unmet):
+    def _problem_json(
+        self, problem: FailedExpectation | Problem, result: ScenarioResult
+    ) -> JsonObject:
+        if isinstance(problem, FailedExpectation):
             expected, got = self.secrets.mask(problem.expected), self.secrets.mask(problem.got)
             message = f"{problem.key}: expected {expected}, got {got}"
-            said = {"cause": _UNMET, "message": message, "expected": expected, "got": got}
+            said = {
+                "cause": _FAILED_EXPECTATION_CAUSE,
+                "message": message,
+                "expected": expected,
+                "got": got,
+            }
         else:
             said = problem_json(problem, self.secrets)
         return said | {
@@ -103,7 +110,7 @@ class SuiteReport:
         if not (problems := [self._problem_json(each, result) for each in result.problems]):
             return JunitCase(group, name, seconds=result.seconds)
         first = problems[0]
-        details = [self.secrets.mask(_whereabouts(result))]
+        details = [self.secrets.mask(_location(result))]
         for each in problems:
             details += [*each["message"].split("\n"), *filter(None, [each.get("hint")])]
         details += [f"stderr: {line}" for line in first["stderr"]]
@@ -112,10 +119,11 @@ class SuiteReport:
         return JunitCase(group, name, failure, first["cause"], None, details, result.seconds)
 
     def _stderr(self, result: ScenarioResult) -> list[str]:
-        """Masked as one text, since a secret may span lines."""
+        """Mask the step's stderr as one text, since a secret may span lines."""
         return self.secrets.mask("\n".join(result.stderr)).split("\n") if result.stderr else []
 
     def _command(self, result: ScenarioResult) -> str | None:
+        """Return a command line that repeats the failed step, if there can be one."""
         if (step := result.step) is None or isinstance(step.args, str):
             return None
         own = map(self.secrets.mask_credentials, self._step_words(step))
@@ -126,8 +134,8 @@ class SuiteReport:
         if step.kind in ("call", "prompt"):
             tool = self.tools.get(step.subject) if step.kind == "call" else None
             yield from request_words(step.kind, step.subject, args or {}, dig(tool, "inputSchema"))
-            yield from ["--no-validate"] * (not step.validate and _is_a_word(step.subject))
-        elif step.kind == "read" and _is_a_word(step.subject):
+            yield from ["--no-validate"] * (not step.validate and _can_be_positional(step.subject))
+        elif step.kind == "read" and _can_be_positional(step.subject):
             yield from ("read", step.subject)
         else:
             params = {"uri": step.subject} if step.kind == "read" else args
@@ -146,23 +154,27 @@ class SuiteReport:
 
 
 def _labelled(label: str, text: Text, stream: Stream) -> str:
-    """The label stands in the margin, so that long values stay in line."""
+    """Put the label in the margin, so that the wrapped lines of a long value stay aligned."""
     return f"  {label}".ljust(_MARGIN) + paragraphs([(_MARGIN, text)], stream)[_MARGIN:]
 
 
-def _quotes_stderr(problem: Unmet | Problem) -> bool:
+def _quotes_stderr(problem: FailedExpectation | Problem) -> bool:
     return isinstance(problem, Problem) and bool(problem.evidence.get("stderr"))
 
 
-def _is_a_word(name: str) -> bool:
+def _can_be_positional(name: str) -> bool:
     return name.isprintable() and not name.startswith("-")
 
 
-def _line_of(problem: Unmet | Problem, result: ScenarioResult) -> int:
-    return problem.line if isinstance(problem, Unmet) else (result.step or result.test).line
+def _line_of(problem: FailedExpectation | Problem, result: ScenarioResult) -> int:
+    return (
+        problem.line
+        if isinstance(problem, FailedExpectation)
+        else (result.step or result.test).line
+    )
 
 
-def _whereabouts(result: ScenarioResult) -> str:
+def _location(result: ScenarioResult) -> str:
     place = f"{result.test.file}:{_line_of(result.problems[0], result)}"
     if (step := result.step) is None:
         return f"{place}, while connecting"

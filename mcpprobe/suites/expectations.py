@@ -1,4 +1,4 @@
-"""Holds what came back to what a step expects."""
+"""Checks the reply to a step against what the step expects."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from mcpprobe.schema.validate import TooCostly, violations
-from mcpprobe.suites.empty_checks import matches_any_text
-from mcpprobe.suites.scenario import Clause, ScenarioStep
+from mcpprobe.suites.ineffective_checks import matches_any_text
+from mcpprobe.suites.scenario import LocatedValue, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
@@ -27,8 +27,8 @@ _MOST_MEMBERS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Unmet:
-    """An expectation that did not hold. Both sides are in words, cut to a length to read."""
+class FailedExpectation:
+    """An expectation that did not hold. `expected` and `got` are clipped for display."""
 
     key: str
     line: int
@@ -42,7 +42,7 @@ class StepReply:
     """The result, or the JSON-RPC error."""
     text: str
     error: bool | int
-    """As `expect.error` would name it."""
+    """False for success, True for a tool error, or a JSON-RPC code, as in `expect.error`."""
 
     @classmethod
     def of_result(cls, method: str, result: JsonObject, *, is_error: bool) -> "StepReply":
@@ -58,26 +58,30 @@ class StepReply:
         return cls(error, as_text(error.get("message")), error["code"])
 
 
-def unmet(step: ScenarioStep, reply: StepReply, saved: JsonObject) -> Iterator[Unmet]:
-    wanted, line = step.expect.get("error", Clause(False, step.line))
+def failed_expectations(
+    step: ScenarioStep, reply: StepReply, saved: JsonObject
+) -> Iterator[FailedExpectation]:
+    """Yield the expectations that fail. If `error` is one, the others are not checked."""
+    wanted, line = step.expect.get("error", LocatedValue(False, step.line))
     if canonical(wanted) != canonical(reply.error):
-        got = f"{_ending(reply.error)}: {_shown(reply.text or reply.body)}"
-        yield Unmet("error", line, _ending(wanted), got)
+        got = f"{_describe_outcome(reply.error)}: {_shown(reply.text or reply.body)}"
+        yield FailedExpectation("error", line, _describe_outcome(wanted), got)
         return
     for key, (value, line) in step.expect.items():
-        for expected, got in islice(_misses(key, value, reply, saved), _MOST_MEMBERS_SHOWN):
-            yield Unmet(key, line, expected, got)
+        for expected, got in islice(_mismatches(key, value, reply, saved), _MOST_MEMBERS_SHOWN):
+            yield FailedExpectation(key, line, expected, got)
 
 
-def _ending(error: bool | int) -> str:
+def _describe_outcome(error: bool | int) -> str:
     if isinstance(error, bool):
         return "a tool error" if error else "a result with no error"
     return f"JSON-RPC error {error}"
 
 
-def _misses(
+def _mismatches(
     key: str, value: Json, reply: StepReply, saved: JsonObject
 ) -> Iterator[tuple[str, str]]:
+    """Yield what was expected and what came, for each way in which one expectation fails."""
     match key:
         case "text":
             if (whole := fill_text(value, saved)) != reply.text:
@@ -88,18 +92,18 @@ def _misses(
             elif part not in reply.text:
                 yield f"text with {_shown(part)}", _shown(reply.text)
         case "matches":
-            yield from _pattern_misses(fill_text(value, saved, re.escape), reply.text)
+            yield from _pattern_mismatches(fill_text(value, saved, re.escape), reply.text)
         case "structured":
             wanted = {"structuredContent": fill_in(value, saved)}
-            yield from _member_misses(wanted, reply.body, ())
+            yield from _member_mismatches(wanted, reply.body, ())
         case "result":
-            yield from _member_misses(fill_in(value, saved), reply.body, ())
+            yield from _member_mismatches(fill_in(value, saved), reply.body, ())
         case "schema":
-            for fault in _schema_misses(fill_in(value, saved), reply.body):
+            for fault in _schema_mismatches(fill_in(value, saved), reply.body):
                 yield "a result that fits the schema", fault
 
 
-def _pattern_misses(pattern: str, text: str) -> Iterator[tuple[str, str]]:
+def _pattern_mismatches(pattern: str, text: str) -> Iterator[tuple[str, str]]:
     try:
         if matches_any_text(re.compile(pattern)):
             yield "a pattern that can fail", f"{_shown(pattern)}, which matches any text"
@@ -109,19 +113,19 @@ def _pattern_misses(pattern: str, text: str) -> Iterator[tuple[str, str]]:
         yield "a regular expression, with the saved values in it", str(error)
 
 
-def _schema_misses(schema: JsonObject, result: JsonObject) -> list[str]:
+def _schema_mismatches(schema: JsonObject, result: JsonObject) -> list[str]:
     try:
         return violations(result, schema, otherwise=["no verdict: the schema is not valid"])
     except TooCostly as error:
         return [f"no verdict: {error}"]
 
 
-def _member_misses(wanted: Json, found: Json, path: JsonPath) -> Iterator[tuple[str, str]]:
+def _member_mismatches(wanted: Json, found: Json, path: JsonPath) -> Iterator[tuple[str, str]]:
     """Objects may have more members. Arrays, with all that is in them, must be the same."""
     if isinstance(wanted, dict) and isinstance(found, dict):
         for key, each in wanted.items():
             if key in found:
-                yield from _member_misses(each, found[key], (*path, key))
+                yield from _member_mismatches(each, found[key], (*path, key))
             else:
                 got = f"no {key} in {_shown(found)}"
                 yield f"{format_path((*path, key))} = {_shown(each)}", got
@@ -131,7 +135,7 @@ def _member_misses(wanted: Json, found: Json, path: JsonPath) -> Iterator[tuple[
 
 
 def _side_by_side(wanted: Json, found: Json) -> tuple[str, str]:
-    """Long values are shown from just before they part."""
+    """Format two values for display. Long ones start just before their first difference."""
     one, other = dump(wanted), dump(found)
     shared = sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
     if shared > _LONGEST_SHOWN // 2:

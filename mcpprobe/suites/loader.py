@@ -1,4 +1,4 @@
-"""Finds test files and reads them. Whatever would be passed over, or could not fail, is refused.
+"""Finds test files and reads them, refusing whatever would be ignored or could not fail.
 
 test-file.schema.json states the same format for editors.
 """
@@ -12,8 +12,8 @@ from pathlib import Path
 from mcpprobe import files
 from mcpprobe.model.problem import UsageError
 from mcpprobe.suites import variables
-from mcpprobe.suites.empty_checks import matches_any_text, schema_faults, unknown_keywords
-from mcpprobe.suites.scenario import STEP_KINDS, Clause, Scenario, ScenarioStep
+from mcpprobe.suites.ineffective_checks import matches_any_text, schema_faults, unknown_keywords
+from mcpprobe.suites.scenario import STEP_KINDS, LocatedValue, Scenario, ScenarioStep
 from mcpprobe.suites.yaml_nodes import LineError, YamlNode, read_yaml
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath
@@ -73,7 +73,7 @@ def _test(node: YamlNode, file: str) -> Scenario:
     members = _mapping(node, "A test", TEST_KEYS)
     if missing := next((key for key in TEST_KEYS if key not in members), None):
         raise LineError(node.line, f"The test has no {missing}.")
-    name, listed = _filled_text(members["name"], "name"), members["steps"].items
+    name, listed = _nonempty_text(members["name"], "name"), members["steps"].items
     if not listed:
         raise LineError(node.key_lines["steps"], "steps must be a list of one step or more.")
     steps: list[ScenarioStep] = []
@@ -86,6 +86,7 @@ def _test(node: YamlNode, file: str) -> Scenario:
 
 
 def _check_names(node: YamlNode, known: set[str]) -> None:
+    """Refuse any `${name}` in the node that no earlier step has saved."""
     for text, line in [(node.text, node.line), *node.key_lines.items()]:
         try:
             used = variables.names_in(text)
@@ -110,7 +111,7 @@ def _step(node: YamlNode) -> ScenarioStep:
         raise LineError(node.key_lines[kinds[1]], message, "Begin each step with a dash.")
     step = ScenarioStep(
         kind=kinds[0],
-        subject=_filled_text(members[kinds[0]], kinds[0]),
+        subject=_nonempty_text(members[kinds[0]], kinds[0]),
         line=node.line,
         args=_args(members["args"]) if "args" in members else None,
         validate=_flag(members["validate"], "validate") if "validate" in members else True,
@@ -142,7 +143,7 @@ def _action(node: YamlNode) -> str:
     return node.text
 
 
-def _save(node: YamlNode) -> dict[str, Clause]:
+def _save(node: YamlNode) -> dict[str, LocatedValue]:
     if not (members := _mapping(node, "save")):
         raise LineError(node.line, "save is empty.")
     for name, path in members.items():
@@ -150,15 +151,18 @@ def _save(node: YamlNode) -> dict[str, Clause]:
             raise LineError(path.line, f"{name} is not a name of letters, digits, _ and -.")
         if not variables.PATH.fullmatch(_text(path, name)):
             raise LineError(path.line, f"{name} needs a path, such as content.0.text.")
-    return {name: Clause(path.text, path.line) for name, path in members.items()}
+    return {name: LocatedValue(path.text, path.line) for name, path in members.items()}
 
 
-def _expect(step: YamlNode) -> dict[str, Clause]:
+def _expect(step: YamlNode) -> dict[str, LocatedValue]:
     node = _mapping(step, "A step")["expect"]
     if node.is_null or not (members := _mapping(node, "expect", EXPECT_KEYS)):
         hint = "Without expect, a step only has to end with no error."
         raise LineError(step.key_lines["expect"], "expect is empty, so it cannot fail.", hint)
-    return {key: Clause(_expected(key, each), node.key_lines[key]) for key, each in members.items()}
+    return {
+        key: LocatedValue(_expected(key, each), node.key_lines[key])
+        for key, each in members.items()
+    }
 
 
 def _expected(key: str, node: YamlNode) -> Json:
@@ -200,12 +204,13 @@ def _schema(node: YamlNode) -> JsonObject:
         raise LineError(_descend(node, path)[1], message)
     for path, message in schema_faults(schema):
         part, line = _descend(node, path)
-        if not variables.names_in(part.text):  # a saved value is judged when it is known
+        if not variables.names_in(part.text):  # A saved value is not known until the test runs.
             raise LineError(line, message)
     return schema
 
 
 def _descend(node: YamlNode, path: JsonPath) -> tuple[YamlNode, int]:
+    """Follow a path as far as it exists, and return the node there with its line."""
     line = node.line
     for step in path:
         if node.members and str(step) in node.members:
@@ -231,14 +236,14 @@ def _object(node: YamlNode, what: str) -> JsonObject:
 
 
 def _text(node: YamlNode, what: str) -> str:
-    """Where only text makes sense, `1.10` and `007` are the text that was typed."""
+    """Return a scalar as it was typed, so that `1.10` and `007` can stand for text."""
     if node.is_null or node.items is not None or node.members is not None:
         hint = "Text that begins with #, [ or { needs quotes."
         raise LineError(node.line, f"{what} takes text.", hint)
     return node.text
 
 
-def _filled_text(node: YamlNode, what: str) -> str:
+def _nonempty_text(node: YamlNode, what: str) -> str:
     if not _text(node, what).strip():
         raise LineError(node.line, f"{what} is empty.")
     return node.text

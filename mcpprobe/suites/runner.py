@@ -18,7 +18,7 @@ from mcpprobe.model.target import Settings, Target
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.schema.uri_templates import expand
 from mcpprobe.secrets.credentials import is_issued, is_secret_name, is_token
-from mcpprobe.suites.expectations import StepReply, Unmet, unmet
+from mcpprobe.suites.expectations import FailedExpectation, StepReply, failed_expectations
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text, value_at
 from mcpprobe.text import words
@@ -27,22 +27,24 @@ from mcpprobe.wire.frames import Frame, FrameKind
 
 _MOST_STDERR_LINES = 500
 _SECONDS_FOR_STDERR = 0.05
-"""It is another pipe, so it may trail the reply."""
+"""stderr is a separate pipe, so a step's lines may arrive this long after its reply."""
 
 
 @dataclass
 class ScenarioResult:
     test: Scenario
-    problems: list[Unmet | Problem] = field(default_factory=list)
+    problems: list[FailedExpectation | Problem] = field(default_factory=list)
     step: ScenarioStep | None = None
-    """The last one that was begun, with the saved values filled in."""
+    """The last step that was begun, with the saved values filled in."""
     step_number: int = 0
     stderr: list[str] = field(default_factory=list)
     """What the server wrote during a step that failed."""
     seconds: float = 0
 
 
-class _StderrKeeper(WarningCollector):
+class _StepLogCollector(WarningCollector):
+    """Collects a connection's warnings, and the last lines of the server's stderr."""
+
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
         self.stderr: deque[bytes] = deque(maxlen=_MOST_STDERR_LINES)
@@ -54,13 +56,13 @@ class _StderrKeeper(WarningCollector):
 
 
 class _StepAnswers(Answerer):
-    """Declares what any step of a test needs, and answers as the current one says."""
+    """Declares the capabilities that any step needs, and answers as the current step says."""
 
     def __init__(self, test: Scenario, defaults: Answers) -> None:
         self._defaults = self._current = defaults
         self._declared: JsonObject = {}
         for step in test.steps:
-            self.turn_to(step)
+            self.begin_step(step)
             self._declared |= self._current.capabilities
         self._current = defaults
 
@@ -68,7 +70,7 @@ class _StepAnswers(Answerer):
     def capabilities(self) -> JsonObject:
         return self._declared
 
-    def turn_to(self, step: ScenarioStep) -> None:
+    def begin_step(self, step: ScenarioStep) -> None:
         values = Arguments(by_key={key: [value] for key, value in step.answer.items()})
         self._current = Answers(values, step.elicit, sample=step.sample)
         self._current.fall_back_on(self._defaults)
@@ -87,45 +89,45 @@ class ScenarioRunner:
         self._called: set[str] = set()
         self._warned: set[tuple[Cause, str]] = set()
         self.tools: dict[str, JsonObject] = {}
-        """As the server listed them on the first connection."""
+        """The tools that the server listed on the first connection, by name."""
 
     @property
     def uncalled_tools(self) -> list[str]:
         return [name for name in self.tools if name not in self._called]
 
     async def run(self, test: Scenario) -> ScenarioResult:
-        """Raises Failure if the server has never been reached, which says nothing of a test."""
+        """Run one test. If the server has never been reached, raise Failure and fail no test."""
         result, began = ScenarioResult(test), time.monotonic()
-        keeper, answers = _StderrKeeper(self._observer), _StepAnswers(test, self._defaults)
+        collector, answers = _StepLogCollector(self._observer), _StepAnswers(test, self._defaults)
         settings = replace(self._settings, answerer=answers)
         try:
-            async with connect(self._target, settings, keeper) as connection:
+            async with connect(self._target, settings, collector) as connection:
                 client = Client(connection)
                 if not self._has_connected:
                     self._has_connected = True
                     await self._list_tools(client)
                 try:
-                    await self._take_steps(client, answers, keeper, result)
+                    await self._take_steps(client, answers, collector, result)
                 except Failure:
-                    result.stderr = await _stderr_of_step(keeper)
+                    result.stderr = await _stderr_of_step(collector)
                     raise
         except Failure as failure:
             if not self._has_connected:
                 raise
             result.problems.append(failure.problem)
         finally:
-            self._pass_on(keeper.warnings, result)
+            self._report_new_warnings(collector.warnings, result)
         result.seconds = time.monotonic() - began
         return result
 
     async def _list_tools(self, client: Client) -> None:
-        with suppress(Failure):  # a step that needs the list meets this again
+        with suppress(Failure):  # A step that needs the list will report the failure.
             if client.handshake.declares(TOOLS.capability):
                 listed = (await client.tools())["tools"]
                 self.tools = {name: tool for tool in listed if (name := as_text(dig(tool, "name")))}
 
-    def _pass_on(self, warnings: list[Problem], result: ScenarioResult) -> None:
-        """Each connection would repeat them."""
+    def _report_new_warnings(self, warnings: list[Problem], result: ScenarioResult) -> None:
+        """Report each warning once for the whole run, though every connection repeats it."""
         for warning in warnings:
             key = warning.cause, warning.message
             if key not in self._warned and warning not in result.problems:
@@ -133,27 +135,38 @@ class ScenarioRunner:
                 self._observer.warn(warning)
 
     async def _take_steps(
-        self, client: Client, answers: _StepAnswers, keeper: _StderrKeeper, result: ScenarioResult
+        self,
+        client: Client,
+        answers: _StepAnswers,
+        collector: _StepLogCollector,
+        result: ScenarioResult,
     ) -> None:
         saved: JsonObject = {}
         for number, written in enumerate(result.test.steps, 1):
-            keeper.stderr.clear()
+            collector.stderr.clear()
             result.step, result.step_number = written, number
             result.step = step = _filled_in(written, saved)
             login = step.subject.rpartition("@")[0]  # as in db://user:password@host
             self._hide_credentials("", [step.args, step.answer, login and f"{login}@host"])
-            answers.turn_to(step)
-            reply, misfit = await self._send(client, step)
-            result.problems += [*unmet(step, reply, saved), *filter(None, [misfit])]
+            answers.begin_step(step)
+            reply, output_problem = await self._send(client, step)
+            result.problems += [
+                *failed_expectations(step, reply, saved),
+                *filter(None, [output_problem]),
+            ]
             if not result.problems:
                 result.problems += _save(step, reply, saved)
                 self._hide_credentials("", {name: saved.get(name) for name in step.save})
             if result.problems:
-                result.stderr = await _stderr_of_step(keeper)
+                result.stderr = await _stderr_of_step(collector)
                 return
 
     def _hide_credentials(self, name: str, value: Json) -> None:
-        """Among arguments, a `key` or a random word is mostly an id, which a repeat needs."""
+        """Register the credentials in a value for masking.
+
+        An argument named `key`, or one that only looks random, is usually an id. It is left
+        visible, because the command that repeats the step needs it.
+        """
         if isinstance(value, str):
             if is_secret_name(name) and name != "key":
                 self._settings.secrets.add_setting(name, value)
@@ -167,7 +180,7 @@ class ScenarioRunner:
                 self._hide_credentials(name, each)
 
     async def _send(self, client: Client, step: ScenarioStep) -> tuple[StepReply, Problem | None]:
-        """The reply, and how it breaks its tool's output schema."""
+        """Return the step's reply, and a problem if it breaks the tool's output schema."""
         name = step.subject if step.kind == "call" else as_text(dig(step.args, "name"))
         try:
             tool, result = await _request(client, step)
@@ -175,7 +188,7 @@ class ScenarioRunner:
             problem = failure.problem
             if problem.cause is not Cause.USAGE and step.method == "tools/call":
                 self._called.add(name)
-            if not _is_awaited_error(problem, step):
+            if not _is_expected_error(problem, step):
                 raise Failure(_in_terms_of_tests(problem, step)) from None
             error = {k: v for k, v in problem.evidence.items() if k in ("code", "message", "data")}
             return StepReply.of_error(error), None
@@ -198,7 +211,7 @@ def _filled_in(step: ScenarioStep, saved: JsonObject) -> ScenarioStep:
 
 
 async def _request(client: Client, step: ScenarioStep) -> tuple[JsonObject, JsonObject]:
-    """The tool that was called, if one was, and the result."""
+    """Send the step. Return the definition of the tool that it called, if any, and the result."""
     given = Arguments(step.args or {})
     match step.kind:
         case "call":
@@ -212,15 +225,18 @@ async def _request(client: Client, step: ScenarioStep) -> tuple[JsonObject, Json
     return tool, (await client.request(step.subject, step.args)).result
 
 
-def _is_awaited_error(problem: Problem, step: ScenarioStep) -> bool:
-    """An error from the listing before a call is not the call's."""
+def _is_expected_error(problem: Problem, step: ScenarioStep) -> bool:
+    """Return whether the step expects an error, and this one answers the step's own request.
+
+    An error from listing the tools before a call does not count.
+    """
     is_reply = isinstance(problem.evidence.get("code"), int) and "message" in problem.evidence
     expects_one = "error" in step.expect and step.expect["error"].value is not False
     return is_reply and expects_one and problem.phase == step.method
 
 
 def _in_terms_of_tests(problem: Problem, step: ScenarioStep) -> Problem:
-    """The usual hints name options of `call`."""
+    """Reword hints that name command-line options, so that they name the keys of a step."""
     if problem.cause is Cause.USAGE and step.validate and step.kind in ("call", "prompt"):
         return replace(problem, hint="Nothing was sent. With validate: false, it is sent as it is.")
     if problem.cause is Cause.INPUT_REQUIRED:
@@ -229,16 +245,18 @@ def _in_terms_of_tests(problem: Problem, step: ScenarioStep) -> Problem:
     return problem
 
 
-def _save(step: ScenarioStep, reply: StepReply, saved: JsonObject) -> list[Unmet]:
-    lost = []
+def _save(step: ScenarioStep, reply: StepReply, saved: JsonObject) -> list[FailedExpectation]:
+    failures = []
     for name, (path, line) in step.save.items():
         try:
             saved[name] = value_at(fill_text(path, saved), reply.body)
         except LookupError as error:
-            lost.append(Unmet("save", line, f"a value at {path}", str(error).strip()))
-    return lost
+            failures.append(
+                FailedExpectation("save", line, f"a value at {path}", str(error).strip())
+            )
+    return failures
 
 
-async def _stderr_of_step(keeper: _StderrKeeper) -> list[str]:
+async def _stderr_of_step(collector: _StepLogCollector) -> list[str]:
     await asyncio.sleep(_SECONDS_FOR_STDERR)
-    return telling_lines(list(keeper.stderr))
+    return telling_lines(list(collector.stderr))

@@ -1,4 +1,4 @@
-"""What a test file says, once it is known to be sound."""
+"""The tests and steps of a test file, after the loader has checked them."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,8 +9,8 @@ METHODS = {"call": "tools/call", "read": "resources/read", "prompt": "prompts/ge
 STEP_KINDS = (*METHODS, "request")
 
 
-class Clause(NamedTuple):
-    """One key of `expect` or `save`."""
+class LocatedValue(NamedTuple):
+    """The value of one key of `expect` or `save`, with its line in the file."""
 
     value: Json
     line: int
@@ -27,8 +27,8 @@ class ScenarioStep:
     answer: JsonObject = field(default_factory=dict)
     elicit: str | None = None
     sample: str | None = None
-    expect: dict[str, Clause] = field(default_factory=dict)
-    save: dict[str, Clause] = field(default_factory=dict)
+    expect: dict[str, LocatedValue] = field(default_factory=dict)
+    save: dict[str, LocatedValue] = field(default_factory=dict)
 
     @property
     def method(self) -> str:
@@ -37,7 +37,7 @@ class ScenarioStep:
 
 @dataclass(frozen=True)
 class Scenario:
-    """A test."""
+    """One test of a test file, whose steps share a connection."""
 
     name: str
     file: str

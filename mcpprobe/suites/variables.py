@@ -9,14 +9,14 @@ from mcpprobe.text.jsontext import Json, JsonObject, dump
 NAME = re.compile(r"\w[\w-]*")
 PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[[0-9]+\])*")
 
-_USE = re.compile(r"\$\$|\$\{([^{}]*)\}")
+_PLACEHOLDER = re.compile(r"\$\$|\$\{([^{}]*)\}")
 
 
 def names_in(text: str) -> list[str]:
-    """Raises ValueError if a `${` is left open."""
-    if "${" in _USE.sub(" ", text):
+    """Return the names that the text uses. Raise ValueError if a `${` is left open."""
+    if "${" in _PLACEHOLDER.sub(" ", text):
         raise ValueError(text)
-    return [found[1] for found in _USE.finditer(text) if found[1] is not None]
+    return [found[1] for found in _PLACEHOLDER.finditer(text) if found[1] is not None]
 
 
 def fill_text(text: str, saved: JsonObject, quote: Callable[[str], str] = str) -> str:
@@ -26,23 +26,23 @@ def fill_text(text: str, saved: JsonObject, quote: Callable[[str], str] = str) -
         value = saved[found[1]]
         return quote(value if isinstance(value, str) else dump(value))
 
-    return _USE.sub(replacement, text)
+    return _PLACEHOLDER.sub(replacement, text)
 
 
 def fill_in(value: Json, saved: JsonObject) -> Json:
-    """A `${name}` that stands alone keeps its value's type."""
+    """Replace each `${name}` in a value. One that is a whole string keeps its value's type."""
     if isinstance(value, dict):
         return {fill_text(key, saved): fill_in(each, saved) for key, each in value.items()}
     if isinstance(value, list):
         return [fill_in(each, saved) for each in value]
     if not isinstance(value, str):
         return value
-    alone = _USE.fullmatch(value)
+    alone = _PLACEHOLDER.fullmatch(value)
     return saved[alone[1]] if alone and alone[1] else fill_text(value, saved)
 
 
 def value_at(path: str, result: JsonObject) -> Json:
-    """Raises LookupError, which says where the path ends."""
+    """Return the value at a path, or raise a LookupError that says where the path ends."""
     value: Json = result
     for step in re.finditer(r"[.\[]?([^.\[\]]+)\]?", path):
         key = step[1]

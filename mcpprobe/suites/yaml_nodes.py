@@ -1,29 +1,31 @@
-"""YAML 1.2 to JSON values that know their lines.
+"""Reads YAML into nodes that know their line numbers and convert to JSON values.
 
-Only the library's parser is used, so no tag can construct anything. An alias shares its node, and
-what it would come to when written out is counted before anything is.
+PyYAML composes the nodes and constructs nothing, so no tag can run code. Scalars keep the text that
+was typed, and are typed here by YAML 1.2's core schema, because PyYAML's own rules are those of
+YAML 1.1. An alias shares its node, and its expanded size is counted before any value is built.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
+import yaml
+from yaml.composer import Composer
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
+from yaml.reader import ReaderError
+from yaml.resolver import BaseResolver
 
 from mcpprobe.text import numbers, words
 from mcpprobe.text.jsontext import Json
 
 MOST_CHARACTERS = 1_000_000
-MOST_REPEATED = 5_000_000
-"""What all of a file's aliases may stand for, in characters."""
+MOST_ALIASED_CHARACTERS = 5_000_000
+"""All of a file's aliases together may expand to this many characters."""
 MOST_LEVELS = 100
 
-_CHARACTERS_A_VALUE = 20
+_CHARACTERS_PER_NODE = 20
 _STANDARD_TAG = "tag:yaml.org,2002:"
-_WORDS = {
+_LITERALS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
@@ -34,7 +36,7 @@ _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
 
 class LineError(Exception):
-    """Something is wrong at a line of a file."""
+    """A mistake in a test file, with the line at which it stands."""
 
     def __init__(self, line: int, message: str, hint: str = "") -> None:
         super().__init__(message.strip())
@@ -43,6 +45,8 @@ class LineError(Exception):
 
 @dataclass
 class YamlNode:
+    """A sequence if it has `items`, a mapping if it has `members`, and otherwise a scalar."""
+
     line: int
     text: str = ""
     """A scalar as it was typed."""
@@ -51,12 +55,13 @@ class YamlNode:
     items: "list[YamlNode] | None" = None
     members: "dict[str, YamlNode] | None" = None
     key_lines: dict[str, int] = field(default_factory=dict)
-    size: int = _CHARACTERS_A_VALUE
+    size: int = _CHARACTERS_PER_NODE
+    """About how many characters the node would take with its aliases expanded."""
     levels: int = 0
 
     @property
     def is_null(self) -> bool:
-        return self.is_plain and _WORDS.get(self.text, ...) is None
+        return self.is_plain and _LITERALS.get(self.text, ...) is None
 
     @property
     def children(self) -> "list[YamlNode]":
@@ -75,28 +80,28 @@ class YamlNode:
 
 
 def _resolve(text: str) -> Json:
-    """By the core schema, which has no dates, and no `yes` or `NO`."""
+    """Type a plain scalar by the core schema, in which dates, `yes` and `NO` are text."""
     if found := _DECIMAL.fullmatch(text):
         sign, whole, fraction, exponent = found.groups("")
         spelling = sign + (whole or "0") + (".0" if fraction == "." else fraction) + exponent
         return numbers.read(spelling) if fraction or exponent else int(spelling)
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(text)
-    return int(text, 0) if _OTHER_BASE.fullmatch(text) else _WORDS.get(text, text)
+    return int(text, 0) if _OTHER_BASE.fullmatch(text) else _LITERALS.get(text, text)
 
 
 def read_yaml(text: str) -> YamlNode:
-    """The one document in the text. Raises LineError."""
+    """Return the only document in the text that is not empty, or raise LineError."""
     if len(text) > MOST_CHARACTERS:
         raise LineError(1, f"The file has over {MOST_CHARACTERS:,} characters.", "Split it.")
     try:
-        documents = list(_Composer(YAML(typ="safe", pure=True).parse(text)).documents())
-    except MarkedYAMLError as error:
+        documents = _CheckedComposer(text).documents()
+    except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise LineError(line, f"YAML does not allow U+{error.character:04X}.") from None
-    except (AssertionError, ValueError, OverflowError) as error:  # as for `%YAML 1.3`
+    except UnicodeError as error:  # A tag's %-escapes may spell bytes that are not UTF-8.
         raise LineError(1, f"The file is not YAML 1.2: {error}.") from None
     first, *others = [each for each in documents if not each.is_null] or [YamlNode(1, "", True)]
     if others:
@@ -105,92 +110,106 @@ def read_yaml(text: str) -> YamlNode:
     return first
 
 
-def _syntax_error(error: MarkedYAMLError, text: str) -> LineError:
-    index = error.problem_mark.line
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> LineError:
     rows = text.split("\n")
-    row, hint = "".join(rows[index : index + 1]), ""
+    # libyaml places the end of the text on a line of its own, which the file may not have.
+    index = min(error.problem_mark.line if error.problem_mark else 0, len(rows) - 1)
+    row, hint = rows[index], ""
     if re.match(r" *\t", row):
         hint = "Indent with spaces, not tabs."
     elif "\xa0" in "".join(rows[max(index - 1, 0) : index + 1]):
         hint = "There is a no-break space (U+00A0) here or on the line above. Use a plain one."
-    elif re.search(r"[{\[].*\$\{", row):
+    elif re.match(r"[^{\[]*[{\[].*\$\{", row):
         hint = 'Inside { } or [ ], write "${name}" in quotes.'
+    elif re.search(r"\\u[dD][89abAB]", row):
+        hint = "In place of a pair of \\u escapes, write the character itself."
     elif error.context and error.context_mark and error.context_mark.line != index:
         hint = f"That was {error.context}, from line {error.context_mark.line + 1}."
     return LineError(index + 1, f"This is not YAML: {error.problem}.", hint)
 
 
-class _Composer:
-    def __init__(self, stream: Iterator[Any]) -> None:
-        self._stream = stream
-        self._anchors: dict[str, YamlNode] = {}
-        self._repeated = 0
+class _CheckedComposer(Composer, CParser, BaseResolver):
+    """PyYAML's composer over libyaml's parser, which checks and converts each node as it is made.
 
-    def documents(self) -> Iterator[YamlNode]:
-        for event in self._stream:
-            if isinstance(event, events.DocumentStartEvent):
-                yield self._node(next(self._stream), 0)
+    The composer that CParser brings is compiled, and cannot be stopped at a limit of ours.
+    """
 
-    def _node(self, event: Any, depth: int) -> YamlNode:
+    def __init__(self, text: str) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+        self._converted: dict[yaml.Node | None, YamlNode] = {}
+        self._depth = self._aliased_characters = 0
+
+    def documents(self) -> list[YamlNode]:
+        return [self._converted[self.get_node()] for _ in iter(self.check_node, False)]
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        event: Any = self.peek_event()
         line = event.start_mark.line + 1
-        is_alias = isinstance(event, events.AliasEvent)
-        node = self._aliased(event.anchor, line) if is_alias else YamlNode(line)
-        if depth + node.levels > MOST_LEVELS:
-            raise LineError(line, f"Values are nested over {MOST_LEVELS} levels deep.")
-        if is_alias:
-            return node
-        if isinstance(event, events.ScalarEvent):
-            node.text, node.is_plain = _paired(event.value), not event.style and not event.tag
-        elif isinstance(event, events.SequenceStartEvent):
-            node.items = list(self._children(depth))
+        if isinstance(event, yaml.AliasEvent):
+            self._check_alias(str(event.anchor), line)
+            return super().compose_node(parent, index)
+        _check_depth(self._depth, line)
+        self.anchors.pop(event.anchor, None)  # YAML lets a name be reused, but PyYAML does not.
+        self._depth += 1
+        composed = super().compose_node(parent, index)
+        self._depth -= 1
+        self._converted[composed] = self._convert(composed, event.tag, line)
+        return composed
+
+    def _check_alias(self, name: str, line: int) -> None:
+        if (node := self._converted.get(self.anchors.get(name))) is None:
+            complete = [key for key, each in self.anchors.items() if each in self._converted]
+            nearest = words.did_you_mean(name, complete)
+            raise LineError(line, f"No anchor &{name} is complete before this line. {nearest}")
+        self._aliased_characters += node.size
+        if self._aliased_characters > MOST_ALIASED_CHARACTERS:
+            raise LineError(
+                line, f"The aliases stand for over {MOST_ALIASED_CHARACTERS:,} characters."
+            )
+        _check_depth(self._depth + node.levels, line)
+
+    def _convert(self, composed: yaml.Node, tag: str | None, line: int) -> YamlNode:
+        node, converted = YamlNode(line), self._converted
+        if isinstance(composed, yaml.ScalarNode):
+            node.text, node.is_plain = composed.value, not composed.style and not tag
+        elif isinstance(composed, yaml.SequenceNode):
+            node.items = [converted[each] for each in composed.value]
         else:
-            self._fill_mapping(node, self._children(depth))
-        _check_tag(event.tag, node)
+            _fill_mapping(node, [(converted[key], converted[each]) for key, each in composed.value])
+        _check_tag(tag, node)
         node.size += len(node.text) + sum(map(len, node.key_lines))
         node.size += sum(each.size for each in node.children)
         node.levels = max((each.levels + 1 for each in node.children), default=0)
-        if event.anchor:
-            self._anchors[event.anchor] = node
         return node
 
-    def _children(self, depth: int) -> Iterator[YamlNode]:
-        while not isinstance(event := next(self._stream), events.CollectionEndEvent):
-            yield self._node(event, depth + 1)
 
-    def _aliased(self, name: str, line: int) -> YamlNode:
-        if (node := self._anchors.get(name)) is None:
-            nearest = words.did_you_mean(name, self._anchors)
-            raise LineError(line, f"No anchor &{name} is complete before this line. {nearest}")
-        self._repeated += node.size
-        if self._repeated > MOST_REPEATED:
-            raise LineError(line, f"The aliases stand for over {MOST_REPEATED:,} characters.")
-        return node
-
-    def _fill_mapping(self, node: YamlNode, children: Iterator[YamlNode]) -> None:
-        node.members = {}
-        seen: dict[str, int] = {}
-        for key, value in zip(children, children, strict=True):
-            if key.items is not None or key.members is not None:
-                raise LineError(key.line, "A key must be text.", "Put it in quotes.")
-            if key.text in seen:
-                message = f"The key {key.text} stands twice, first at line {seen[key.text]}."
-                raise LineError(key.line, message)
-            seen[key.text] = key.line
-            if value.is_null:  # the parser puts an empty value where the next thing begins
-                value = replace(value, line=key.line)
-            if key.text == "<<" and key.is_plain:
-                for base in value.items or [value]:
-                    if base.members is None:
-                        raise LineError(key.line, "<< takes a mapping, or a list of them.")
-                    node.members = base.members | node.members
-                    node.key_lines = base.key_lines | node.key_lines
-            else:
-                node.members[key.text], node.key_lines[key.text] = value, key.line
+def _fill_mapping(node: YamlNode, pairs: list[tuple[YamlNode, YamlNode]]) -> None:
+    node.members = {}
+    seen: dict[str, int] = {}
+    for key, value in pairs:
+        if key.items is not None or key.members is not None:
+            raise LineError(key.line, "A key must be text.", "Put it in quotes.")
+        if key.text in seen:
+            message = f"The key {key.text} stands twice, first at line {seen[key.text]}."
+            raise LineError(key.line, message)
+        seen[key.text] = key.line
+        if value.is_null:  # The parser may place an empty value where the next token begins.
+            value = replace(value, line=key.line)
+        if key.text == "<<" and key.is_plain:
+            for base in value.items or [value]:
+                if base.members is None:
+                    raise LineError(key.line, "<< takes a mapping, or a list of them.")
+                node.members = base.members | node.members
+                node.key_lines = base.key_lines | node.key_lines
+        else:
+            node.members[key.text], node.key_lines[key.text] = value, key.line
 
 
-def _paired(text: str) -> str:
-    """JSON, which is YAML too, escapes an emoji as two halves."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+def _check_depth(depth: int, line: int) -> None:
+    if depth > MOST_LEVELS:
+        raise LineError(line, f"Values are nested over {MOST_LEVELS} levels deep.")
 
 
 def _check_tag(tag: str | None, node: YamlNode) -> None:

@@ -24,7 +24,7 @@ def fits_the_schema(text):
 
 
 BOMB = [f"  k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]" for n in range(30)]
-MISSHAPEN = [
+REFUSED_BY_BOTH = [
     ("# nothing\n", 1, "no test"),
     ("[]", 1, "no test"),
     ("name: a", 1, "not a list"),
@@ -46,7 +46,7 @@ MISSHAPEN = [
     (step("args: [1]"), 4, "mapping"),
     (step("save: {}"), 4, "empty"),
 ]
-UNSOUND = [
+REFUSED_BY_LOADER = [
     (step("call: u"), 4, "twice"),
     (step() + "---\n" + step(), 5, "second YAML document"),
     (step("expect: {matches: '('}"), 4, "not a regular expression"),
@@ -68,10 +68,13 @@ UNSOUND = [
     (step("args: " + "[" * 500), 4, "levels deep"),
     (step("args: {x: \0}"), 4, "U+0000"),
     ("- name: a\n\tsteps: []", 2, "not YAML"),
+    (step("sample: " + "é" * 50, "args: {x: \0}", *["# more"] * 9), 5, "U+0000"),
+    ("- name: [a", 1, "not YAML"),
+    (step(r"""sample: "\ud83d\ude00" """), 4, "escape code"),
 ]
 
 
-@pytest.mark.parametrize(("text", "line", "said"), MISSHAPEN + UNSOUND)
+@pytest.mark.parametrize(("text", "line", "said"), REFUSED_BY_BOTH + REFUSED_BY_LOADER)
 def test_it_is_refused_with_its_line(text, line, said):
     with pytest.raises(UsageError) as refusal:
         loader.parse_tests(text, "t.yaml")
@@ -79,7 +82,7 @@ def test_it_is_refused_with_its_line(text, line, said):
     assert said in refusal.value.problem.message
 
 
-@pytest.mark.parametrize("text", [text for text, _, _ in MISSHAPEN])
+@pytest.mark.parametrize("text", [text for text, _, _ in REFUSED_BY_BOTH])
 def test_the_schema_refuses_the_same_shapes(text):
     assert not fits_the_schema(text)
 
@@ -93,12 +96,12 @@ def test_the_schema_refuses_the_same_shapes(text):
         step("save: {n: a}") + "  - {call: t, expect: {schema: {minProperties: '${n}'}}}",
     ],
 )
-def test_both_take_what_is_sound(text):
+def test_the_loader_and_the_schema_accept_valid_files(text):
     assert loader.parse_tests(text, "t.yaml")
     assert fits_the_schema(text.removesuffix("---\n"))
 
 
-def test_both_know_the_same_keys():
+def test_the_loader_and_the_schema_know_the_same_keys():
     keys = {name: tuple(part["properties"]) for name, part in SCHEMA["definitions"].items()}
     assert keys == {
         "test": loader.TEST_KEYS,
@@ -119,3 +122,16 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
     (tmp_path / "t.YML").write_text(text, "utf-8-sig", newline="\r\n")
     [test] = loader.load_tests([str(tmp_path), str(tmp_path / "t.YML")])
     assert test.steps[0].expect == {"text": ("a\nb\n", 5), "contains": ("007", 8)}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        pytest.param("a: 1\t# one", {"a": 1}, id="a tab before a comment"),
+        pytest.param("|\n  \n    x\n", "\nx\n", id="a blank, indented first line"),
+        pytest.param("[&a 1, *a, &a 2, *a]", [1, 1, 2, 2], id="an anchor's name used again"),
+        pytest.param("[&a {x: 1, y: 1}, {y: 2, <<: *a}]", [{"x": 1, "y": 1}, {"x": 1, "y": 2}]),
+    ],
+)
+def test_valid_yaml_is_read(text, value):
+    assert read_yaml(text).value() == value

@@ -1,4 +1,4 @@
-"""Why a pattern or a schema would check nothing, or less than it seems to."""
+"""Finds patterns and schemas in a test file that would check nothing, or less than they seem to."""
 
 import re
 from collections.abc import Iterator
@@ -32,16 +32,19 @@ _NEEDS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": 
 
 
 def matches_any_text(pattern: re.Pattern[str]) -> bool:
-    """One that takes the empty text finds it in every text, unless it is held at both ends."""
+    """Return whether a search for the pattern succeeds in every text.
+
+    A pattern that matches the empty text does, unless it is anchored at both ends or looks around.
+    """
     source = pattern.pattern
-    is_held = re.search(r"(?<!\[)\^|\\A", source) and re.search(r"\$|\\[Zz]", source)
+    is_anchored = re.search(r"(?<!\[)\^|\\A", source) and re.search(r"\$|\\[Zz]", source)
     looks_around = re.search(r"\(\?<?[!=]|\\B", source)
     is_wildcard = re.fullmatch(r"(\(\?s\))?\^\.\*\$", source)
-    return bool(is_wildcard or (pattern.search("") and not is_held and not looks_around))
+    return bool(is_wildcard or (pattern.search("") and not is_anchored and not looks_around))
 
 
 def unknown_keywords(schema: JsonObject) -> Iterator[tuple[JsonPath, str]]:
-    """A validator passes over what it does not know, so here that is a fault."""
+    """Yield the path of each keyword that a validator would silently ignore, with a message."""
     for path, part in subschemas(schema):
         for key in part:
             if key not in _KEYWORDS:
@@ -50,6 +53,7 @@ def unknown_keywords(schema: JsonObject) -> Iterator[tuple[JsonPath, str]]:
 
 
 def schema_faults(schema: JsonObject) -> Iterator[tuple[JsonPath, str]]:
+    """Yield the path of each part that is invalid or has no effect, with a message."""
     references = References(schema)
     for path, part in subschemas(schema):
         for key in part:
@@ -72,22 +76,22 @@ def _takes_any_object(schema: Json) -> bool:
     for key, value in schema.items():
         match key, value:
             case ("type", "object") | ("required", []) | ("minProperties", 0):
-                is_idle = True
+                has_no_effect = True
             case "type", [*types]:
-                is_idle = "object" in types
+                has_no_effect = "object" in types
             case "allOf", [*parts]:
-                is_idle = all(map(_takes_any_object, parts))
+                has_no_effect = all(map(_takes_any_object, parts))
             case "anyOf", [*parts]:
-                is_idle = any(map(_takes_any_object, parts))
+                has_no_effect = any(map(_takes_any_object, parts))
             case "properties" | "patternProperties", _:
-                is_idle = all(map(_takes_anything, as_object(value).values()))
+                has_no_effect = all(map(_takes_anything, as_object(value).values()))
             case "additionalProperties" | "unevaluatedProperties", _:
-                is_idle = _takes_anything(value)
+                has_no_effect = _takes_anything(value)
             case "if", _:
-                is_idle = not schema.keys() & {"then", "else"}
+                has_no_effect = not schema.keys() & {"then", "else"}
             case _:
-                is_idle = key in _ANNOTATIONS | _ON_OTHERS
-        if not is_idle:
+                has_no_effect = key in _ANNOTATIONS | _ON_OTHERS
+        if not has_no_effect:
             return False
     return True
 
