@@ -13,19 +13,12 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any, NoReturn
 
-# Modules whose body waits for first use, each with the submodules that are asked for a name
-# before that. The first two would import the SDK's whole server side. The others build some
-# 600 pydantic models, most of which a raw request never needs.
-_PUT_OFF = {
-    "mcp": (),
-    "mcp.client": (),
-    "mcp_types": ("jsonrpc",),
-    "mcp_types.methods": (),
-}
+# The bodies of these packages would import the SDK's whole server side.
+_LAZY_PACKAGES = ("mcp", "mcp.client")
 _PYDANTIC_MODELS = "pydantic.main"
 
 
-class _PutOffLoader(SourceFileLoader):
+class _LazyPackageLoader(SourceFileLoader):
     """Unlike importlib's LazyLoader, this lets submodules be imported without running the body."""
 
     def exec_module(self, module: ModuleType) -> None:
@@ -34,11 +27,8 @@ class _PutOffLoader(SourceFileLoader):
         def first_use(name: str) -> Any:
             if name.startswith("__") and name != "__all__":
                 raise AttributeError(name)
-            if f"{self.name}.{name}" in _PUT_OFF:
+            if f"{self.name}.{name}" in _LAZY_PACKAGES:
                 return import_module(f"{self.name}.{name}")
-            for light in _PUT_OFF[self.name]:
-                if name in (submodule := import_module(f"{self.name}.{light}")).__all__:
-                    return getattr(submodule, name)
             del vars(module)["__getattr__"]
             run_body(module)
             return getattr(module, name)
@@ -54,16 +44,16 @@ class _DeferredBuildLoader(SourceFileLoader):
         module.BaseModel.model_config["defer_build"] = True
 
 
-class _Finder:
+class _LoaderFinder:
     @staticmethod
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _PUT_OFF and name != _PYDANTIC_MODELS:
+        if name not in _LAZY_PACKAGES and name != _PYDANTIC_MODELS:
             return None
         spec = PathFinder.find_spec(name, path)
         if spec and isinstance(spec.loader, SourceFileLoader):
-            loader = _PutOffLoader if name in _PUT_OFF else _DeferredBuildLoader
+            loader = _LazyPackageLoader if name in _LAZY_PACKAGES else _DeferredBuildLoader
             spec.loader = loader(name, spec.loader.path)
         return spec
 
@@ -74,7 +64,7 @@ def prepare() -> None:
     # asyncio reads pipes into 256 KiB blocks. Until a larger one has been freed, glibc maps and
     # unmaps each of them, which takes longer than the rest of a small reply.
     bytes(2**20)
-    sys.meta_path.insert(0, _Finder)
+    sys.meta_path.insert(0, _LoaderFinder)
 
 
 def leave(status: int) -> NoReturn:

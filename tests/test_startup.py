@@ -22,7 +22,7 @@ def test_the_sdk_is_not_imported_where_no_server_is_needed(mcpprobe, arguments):
 def test_stdio_imports_neither_the_server_side_nor_http(mcpprobe):
     modules = imported(mcpprobe, "tools", "--json", *faulty())
     assert "mcp.client.session" in modules
-    assert not modules & {"mcp.server", "httpx2", "starlette", "rich", "mcp_types._v2025_11_25"}
+    assert not modules & {"mcp.server", "httpx2", "starlette", "rich"}
 
 
 @pytest.mark.parametrize("first", ["pass", "import mcp.client.session"])

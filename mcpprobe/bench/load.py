@@ -146,7 +146,7 @@ class LoadRun:
     def _stop_waiting_for_logs(self) -> None:
         """Stop waiting for the server's logs after each failure, which would lower the load."""
         if isinstance(connection := self._client.connection, DirectConnection):
-            connection.transport.is_hurried = True
+            connection.investigates = False
 
     async def _time_idle_ping(self) -> StallDetector | None:
         """Time a ping to the idle server, or return None if it does not answer one."""

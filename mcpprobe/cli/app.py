@@ -15,7 +15,7 @@ from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import StdoutClosed, Terminal
 
-JOBS = {
+HELP_GROUPS = {
     "Look at a server": {
         "tools": "listing",
         "handshake": "listing",
@@ -62,7 +62,7 @@ JOBS = {
 }
 """The groups of the help. Each has its commands, main ones first, and the module that has each."""
 
-COMMANDS = {name: module for commands in JOBS.values() for name, module in commands.items()}
+COMMANDS = {name: module for commands in HELP_GROUPS.values() for name, module in commands.items()}
 
 _EXAMPLES = """\b
 Examples:
@@ -93,7 +93,7 @@ def _function(name: str) -> Command:
     return function
 
 
-class _BuiltOnDemand(Mapping[str, Any]):
+class _LazyCommands(Mapping[str, Any]):
     """Building a command takes milliseconds, and a run needs one at most."""
 
     def __getitem__(self, name: str) -> Any:
@@ -106,18 +106,18 @@ class _BuiltOnDemand(Mapping[str, Any]):
         return len(COMMANDS)
 
 
-class _Root(Group):
+class _RootGroup(Group):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.commands = _BuiltOnDemand()  # type: ignore[assignment]
+        self.commands = _LazyCommands()  # type: ignore[assignment]
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
-        for job, names in JOBS.items():
-            with formatter.section(job):
+        for title, names in HELP_GROUPS.items():
+            with formatter.section(title):
                 formatter.write_dl([(n.ljust(width), summary(_function(n))) for n in names])
         with formatter.section("Options"):
             formatter.write_dl([each.get_help_record(ctx) for each in self.get_params(ctx)])
@@ -127,7 +127,7 @@ def build_app(only: Sequence[str] = ()) -> typer.Typer:
     """`only` names the command that is about to run, which needs no options for completion."""
     return typer.Typer(
         name="mcpprobe",
-        cls=_Root,
+        cls=_RootGroup,
         epilog=_EXAMPLES,
         callback=_root,
         add_completion=not only,

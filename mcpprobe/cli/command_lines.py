@@ -36,7 +36,7 @@ def server_words(
 
 
 def _variable(setting: str, secrets: Secrets) -> str:
-    """A credential is left for the shell to give."""
+    """Write an `-e` setting, with only its name if the value is a credential."""
     is_harmless = secrets.mask_command(["-e", setting])[1] == setting and setting.isprintable()
     return setting if is_harmless else setting.partition("=")[0]
 
@@ -66,7 +66,7 @@ def run_line(arguments: Sequence[str]) -> str:
 
 
 def without_key_file(arguments: Sequence[str]) -> list[str]:
-    """What to search for secrets. A server's --key takes one, but ours takes a file's name."""
+    """Blank out our own `--key FILE`, which is no secret, though a server's `--key` is."""
     places = _key_file_places(arguments)
     return ["" if index in places else word for index, word in enumerate(arguments)]
 

@@ -75,7 +75,7 @@ class CommandContext(Invocation):
             self._behave_as(self.options.as_)
 
     def _behave_as(self, host_name: str) -> None:
-        """What the command line sets goes before the host's defaults."""
+        """Take on a host's behaviour, except where the command line says otherwise."""
         from mcpprobe.hosts.profiles import host_named
 
         behaviour, timeout = host_named(host_name).behaviour, self.settings.timeout
@@ -88,7 +88,7 @@ class CommandContext(Invocation):
             )
             return
         self.options.refuse(["protocol"], f"cannot change what {behaviour.title} asks for")
-        if any(word.partition("=")[0] == "--timeout" for word in self.arguments):
+        if self.options.timeout is not None:
             behaviour = replace(behaviour, seconds_to_connect=timeout)
         else:
             timeout = behaviour.seconds_per_request or timeout
@@ -138,7 +138,10 @@ class CommandContext(Invocation):
         bundled: bool = True,
         may_prompt: bool = False,
     ) -> AsyncIterator["Client"]:
-        """A listing never has `may_prompt`, so what it shows does not depend on the terminal."""
+        """Connect to the server that the command line names.
+
+        Listings never set `may_prompt`, so that what they show does not depend on the terminal.
+        """
         from mcpprobe.client.client import Client
 
         given = self.answers(answers or AnswerOptions())
@@ -192,7 +195,7 @@ class CommandContext(Invocation):
 
     @property
     def kept_name(self) -> str | None:
-        """A configured name such as `@scope/server` is not one."""
+        """The `@NAME` that `-s` gives, if any. `@scope/server` is a configured name instead."""
         server = self.options.server or ""
         is_kept = server.startswith("@") and not re.fullmatch(r"@[\w-]+/[\w-][\w.-]*", server)
         return server if is_kept and self.server_command is None else None

@@ -26,7 +26,7 @@ def run_to_end(
     command: Coroutine[Any, Any, ExitStatus | None], reporter: Reporter
 ) -> ExitStatus | None:
     """The first signal cancels requests and lets servers exit. A second leaves that to the tap."""
-    logging.disable()  # the SDK logs a traceback for each flaw that we explain in words
+    logging.disable()  # The SDK logs a traceback for each flaw that we explain in words.
     loop = asyncio.new_event_loop()
     task = loop.create_task(command)
     stopped: ExitStatus | None = None
@@ -39,9 +39,7 @@ def run_to_end(
         stopped = _STATUSES[signal.Signals(number)]
         # The loop may be blocked on a stream that nobody reads.
         threading.Timer(_SECONDS_TO_WIND_DOWN, os._exit, [stopped]).start()
-        if asyncio.current_task(loop) is task:
-            raise asyncio.CancelledError  # it may be blocked on a read or a write
-        loop.call_soon_threadsafe(task.cancel)
+        interrupt(task, again=True)
 
     def crash(_: object, context: dict[str, Any]) -> None:
         """A bug in a callback would otherwise show only as a timeout."""
@@ -72,7 +70,7 @@ def run_to_end(
 
 @contextmanager
 def on_ctrl_c(react: Callable[[], None]) -> Iterator[None]:
-    """In place of ending the command."""
+    """Have Ctrl-C call `react`, in place of ending the command."""
     usual = signal.signal(signal.SIGINT, lambda *_: react())
     try:
         yield
@@ -80,9 +78,9 @@ def on_ctrl_c(react: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
 
 
-def interrupt(task: "asyncio.Task[Any]") -> None:
-    """Cancel it from a signal's handler."""
+def interrupt(task: "asyncio.Task[Any]", *, again: bool = False) -> None:
+    """Cancel a task from a signal's handler: with `again`, even if it is being cancelled."""
     loop = task.get_loop()
     if asyncio.current_task(loop) is task:
-        raise asyncio.CancelledError  # it may be blocked on a read or a write
-    loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+        raise asyncio.CancelledError  # It may be blocked on a read or a write.
+    loop.call_soon_threadsafe(lambda: (again or not task.cancelling()) and task.cancel())

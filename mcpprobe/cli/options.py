@@ -50,7 +50,7 @@ def choice_option(
 
 
 def server_names(ctx: typer.Context) -> list[str]:
-    """For shell completion, which would run a name that has shell syntax in it."""
+    """Names for completion. One with shell syntax in it is left out: a shell would run it."""
     from mcpprobe.config.discovery import read_configs
     from mcpprobe.kept.names import open_names
 
@@ -107,9 +107,13 @@ class ServerOptions:
         ),
     ] = None
     timeout: Annotated[
-        float,
-        text_option(metavar="SECONDS", help="Bounds the connection and each request; 0 is none."),
-    ] = 60
+        float | None,
+        text_option(
+            metavar="SECONDS",
+            help="Bounds the connection and each request; 0 is none.  "
+            f"[default: {Settings.timeout}]",
+        ),
+    ] = None
     env: Annotated[
         list[str] | None,
         text_option(
@@ -163,13 +167,14 @@ class ServerOptions:
     ] = "32MiB"
 
     def refuse(self, names: Iterable[str], why: str) -> None:
-        """An option that cannot apply is an error, never ignored."""
+        """Raise a usage error if any of these options was given. None is silently ignored."""
         for name in names:
             if getattr(self, name) != getattr(ServerOptions, name):
                 raise UsageError(f"--{name.rstrip('_').replace('_', '-')} {why}.")
 
     def settings(self) -> Settings:
-        return Settings(self.protocol, self.timeout or math.inf, _parse_size(self.max_message_size))
+        timeout = Settings.timeout if self.timeout is None else self.timeout or math.inf
+        return Settings(self.protocol, timeout, _parse_size(self.max_message_size))
 
 
 def parse_duration(text: str, option: str) -> float:

@@ -116,7 +116,7 @@ def headers(options: ServerOptions) -> dict[str, str]:
 
 
 def _is_variable_name(word: str) -> bool:
-    """If not, what was typed may be the secret itself, and no message may repeat it."""
+    """Whether a word looks like a name. Any other may be the secret, which no message repeats."""
     return bool(re.fullmatch(r"[A-Z][A-Z_]*(\d{1,2}(_[A-Z_]+)?)?", word))
 
 

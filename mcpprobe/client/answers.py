@@ -1,19 +1,13 @@
 """Answers that were given beforehand, on the command line."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcpprobe.diagnose.questions import unanswered
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING, Answerer
-from mcpprobe.model.problem import Failure, UsageError
-from mcpprobe.schema import walk
-from mcpprobe.schema.arguments import Arguments, check_arguments
-from mcpprobe.schema.nesting import Members
-from mcpprobe.schema.validate import TooCostly
+from mcpprobe.model.problem import UsageError
+from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.text.words import did_you_mean
 
 if TYPE_CHECKING:
     from mcpprobe.model.host_behaviour import HostBehaviour
@@ -46,7 +40,7 @@ class Answers(Answerer):
 
     @property
     def capabilities(self) -> JsonObject:
-        """Servers list other tools for these, so none is declared unasked."""
+        """Only what was asked for is declared, since a server may list other tools for it."""
         if self.behaviour:
             return self.behaviour.capabilities
         offered: JsonObject = {
@@ -79,22 +73,6 @@ class Answers(Answerer):
             return None
         if "url" in params or self.action in ("decline", "cancel"):
             return {"action": self.action} if self.action else None
-        return {"action": "accept", "content": self._filled_in(params)}
+        from mcpprobe.client.forms import fill_in_form
 
-    def _filled_in(self, question: JsonObject) -> JsonObject:
-        schema = question.get("requestedSchema")
-        fields = Members(schema, schema, is_top=True)
-        listed, given = fields.listed, self.values.by_key
-        # Other keys may be meant for a later question.
-        own = {key: values for key, values in given.items() if fields.split(key)[0] in listed}
-        try:
-            content = Arguments(walk.defaults(schema), own).typed(schema)
-            with suppress(TooCostly):
-                check_arguments(content, schema, "the question", "")
-            for key in given.keys() - own.keys():
-                if nearest := did_you_mean(key, listed.keys() - own.keys()):
-                    raise UsageError(f"the question has no field {key}. {nearest}")
-        except UsageError as error:
-            why = error.problem.message[0].upper() + error.problem.message[1:]
-            raise Failure(unanswered(ELICITATION, question, why)) from None
-        return content
+        return {"action": "accept", "content": fill_in_form(self.values, params)}

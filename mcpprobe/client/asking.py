@@ -29,7 +29,10 @@ def with_meta(
 
 
 async def ask(connection: Connection, method: str, params: JsonObject | None) -> Exchange:
-    """The final exchange. Before 2026-07-28, questions come to the connection as requests."""
+    """Send a request, and send it again with answers for as long as its result asks questions.
+
+    Before 2026-07-28 that never happens: questions come to the connection as requests.
+    """
     sent = params
     earlier: Exchange | None = None
     for _ in range(MOST_ROUNDS + 1):

@@ -56,12 +56,12 @@ class Client:
 
     @property
     def handshake(self) -> Handshake:
-        """A server that is reloaded makes a new one."""
+        """The latest handshake, since a server that is reloaded makes a new one."""
         return self.connection.handshake
 
-    async def list_all(self, kind: ListKind, *, in_passing: bool = False) -> JsonObject:
+    async def list_all(self, kind: ListKind, *, is_optional: bool = False) -> JsonObject:
         """The first page as sent, with the items of all pages and no cursor."""
-        return await list_all(self.connection, kind, in_passing=in_passing)
+        return await list_all(self.connection, kind, is_optional=is_optional)
 
     async def tools(self) -> JsonObject:
         """The list, asked for again only once the server says that it has changed."""
@@ -73,7 +73,7 @@ class Client:
         return self._tools[1]
 
     async def definition(self, name: Json) -> JsonObject:
-        """For a call that is sent as given: its tool, or nothing if the server will not say."""
+        """Look a tool up without warnings or failures. It is empty if the server will not say."""
         await self.connection.refresh()
         if (changes := self.connection.tool_changes) != self._definitions[0]:
             pages = Pages(TOOLS, self.handshake)
@@ -112,13 +112,16 @@ class Client:
             params["_meta"] = {"progressToken": os.urandom(6).hex()}
         exchange = await self._call(plan.tool, params)
         result, seconds = exchange.result, exchange.ended - exchange.began
-        warnings = [*plan.warnings, *filter(None, [self._vet("tools/call", result)])]
+        warnings = [*plan.warnings, *filter(None, [self._check_result("tools/call", result)])]
         return Call(
             plan.tool, plan.arguments, result, seconds, exchange.stderr, warnings, exchange.ended
         )
 
     def check_output(self, tool: JsonObject, result: JsonObject) -> Problem | None:
-        """Apart from `call`, so that a result can be shown before time is spent on it."""
+        """Hold a result to its tool's output schema.
+
+        `call` does not do this, so that the result can be shown before time is spent on it.
+        """
         schema = tool.get("outputSchema")
         if not isinstance(schema, dict) or result.get("resultType") == "task":
             return None
@@ -171,10 +174,10 @@ class Client:
 
     async def _get(self, method: str, params: JsonObject) -> JsonObject:
         result = (await self.request(method, params)).result
-        self._vet(method, result)
+        self._check_result(method, result)
         return result
 
-    def _vet(self, method: str, result: JsonObject) -> Problem | None:
+    def _check_result(self, method: str, result: JsonObject) -> Problem | None:
         if warning := check_result(method, result, self.handshake.revision):
             self.observer.warn(warning)
         return warning

@@ -54,7 +54,7 @@ class HostListing:
         while True:
             sent = with_meta(connection, kind.method, params)
             page = (await connection.request(kind.method, sent)).result
-            items = self._kept_of(page)
+            items = self._accepted_items(page)
             if not self._listing:
                 self._listing = {k: v for k, v in page.items() if k != "nextCursor"}
                 self._listing[kind.key] = []
@@ -67,7 +67,7 @@ class HostListing:
                 return self._warn(Problem(Cause.LIST_UNSERVED, message, hint, kind.method))
             params = {"cursor": cursor}
 
-    def _kept_of(self, page: JsonObject) -> list[JsonObject]:
+    def _accepted_items(self, page: JsonObject) -> list[JsonObject]:
         kind, behaviour, revision = self._kind, self._behaviour, self._connection.handshake.revision
         faults = tolerance.intolerable(behaviour, kind.method, page, revision)
         if behaviour.compiles_output_schemas and kind is TOOLS and not faults:

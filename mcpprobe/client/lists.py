@@ -19,7 +19,7 @@ _SECONDS_FOR_UNDECLARED = 3
 async def each_page(
     connection: Connection, kind: ListKind, pages: Pages, first_timeout: float | None = None
 ) -> AsyncIterator[JsonObject]:
-    """As sent. Raises Failure if they would never end."""
+    """Yield each page as it was sent. Raises Failure if the pages would never end."""
     params, timeout = None, first_timeout
     while True:
         sent = with_meta(connection, kind.method, params)
@@ -29,33 +29,31 @@ async def each_page(
         params, timeout = {"cursor": cursor}, None
 
 
-async def list_all(connection: Connection, kind: ListKind, *, in_passing: bool) -> JsonObject:
-    """`in_passing` is for a list that is not what was asked for: undeclared, it cannot fail."""
+async def list_all(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
+    """An optional list that the server does not declare is empty if asking for it fails."""
     if not (behaviour := connection.settings.behaviour):
-        return await _list_as_sent(connection, kind, in_passing=in_passing)
+        return await _list_as_sent(connection, kind, is_optional=is_optional)
     if not connection.handshake.declares(kind.capability):
-        with suppress(Failure):  # it is asked only to warn of what the host misses
-            await _list_as_sent(connection, kind, in_passing=True)
+        with suppress(Failure):  # It is asked for only to warn of what the host misses.
+            await _list_as_sent(connection, kind, is_optional=True)
         return {kind.key: []}
     from mcpprobe.client.host_lists import HostListing
 
     return await HostListing(connection, kind, behaviour).read()
 
 
-async def _list_as_sent(connection: Connection, kind: ListKind, *, in_passing: bool) -> JsonObject:
+async def _list_as_sent(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
     declared = connection.handshake.declares(kind.capability)
-    is_a_guess = in_passing and not declared
-    patience = min(connection.settings.timeout, _SECONDS_FOR_UNDECLARED) if is_a_guess else None
+    may_fail = is_optional and not declared
+    timeout = min(connection.settings.timeout, _SECONDS_FOR_UNDECLARED) if may_fail else None
     pages = Pages(kind, connection.handshake)
     try:
-        async for page in each_page(connection, kind, pages, patience):
+        async for page in each_page(connection, kind, pages, timeout):
             pages.add(page)
     except Failure as failure:
         # Many servers that have resources serve no templates.
         is_lacking = failure.rpc_code in _NO_SUCH_METHOD and (kind is TEMPLATES or not declared)
-        if pages.listing or not (
-            is_lacking or is_a_guess or failure.rpc_code == _NO_SUCH_METHOD[0]
-        ):
+        if pages.listing or not (is_lacking or may_fail or failure.rpc_code == _NO_SUCH_METHOD[0]):
             raise
         if not is_lacking:
             connection.observer.warn(unserved(kind, failure.problem, declared=declared))

@@ -12,7 +12,7 @@ from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import ACKNOWLEDGED, ALL_LIST_CHANGES, LOG_LEVELS, META_LOG_LEVEL
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_BETWEEN_POLLS = 0.1
 _SECONDS_BETWEEN_PINGS = 15
 _SECONDS_TO_UNSUBSCRIBE = 1
 
@@ -55,7 +55,7 @@ async def subscribed(
     if connection.handshake.modern:
         wanted = ALL_LIST_CHANGES | ({"resourceSubscriptions": list(uris)} if uris else {})
         params = {"notifications": wanted, "_meta": {META_LOG_LEVEL: level} if level else {}}
-        lasting: asyncio.Task[object] = asyncio.create_task(
+        subscription: asyncio.Task[object] = asyncio.create_task(
             connection.request("subscriptions/listen", params, timeout=math.inf)
         )
     else:
@@ -66,12 +66,12 @@ async def subscribed(
             await connection.request("logging/setLevel", {"level": level})
         for uri in uris:
             await connection.request("resources/subscribe", {"uri": uri})
-        lasting = asyncio.create_task(_outlast(connection))
+        subscription = asyncio.create_task(_wait_for_end(connection))
     try:
-        yield lasting
+        yield subscription
     finally:
-        lasting.cancel()
-        await asyncio.gather(lasting, return_exceptions=True)
+        subscription.cancel()
+        await asyncio.gather(subscription, return_exceptions=True)
         # A kept connection would go on getting them.
         for uri in () if connection.handshake.modern else uris:
             with suppress(Failure):
@@ -80,11 +80,11 @@ async def subscribed(
                 )
 
 
-async def _outlast(connection: Connection) -> None:
+async def _wait_for_end(connection: Connection) -> None:
     """Raise Failure once the server is gone. Over HTTP only a request finds that out."""
     pinged = time.monotonic()
     while connection.ended is None:
-        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
         if time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
             pinged = time.monotonic()
             try:

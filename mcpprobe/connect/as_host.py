@@ -31,8 +31,8 @@ class HostConnection(DirectConnection):
         if not await self._discover():
             await self._initialize()
         if not self.handshake.modern:
-            self._vet_initialize()
-            await self.notify("notifications/initialized")
+            self._check_initialize_result()
+        await self._finish_handshake()
         self.handshake = replace(self.handshake, seconds=time.monotonic() - self._began)
         if (limit := self._behaviour.seconds_to_be_listed) and self.handshake.seconds > limit:
             message = (
@@ -44,15 +44,16 @@ class HostConnection(DirectConnection):
 
     async def _discover(self) -> bool:
         """Whether the server has taken `server/discover`. If not, `initialize` may follow."""
-        patience = self._behaviour.seconds_for_discover
-        if patience is None or self._is_sse:
+        seconds = self._behaviour.seconds_for_discover
+        if seconds is None or self._is_sse:
             return False
         await self.transport.opened()
-        is_spent = isinstance(self.target, HttpTarget)
+        needs_reopening = isinstance(self.target, HttpTarget)
         try:
-            async with asyncio.timeout(min(patience, self._seconds / 2)):
-                await self._greet_with(MODERN)
-            self._vet("server/discover")
+            async with asyncio.timeout(min(seconds, self._seconds / 2)):
+                await self._send_greeting(MODERN)
+            self._check_result("server/discover")
+            self.settle_on(MODERN)
             return True
         except TimeoutError:
             self._may_have_been_starting = True
@@ -60,9 +61,9 @@ class HostConnection(DirectConnection):
             problem = failure.problem
             if problem.cause in _NEVER_REACHED or _offers_only_later(problem):
                 raise Failure(results.refused_greeting(problem, MODERN)) from None
-            is_spent |= problem.cause is not Cause.RPC_ERROR and self.ended is not None
+            needs_reopening |= problem.cause is not Cause.RPC_ERROR and self.ended is not None
         self._revision = None
-        if is_spent:
+        if needs_reopening:
             await self._reopen(self.target)
         return False
 
@@ -75,24 +76,24 @@ class HostConnection(DirectConnection):
             if await self._falls_back(refusal):
                 await self._initialize()
             elif not (await self._discovers_after(refusal)):
-                problem = self._in_its_terms(results.refused_greeting(refusal, asked))
+                problem = self._in_host_terms(results.refused_greeting(refusal, asked))
                 raise Failure(problem) from None
 
     async def _discovers_after(self, refusal: Problem) -> bool:
-        is_due = self._may_have_been_starting and refusal.cause is Cause.RPC_ERROR
-        return is_due and await self._discover()
+        should_retry = self._may_have_been_starting and refusal.cause is Cause.RPC_ERROR
+        return should_retry and await self._discover()
 
-    def _vet_initialize(self) -> None:
+    def _check_initialize_result(self) -> None:
         if (revision := self.handshake.revision) not in self._behaviour.accepts:
             message = (
                 f"The server answered {revision}, which {self._behaviour.title} does not speak."
             )
             raise Failure(Problem(Cause.UNSUPPORTED_VERSION, message, phase="initialize"))
-        self._vet("initialize")
+        self._check_result("initialize")
 
     async def _falls_back(self, refusal: Problem) -> bool:
-        is_its_sign = refusal.evidence.get("status") in self._behaviour.sse_after
-        if not isinstance(self.target, HttpTarget) or self._is_sse or not is_its_sign:
+        is_fallback_status = refusal.evidence.get("status") in self._behaviour.sse_after
+        if not isinstance(self.target, HttpTarget) or self._is_sse or not is_fallback_status:
             return False
         if not self._behaviour.sse_needs_bare_url:
             return await self._open_sse(self.target, refusal)
@@ -110,12 +111,12 @@ class HostConnection(DirectConnection):
     def _is_sse(self) -> bool:
         return isinstance(self.target, HttpTarget) and self.target.transport == "sse"
 
-    def _vet(self, method: str) -> None:
+    def _check_result(self, method: str) -> None:
         result, revision = self.handshake.result, self.handshake.revision
         if faults := tolerance.intolerable(self._behaviour, method, result, revision):
             raise tolerance.refusal(self._behaviour, method, faults)
 
-    def _in_its_terms(self, problem: Problem) -> Problem:
+    def _in_host_terms(self, problem: Problem) -> Problem:
         title = self._behaviour.title
         if problem.evidence.get("works") == MODERN and self._behaviour.seconds_for_discover is None:
             message = f"{title} does not speak {MODERN}. {problem.message}"
@@ -132,5 +133,5 @@ class HostConnection(DirectConnection):
 
 def _offers_only_later(refusal: Problem) -> bool:
     offered = as_list(dig(refusal.evidence, "data", "supported"))
-    is_choosy = refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION and bool(offered)
-    return is_choosy and all(as_text(each) > MODERN for each in offered)
+    lists_versions = refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION and bool(offered)
+    return lists_versions and all(as_text(each) > MODERN for each in offered)

@@ -1,21 +1,20 @@
-"""A server that this process has greeted, in either era of the protocol."""
+"""A connection that this process holds, and its handshake in either era of the protocol."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.connect.transport import Transport
-from mcpprobe.diagnose import results, silence
+from mcpprobe.connect.transport import RequestFailed, Transport
+from mcpprobe.diagnose import results
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.late_crash import late_crash
 from mcpprobe.diagnose.paging import Pages
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import (
+    CLIENT_INFO,
     LEGACY,
     META_CAPABILITIES,
     META_CLIENT_INFO,
@@ -24,19 +23,20 @@ from mcpprobe.model.spec import (
     TOOLS,
     Handshake,
 )
-from mcpprobe.model.target import HttpTarget, Settings, Target
+from mcpprobe.model.target import HttpTarget, Settings, StdioTarget, Target
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, dig
-from mcpprobe.wire.conversation import PROBE_ID, Exchange
+from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
     from mcpprobe.connect.http.mcp_headers import McpHeaders
-
-CLIENT_INFO = {"name": "mcpprobe", "version": __version__}
+    from mcpprobe.connect.stdio.investigation import FailureInvestigator
 
 _SECONDS_FOR_ENDPOINT = 5
-_TELLING_OF_SSE = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
-_SECONDS_TO_ANSWER_CANCELLATION = 0.1
+_CAUSES_THAT_SSE_EXPLAINS = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
+
+_Initialize = Callable[[str, float | None], Awaitable[Exchange]]
+"""Sends `initialize` for a revision, with a timeout."""
 
 
 class DirectConnection:
@@ -45,13 +45,16 @@ class DirectConnection:
     def __init__(
         self, target: Target, settings: Settings, observer: Observer, *, investigates: bool = False
     ) -> None:
-        self.observer, self._investigates = observer, investigates
+        self.observer = observer
+        self.investigates = investigates
+        """Whether time, and pings, are spent on finding out why a request failed."""
         self._experiment: Transport | None = None
+        self._investigator: FailureInvestigator | None = None
         self.target, self.settings = target, settings
         self._client_info = settings.behaviour.client_info if settings.behaviour else CLIENT_INFO
         self._revision: str | None = None
         self._mcp_headers: McpHeaders | None = None
-        self.transport = Transport(target, settings, observer, investigates=investigates)
+        self.transport = Transport(target, settings, observer)
         if isinstance(target, HttpTarget):
             from mcpprobe.connect.http import mcp_headers
 
@@ -84,8 +87,10 @@ class DirectConnection:
         if mcp_headers and mcp_headers.schemas is None and method == "tools/call":
             await self._learn_headers()
         params, headers = self.add_metadata(method, params)
-        exchange = await self.transport.request(
-            method, params, headers=headers, timeout=timeout, request_id=request_id
+        exchange = await self._investigated(
+            self.transport.request(
+                method, params, headers=headers, timeout=timeout, request_id=request_id
+            )
         )
         if (
             mcp_headers
@@ -94,6 +99,25 @@ class DirectConnection:
         ):
             self.observer.warn(warning)
         return exchange
+
+    async def _investigated(self, request: Awaitable[Exchange]) -> Exchange:
+        try:
+            exchange = await request
+        except RequestFailed as failure:
+            if self.investigates and (investigator := self._stdio_investigator()):
+                failure.problem = await investigator.explain(failure)
+            raise
+        is_tool_error = exchange.result.get("isError")
+        if is_tool_error and self.investigates and (investigator := self._stdio_investigator()):
+            await investigator.wait_for_stderr(exchange)
+        return exchange
+
+    def _stdio_investigator(self) -> "FailureInvestigator | None":
+        if self._investigator is None and isinstance(self.target, StdioTarget):
+            from mcpprobe.connect.stdio.investigation import FailureInvestigator
+
+            self._investigator = FailureInvestigator(self.transport)
+        return self._investigator
 
     async def listen(self) -> bool:
         return await self.transport.listen(self.add_metadata("", None)[1])
@@ -107,13 +131,16 @@ class DirectConnection:
 
     async def notify(self, method: str, params: JsonObject | None = None) -> None:
         await self.transport.notify(method, params, headers=self.add_metadata(method, params)[1])
-        if self._mcp_headers and (problem := self.ended):
+        self._raise_if_refused_over_http()
+
+    def _raise_if_refused_over_http(self) -> None:
+        if isinstance(self.target, HttpTarget) and (problem := self.ended):
             raise Failure(problem)
 
     def add_metadata(
         self, method: str, params: JsonObject | None
     ) -> tuple[JsonObject | None, dict[str, str]]:
-        """The params and the headers that a request needs in this revision."""
+        """Return the params and the HTTP headers that a request needs in this revision."""
         if self._revision == MODERN:
             params = params or {}
             offered = self.settings.answerer.capabilities
@@ -136,35 +163,52 @@ class DirectConnection:
         }
 
     def settle_on(self, revision: str) -> None:
-        self._revision, self.transport.greeted_at = revision, time.time()
+        """Speak this revision from now on."""
+        self._revision = revision
         self.transport.session.adopt(revision)
 
     async def perform_handshake(self) -> None:
-        await self.greet()
+        """Agree on a revision, and tell the server that requests will follow."""
+        await self._negotiate(self._run_sdk_handshake)
         method = "server/discover" if self.handshake.modern else "initialize"
         if warning := results.check_result(method, self.handshake.result, self.handshake.revision):
             self.observer.warn(warning)
-        if not self.handshake.modern:
-            await self.notify("notifications/initialized")
+        await self._finish_handshake()
 
     async def greet(self, timeout: float | None = None) -> None:
-        """Agree on a revision.
+        """Agree on a revision, and leave it to the caller to send `initialized`."""
+        await self._negotiate(self._request_initialize, timeout)
 
-        `initialize` goes first, because `server/discover` kills some servers and locks others.
-        """
+    async def _run_sdk_handshake(self, asked: str, timeout: float | None) -> Exchange:
+        return await self.transport.session.initialize(asked, self.settings.answerer.capabilities)
+
+    async def _request_initialize(self, asked: str, timeout: float | None) -> Exchange:
+        params = self.initialize_params(asked)
+        return await self.transport.session.request_initialize(params, timeout)
+
+    async def _finish_handshake(self) -> None:
+        if self.handshake.modern:
+            return
+        if not self.transport.session.has_sent_initialized:
+            await self.notify("notifications/initialized")
+        self._raise_if_refused_over_http()
+
+    async def _negotiate(self, initialize: _Initialize, timeout: float | None = None) -> None:
+        """`initialize` goes first: `server/discover` kills some servers, and locks others."""
         asked = self.settings.protocol or LEGACY[-1]
         try:
-            await self._greet_with(asked, timeout)
+            await self._greet_with(asked, timeout, initialize)
         except Failure as failure:
             refusal = failure.problem
-            if not (
-                await self._greet_as_modern(refusal, asked) or await self._greet_over_sse(refusal)
-            ):
+            if await self._greet_as_modern(refusal, asked):
+                return
+            if not await self._falls_back_to_sse(refusal):
                 raise Failure(results.refused_greeting(refusal, asked)) from None
+            await self._negotiate(initialize)
 
     async def _greet_as_modern(self, refusal: Problem, asked: str) -> bool:
         is_offered = MODERN in as_list(dig(refusal.evidence, "data", "supported"))
-        if asked == MODERN and is_offered:  # the spec has clients retry with what is offered
+        if asked == MODERN and is_offered:  # The spec has clients retry with what is offered.
             await self._greet_with(MODERN)
             return True
         if self.settings.protocol or not results.may_be_modern_only(refusal, asked):
@@ -178,17 +222,11 @@ class DirectConnection:
             return False
         return True
 
-    async def _greet_over_sse(self, refusal: Problem) -> bool:
+    async def _falls_back_to_sse(self, refusal: Problem) -> bool:
         target = self.target
-        if (
-            not isinstance(target, HttpTarget)
-            or target.transport
-            or not results.may_be_sse(refusal)
-        ):
+        if not isinstance(target, HttpTarget) or target.transport:
             return False
-        if is_open := await self._open_sse(target, refusal):
-            await self.greet()
-        return is_open
+        return results.may_be_sse(refusal) and await self._open_sse(target, refusal)
 
     async def _open_sse(self, target: HttpTarget, refusal: Problem) -> bool:
         await self._reopen(replace(target, transport="sse"))
@@ -196,59 +234,55 @@ class DirectConnection:
             await self.transport.opened(min(self.settings.timeout, _SECONDS_FOR_ENDPOINT))
         except Failure as failure:
             # Any other failure only says that this is no SSE server either.
-            if failure.problem.cause in _TELLING_OF_SSE and refusal.evidence.get("status") != 400:
+            if (
+                failure.problem.cause in _CAUSES_THAT_SSE_EXPLAINS
+                and refusal.evidence.get("status") != 400
+            ):
                 raise
             return False
         return True
 
     async def _reopen(self, target: Target) -> None:
         await self.transport.close()
-        self.target, self._revision = target, None
-        self.transport = Transport(
-            target, self.settings, self.observer, investigates=self._investigates
-        )
+        self.target, self._revision, self._investigator = target, None, None
+        self.transport = Transport(target, self.settings, self.observer)
 
-    async def _greet_with(self, asked: str, timeout: float | None = None) -> None:
-        started = time.monotonic()
-        await self.transport.opened()
-        if asked == MODERN:
-            self._revision, method, params = MODERN, "server/discover", None
-        else:
-            method, params = "initialize", self.initialize_params(asked)
-        result = (await self.request(method, params, timeout=timeout)).result
-        revision = results.agreed_revision(method, result, asked)
-        self.handshake = Handshake(revision, result, time.monotonic() - started)
-        self.settle_on(revision)
+    async def _greet_with(
+        self, asked: str, timeout: float | None = None, initialize: _Initialize | None = None
+    ) -> None:
+        await self._send_greeting(asked, timeout, initialize)
+        self.settle_on(revision := self.handshake.revision)
         if self.settings.protocol not in (None, revision):
             message = f"Asked for {asked}, the server answered {revision}."
-            self.observer.warn(explain(Cause.VERSION_DIFFERS, message, method))
+            self.observer.warn(explain(Cause.VERSION_DIFFERS, message, "initialize"))
+
+    async def _send_greeting(
+        self, asked: str, timeout: float | None = None, initialize: _Initialize | None = None
+    ) -> None:
+        started = time.time()
+        await self.transport.opened()
+        if asked == MODERN:
+            self._revision = MODERN
+            greeting = await self.request("server/discover", timeout=timeout)
+        else:
+            initialize = initialize or self._request_initialize
+            greeting = await self._investigated(initialize(asked, timeout))
+        revision = results.agreed_revision(greeting.method, greeting.result, asked)
+        self.handshake = Handshake(revision, greeting.result, greeting.ended - started)
+        self.transport.greeted_at = greeting.ended
 
     async def diagnose_failure(self, problem: Problem) -> Problem:
         """Sharpen the diagnosis of a failure, by means that end the connection."""
-        if problem.cause is not Cause.TIMEOUT or not problem.evidence.get("running"):
-            return problem  # no process was silent, as with a task that does not end
-        owed = self.transport.conversation.owed
-        before = {place for place in owed if not place[1].startswith(PROBE_ID)}
-        if "ping" not in problem.evidence:  # which has given it that time
-            await asyncio.sleep(_SECONDS_TO_ANSWER_CANCELLATION)
-        if before - owed.keys() or self.ended or problem.evidence.get("late"):
-            return problem
-        closing = asyncio.create_task(self.transport.close())
-        await asyncio.wait([closing], timeout=silence.SECONDS_TO_FLUSH)
-        if before - owed.keys():
-            return silence.came_at_close(problem)
-        if silence.may_want_a_header(problem) and (header := await self._try_with_header()):
-            return silence.wants_a_header(problem, header)
+        # A task that does not end is a timeout too, but there no process was silent.
+        is_silent = problem.cause is Cause.TIMEOUT and problem.evidence.get("running")
+        if is_silent and (investigator := self._stdio_investigator()):
+            return await investigator.close_and_explain(problem, self._new_experiment)
         return problem
 
-    async def _try_with_header(self) -> str:
-        from mcpprobe.connect.stdio.timeout_probe import header_in_reply
-
-        self._experiment = Transport(self.target, self.settings, WarningCollector(self.observer))
-        params = self.initialize_params(LEGACY[-1])
-        with suppress(Failure):
-            return await header_in_reply(self._experiment, "initialize", params)
-        return ""
+    def _new_experiment(self) -> tuple[Transport, JsonObject]:
+        transport = Transport(self.target, self.settings, WarningCollector(self.observer))
+        self._experiment = transport
+        return transport, self.initialize_params(LEGACY[-1])
 
     async def close(self) -> None:
         if self._experiment:
@@ -257,11 +291,11 @@ class DirectConnection:
         self.transport.flush_warnings()
 
     def warn_of_crash(self) -> None:
-        """Once closed: of a crash that no request was there to meet."""
-        talk = self.transport.conversation
-        if self.transport.end_was_told or not isinstance(talk, StdioConversation):
+        """Once the connection is closed, warn of a crash that no request ran into."""
+        conversation = self.transport.conversation
+        if self.transport.exit_was_reported or not isinstance(conversation, StdioConversation):
             return
-        if crash := late_crash(talk):
+        if crash := late_crash(conversation):
             self.observer.warn(crash)
 
 

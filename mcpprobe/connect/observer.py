@@ -1,22 +1,25 @@
-"""Who hears what happens on a connection."""
+"""The interface through which a connection reports what happens on it."""
 
 import os
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Problem
 from mcpprobe.text.jsontext import Json, JsonObject
-from mcpprobe.wire.conversation import Message
 from mcpprobe.wire.frames import Frame, FrameKind
+
+if TYPE_CHECKING:
+    from mcpprobe.wire.conversation import Message
 
 
 class Observer:
-    """This one ignores it all."""
+    """Ignores every event. A subclass overrides those that it wants."""
 
     def on_frame(self, frame: Frame) -> None:
         """Something went over the wire, or happened to the server."""
 
-    def on_message(self, message: Message) -> None:
+    def on_message(self, message: "Message") -> None:
         """Either side sent a message."""
 
     def on_notification(self, notification: JsonObject) -> None:
@@ -36,7 +39,7 @@ class Observer:
 
 
 class WarningCollector(Observer):
-    """Passes on what happens but keeps the problems, for connections that are experiments."""
+    """Passes events on, but collects the warnings for its owner to judge."""
 
     def __init__(self, observer: Observer, *, shows_waits: bool = True) -> None:
         self._observer, self._shows_waits = observer, shows_waits

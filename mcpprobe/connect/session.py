@@ -1,14 +1,18 @@
 """The SDK's `ClientSession` on one of its transports.
 
-All that we use of the SDK and that is not stable API is here: the `run` of its `Dispatcher`, and
-how its transports turn a message into bytes. tests/connect/test_sdk.py fails when these move.
+The session performs the handshake, and validates the requests that a server sends. Its replies
+come from the Conversation, so each is paired once and reaches the user as it was sent.
+
+Two things here are not stable API: the SDK's `Dispatcher` protocol, and how its transports turn a
+message into bytes. tests/connect/test_sdk.py fails when they move.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import anyio
 import mcp_types as types
@@ -17,23 +21,41 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from pydantic import ValidationError
 
-from mcpprobe.model.spec import MODERN, V2024_11, ErrorCode
-from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.model.spec import CLIENT_INFO, MODERN, V2024_11, ErrorCode
+from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.conversation import Exchange
-from mcpprobe.wire.flaws import InvalidRequest
+from mcpprobe.wire.flaws import Flaw, InvalidRequest
 
-if TYPE_CHECKING:
-    from mcpprobe.connect.dispatcher import Dispatcher
-
-_GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError)
+_STREAM_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 
-class _ForTheUser(Exception):
+class Requester(Protocol):
+    """What the session needs of its Transport."""
+
+    async def request(
+        self,
+        method: str,
+        params: JsonObject | None,
+        *,
+        headers: Mapping[str, str],
+        timeout: float | None = None,
+    ) -> Exchange: ...
+
+    async def notify(
+        self, method: str, params: JsonObject | None = None, *, headers: Mapping[str, str] = {}
+    ) -> None: ...
+
+    def warn(self, flaw: Flaw) -> None: ...
+
+    def abandon(self, request_id: Json) -> None: ...
+
+
+class _NeedsTheUser(Exception):
     """The session found the request valid, and it is one that only the user can answer."""
 
 
-async def _hand_over(context: object, params: object = None) -> NoReturn:
-    raise _ForTheUser
+async def _leave_to_the_user(context: object, params: object = None) -> NoReturn:
+    raise _NeedsTheUser
 
 
 class _AsWritten:
@@ -43,7 +65,7 @@ class _AsWritten:
         return str(vars(self)["line"].decode())
 
     def model_dump(self, **_: object) -> bytes:
-        return bytes(vars(self)["line"])  # which `web.HttpClient` takes as the body
+        return bytes(vars(self)["line"])  # Our HttpClient takes bytes as the body.
 
 
 class _Request(_AsWritten, types.JSONRPCRequest): ...  # type: ignore[misc]
@@ -64,21 +86,57 @@ def _sdk_type(message: JsonObject) -> Any:
     return _Error if "error" in message else _Response
 
 
-class Session:
-    """Is the session's dispatcher, so that a reply is paired once: by the Conversation."""
+class SdkSession:
+    """Holds a `ClientSession`, and is the dispatcher through which that sends."""
 
-    def __init__(
-        self, streams: tuple[Any, Any], dispatcher: "Dispatcher", *, is_http: bool
-    ) -> None:
-        (self._read, self._write), self._dispatcher, self._is_http = streams, dispatcher, is_http
+    def __init__(self, streams: tuple[Any, Any], transport: Requester, *, is_http: bool) -> None:
+        (self._read, self._write), self._transport, self._is_http = streams, transport, is_http
         self._outbox: asyncio.Queue[SessionMessage] = asyncio.Queue()
         self._unsent = 0
+        self._offer: JsonObject = {}
+        self._greeting: Exchange | None = None
+        self.has_sent_initialized = False
+        # It gets every callback, so that a question which was not declared can be diagnosed.
         self.client = ClientSession(
             dispatcher=self,
-            elicitation_callback=_hand_over,
-            sampling_callback=_hand_over,
-            list_roots_callback=_hand_over,
+            client_info=types.Implementation(**CLIENT_INFO),
+            middleware=[self._make_offer],
+            elicitation_callback=_leave_to_the_user,
+            sampling_callback=_leave_to_the_user,
+            list_roots_callback=_leave_to_the_user,
         )
+
+    async def initialize(self, revision: str, capabilities: JsonObject) -> Exchange:
+        """Run the SDK's handshake. It sends `initialized` too, unless it refuses the result."""
+        self._offer = {"protocolVersion": revision, "capabilities": capabilities}
+        with self._ignoring_refusal():
+            await self.client.initialize()
+        assert self._greeting
+        return self._greeting
+
+    async def request_initialize(self, params: JsonObject, timeout: float | None) -> Exchange:
+        """Send `initialize` alone, for a caller that decides itself what follows."""
+        request = types.Request[JsonObject, str](method="initialize", params=params)
+        with self._ignoring_refusal():
+            await self.client.send_request(request, types.InitializeResult, timeout)
+        assert self._greeting
+        return self._greeting
+
+    @contextmanager
+    def _ignoring_refusal(self) -> Iterator[None]:
+        """The SDK refuses results that other clients take, so the verdict is left to our checks."""
+        self._greeting = None
+        try:
+            yield
+        except (ValueError, RuntimeError):
+            if self._greeting is None:
+                raise
+
+    async def _make_offer(self, message: Any, call_next: Any) -> Any:
+        """Left to itself, the session asks for its newest revision and declares each callback."""
+        if message.method == "initialize":
+            message = replace(message, params={**message.params, **self._offer})
+        return await call_next(message)
 
     async def run(
         self,
@@ -94,31 +152,35 @@ class Session:
             task_status.started()
             # The Conversation has had each message already, as a frame.
             if not self._is_http:
-                self._read.close()  # `stdio_client` then reads on without parsing them again
+                self._read.close()  # `stdio_client` then reads on, without parsing them again.
                 return
             async for item in self._read:
                 if isinstance(getattr(item, "message", None), types.JSONRPCError):
-                    self._dispatcher.transport_gave_up(item.message.id)
+                    self._transport.abandon(item.message.id)
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: Any = None
     ) -> JsonObject:
-        headers = (opts or {}).get("headers", {})
-        sent = None if params is None else dict(params)
-        return (await self._dispatcher.request(method, sent, headers=headers)).result
+        opts, sent = opts or {}, None if params is None else dict(params)
+        self._greeting = await self._transport.request(
+            method, sent, headers=opts.get("headers", {}), timeout=opts.get("timeout")
+        )
+        return dict(self._greeting.result)  # The SDK edits the one that it gets.
 
     async def notify(self, method: str, params: Mapping[str, Any] | None, opts: Any = None) -> None:
+        self.has_sent_initialized |= method == "notifications/initialized"
         headers = (opts or {}).get("headers", {})
-        await self._dispatcher.notify(method, dict(params or {}), headers=headers)
+        await self._transport.notify(method, dict(params or {}), headers=headers)
 
     def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
         written: Any = _AsWritten()
-        if self._is_http:  # its transports look into the message
+        if self._is_http:  # The HTTP transports look into the message.
             written = _sdk_type(message).model_construct(**message)
         vars(written)["line"] = line
         wrapped = SessionMessage(written, ClientMessageMetadata(headers=dict(headers)))
         if not (self._is_http or self._unsent):
-            with suppress(anyio.WouldBlock, *_GONE):  # mostly the writer is idle, and takes it now
+            # The writer is mostly idle, and then takes the message at once.
+            with suppress(anyio.WouldBlock, *_STREAM_CLOSED):
                 self._write.send_nowait(wrapped)
                 return
         self._unsent += 1
@@ -129,7 +191,7 @@ class Session:
 
     async def _send_all(self) -> None:
         while message := await self._outbox.get():
-            with suppress(*_GONE):
+            with suppress(*_STREAM_CLOSED):
                 await self._write.send(message)
             self._unsent -= 1
             self._outbox.task_done()
@@ -141,7 +203,7 @@ class Session:
         try:
             context = SimpleNamespace(request_id=asked.id)
             return {"result": await self._on_request(context, asked.method, asked.params)}
-        except _ForTheUser:
+        except _NeedsTheUser:
             if (answered := await answer(asked)) is not None:
                 return {"result": answered}
             code, message = int(ErrorCode.METHOD_NOT_FOUND), f"{asked.method} is not offered"
@@ -151,7 +213,7 @@ class Session:
             faults = error.errors() if isinstance(error, ValidationError) else []
             member = next((each["loc"][-1] for each in faults if each["loc"]), "params")
             request = {"id": asked.id, "method": asked.method, "params": asked.params}
-            self._dispatcher.warn(InvalidRequest(request, f"{member} is missing or mistyped"))
+            self._transport.warn(InvalidRequest(request, f"{member} is missing or mistyped"))
             code, message = int(ErrorCode.INVALID_PARAMS), "Invalid request parameters"
         return {"error": {"code": code, "message": message}}
 

@@ -1,151 +1,397 @@
-"""The life of one SDK transport, with a session on it."""
+"""One SDK transport with a session on it, and the Conversation that follows its traffic.
+
+Everything that passes becomes a frame and goes to the Conversation. The Conversation's events
+then wake whoever waits for a reply, and start the answers to the server's own requests.
+
+The SDK's context managers live in a task of their own, so that any task may close them.
+"""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mcpprobe.connect.dispatcher import Dispatcher
-from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.stdio.stdin_pipe import StdinGauge
-from mcpprobe.diagnose.wording import to_problem
-from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.connect.observer import FrameSource, Observer
+from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
+from mcpprobe.model.answerer import MAY_ASK, ROOTS
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.spec import GREETINGS, TOOLS_CHANGED
 from mcpprobe.model.target import HttpTarget, Settings, Target
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, dump
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import TICK, Exchange
-from mcpprobe.wire.frames import FrameKind
+from mcpprobe.wire.conversation import (
+    TICK,
+    Conversation,
+    Delivered,
+    Ended,
+    Exchange,
+    Message,
+    Side,
+    Warned,
+    key_of,
+)
+from mcpprobe.wire.frames import Frame, FrameKind, Pipes
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
+if TYPE_CHECKING:
+    from mcpprobe.connect.session import SdkSession
+    from mcpprobe.wire.http_parts import HttpCall
+
+_SECONDS_TO_CANCEL = 0.5
 _SECONDS_TO_DRAIN = 0.5
 _SECONDS_FOR_STREAM = 1
-_SECONDS_FOR_STDERR = 0.025
-# So that a long batch of failures is not slowed, those waits get a share of the time and no more.
-_FREE_SECONDS, _SHARE_OF_TIME = 0.2, 0.02
+_REPLY_MEMBERS = {"jsonrpc", "id", "result", "error"}
 
 
-class Transport(Dispatcher):
-    """The SDK's context managers live in a task of their own, so any task may close them."""
+class RequestFailed(Failure):
+    """A failure that comes with its exchange, so that a caller can look into it."""
 
-    def __init__(
-        self, target: Target, settings: Settings, observer: Observer, *, investigates: bool = False
-    ) -> None:
-        """`investigates` spends time, and pings, on a request that fails."""
-        self.stdin = StdinGauge()
-        self.greeted_at: float | None = None
-        self.end_was_told = False
-        self._investigates = investigates
-        self._born, self._seconds_for_stderr = time.monotonic(), 0.0
+    def __init__(self, problem: Problem, exchange: Exchange, timeout: float) -> None:
+        super().__init__(problem)
+        self.exchange, self.timeout = exchange, timeout
+
+
+class _PendingRequest:
+    def __init__(self, exchange: Exchange, timeout: float, now: float) -> None:
+        self.exchange, self.timeout, self.deadline = exchange, timeout, now + timeout
+        self.done: asyncio.Future[Problem | None] = asyncio.get_running_loop().create_future()
+        self.unanswered_question: Problem | None = None
+
+
+class Transport:
+    session: "SdkSession"
+
+    def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
+        self._target, self._settings, self._observer = target, settings, observer
         self._is_http = isinstance(target, HttpTarget)
-        conversation = HttpConversation() if self._is_http else StdioConversation()
-        super().__init__(conversation, target, settings, observer)
-        self._may_hang = isinstance(target, HttpTarget) and target.transport == "sse"
-        self._closing = asyncio.Event()
-        self._listening: asyncio.Task[None] | None = None
-        self._life = asyncio.create_task(self._live())
-        self._life.add_done_callback(lambda _: self.session_ready.set())
-
-    def _streams(self) -> AbstractAsyncContextManager[tuple[Any, Any]]:
-        if isinstance(self._target, HttpTarget):
-            from mcpprobe.connect.http.clients import Remote, TappedNetwork
-            from mcpprobe.connect.http.sdk_transports import http_client, open_http
-
-            remote = Remote(self._target, self._settings, self._observer)
-            self.http = http_client(remote, TappedNetwork(remote, self.emit), self)
-            return open_http(self._target, self.http)
-        from mcpprobe.connect.stdio.launch import open_stdio
-
-        return open_stdio(
-            self._target, self._settings.max_message_size, self.pipes, self.emit, self.stdin
+        self._is_sse = isinstance(target, HttpTarget) and target.transport == "sse"
+        self.conversation: Conversation = (
+            HttpConversation() if self._is_http else StdioConversation()
         )
+        self.emit = FrameSource(self._on_frame)
+        self.stdin = StdinPipe()
+        self.greeted_at: float | None = None
+        self.tool_changes = 0
+        self.exit_was_reported = False
+        self.warned: set[type] = set()
+        """The kinds of flaw that have been warned of, since each is told once."""
+        self._pipes = Pipes(self.emit)
+        self._ended: Problem | None = None
+        self._loop = asyncio.get_running_loop()
+        self._ids = itertools.count(1)
+        self._pending: dict[str, _PendingRequest] = {}
+        self._deliveries: dict[str, asyncio.Event] = {}
+        self._answering: dict[str, asyncio.Task[None]] = {}
+        self._ticker: asyncio.TimerHandle | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._ready, self._closing = asyncio.Event(), asyncio.Event()
+        self._running = asyncio.create_task(self._run())
+        self._running.add_done_callback(lambda _: self._ready.set())
 
-    async def _look_into(self, exchange: Exchange, problem: Problem, seconds: float) -> Problem:
-        self.end_was_told |= problem.cause is Cause.SERVER_EXITED
-        talk, flaw = self.conversation, exchange.outcome
-        if not (self._investigates and isinstance(talk, StdioConversation)):
-            return problem
-        if isinstance(flaw, flaws.RpcError):
-            await self._await_stderr(exchange)
-            flaw = flaw._replace(stderr=b"\n".join(exchange.stderr))
-        elif isinstance(flaw, flaws.Cancelled) and problem.cause is Cause.TIMEOUT:
-            from mcpprobe.connect.stdio.timeout_probe import investigate
+    @property
+    def ended(self) -> Problem | None:
+        """Why no request can be answered any more. A clean close is never put into words."""
+        if self._ended is None and (end := self.conversation.ended):
+            self._ended = self.to_problem(end.flaw, end.phase)
+        return self._ended
 
-            flaw = talk.unanswered(exchange, seconds)
-            flaw = flaw._replace(findings=await investigate(self, exchange))
-            self.emit(FrameKind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
-        else:
-            return problem
-        return to_problem(flaw, self._target, exchange.method)
+    def to_problem(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
+        from mcpprobe.diagnose.wording import to_problem
 
-    async def _await_stderr(self, exchange: Exchange) -> None:
-        if not isinstance(talk := self.conversation, StdioConversation):
-            return
-        allowed = _FREE_SECONDS + _SHARE_OF_TIME * (time.monotonic() - self._born)
-        if self._investigates and self._seconds_for_stderr < allowed:
-            self._seconds_for_stderr += _SECONDS_FOR_STDERR
-            talk.just_failed.append(exchange)
-            try:
-                await asyncio.sleep(_SECONDS_FOR_STDERR)
-            finally:
-                talk.just_failed.remove(exchange)
-        talk.forget_stderr()
+        return to_problem(flaw, self._target, phase)
 
-    async def _live(self) -> None:
-        try:
-            async with self._streams() as streams:
-                # Imported only now, while the server starts up on another core.
-                from mcpprobe.connect.session import Session
-
-                self.session = Session(streams, self, is_http=self._is_http)
-                async with self.session.client:
-                    self.session_ready.set()
-                    await self._closing.wait()
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self.session.drain(), _SECONDS_TO_DRAIN)
-        except Exception:
-            # The SDK has its own word for a flaw that is known, and trips over messages that
-            # arrive while it closes.
-            if self.ended is None and not self._closing.is_set():
-                raise
+    # Opening and closing
 
     async def opened(self, timeout: float | None = None) -> None:
         """Wait until requests can be sent. Only the SSE transport needs the server for that."""
         seconds = timeout or self._settings.timeout
         deadline = time.monotonic() + seconds
-        while not self.session_ready.is_set():
-            if self._may_hang and (self.ended or time.monotonic() > deadline):
-                raise Failure((self.ended or self.silence("connect", seconds)).during("connect"))
+        while not self._ready.is_set():
+            if self._is_sse and (self.ended or time.monotonic() > deadline):
+                raise Failure((self.ended or self._silence("connect", seconds)).during("connect"))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.session_ready.wait(), TICK)
-        if self._life.done():
-            self._life.result()  # raises what ended it
+                await asyncio.wait_for(self._ready.wait(), TICK)
+        if self._running.done():
+            self._running.result()  # This raises whatever ended it.
             if self.ended:
                 raise Failure(self.ended.during("connect"))
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
-        if not isinstance(talk := self.conversation, HttpConversation):
+        """Open the stream for notifications, if one is needed, and say whether they can come."""
+        if not isinstance(conversation := self.conversation, HttpConversation):
             return True
-        if not (
-            talk.has_session or talk.is_sse or self._listening
-        ):  # the SDK's GET needs a session
+        # The SDK opens that stream itself, but only if the server gave it a session.
+        if not (conversation.has_session or conversation.is_sse or self._listening):
             from mcpprobe.connect.http.sdk_transports import keep_listening
 
-            self._listening = asyncio.create_task(
-                keep_listening(self.http, talk.final_url, headers)
-            )
+            listening = keep_listening(self.http, conversation.final_url, headers)
+            self._listening = asyncio.create_task(listening)
         deadline = time.monotonic() + _SECONDS_FOR_STREAM
-        while talk.is_listening is None and time.monotonic() < deadline:
+        while conversation.is_listening is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK / 5)
-        return talk.is_listening is not False  # headers may be held back until the first event
+        return conversation.is_listening is not False  # Headers may wait for the first event.
 
     async def close(self) -> None:
-        is_first = not (self._closing.is_set() or self._life.done())
+        is_first = not (self._closing.is_set() or self._running.done())
         self._closing.set()
         if self._listening:
             self._listening.cancel()
-        if self._may_hang and not self.session_ready.is_set():
-            self._life.cancel()
-        await asyncio.wait([self._life])
-        if is_first and not self._life.cancelled():
-            self._life.result()
+        if self._is_sse and not self._ready.is_set():
+            self._running.cancel()
+        await asyncio.wait([self._running])
+        if is_first and not self._running.cancelled():
+            self._running.result()
+
+    async def _run(self) -> None:
+        try:
+            async with self._open_streams() as streams:
+                # The SDK is imported only now, while the server starts up on another core.
+                from mcpprobe.connect.session import SdkSession
+
+                self.session = SdkSession(streams, self, is_http=self._is_http)
+                async with self.session.client:
+                    self._ready.set()
+                    await self._closing.wait()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self.session.drain(), _SECONDS_TO_DRAIN)
+        except Exception:
+            # The SDK raises for flaws that the Conversation has already found, and for messages
+            # that arrive while it closes.
+            if not (self.conversation.ended or self._closing.is_set()):
+                raise
+
+    def _open_streams(self) -> AbstractAsyncContextManager[tuple[Any, Any]]:
+        target, settings = self._target, self._settings
+        if isinstance(target, HttpTarget):
+            from mcpprobe.connect.http.clients import Remote, TappedNetwork
+            from mcpprobe.connect.http.sdk_transports import http_client, open_http
+
+            remote = Remote(target, settings, self._observer)
+            self.http = http_client(remote, TappedNetwork(remote, self.emit), self._on_lapse)
+            return open_http(target, self.http)
+        from mcpprobe.connect.stdio.launch import open_stdio
+
+        return open_stdio(target, settings.max_message_size, self._pipes, self.emit, self.stdin)
+
+    # Sending
+
+    async def request(
+        self,
+        method: str,
+        params: JsonObject | None,
+        *,
+        headers: Mapping[str, str],
+        timeout: float | None = None,
+        request_id: int | str | None = None,
+    ) -> Exchange:
+        """Return an exchange that has a result, or raise Failure. It never hangs."""
+        request_id = next(self._ids) if request_id is None else request_id
+        request: JsonObject = {"jsonrpc": "2.0", "id": request_id, "method": method}
+        request |= {} if params is None else {"params": params}
+        line, timeout = _encode(request), self._settings.timeout if timeout is None else timeout
+        exchange = self.conversation.expect(Side.CLIENT, request, time.time())
+        pending = _PendingRequest(exchange, timeout, self._clock())
+        self._pending[key_of(request_id)] = pending
+        self._observer.on_wait(method)
+        try:
+            self._send(request, line, headers)
+            self._ticker = self._ticker or self._loop.call_later(min(TICK, timeout), self._tick)
+            problem = await pending.done
+        finally:
+            del self._pending[key_of(request_id)]
+            self._observer.on_wait(None)
+            if exchange.outcome is None:
+                await self._cancel(exchange)
+        if problem is None:
+            return exchange
+        if pending.unanswered_question:
+            raise Failure(problem.during(method))
+        self.exit_was_reported |= problem.cause is Cause.SERVER_EXITED
+        raise RequestFailed(problem.during(method), exchange, timeout)
+
+    async def notify(
+        self, method: str, params: JsonObject | None = None, *, headers: Mapping[str, str] = {}
+    ) -> None:
+        """Send a notification and, over HTTP, wait for its status."""
+        delivered = self._deliveries.setdefault(method, asyncio.Event())
+        message = {"jsonrpc": "2.0", "method": method} | ({"params": params} if params else {})
+        self._send(message, _encode(message), headers)
+        try:
+            if not (self.conversation.ended or delivered.is_set()):
+                await asyncio.wait_for(delivered.wait(), self._settings.timeout)
+        except TimeoutError:
+            raise Failure(self._silence(method, self._settings.timeout)) from None
+
+    def write_verbatim(self, line: str) -> None:
+        """Send a line over stdio that need not be a valid message."""
+        self._send({}, line.encode(), {})
+
+    def _send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
+        if not self.conversation.ended:
+            self.session.send(message, line, headers)
+            if not self._is_http:  # The HTTP client makes its own frames.
+                self.emit(FrameKind.SENT, line)
+        self._dispatch_events()
+
+    async def _cancel(self, exchange: Exchange) -> None:
+        self.conversation.fail(exchange, flaws.Cancelled(time.time() - exchange.began))
+        if exchange.method not in GREETINGS:
+            message = cancellation(exchange)
+            with suppress(TimeoutError, Failure):
+                async with asyncio.timeout(_SECONDS_TO_CANCEL):
+                    await self.notify(message["method"], message["params"])
+
+    # Receiving
+
+    def warn(self, flaw: flaws.Flaw, phase: str | None = None) -> None:
+        if type(flaw) not in self.warned:
+            self.warned |= {type(flaw)} - {flaws.Noise}  # Each warning of noise has new lines.
+            self._observer.warn(self.to_problem(flaw, phase))
+
+    def flush_warnings(self) -> None:
+        self.conversation.flush()
+        self._dispatch_events()
+
+    def abandon(self, request_id: Json) -> None:
+        """Fail a request for which the SDK's HTTP transport will bring no reply."""
+        if exchange := self.conversation.waiting[Side.CLIENT].get(key_of(request_id)):
+            self.conversation.fail(exchange, exchange.stray or flaws.StreamEnded(False, False))
+            self._dispatch_events()
+
+    def _on_lapse(self, call: "HttpCall", reason: str, flaw: flaws.Unreachable | None) -> None:
+        """Fail a call because the stored sign-in could not be used or renewed."""
+        assert isinstance(self.conversation, HttpConversation)
+        self.conversation.blame(call, flaw or flaws.SignInLapsed(self.conversation.refusal, reason))
+        self._dispatch_events()
+
+    def _on_frame(self, frame: Frame) -> None:
+        self._observer.on_frame(frame)
+        self.conversation.feed(frame)
+        self._dispatch_events()
+
+    def _dispatch_events(self) -> None:
+        for event in self.conversation.events():
+            match event:
+                case Message():
+                    self._on_message(event)
+                case Exchange(asker=Side.CLIENT, outcome=dict()):
+                    self._finish(event, None)
+                case Exchange(asker=Side.CLIENT, outcome=tuple() as flaw):
+                    self._fail(event, flaw)
+                case Exchange(outcome=flaws.Cancelled()) if key_of(event.id) in self._answering:
+                    self._answering[key_of(event.id)].cancel()
+                case Warned(flaw, phase, Side.SERVER):
+                    self.warn(flaw, phase)
+                case Delivered(method) if method in self._deliveries:
+                    self._deliveries.pop(method).set()
+                case Ended():
+                    while self._deliveries:
+                        self._deliveries.popitem()[1].set()
+
+    def _on_message(self, message: Message) -> None:
+        self._observer.on_message(message)
+        if message.sender is Side.CLIENT:
+            return
+        if (asked := message.opens) and (key := key_of(asked.id)) not in self._answering:
+            self._answering[key] = self._loop.create_task(self._reply_to(asked))
+            self._answering[key].add_done_callback(lambda _: self._answering.pop(key))
+        elif message.is_notification:
+            self.tool_changes += message.body["method"] == TOOLS_CHANGED
+            self._observer.on_notification(message.body)
+        elif message.reply_to and self._settings.behaviour:
+            self._refuse_as_a_host(message, self._settings.behaviour.title)
+
+    def _refuse_as_a_host(self, reply: Message, host: str) -> None:
+        """Fail on a reply that the TypeScript SDK, on which the hosts are built, cannot read."""
+        body = reply.body
+        if extra := min(body.keys() - _REPLY_MEMBERS, default=None):
+            how = f"{host} reads no reply that has a member {words.brief(extra)}"
+        elif reply.in_batch and not self._is_http:
+            how = f"{host} reads no batch over stdio"
+        else:
+            return
+        if pending := self._pending.get(key_of(body.get("id"))):
+            self._fail(pending.exchange, flaws.InvalidReply(body, extra, how))
+
+    def _fail(self, exchange: Exchange, flaw: flaws.Flaw) -> None:
+        if key_of(exchange.id) in self._pending:
+            self._finish(exchange, self.to_problem(flaw, exchange.method))
+
+    def _finish(self, exchange: Exchange, problem: Problem | None) -> None:
+        pending = self._pending.get(key_of(exchange.id))
+        if pending and pending.exchange is exchange and not pending.done.done():
+            pending.done.set_result(pending.unanswered_question or problem)
+
+    # Timeouts
+
+    def catch_up(self) -> None:
+        """Tell the Conversation what time it is."""
+        self._pipes.report_stalls(time.time() - TICK / 2)
+        self.conversation.tick(time.time())
+        self._dispatch_events()
+
+    def _clock(self) -> float:
+        """The time for deadlines, which stands still while the server waits for our answers."""
+        return self._loop.time() - self._settings.answerer.seconds_spent
+
+    def _tick(self) -> None:
+        self.catch_up()
+        remaining = []
+        for pending in list(self._pending.values()):
+            if (left := pending.deadline - self._clock()) > 0:
+                remaining.append(left)
+            else:
+                self._pipes.report_stalls(time.time())
+                flaw = self.conversation.unanswered(pending.exchange, pending.timeout)
+                self._fail(pending.exchange, flaw)
+        self._ticker = None
+        if remaining:
+            self._ticker = self._loop.call_later(min(TICK, *remaining), self._tick)
+
+    def _silence(self, phase: str, seconds: float) -> Problem:
+        self._pipes.report_stalls(time.time())
+        return self.to_problem(self.conversation.silence(seconds), phase)
+
+    # The server's own requests
+
+    async def _reply_to(self, asked: Exchange) -> None:
+        await self._ready.wait()
+        outcome = await self.session.serve(asked, self._answer)
+        reply = {"jsonrpc": "2.0", "id": asked.id, **outcome}
+        self._send(reply, dump(reply, compact=True).encode(errors="backslashreplace"), {})
+
+    async def _answer(self, asked: Exchange) -> JsonObject | None:
+        from mcpprobe.diagnose.questions import unanswered
+
+        method, params = asked.method, as_object(asked.params)
+        try:
+            answer = await self._settings.answerer.answer(method, params)
+            # Many servers ask for roots on the off chance, and do without them.
+            if answer is not None or method == ROOTS:
+                return answer
+            problem = unanswered(method, params)
+        except Failure as failure:
+            problem = failure.problem
+        # Fail the request that the question is about, where only one can be meant.
+        meant = [each for each in self._pending.values() if each.exchange.method in MAY_ASK]
+        if len(meant) == 1:
+            meant[0].unanswered_question = meant[0].unanswered_question or problem
+            delay = self._settings.answerer.seconds_after_refusal
+            self._loop.call_later(delay, self._finish, meant[0].exchange, problem)
+        return None
+
+
+def cancellation(exchange: Exchange) -> JsonObject:
+    params = {"requestId": exchange.id, "reason": "The client stopped waiting."}
+    return {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}
+
+
+def _encode(message: JsonObject) -> bytes:
+    try:
+        return dump(message, compact=True).encode()
+    except UnicodeEncodeError:
+        raise UsageError("The request holds text that is not valid Unicode.") from None

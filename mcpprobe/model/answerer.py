@@ -10,7 +10,7 @@ MAY_ASK = ("tools/call", "resources/read", "prompts/get", "tasks/result")
 
 
 class Answerer:
-    """This one declares nothing and has no answers."""
+    """Declares nothing and has no answers. Subclasses add them."""
 
     seconds_after_refusal = 0.0
     """How long a request may take to end by itself, once its question has been refused."""
@@ -28,7 +28,7 @@ class Answerer:
         return self._spent + (time.monotonic() - self._since if self._questions else 0)
 
     async def answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        """None if nobody can answer. Raises Failure if the answers given do not fit."""
+        """Return None if nobody can answer. Raises Failure if the answers given do not fit."""
         self._spent, self._since = self.seconds_spent, time.monotonic()
         self._questions += 1
         try:

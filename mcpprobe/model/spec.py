@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
+from mcpprobe import __version__
 from mcpprobe.text.jsontext import JsonObject, as_object, dig
 
 V2024_11, V2025_03, V2025_06, V2025_11, V2026_07 = REVISIONS = (
@@ -20,6 +22,7 @@ MODERN = V2026_07
 """The revision with no handshake: each request carries the version in `_meta`."""
 
 GREETINGS = ("initialize", "server/discover")
+CLIENT_INFO: JsonObject = {"name": "mcpprobe", "version": __version__}
 
 META_VERSION = "io.modelcontextprotocol/protocolVersion"
 META_CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
@@ -50,8 +53,7 @@ class ErrorCode(IntEnum):
     URL_ELICITATION_REQUIRED = -32042
 
 
-@dataclass(frozen=True)
-class ListKind:
+class ListKind(NamedTuple):
     """One of the four paginated lists."""
 
     method: str

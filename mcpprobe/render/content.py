@@ -15,7 +15,7 @@ from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text
 
 
-class Contents:
+class ContentPrinter:
     def __init__(self, reporter: Reporter, folder: Path | None) -> None:
         self._reporter, self._terminal = reporter, reporter.terminal
         self._folder = folder
@@ -73,29 +73,29 @@ class Contents:
 
     def _block(self, block: JsonObject) -> None:
         if _binary(block):
-            self._stand_in(self._describe_binary(block))
+            self._placecontainer(self._describe_binary(block))
         elif block["type"] == "text":
             self._text(block["text"])
         elif block["type"] == "resource":
-            self._stand_in(f"resource {block['resource']['uri']}")
+            self._placecontainer(f"resource {block['resource']['uri']}")
             self._text(block["resource"]["text"])
         elif block["type"] == "resource_link":
             about = (as_text(block.get(key)) for key in ("name", "mimeType", "description"))
-            self._stand_in(f"link {block['uri']}: {', '.join(filter(None, about))}")
+            self._placecontainer(f"link {block['uri']}: {', '.join(filter(None, about))}")
         else:
-            self._stand_in(words.brief(block, 200))
+            self._placecontainer(words.brief(block, 200))
 
     def _text(self, text: str, *, end_line: bool = True) -> None:
         shown = _indented(text) if self._terminal.stdout.is_terminal else text
         self._terminal.output_text(shown, end_line=end_line)
 
-    def _stand_in(self, text: str) -> None:
+    def _placecontainer(self, text: str) -> None:
         self._terminal.output(f"[{escape.line(text)}]\n")
 
     def _describe_binary(self, block: JsonObject) -> str:
-        holder, encoded = _binary(block) or ({}, "")
-        data, media_type = _decode(encoded), as_text(holder.get("mimeType"))
-        uri = as_text(holder.get("uri"))
+        container, encoded = _binary(block) or ({}, "")
+        data, media_type = _decode(encoded), as_text(container.get("mimeType"))
+        uri = as_text(container.get("uri"))
         label = " ".join(filter(None, (block["type"], uri, media_type)))
         if self._folder is None:
             return f"{label}, {words.size(len(data))}; --save DIR writes it"

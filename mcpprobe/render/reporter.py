@@ -22,7 +22,7 @@ _SECONDS_BEFORE_SPINNER = 0.5
 class Wait:
     label: str
     fraction: float | None = None
-    aside: str = ""
+    detail: str = ""
     since: float = field(default_factory=time.monotonic)
 
 
@@ -42,12 +42,12 @@ class Reporter(Observer):
         self._origin: float | None = None
 
     def reset(self) -> None:
-        """For the next command on the same connection."""
+        """Forget the last command, before the next runs on the same connection."""
         self.warned = self._has_failed = self._is_following_task = False
         self.wait, self._last_stderr = None, ""
 
     @property
-    def _for_scripts(self) -> bool:
+    def _writes_json_lines(self) -> bool:
         return self.json and not self.terminal.stderr.is_terminal
 
     def on_frame(self, frame: Frame) -> None:
@@ -82,15 +82,15 @@ class Reporter(Observer):
             self.notification_listener(notification)
         if notification["method"] == "notifications/progress" and self.wait:
             done, total = params.get("progress"), params.get("total")
-            self.wait.aside = as_text(params.get("message"))
+            self.wait.detail = as_text(params.get("message"))
             if (
                 isinstance(done, int | float)
                 and isinstance(total, int | float)
                 and 0 < total < 1e300
             ):
                 self.wait.fraction = 1.0 if done >= total else max(done, 0) / total
-            elif not self.wait.aside:
-                self.wait.aside = f"progress {words.brief(done)}"
+            elif not self.wait.detail:
+                self.wait.detail = f"progress {words.brief(done)}"
         elif notification["method"] == "notifications/message" and self.verbose and not self.trace:
             self.terminal.note(log_line(params))
 
@@ -104,7 +104,7 @@ class Reporter(Observer):
             self.wait = None if status is None else Wait("Following the task")
         self._is_following_task = status is not None
         if self.wait and status:
-            self.wait.aside = status
+            self.wait.detail = status
 
     def warn(self, problem: Problem) -> None:
         self.warned = True
@@ -128,21 +128,21 @@ class Reporter(Observer):
 
     def note(self, text: str) -> None:
         """A remark for people. It stays out of the JSON lines that scripts read."""
-        if not self._for_scripts:
+        if not self._writes_json_lines:
             self.terminal.note(text)
 
     def remark(self, text: str) -> None:
-        """The same, for lines that are already drawn."""
-        if not self._for_scripts:
+        """Write a remark for people that is already escaped and styled."""
+        if not self._writes_json_lines:
             self.terminal.tell(text)
 
     def quote_stderr(self, lines: list[str]) -> None:
-        """What the server wrote during a call, unless it was shown as it came."""
+        """Show what the server wrote during a call, unless it was shown as it came."""
         if not lines or self.verbose or self.trace:
             return
         # Masked as one text, since a secret may span lines.
         lines = self.terminal.secrets.mask("\n".join(lines)).split("\n")
-        if self._for_scripts:
+        if self._writes_json_lines:
             self.terminal.tell(self.terminal.stderr.json({"stderr": lines}))
             return
         self.terminal.note("During the call, the server wrote to stderr:")
@@ -161,15 +161,15 @@ class Reporter(Observer):
         if self.terminal.spinner is None:
             from mcpprobe.render.spinner import Spinner
 
-            self.terminal.spinner = Spinner(self.terminal.stderr)
+            self.terminal.spinner = Spinner(self.terminal.stderr.console, self.terminal.secrets)
         label = f"{self.wait.label} ({waited:.0f} s)"
-        self.terminal.spinner.draw(label, self.wait.aside or self._last_stderr, self.wait.fraction)
+        self.terminal.spinner.draw(label, self.wait.detail or self._last_stderr, self.wait.fraction)
 
     def _report(self, problem: Problem) -> None:
         stderr = self.terminal.stderr
         if self._has_failed:
             return
-        if self._for_scripts:
+        if self._writes_json_lines:
             document = problem_json(problem, self.terminal.secrets, with_evidence=problem.is_error)
             self.terminal.tell(stderr.json({problem.severity.value: document}))
         else:

@@ -57,7 +57,7 @@ class Stream:
         return "".join(row.rstrip(" ") + "\n" for row in captured.split("\n")[:-1])
 
     def _masked(self, renderable: "RenderableType") -> "RenderableType":
-        """Before it is wrapped, which could break a secret in two."""
+        """Mask a renderable before it is wrapped, which could break a secret in two."""
         from rich.padding import Padding
         from rich.text import Text
 
@@ -115,14 +115,14 @@ class Terminal:
         except (BrokenPipeError, ConnectionResetError):
             raise StdoutClosed from None
         except OSError as error:
-            if sys.platform == "win32" and error.errno == errno.EINVAL:  # its word for the same
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # So Windows says it.
                 raise StdoutClosed from None
             raise WriteFailed("to stdout", error) from None
         if data:
             self._is_mid_line = data[-1:] not in ("\n", b"\n")
 
     def end_output_line(self) -> None:
-        """So that the next answer starts on a line of its own."""
+        """End an unfinished line, so that the next answer starts on a line of its own."""
         if self._is_mid_line:
             self.output("\n")
 

@@ -144,7 +144,7 @@ def _for_the_library(value: Json) -> tuple[Json, float]:
             return {convert(key): convert(each) for key, each in part.items()}
         if isinstance(part, list):
             return [convert(each) for each in part]
-        if isinstance(part, numbers.Spelled):
+        if isinstance(part, numbers.ExactNumber):
             digits = len(part.spelling) + abs(part.decimal.adjusted())
             size += digits if digits <= _CHEAP_DIGITS else math.inf
             return part.decimal

@@ -27,12 +27,12 @@ class TooDeep(ValueError):
         super().__init__(f"nested more than {MAX_DEPTH} levels deep")
 
 
-class _Constant(Exception):
+class _NotFinite(Exception):
     pass
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise _Constant(name)
+    raise _NotFinite(name)
 
 
 def _decoder(make_object: Callable[[Pairs], JsonObject] | None = None) -> json.JSONDecoder:
@@ -64,7 +64,7 @@ def parse(text: str, make_object: Callable[[Pairs], JsonObject] | None = None) -
         raise
     except ValueError:
         raise ValueError(f"an integer has over {sys.get_int_max_str_digits():,} digits") from None
-    except _Constant as constant:
+    except _NotFinite as constant:
         place = next(found.start() for found in _STRING_OR_CONSTANT.finditer(text) if found[1])
         raise json.JSONDecodeError(f"{constant} is not JSON", text, place) from None
     could_be_deep = len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH

@@ -23,7 +23,7 @@ def _exactly(compare: Callable[[Decimal, Decimal], bool]) -> Callable[[float, ob
     return method
 
 
-class Spelled(float):
+class ExactNumber(float):
     """A number that a float would write or compare differently, such as 1.10 or 1e400.
 
     Arithmetic on it is a float's.
@@ -71,12 +71,12 @@ def read(spelling: str) -> float:
     number = float(spelling)
     if repr(number) == spelling and abs(number) < _FLOATS_SKIP_INTEGERS:
         return number
-    return Spelled(spelling)
+    return ExactNumber(spelling)
 
 
 def exact(number: float) -> Decimal:
     """The number as it was written: 0.1 is a tenth."""
-    if isinstance(number, Spelled):
+    if isinstance(number, ExactNumber):
         return number.decimal
     return Decimal(repr(number) if isinstance(number, float) else number)
 

@@ -22,7 +22,7 @@ def duration(seconds: float) -> str:
 
 
 def clip(text: str, length: int = 72) -> str:
-    """`Secrets` knows a secret that was cut by the `...` beside it."""
+    """Cut a text short. Masking relies on the `...` to find a secret that was cut in two."""
     return text if len(text) <= length else text[: length - 3] + "..."
 
 

@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from mcpprobe.model.spec import LEGACY, MODERN, REVISIONS
 from mcpprobe.render.call_lines import call_line
-from mcpprobe.render.content import Contents
+from mcpprobe.render.content import ContentPrinter
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
 from tests.support.running import faulty
@@ -193,5 +193,5 @@ def test_json_text_is_indented_only_on_a_terminal(capfd, text, on_a_terminal, is
     terminal = Terminal()
     terminal.stdout.is_terminal = is_terminal
     result = {"content": [{"type": "text", "text": text}]}
-    Contents(Reporter(terminal, json=False), None).tool_result(result)
+    ContentPrinter(Reporter(terminal, json=False), None).tool_result(result)
     assert capfd.readouterr().out == (on_a_terminal if is_terminal else text) + "\n"

@@ -13,7 +13,7 @@ from mcpprobe.client.client import is_tool_error
 from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hazards import result_hazards
 from mcpprobe.model.problem import ExitStatus, UsageError
-from mcpprobe.render.content import Contents
+from mcpprobe.render.content import ContentPrinter
 
 Save = Annotated[
     str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
@@ -119,10 +119,10 @@ async def request(
     return ExitStatus.FAILED if is_tool_error(method, result) else ExitStatus.OK
 
 
-def _contents(context: CommandContext, save: str | None) -> Contents:
+def _contents(context: CommandContext, save: str | None) -> ContentPrinter:
     if save is not None:
         try:
             Path(save).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"--save {save}: {error.strerror}.") from None
-    return Contents(context.reporter, None if save is None else Path(save))
+    return ContentPrinter(context.reporter, None if save is None else Path(save))

@@ -1,16 +1,18 @@
-"""The SDK's two HTTP transports, on a tapped client."""
+"""The SDK's two HTTP transports, on a client that turns their traffic into frames."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from mcpprobe.connect.dispatcher import Dispatcher
 from mcpprobe.connect.http.clients import USER_AGENT, HttpClient, Network, Remote
 from mcpprobe.connect.oauth.storage import SignIn
 from mcpprobe.model.target import HttpTarget
+
+if TYPE_CHECKING:
+    from mcpprobe.connect.oauth.flow import LapseHandler
 
 _SECONDS_TO_RECONNECT = 1
 
@@ -18,7 +20,7 @@ _SECONDS_TO_RECONNECT = 1
 def http_client(
     remote: Remote,
     network: Network,
-    dispatcher: Dispatcher | None = None,
+    on_lapse: "LapseHandler | None" = None,
     *,
     signed_in: bool = True,
 ) -> HttpClient:
@@ -31,7 +33,7 @@ def http_client(
         from mcpprobe.connect.oauth.flow import SignedInClient
 
         network.is_signed_in = True
-        return SignedInClient(remote, sign_in, dispatcher, **options)
+        return SignedInClient(remote, sign_in, on_lapse, **options)
     return HttpClient(**options)
 
 
@@ -43,7 +45,7 @@ async def open_http(target: HttpTarget, client: HttpClient) -> AsyncIterator[tup
         transport = streamable_http_client(
             target.url,
             http_client=client,
-            max_sse_event_size=None,  # the tap has the limit
+            max_sse_event_size=None,  # Our own client enforces the limit.
             keep_open_on_network_error=True,
         )
         async with client, transport as streams:
@@ -52,11 +54,11 @@ async def open_http(target: HttpTarget, client: HttpClient) -> AsyncIterator[tup
 
     from mcp.client.sse import sse_client
 
-    def the_client(*_: object, **__: object) -> httpx2.AsyncClient:
+    def client_factory(*_: object, **__: object) -> httpx2.AsyncClient:
         return client
 
     async with sse_client(
-        target.url, httpx_client_factory=the_client, max_sse_event_size=None
+        target.url, httpx_client_factory=client_factory, max_sse_event_size=None
     ) as streams:
         yield streams
 

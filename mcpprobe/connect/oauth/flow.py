@@ -12,7 +12,6 @@ from mcp.client import oauth
 from mcp.client.oauth import _discovery
 
 from mcpprobe import files
-from mcpprobe.connect.dispatcher import Dispatcher
 from mcpprobe.connect.http.clients import (
     USER_AGENT,
     HttpClient,
@@ -30,8 +29,8 @@ from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.wire.flaws import SignInLapsed, Unreachable
-from mcpprobe.wire.http_conversation import HttpConversation
+from mcpprobe.wire.flaws import Unreachable
+from mcpprobe.wire.http_parts import HttpCall
 
 _FIXED_REDIRECT = "http://127.0.0.1:0/callback"
 _PHASE = "login"
@@ -45,13 +44,16 @@ _OAUTH_HEADERS = (
     "mcp-protocol-version",
 )
 
+LapseHandler = Callable[[HttpCall, str, Unreachable | None], None]
+"""Hears why the sign-in failed a call: in words, and as a fault of the network if it was one."""
 
-class _Steps(oauth.OAuthSteps):
+
+class _SignInSteps(oauth.OAuthSteps):
     address = ""
     """The authorization address, which the SDK hides behind a loopback redirect."""
 
     async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
-        """Hold a machine to a person's rule: the `resource` may be the server's origin too."""
+        """Let the `resource` be the server's origin, as the SDK does only in a browser flow."""
         ctx = replace(ctx, settings=replace(ctx.settings, grant=None))
         try:
             return await super().discover(ctx)
@@ -89,7 +91,7 @@ class _Steps(oauth.OAuthSteps):
 
 
 async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> oauth.OAuthError:
-    """The SDK does not say all that it compared."""
+    """Add to the SDK's error the values that it compared and left out."""
     if error.reason == "issuer_not_listed" and ctx.settings.client:
         message = f"{_reason(error)}; the client is for {ctx.settings.client.issuer!r:.200}"
         return oauth.OAuthError(message, reason=error.reason)
@@ -102,7 +104,7 @@ async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> 
     return error
 
 
-def user_auth(remote: Remote, sign_in: SignIn, steps: _Steps | None = None) -> oauth.UserAuth:
+def user_auth(remote: Remote, sign_in: SignIn, steps: _SignInSteps | None = None) -> oauth.UserAuth:
     """With no authorization handler, the SDK never opens a browser or waits for a person."""
     url = remote.target.url
     try:
@@ -111,7 +113,7 @@ def user_auth(remote: Remote, sign_in: SignIn, steps: _Steps | None = None) -> o
             store=oauth.FileOAuthStore(storage.folder_for(url), encryption_key=None),
             client_metadata_url=sign_in.client_metadata_url,
             server_settings={url: _settings(sign_in, remote.settings.secrets)},
-            steps=steps or _Steps(),
+            steps=steps or _SignInSteps(),
             http_client_factory=lambda: _oauth_client(remote.target, Network(remote)),
         )
     except ValueError as error:
@@ -156,7 +158,7 @@ def _settings(sign_in: SignIn, secrets: Secrets) -> oauth.ServerSettings:
 
 
 def _reason(error: oauth.OAuthError) -> str:
-    """The SDK's first sentence, since the others advise a programmer, and the server's words."""
+    """Keep the server's words and the SDK's first sentence. Its others advise a programmer."""
     said = f": {words.clip(error.description, 300)}" if error.description else ""
     return str(error).split(". ")[0] + said
 
@@ -171,10 +173,10 @@ class SignedInClient(HttpClient):
     sign_in_errors = (oauth.OAuthError,)
 
     def __init__(
-        self, remote: Remote, sign_in: SignIn, dispatcher: Dispatcher | None, **options: Any
+        self, remote: Remote, sign_in: SignIn, on_lapse: LapseHandler | None, **options: Any
     ) -> None:
         super().__init__(**options)
-        self._dispatcher = dispatcher
+        self._on_lapse = on_lapse
         self._user_auth = user_auth(remote, sign_in)
         variable = sign_in.client_secret_env
         self._unset_variable = variable if variable and variable not in os.environ else None
@@ -190,13 +192,10 @@ class SignedInClient(HttpClient):
                 options["auth"] = oauth.BearerAuth(tokens.access_token)
             return await super().send(request, **options)
         except oauth.OAuthError as error:
-            if self._dispatcher and isinstance(
-                talk := self._dispatcher.conversation, HttpConversation
-            ):
+            if self._on_lapse:
                 unset = self._unset_variable and f"; to renew it, set {self._unset_variable}"
-                lapsed = SignInLapsed(talk.refusal, _reason(error) + (unset or ""))
-                talk.blame(call_of(request), _network_flaw(error) or lapsed)
-                self._dispatcher.deliver()
+                reason = _reason(error) + (unset or "")
+                self._on_lapse(call_of(request), reason, _network_flaw(error))
             raise
 
 
@@ -206,12 +205,12 @@ async def log_in(
     """Get and store tokens. `present` is given the address, and a loopback one that leads there."""
     url = remote.target.url
     files.make_private_folder(storage.folder_for(url))
-    steps = _Steps()
+    steps = _SignInSteps()
     try:
         async with asyncio.timeout(timeout) as deadline:
 
             async def open_url(loopback: str) -> None:
-                deadline.reschedule(None)  # the SDK bounds the wait for a person
+                deadline.reschedule(None)  # The SDK bounds the wait for a person.
                 present(steps.address, loopback)
 
             if sign_in.client_id and not sign_in.issuer:

@@ -12,13 +12,14 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from mcpprobe.connect.stdio import tap
-from mcpprobe.connect.stdio.stdin_pipe import StdinGauge
+from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
 from mcpprobe.model.environment import server_variables, usual_variables
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.wire.frames import Emit, FrameKind, Pipes
 
 _PYTHON = [sys.executable, "-I", "-S"]
-# Run by `stdio_client` in place of a tap that runs already: hands over the pipes, and ends with it.
+# The tap is already running, so `stdio_client` starts this instead. It passes its pipes to the tap,
+# and ends when the tap does.
 _HAND_OVER = """
 import _socket as s, os
 tap = s.socket(fileno=2)
@@ -30,15 +31,15 @@ os._exit(0)
 
 @asynccontextmanager
 async def open_stdio(
-    target: StdioTarget, limit: int, pipes: Pipes, emit: Emit, gauge: StdinGauge
+    target: StdioTarget, limit: int, pipes: Pipes, emit: Emit, stdin: StdinPipe
 ) -> AsyncIterator[tuple[Any, Any]]:
     read_end, errlog = _pipe()
     command, env = _tap_command(target, limit)
-    early = None
-    if sys.platform != "win32":  # the server starts up while the SDK is imported
+    tap_process = None
+    if sys.platform != "win32":  # This lets the server start up while the SDK is imported.
         ours, theirs = socket.socketpair()
         with theirs:
-            early = subprocess.Popen(
+            tap_process = subprocess.Popen(
                 command,
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -46,10 +47,10 @@ async def open_stdio(
                 env=env,
                 start_new_session=True,
             )
-        gauge.tap_pid = early.pid
+        stdin.tap_pid = tap_process.pid
         os.close(errlog)
         command, env, errlog = [*_PYTHON, "-c", _HAND_OVER % sys.byteorder], {}, ours.detach()
-    reports = _Reports(target, limit, pipes, emit, gauge)
+    reports = _TapReports(target, limit, pipes, emit, stdin)
     with open(errlog, "w") as stderr:
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
@@ -58,12 +59,12 @@ async def open_stdio(
             command=command[0], args=command[1:], env=env
         )
         async with stdio_client(started, stderr) as streams:
-            stderr.close()  # so that the tap's exit ends the reports
+            stderr.close()  # Now the tap's exit ends the reports.
             await reports.begun.wait()
             yield streams
     await reports.finished.wait()
-    if early:
-        early.wait()
+    if tap_process:
+        tap_process.wait()
 
 
 def _tap_command(target: StdioTarget, limit: int) -> tuple[list[str], dict[str, str]]:
@@ -85,14 +86,14 @@ def _pipe() -> tuple[Any, int]:
     return open(reading, "rb", buffering=0), writing
 
 
-class _Reports(asyncio.Protocol):
+class _TapReports(asyncio.Protocol):
     """Turns the tap's reports into frames."""
 
     def __init__(
-        self, target: StdioTarget, limit: int, pipes: Pipes, emit: Emit, gauge: StdinGauge
+        self, target: StdioTarget, limit: int, pipes: Pipes, emit: Emit, stdin: StdinPipe
     ) -> None:
         self._target, self._limit, self._pipes, self._emit = target, limit, pipes, emit
-        self._gauge, self._buffer = gauge, bytearray()
+        self._stdin, self._buffer = stdin, bytearray()
         self._is_over = False
         self.begun, self.finished = asyncio.Event(), asyncio.Event()
 
@@ -105,16 +106,16 @@ class _Reports(asyncio.Protocol):
                 break
             payload = bytes(self._buffer[tap.HEADER.size : end])
             del self._buffer[:end]
-            self._take(kind, payload, at)
+            self._on_report(kind, payload, at)
         self.begun.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if not self._is_over:  # the tap itself was killed
-            self._take(tap.EXITED, b"-9 1", time.time())
+        if not self._is_over:  # The tap itself was killed.
+            self._on_report(tap.EXITED, b"-9 1", time.time())
         self.begun.set()
         self.finished.set()
 
-    def _take(self, kind: bytes, payload: bytes, at: float) -> None:
+    def _on_report(self, kind: bytes, payload: bytes, at: float) -> None:
         command = os.fsencode(shlex.join(self._target.command)) if kind in tap.FIRST else b""
         match kind:
             case tap.STDOUT:
@@ -127,7 +128,7 @@ class _Reports(asyncio.Protocol):
                 errno, _, strerror = payload.decode().partition(" ")
                 self._emit(FrameKind.NOT_STARTED, command, at, errno=int(errno), strerror=strerror)
             case tap.STDIN_STATE:
-                self._gauge.take(*map(int, payload.split()))
+                self._stdin.on_report(*map(int, payload.split()))
             case tap.STDIN_CLOSED:
                 self._emit(FrameKind.STDIN_CLOSED, b"", at)
             case tap.STDOUT_CLOSED:
@@ -139,7 +140,7 @@ class _Reports(asyncio.Protocol):
                 )
                 begun.clear()
             case tap.EXITED:
-                self._gauge.tap_pid = None
+                self._stdin.tap_pid = None
                 status, was_stopped = map(int, payload.split())
                 self._pipes.finish(at)
                 self._emit(FrameKind.EXIT, b"", at, status=status, stopped=bool(was_stopped))

@@ -1,4 +1,4 @@
-"""Looks at the pipe that is a server's stdin. Only Linux tells."""
+"""Looks at the pipe that is a server's stdin. Only Linux allows that."""
 
 import asyncio
 import os
@@ -12,28 +12,28 @@ from pathlib import Path
 _SECONDS_FOR_TAP = 0.5
 
 
-class StdinGauge:
+class StdinPipe:
     def __init__(self) -> None:
         self.tap_pid: int | None = None
         self._state = 0, 0
-        self._told = asyncio.Event()
+        self._reported = asyncio.Event()
 
-    def take(self, unread: int, inode: int) -> None:
+    def on_report(self, unread: int, inode: int) -> None:
         self._state = unread, inode
-        self._told.set()
+        self._reported.set()
 
     async def unread(self) -> int | None:
-        """The bytes that wait in it."""
+        """How many bytes wait in the pipe, if that can be known."""
         if sys.platform == "linux" and self.tap_pid:
-            self._told.clear()
-            with suppress(OSError):  # which a timeout is too
+            self._reported.clear()
+            with suppress(OSError):  # A TimeoutError is one too.
                 os.kill(self.tap_pid, signal.SIGURG)
-                await asyncio.wait_for(self._told.wait(), _SECONDS_FOR_TAP)
+                await asyncio.wait_for(self._reported.wait(), _SECONDS_FOR_TAP)
                 return self._state[0]
         return None
 
     def child_since(self, moment: float) -> str | None:
-        """The youngest program that has it as its stdin. Those from before may be launchers."""
+        """Name the newest program that shares the pipe. Older ones may be mere launchers."""
         found: list[tuple[int, int, str]] = []
         if sys.platform == "linux" and self.tap_pid:
             booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
@@ -41,7 +41,7 @@ class StdinGauge:
                 with suppress(OSError):
                     stat = (process / "stat").read_text(errors="replace")
                     name, _, fields = stat.partition("(")[2].rpartition(")")
-                    ticks = int(fields.split()[19]) + 1  # its start, rounded up
+                    ticks = int(fields.split()[19]) + 1  # This is its start, rounded up.
                     is_new = booted + ticks / os.sysconf("SC_CLK_TCK") > moment
                     if is_new and str((process / "fd/0").readlink()) == f"pipe:[{self._state[1]}]":
                         found.append((ticks, int(process.name), name))

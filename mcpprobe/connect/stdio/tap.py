@@ -68,12 +68,12 @@ if sys.platform != "win32":
     def _receive_pipes() -> None:
         import socket
 
-        giver = socket.socket(fileno=os.dup(0))
+        sender = socket.socket(fileno=os.dup(0))
         with suppress(OSError):
-            for own, received in enumerate(socket.recv_fds(giver, 1, 2)[1]):
+            for own, received in enumerate(socket.recv_fds(sender, 1, 2)[1]):
                 os.dup2(received, own)
                 os.close(received)
-        giver.detach()  # it stays open, so that the giver lives as long as we do
+        sender.detach()  # It stays open, so that the sender lives as long as we do.
 
 
 def _in_background(work: Callable[[], object]) -> threading.Thread:
@@ -82,7 +82,7 @@ def _in_background(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
-class Family:
+class ProcessTree:
     """The server and all that it started. The platforms differ here and nowhere else."""
 
     def __init__(self, server: "subprocess.Popen[bytes]") -> None:
@@ -97,10 +97,10 @@ class Family:
 
     def end(self) -> None:
         if sys.platform == "win32":
-            self._server.kill()  # the SDK's job object ends the rest when the tap exits
+            self._server.kill()  # The SDK's job object ends the rest when the tap exits.
         else:
-            for number, patience in (signal.SIGTERM, _SECONDS_AFTER_SIGTERM), (signal.SIGKILL, 0.5):
-                deadline = time.monotonic() + patience
+            for number, seconds in (signal.SIGTERM, _SECONDS_AFTER_SIGTERM), (signal.SIGKILL, 0.5):
+                deadline = time.monotonic() + seconds
                 signalled: set[int] = set()
                 while (living := self._living()) and time.monotonic() < deadline:
                     for pid in living - signalled:
@@ -153,12 +153,12 @@ class Tap:
         _in_background(self._take_input)
         _in_background(self._feed_server)
         readers = [_in_background(self._relay_stdout), _in_background(self._report_stderr)]
-        family = Family(self._server)
+        processes = ProcessTree(self._server)
         waiter = _in_background(self._await_exit)
         self._over.wait()
         waiter.join(_SECONDS_TO_SAVE)
         was_stopped = waiter.is_alive()
-        family.end()
+        processes.end()
         for thread in (waiter, *readers):
             thread.join(_SECONDS_TO_DRAIN)
         _report(EXITED, b"%d %d" % (self._server.returncode or 0, was_stopped))
@@ -172,7 +172,7 @@ class Tap:
             _receive_pipes()
         queued = 0
         for chunk in _chunks(0):
-            if queued == self._fed and self._fits_at_once(chunk):  # which saves waking a thread
+            if queued == self._fed and self._fits_at_once(chunk):  # This saves waking a thread.
                 _write(self._stdin.fileno(), chunk)
             else:
                 queued += 1
@@ -231,7 +231,7 @@ class Tap:
                 pass
 
     def _report_waiting_stderr(self) -> bool:
-        """False at its end."""
+        """Report what waits on stderr, and say whether that is still open."""
         with self._reading_stderr:
             if not select.select([self._stderr], (), (), 0)[0]:
                 return True
@@ -268,7 +268,7 @@ def main() -> None:
     else:
         _report(STARTED, b"%d" % server.pid)
         Tap(server, int(limit)).run()
-    os._exit(0)  # threads may be blocked on pipes that others still hold
+    os._exit(0)  # Threads may be blocked on pipes that others still hold.
 
 
 if __name__ == "__main__":

@@ -1,0 +1,168 @@
+"""Finds out why a request to a process failed. It sends only pings and a greeting, never a call."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from mcpprobe.connect.transport import RequestFailed, Transport, cancellation
+from mcpprobe.diagnose import silence
+from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.model.spec import GREETINGS, META_VERSION
+from mcpprobe.text.jsontext import JsonObject, as_object, dig, dump
+from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, key_of
+from mcpprobe.wire.flaws import Cancelled, Ping, RpcError, TimeoutFindings
+from mcpprobe.wire.frames import FrameKind
+from mcpprobe.wire.stdio_conversation import StdioConversation
+
+_SECONDS_FOR_PING = 0.4
+_SECONDS_TO_START, _SECONDS_FOR_GREETING = 3, 0.8
+_SECONDS_TO_ANSWER_CANCELLATION = 0.1
+_MOST_CHARACTERS = 2000
+_SECONDS_FOR_STDERR = 0.025
+# The waits for stderr get only a share of the time, so that a long batch of failures is not slowed.
+_FREE_SECONDS, _SHARE_OF_TIME = 0.2, 0.02
+
+
+class FailureInvestigator:
+    def __init__(self, transport: Transport) -> None:
+        assert isinstance(transport.conversation, StdioConversation)
+        self._transport, self._conversation = transport, transport.conversation
+        self._started, self._seconds_for_stderr = time.monotonic(), 0.0
+
+    async def explain(self, failure: RequestFailed) -> Problem:
+        """Add what the server logs, or how it meets a ping. The connection stays usable."""
+        exchange, flaw = failure.exchange, failure.exchange.outcome
+        if isinstance(flaw, RpcError):
+            await self.wait_for_stderr(exchange)
+            flaw = flaw._replace(stderr=b"\n".join(exchange.stderr))
+        elif isinstance(flaw, Cancelled) and failure.problem.cause is Cause.TIMEOUT:
+            flaw = self._conversation.unanswered(exchange, failure.timeout)
+            flaw = flaw._replace(findings=await _probe_silence(self._transport, exchange))
+            self._transport.emit(FrameKind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
+        else:
+            return failure.problem
+        return self._transport.to_problem(flaw, exchange.method)
+
+    async def wait_for_stderr(self, exchange: Exchange) -> None:
+        """Let what the server logs just after a bad reply reach its exchange."""
+        allowed = _FREE_SECONDS + _SHARE_OF_TIME * (time.monotonic() - self._started)
+        if self._seconds_for_stderr < allowed:
+            self._seconds_for_stderr += _SECONDS_FOR_STDERR
+            self._conversation.just_failed.append(exchange)
+            try:
+                await asyncio.sleep(_SECONDS_FOR_STDERR)
+            finally:
+                self._conversation.just_failed.remove(exchange)
+        self._conversation.forget_stderr()
+
+    async def close_and_explain(
+        self, timeout: Problem, start_again: Callable[[], tuple[Transport, JsonObject]]
+    ) -> Problem:
+        """See whether closing stdin brings the reply, or the server wants a Content-Length header.
+
+        `start_again` gives a second process of the server, and the params to greet it with.
+        """
+        owed = self._conversation.owed
+        owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
+        if "ping" not in timeout.evidence:  # A ping has given it that time already.
+            await asyncio.sleep(_SECONDS_TO_ANSWER_CANCELLATION)
+        if owed_before - owed.keys() or self._conversation.ended or timeout.evidence.get("late"):
+            return timeout
+        closing = asyncio.create_task(self._transport.close())
+        await asyncio.wait([closing], timeout=silence.SECONDS_TO_FLUSH)
+        if owed_before - owed.keys():
+            return silence.came_at_close(timeout)
+        if silence.may_want_a_header(timeout):
+            with suppress(Failure):
+                if header := await _greet_with_header(*start_again()):
+                    return silence.wants_a_header(timeout, header)
+        return timeout
+
+
+async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindings:
+    """Ping a process that has just let a request time out, and look at its stdin."""
+    conversation, stdin = transport.conversation, transport.stdin
+    is_greeting = silent.method in GREETINGS
+    probe = _ping(silent)
+    own_bytes = _size(probe) + (0 if is_greeting else _size(cancellation(silent)))
+    is_answered = await _is_answered(transport, probe)
+    if conversation.ended:
+        return TimeoutFindings()
+    if (Side.CLIENT, key_of(silent.id)) not in conversation.owed:
+        return TimeoutFindings(Ping.ANSWERED if is_answered else None, late=True)
+
+    unread = await stdin.unread()
+    if is_answered:
+        ping, unread = Ping.ANSWERED, 0
+    else:
+        ping = Ping.UNANSWERED if unread is None else Ping.UNREAD if unread else Ping.READ
+    unread = max(0, (unread or 0) - own_bytes)
+    characters = "" if unread else _beyond_ascii(silent)
+    if characters and is_answered and await _is_answered(transport, _ping(silent, characters)):
+        characters = ""
+    child = stdin.child_since(transport.greeted_at) if transport.greeted_at else None
+    return TimeoutFindings(ping, unread, child, non_ascii=bool(characters))
+
+
+async def _greet_with_header(transport: Transport, params: JsonObject) -> str:
+    """Greet as the Language Server Protocol does, and return the header of the reply, if any."""
+    await transport.opened()
+    request = _request("initialize", params)
+    for line in f"Content-Length: {_size(request)}\r", "\r":
+        transport.write_verbatim(line)
+    deadline = time.monotonic() + _SECONDS_TO_START
+    await asyncio.sleep(TICK)
+    while await transport.stdin.unread() and time.monotonic() < deadline:
+        await asyncio.sleep(TICK)
+    exchange, conversation = (
+        await _send(transport, request, _SECONDS_FOR_GREETING),
+        transport.conversation,
+    )
+    reply = (
+        conversation.framed_reply(exchange) if isinstance(conversation, StdioConversation) else None
+    )
+    return reply.before if reply else ""
+
+
+def _beyond_ascii(exchange: Exchange) -> str:
+    characters = sorted(each for each in set(dump(exchange.params)) if not each.isascii())
+    return "".join(characters[:_MOST_CHARACTERS])
+
+
+def _ping(silent: Exchange, text: str = "") -> JsonObject:
+    """2026-07-28 has no ping, so there it is `server/discover`."""
+    given = as_object(dig(silent.params, "_meta"))
+    is_modern = META_VERSION in given and silent.method not in GREETINGS
+    meta = {key: given[key] for key in given if is_modern and key.startswith("io.modelcontext")}
+    meta |= {"mcpprobe/text": text} if text else {}
+    return _request("server/discover" if is_modern else "ping", {"_meta": meta} if meta else None)
+
+
+def _request(method: str, params: JsonObject | None) -> JsonObject:
+    request = {"jsonrpc": "2.0", "id": PROBE_ID + os.urandom(3).hex(), "method": method}
+    return request | ({"params": params} if params else {})
+
+
+def _size(message: JsonObject) -> int:
+    return len(dump(message, compact=True).encode()) + 1
+
+
+async def _is_answered(transport: Transport, ping: JsonObject) -> bool:
+    """An error is an answer too."""
+    exchange = await _send(transport, ping, _SECONDS_FOR_PING)
+    return not isinstance(exchange.outcome, Cancelled)
+
+
+async def _send(transport: Transport, request: JsonObject, seconds: float) -> Exchange:
+    conversation, deadline = transport.conversation, time.monotonic() + seconds
+    exchange = conversation.expect(Side.CLIENT, request, time.time())
+    transport.write_verbatim(dump(request, compact=True))
+    try:
+        while exchange.outcome is None and time.monotonic() < deadline:
+            await asyncio.sleep(TICK / 5)
+            transport.catch_up()
+    finally:
+        conversation.fail(exchange, Cancelled(seconds))
+    return exchange
