@@ -30,9 +30,9 @@ def _record_at_once(arguments: list[str]) -> None:
         case _:
             return
     if command and command[0] and "://" not in command[0]:
-        from mcpprobe.record.stdio_recorder import stand_in
+        from mcpprobe.record.stdio_recorder import record_stdio
 
-        stand_in(command, output)
+        record_stdio(command, output)
 
 
 def _serve_completion(arguments: list[str]) -> bool:

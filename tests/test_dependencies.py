@@ -28,7 +28,7 @@ def imported_packages():
 def test_every_package_that_is_imported_is_declared():
     foreign = set(imported_packages()) - sys.stdlib_module_names - {"mcpprobe"}
     owners = packages_distributions()
-    # A namespace package, such as ruamel, has several owners.
+    # A namespace package may have several owners.
     undeclared = [
         name for name in foreign if DECLARED.keys().isdisjoint(map(canonicalize_name, owners[name]))
     ]

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from mcpprobe.fuzz.argument_plan import ArgumentPlan
-from mcpprobe.render.reference import reference
+from mcpprobe.render.reference import reference_page
 from mcpprobe.schema.arguments import check_arguments
 from tests.support import bare_client
 from tests.support.published import SERVERS
@@ -44,7 +44,7 @@ def test_every_tool_has_a_call_line_arguments_to_fuzz_and_a_reference(mcpprobe, 
     run = mcpprobe("snapshot", *published(name))
     snapshot = run.json
     assert (run.status, len(snapshot["tools"])) == (0, SERVERS[name].tools)
-    page = read_markdown(reference(snapshot))
+    page = read_markdown(reference_page(snapshot))
     assert page.headings("h3") == [each["name"] for each in snapshot["tools"] + snapshot["prompts"]]
     first_cells = {row[0] for row in page.rows}
     assert {each["uri"] for each in snapshot["resources"]} <= first_cells

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from mcpprobe.bench.event_loop_lag import OwnLoopLag, StallDetector
 from mcpprobe.bench.stats import LoadStats
 from mcpprobe.client.client import Call, CallPlan, Client
-from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason
@@ -134,19 +133,15 @@ class LoadRun:
             is_fatal = problem.cause in _FATAL or problem.reason in _FATAL
             if is_fatal or self._client.connection.ended:
                 raise
-            self._stop_waiting_for_logs()
+            self._client.connection.stop_investigating()
         else:
             self.stats.add_result(call, _latency(call, self._now() - due))
             if call is self.stats.first_tool_error:
-                self._stop_waiting_for_logs()
+                # Waiting for the server's log after each failure would lower the load.
+                self._client.connection.stop_investigating()
         finally:
             self._in_flight -= 1
         self.stats.seconds = self._now()
-
-    def _stop_waiting_for_logs(self) -> None:
-        """Stop waiting for the server's logs after each failure, which would lower the load."""
-        if isinstance(connection := self._client.connection, DirectConnection):
-            connection.investigates = False
 
     async def _time_idle_ping(self) -> StallDetector | None:
         """Time a ping to the idle server, or return None if it does not answer one."""

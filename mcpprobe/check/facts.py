@@ -12,7 +12,7 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
 from mcpprobe.wire.shapes import Mismatch
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.http.raw_requests import PlainResponse
+    from mcpprobe.connect.http.raw_requests import RawResponse
 
 UNKNOWN_VERSION = "1900-01-01"
 FUTURE_VERSION = "2099-01-01"
@@ -150,7 +150,7 @@ class Facts:
     replies: dict[str, Reply] = field(default_factory=dict)
     version_replies: dict[str, Reply] = field(default_factory=dict)
     """The reply to `initialize` for each protocol version that was asked for."""
-    responses: dict[str, "PlainResponse | None"] = field(default_factory=dict)
+    responses: dict[str, "RawResponse | None"] = field(default_factory=dict)
     messages_after: dict[str, list[JsonObject]] = field(default_factory=dict)
     """What the server sent after each probe that is not a request with one reply."""
     message_count_before_deep: int = 0
@@ -183,7 +183,7 @@ class Facts:
     def version_reply(self, version: str) -> Reply:
         return _judgeable(self.version_replies.get(version))
 
-    def response(self, probe: str) -> "PlainResponse":
+    def response(self, probe: str) -> "RawResponse":
         response = self.responses.get(probe)
         if response is None:
             raise NotRun("the test request got no response")

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 from mcpprobe.check import probes
 from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
-from mcpprobe.connect.direct import CLIENT_INFO
-from mcpprobe.connect.http.clients import Remote
-from mcpprobe.connect.http.raw_requests import PlainHttp, PlainResponse
+from mcpprobe.connect.http.clients import RemoteServer
+from mcpprobe.connect.http.raw_requests import RawHttpClient, RawResponse
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.spec import (
+    CLIENT_INFO,
     META_CAPABILITIES,
     META_VERSION,
     MODERN,
@@ -40,7 +40,7 @@ _SECONDS_ON_A_STREAM = 0.5
 class _RequestSender:
     """Sends raw HTTP requests, and keeps each response in the facts under its probe's name."""
 
-    def __init__(self, http: PlainHttp, facts: Facts, prober: Prober) -> None:
+    def __init__(self, http: RawHttpClient, facts: Facts, prober: Prober) -> None:
         self.http, self.facts = http, facts
         self.seconds = prober.quick_timeout
         self.stream_seconds = min(
@@ -58,7 +58,7 @@ class _RequestSender:
         *,
         is_endless: bool = False,
         must_end: bool = False,
-    ) -> PlainResponse | None:
+    ) -> RawResponse | None:
         """Use `is_endless` for a stream that stays open, and `must_end` for one that should not."""
         seconds = self.stream_seconds if is_endless else self.seconds
         response = await self.http.send(method, headers, body, seconds=seconds, url=url)
@@ -79,7 +79,7 @@ class _RequestSender:
         *,
         is_endless: bool = False,
         must_end: bool = False,
-    ) -> PlainResponse | None:
+    ) -> RawResponse | None:
         message: JsonObject = {"jsonrpc": "2.0", "method": method}
         if not method.startswith("notifications/"):
             message["id"] = next(self._ids)
@@ -118,8 +118,8 @@ def _mcp_headers(method: str) -> dict[str, str]:
 
 def _client(
     prober: Prober, target: HttpTarget, observer: Observer, *, signed_in: bool = True
-) -> PlainHttp:
-    return PlainHttp(Remote(target, prober.settings, observer), signed_in=signed_in)
+) -> RawHttpClient:
+    return RawHttpClient(RemoteServer(target, prober.settings, observer), signed_in=signed_in)
 
 
 async def probe_transport(

@@ -107,9 +107,9 @@ class CommandContext(Invocation):
         target = self._named_target(bundled=bundled)
         if self.options.as_ is None:
             return target
-        from mcpprobe.config.targets import as_host_starts
+        from mcpprobe.config.entry_targets import with_host_environment
 
-        return as_host_starts(self.options.as_, target, self.terminal.secrets)
+        return with_host_environment(self.options.as_, target, self.terminal.secrets)
 
     def _named_target(self, *, bundled: bool) -> Target:
         if name := self.kept_name:
@@ -145,23 +145,23 @@ class CommandContext(Invocation):
         from mcpprobe.client.client import Client
 
         given = self.answers(answers or AnswerOptions())
-        person = self._person(given, may_prompt=may_prompt)
-        settings = replace(self.settings, answerer=person)
+        answerer = self._answerer(given, may_prompt=may_prompt)
+        settings = replace(self.settings, answerer=answerer)
         if name := self.kept_name:
             async with self._attach(name, settings, given) as kept:
-                person.fall_back_on(kept.welcome.answers)
+                answerer.fall_back_on(kept.info.answers)
                 yield Client(kept)
             return
         target = self.target(bundled=bundled)
-        from mcpprobe.connect.direct import connect
+        from mcpprobe.connect.opening import connect
 
         async with connect(target, settings, self.reporter) as connection:
             yield Client(connection)
 
-    def _person(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
+    def _answerer(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
         return TerminalAnswerer(given, self.terminal, may_prompt=may_prompt)
 
-    def _mind_what_was_declared(
+    def _check_declared_answers(
         self, given: Answers, at_open: Answers, name: str, how: str
     ) -> None:
         """Before 2026-07-28, a client says once what it can answer."""
@@ -177,20 +177,20 @@ class CommandContext(Invocation):
         self, name: str, settings: Settings, given: Answers
     ) -> AsyncIterator["KeptConnection"]:
         from mcpprobe.kept.caller import attach
-        from mcpprobe.kept.names import Name
+        from mcpprobe.kept.names import ConnectionName
 
         options = self.options
         options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
         is_tracing = bool(options.verbose or options.trace or options.trace_file)
         async with attach(
-            Name(name),
+            ConnectionName(name),
             settings,
             self.reporter,
             with_frames=is_tracing or self.terminal.stderr.is_terminal,
             has_answers=given.elicits or given.sample is not None,
         ) as kept:
             if not kept.handshake.modern:
-                self._mind_what_was_declared(given, kept.welcome.answers, name, "open")
+                self._check_declared_answers(given, kept.info.answers, name, "open")
             yield kept
 
     @property

@@ -4,14 +4,14 @@ import getpass
 import sys
 
 from mcpprobe.cli.options import ServerOptions
-from mcpprobe.config.placeholders import Ask
+from mcpprobe.config.placeholders import AskForInput
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.text.jsontext import JsonObject, as_text
 
 
-def input_asker(options: ServerOptions, terminal: Terminal) -> Ask:
+def input_asker(options: ServerOptions, terminal: Terminal) -> AskForInput:
     """`--input` comes first, then a person at the terminal, then the declared default."""
     if not all("=" in pair for pair in options.input or ()):
         raise UsageError("--input takes ID=VALUE.")

@@ -48,13 +48,13 @@ def named_target(
 
 def _configured_target(name: str, options: ServerOptions, reporter: Reporter) -> Target:
     from mcpprobe.cli.inputs import input_asker
-    from mcpprobe.config.discovery import host_of, named, read_configs
-    from mcpprobe.config.placeholders import Expander
-    from mcpprobe.config.targets import Overrides, target_of
+    from mcpprobe.config.discovery import find_entries, host_of, read_configs
+    from mcpprobe.config.entry_targets import Overrides, target_of
+    from mcpprobe.config.placeholders import PlaceholderExpander
 
     secrets = reporter.terminal.secrets
     configs = read_configs(options.config, host_of(name))
-    entry = named(configs, name, as_host=False)[0]
+    entry = find_entries(configs, name, as_host=False)[0]
     if entry.disabled:
         raise UsageError(f"{name} is disabled in {entry.location.file}.", "Enable it there.")
     for config in configs:
@@ -62,7 +62,7 @@ def _configured_target(name: str, options: ServerOptions, reporter: Reporter) ->
             reporter.warn(config.problem)  # it may have defined this name too
     own = environment(replace(options, inherit_env=False), secrets)
     overrides = Overrides(own, headers(options), options.cwd)
-    expand = Expander(entry, input_asker(options, reporter.terminal), secrets)
+    expand = PlaceholderExpander(entry, input_asker(options, reporter.terminal), secrets)
     target = target_of(entry, expand, overrides)
     if isinstance(target, StdioTarget):
         return replace(target, env={**environment(options, secrets), **target.env})
@@ -105,9 +105,9 @@ def headers(options: ServerOptions) -> dict[str, str]:
         given[name.lower()] = value
     if options.token_env is not None:
         if not (token := os.environ.get(options.token_env, "").strip()):
-            named = options.token_env if _is_variable_name(options.token_env) else "it"
+            variable = options.token_env if _is_variable_name(options.token_env) else "it"
             raise UsageError(
-                f"--token-env takes a variable's name, and {named} is empty or not set."
+                f"--token-env takes a variable's name, and {variable} is empty or not set."
             )
         if "authorization" in given:
             raise UsageError("Give --token-env or an Authorization header, not both.")

@@ -9,14 +9,14 @@ from mcpprobe import files
 from mcpprobe.model.problem import UsageError
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.wire.frames import Lines
+from mcpprobe.wire.frames import LineSplitter
 
 _CHUNK = 65536
 
 
 async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
     """Each line that is not blank, with its number. One past the limit is cut just past it."""
-    lines, number = Lines(), 0
+    lines, number = LineSplitter(), 0
     while True:
         try:
             # In a thread, so that the server is still heard while a coprocess thinks.

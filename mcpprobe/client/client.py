@@ -13,7 +13,7 @@ from mcpprobe.diagnose.results import check_result, output_mismatch, too_costly
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import PROMPTS, TOOLS, Handshake, ListKind
 from mcpprobe.schema.arguments import Arguments, check_arguments
-from mcpprobe.schema.outline import prompt_schema
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.schema.validate import TooCostly, Validator
 from mcpprobe.text import quoting
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig

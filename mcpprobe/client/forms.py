@@ -7,7 +7,7 @@ from mcpprobe.model.answerer import ELICITATION
 from mcpprobe.model.problem import Failure, UsageError
 from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import Arguments, check_arguments
-from mcpprobe.schema.nesting import Members
+from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.schema.validate import TooCostly
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.text.words import did_you_mean
@@ -15,7 +15,7 @@ from mcpprobe.text.words import did_you_mean
 
 def fill_in_form(values: Arguments, question: JsonObject) -> JsonObject:
     schema = question.get("requestedSchema")
-    fields = Members(schema, schema, is_top=True)
+    fields = ObjectMembers(schema, schema, is_top=True)
     listed, given = fields.listed, values.by_key
     # Other keys may be meant for a later question.
     own = {key: values for key, values in given.items() if fields.split(key)[0] in listed}

@@ -7,7 +7,7 @@ from mcpprobe.client.asking import with_meta
 from mcpprobe.connect import tolerance
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.paging import Pages, unserved
+from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, ErrorCode, ListKind
@@ -38,7 +38,7 @@ class HostListing:
                 self._warn(replace(problem, message=f"{said} {problem.message}"))
             elif is_unserved and (kind is not TOOLS or behaviour.survives_unserved_list):
                 if kind is not TEMPLATES:
-                    self._warn(unserved(kind, problem, declared=True))
+                    self._warn(unserved_list(kind, problem, declared=True))
             elif problem.cause is Cause.INVALID_RESULT:
                 raise
             else:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mcpprobe.client.asking import with_meta
 from mcpprobe.connect.connection import Connection
-from mcpprobe.diagnose.paging import Pages, unserved
+from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.model.problem import Failure, UsageError
 from mcpprobe.model.spec import TEMPLATES, ErrorCode, ListKind
 from mcpprobe.text import words
@@ -56,7 +56,7 @@ async def _list_as_sent(connection: Connection, kind: ListKind, *, is_optional: 
         if pages.listing or not (is_lacking or may_fail or failure.rpc_code == _NO_SUCH_METHOD[0]):
             raise
         if not is_lacking:
-            connection.observer.warn(unserved(kind, failure.problem, declared=declared))
+            connection.observer.warn(unserved_list(kind, failure.problem, declared=declared))
         return {kind.key: []}
     for warning in pages.warnings():
         connection.observer.warn(warning)

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from mcpprobe.client.asking import answer_all, ask, with_meta
 from mcpprobe.connect.connection import Connection
+from mcpprobe.diagnose.broken_messages import rpc_error
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.messages import rpc_error
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text

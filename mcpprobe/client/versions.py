@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from mcpprobe.connect.direct import connect
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.opening import connect
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LEGACY, MODERN, Handshake
 from mcpprobe.model.target import Settings, Target
@@ -26,7 +26,7 @@ class Attempt:
         return self.negotiated == self.requested
 
 
-def patience_after(handshake: Handshake, settings: Settings) -> Settings:
+def with_shorter_timeout(handshake: Handshake, settings: Settings) -> Settings:
     """A server may meet the other era with silence. Its known pace says how long to wait."""
     return replace(settings, timeout=min(settings.timeout, 3 + 3 * handshake.seconds))
 
@@ -40,7 +40,7 @@ async def try_revisions(target: Target, settings: Settings, observer: Observer) 
                 target, replace(settings, protocol=revision), observer
             ) as connection:
                 attempts.append(Attempt(revision, connection.handshake))
-                settings = patience_after(connection.handshake, settings)
+                settings = with_shorter_timeout(connection.handshake, settings)
         except Failure as failure:
             if not attempts and failure.problem.cause not in REFUSALS:
                 raise

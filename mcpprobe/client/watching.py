@@ -85,7 +85,8 @@ async def _wait_for_end(connection: Connection) -> None:
     pinged = time.monotonic()
     while connection.ended is None:
         await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
-        if time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
+        # Under `--reload`, a ping would end the watch at an edit that breaks the server.
+        if not connection.reloads and time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
             pinged = time.monotonic()
             try:
                 await connection.request("ping")

@@ -223,7 +223,7 @@ def host_of(name: str) -> str | None:
     return prefix if any(host.name == prefix for host in HOSTS) else None
 
 
-def named(configs: list[ConfigFile], name: str, *, as_host: bool = True) -> list[Entry]:
+def find_entries(configs: list[ConfigFile], name: str, *, as_host: bool = True) -> list[Entry]:
     """Return the entries of this name, which must all define the same server.
 
     User-level entries come first. With `as_host`, an entry that its host overrides does not count.

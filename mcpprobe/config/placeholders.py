@@ -29,15 +29,15 @@ _ANY = re.compile(r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Za-z_]\w*|^~(?=[/\\]
 _MAYBE_TEXT = re.compile(r"\$\w*[a-z]\w*")
 """Text such as `$abc` may be part of a password or a script, so it may stay unexpanded."""
 
-Ask = Callable[[str, JsonObject], str | None]
+AskForInput = Callable[[str, JsonObject], str | None]
 """Gives the value of an input, from its id and declaration, or None if nobody can."""
 
 
-class Expander:
+class PlaceholderExpander:
     def __init__(
         self,
         entry: Entry,
-        ask: Ask,
+        ask: AskForInput,
         secrets: Secrets,
         host_variables: Mapping[str, str] | None = None,
     ) -> None:

@@ -23,6 +23,13 @@ class Connection(Protocol):
     def tool_changes(self) -> int:
         """How often the server has said that its tools changed, or was restarted."""
 
+    @property
+    def reloads(self) -> bool:
+        """Whether the server is restarted after an edit, so that its exit does not end this."""
+
+    def stop_investigating(self) -> None:
+        """Report each later failure at once, with no wait for the server's log and no ping."""
+
     async def refresh(self) -> None:
         """Under `--reload`, wait until the server runs the code on disk, or raise Failure."""
 

@@ -1,8 +1,8 @@
 """A connection that this process holds, and its handshake in either era of the protocol."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,7 @@ from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
     from mcpprobe.connect.http.mcp_headers import McpHeaders
-    from mcpprobe.connect.stdio.investigation import FailureInvestigator
+    from mcpprobe.connect.investigation import FailureInvestigator
 
 _SECONDS_FOR_ENDPOINT = 5
 _CAUSES_THAT_SSE_EXPLAINS = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
@@ -41,12 +41,13 @@ _Initialize = Callable[[str, float | None], Awaitable[Exchange]]
 
 class DirectConnection:
     handshake: Handshake
+    reloads = False
 
     def __init__(
         self, target: Target, settings: Settings, observer: Observer, *, investigates: bool = False
     ) -> None:
         self.observer = observer
-        self.investigates = investigates
+        self._investigates = investigates
         """Whether time, and pings, are spent on finding out why a request failed."""
         self._experiment: Transport | None = None
         self._investigator: FailureInvestigator | None = None
@@ -67,6 +68,9 @@ class DirectConnection:
     @property
     def tool_changes(self) -> int:
         return self.transport.tool_changes
+
+    def stop_investigating(self) -> None:
+        self._investigates = False
 
     async def refresh(self) -> None:
         """This server is never restarted."""
@@ -104,17 +108,17 @@ class DirectConnection:
         try:
             exchange = await request
         except RequestFailed as failure:
-            if self.investigates and (investigator := self._stdio_investigator()):
+            if self._investigates and (investigator := self._stdio_investigator()):
                 failure.problem = await investigator.explain(failure)
             raise
         is_tool_error = exchange.result.get("isError")
-        if is_tool_error and self.investigates and (investigator := self._stdio_investigator()):
+        if is_tool_error and self._investigates and (investigator := self._stdio_investigator()):
             await investigator.wait_for_stderr(exchange)
         return exchange
 
     def _stdio_investigator(self) -> "FailureInvestigator | None":
         if self._investigator is None and isinstance(self.target, StdioTarget):
-            from mcpprobe.connect.stdio.investigation import FailureInvestigator
+            from mcpprobe.connect.investigation import FailureInvestigator
 
             self._investigator = FailureInvestigator(self.transport)
         return self._investigator
@@ -297,29 +301,3 @@ class DirectConnection:
             return
         if crash := late_crash(conversation):
             self.observer.warn(crash)
-
-
-def new_connection(target: Target, settings: Settings, observer: Observer) -> DirectConnection:
-    if settings.behaviour and not settings.protocol:
-        from mcpprobe.connect.as_host import HostConnection
-
-        return HostConnection(target, settings, observer, settings.behaviour)
-    return DirectConnection(target, settings, observer, investigates=True)
-
-
-@asynccontextmanager
-async def connect(
-    target: Target, settings: Settings, observer: Observer
-) -> AsyncIterator[DirectConnection]:
-    connection = new_connection(target, settings, observer)
-    try:
-        await connection.perform_handshake()
-        yield connection
-    except Failure as failure:
-        connection.transport.flush_warnings()
-        failure.problem = await connection.diagnose_failure(failure.problem)
-        observer.on_failure(failure.problem)
-        raise
-    finally:
-        await connection.close()
-    connection.warn_of_crash()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Problem
+from mcpprobe.model.spec import Handshake
 from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.frames import Frame, FrameKind
 
@@ -30,6 +31,9 @@ class Observer:
 
     def on_task_status(self, status: str | None) -> None:
         """A task has this status or, with None, is no longer followed."""
+
+    def on_restart(self, outcome: Handshake | Problem) -> None:
+        """The holder of a kept connection restarted its server after an edit, or failed to."""
 
     def warn(self, problem: Problem) -> None:
         """Something is wrong that clients survive."""

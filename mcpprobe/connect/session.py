@@ -68,22 +68,22 @@ class _AsWritten:
         return bytes(vars(self)["line"])  # Our HttpClient takes bytes as the body.
 
 
-class _Request(_AsWritten, types.JSONRPCRequest): ...  # type: ignore[misc]
+class _WrittenRequest(_AsWritten, types.JSONRPCRequest): ...  # type: ignore[misc]
 
 
-class _Notification(_AsWritten, types.JSONRPCNotification): ...  # type: ignore[misc]
+class _WrittenNotification(_AsWritten, types.JSONRPCNotification): ...  # type: ignore[misc]
 
 
-class _Response(_AsWritten, types.JSONRPCResponse): ...  # type: ignore[misc]
+class _WrittenResponse(_AsWritten, types.JSONRPCResponse): ...  # type: ignore[misc]
 
 
-class _Error(_AsWritten, types.JSONRPCError): ...  # type: ignore[misc]
+class _WrittenError(_AsWritten, types.JSONRPCError): ...  # type: ignore[misc]
 
 
 def _sdk_type(message: JsonObject) -> Any:
     if "method" in message:
-        return _Request if "id" in message else _Notification
-    return _Error if "error" in message else _Response
+        return _WrittenRequest if "id" in message else _WrittenNotification
+    return _WrittenError if "error" in message else _WrittenResponse
 
 
 class SdkSession:

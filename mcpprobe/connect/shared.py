@@ -11,8 +11,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from mcpprobe.connect.connection import Connection
-from mcpprobe.connect.direct import DirectConnection, connect
+from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.opening import connect
 from mcpprobe.connect.reload.reloading import OnRestart, Reload, ReloadingConnection, reloading
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import unanswered
@@ -163,8 +164,8 @@ class SharedConnection(Answerer):
         """The callers that a question can be for. There are none if it may be for somebody else."""
         # The server may work on an abandoned request until it replies, however late that is.
         conversation = self.current.transport.conversation
-        owed = conversation.owed
-        if conversation.owes_more or any(
+        owed = conversation.unanswered_methods
+        if conversation.unanswered_overflowed or any(
             side is Side.CLIENT and owed[side, key] in MAY_ASK for side, key in owed
         ):
             return set()
@@ -197,6 +198,13 @@ class ConnectionView:
     @property
     def tool_changes(self) -> int:
         return self._connection.tool_changes
+
+    @property
+    def reloads(self) -> bool:
+        return self._connection.reloads
+
+    def stop_investigating(self) -> None:
+        """Other callers share the connection, and still want their failures looked into."""
 
     async def refresh(self) -> None:
         await self._connection.refresh()

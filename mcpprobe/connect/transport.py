@@ -28,12 +28,12 @@ from mcpprobe.wire.conversation import (
     Delivered,
     Ended,
     Exchange,
+    FlawWarning,
     Message,
     Side,
-    Warned,
-    key_of,
+    id_key,
 )
-from mcpprobe.wire.frames import Frame, FrameKind, Pipes
+from mcpprobe.wire.frames import Frame, FrameKind, PipeFramer
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
@@ -79,7 +79,7 @@ class Transport:
         self.exit_was_reported = False
         self.warned: set[type] = set()
         """The kinds of flaw that have been warned of, since each is told once."""
-        self._pipes = Pipes(self.emit)
+        self._pipes = PipeFramer(self.emit)
         self._ended: Problem | None = None
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
@@ -167,11 +167,11 @@ class Transport:
     def _open_streams(self) -> AbstractAsyncContextManager[tuple[Any, Any]]:
         target, settings = self._target, self._settings
         if isinstance(target, HttpTarget):
-            from mcpprobe.connect.http.clients import Remote, TappedNetwork
+            from mcpprobe.connect.http.clients import BodyTracingTransport, RemoteServer
             from mcpprobe.connect.http.sdk_transports import http_client, open_http
 
-            remote = Remote(target, settings, self._observer)
-            self.http = http_client(remote, TappedNetwork(remote, self.emit), self._on_lapse)
+            remote = RemoteServer(target, settings, self._observer)
+            self.http = http_client(remote, BodyTracingTransport(remote, self.emit), self._on_lapse)
             return open_http(target, self.http)
         from mcpprobe.connect.stdio.launch import open_stdio
 
@@ -195,14 +195,14 @@ class Transport:
         line, timeout = _encode(request), self._settings.timeout if timeout is None else timeout
         exchange = self.conversation.expect(Side.CLIENT, request, time.time())
         pending = _PendingRequest(exchange, timeout, self._clock())
-        self._pending[key_of(request_id)] = pending
+        self._pending[id_key(request_id)] = pending
         self._observer.on_wait(method)
         try:
             self._send(request, line, headers)
             self._ticker = self._ticker or self._loop.call_later(min(TICK, timeout), self._tick)
             problem = await pending.done
         finally:
-            del self._pending[key_of(request_id)]
+            del self._pending[id_key(request_id)]
             self._observer.on_wait(None)
             if exchange.outcome is None:
                 await self._cancel(exchange)
@@ -258,14 +258,16 @@ class Transport:
 
     def abandon(self, request_id: Json) -> None:
         """Fail a request for which the SDK's HTTP transport will bring no reply."""
-        if exchange := self.conversation.waiting[Side.CLIENT].get(key_of(request_id)):
+        if exchange := self.conversation.waiting[Side.CLIENT].get(id_key(request_id)):
             self.conversation.fail(exchange, exchange.stray or flaws.StreamEnded(False, False))
             self._dispatch_events()
 
     def _on_lapse(self, call: "HttpCall", reason: str, flaw: flaws.Unreachable | None) -> None:
         """Fail a call because the stored sign-in could not be used or renewed."""
         assert isinstance(self.conversation, HttpConversation)
-        self.conversation.blame(call, flaw or flaws.SignInLapsed(self.conversation.refusal, reason))
+        self.conversation.fail_call(
+            call, flaw or flaws.SignInLapsed(self.conversation.refusal, reason)
+        )
         self._dispatch_events()
 
     def _on_frame(self, frame: Frame) -> None:
@@ -282,9 +284,9 @@ class Transport:
                     self._finish(event, None)
                 case Exchange(asker=Side.CLIENT, outcome=tuple() as flaw):
                     self._fail(event, flaw)
-                case Exchange(outcome=flaws.Cancelled()) if key_of(event.id) in self._answering:
-                    self._answering[key_of(event.id)].cancel()
-                case Warned(flaw, phase, Side.SERVER):
+                case Exchange(outcome=flaws.Cancelled()) if id_key(event.id) in self._answering:
+                    self._answering[id_key(event.id)].cancel()
+                case FlawWarning(flaw, phase, Side.SERVER):
                     self.warn(flaw, phase)
                 case Delivered(method) if method in self._deliveries:
                     self._deliveries.pop(method).set()
@@ -296,7 +298,7 @@ class Transport:
         self._observer.on_message(message)
         if message.sender is Side.CLIENT:
             return
-        if (asked := message.opens) and (key := key_of(asked.id)) not in self._answering:
+        if (asked := message.opens) and (key := id_key(asked.id)) not in self._answering:
             self._answering[key] = self._loop.create_task(self._reply_to(asked))
             self._answering[key].add_done_callback(lambda _: self._answering.pop(key))
         elif message.is_notification:
@@ -314,15 +316,15 @@ class Transport:
             how = f"{host} reads no batch over stdio"
         else:
             return
-        if pending := self._pending.get(key_of(body.get("id"))):
+        if pending := self._pending.get(id_key(body.get("id"))):
             self._fail(pending.exchange, flaws.InvalidReply(body, extra, how))
 
     def _fail(self, exchange: Exchange, flaw: flaws.Flaw) -> None:
-        if key_of(exchange.id) in self._pending:
+        if id_key(exchange.id) in self._pending:
             self._finish(exchange, self.to_problem(flaw, exchange.method))
 
     def _finish(self, exchange: Exchange, problem: Problem | None) -> None:
-        pending = self._pending.get(key_of(exchange.id))
+        pending = self._pending.get(id_key(exchange.id))
         if pending and pending.exchange is exchange and not pending.done.done():
             pending.done.set_result(pending.unanswered_question or problem)
 

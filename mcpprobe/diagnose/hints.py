@@ -24,10 +24,10 @@ def explain(
     """Make a problem with its hint. Evidence that is None is left out."""
     evidence = {name: value for name, value in evidence.items() if value is not None}
     cause, reason = (kind.cause, kind) if isinstance(kind, Reason) else (kind, None)
-    return advised(Problem(cause, message, "", phase, evidence, reason))
+    return with_hint(Problem(cause, message, "", phase, evidence, reason))
 
 
-def advised(problem: Problem, *, in_config: bool = False, is_recorded: bool = False) -> Problem:
+def with_hint(problem: Problem, *, in_config: bool = False, is_recorded: bool = False) -> Problem:
     """Return the problem with the first hint that applies to it.
 
     Set `in_config` if the user mends the server in a host's file, not on this command line.

@@ -6,7 +6,7 @@ from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 _REQUIRED_ANSWER_MEMBERS: dict[str, dict[str, type | tuple[type, ...]]] = {
     "roots/list": {"roots": list},
@@ -29,13 +29,13 @@ def unreadable_lines(lines: list[bytes], *, has_newline: bool = True) -> Problem
         fault = f"spans {len(lines):,} lines"
     else:
         fault = 'lacks "jsonrpc": "2.0"' if has_newline else "has no newline after it"
-    quoted = words.quote([words.clip(visible(first[:1000]).rstrip())])
+    quoted = words.quote([words.clip(decode_for_display(first[:1000]).rstrip())])
     return explain(Cause.HOST_INVALID_MESSAGE, f"What the host sent {fault}:\n{quoted}")
 
 
 def _is_json(data: bytes) -> bool:
     try:
-        jsontext.parse(visible(data))
+        jsontext.parse(decode_for_display(data))
     except ValueError:
         return False
     return True
@@ -46,7 +46,7 @@ def flawed_message(flaw: Flaw) -> Problem:
         case flaws.InvalidRequest(request, how):
             message = f"In a request of the host's, {how}:\n{words.quote_message(request)}"
         case flaws.NotUtf8():
-            message = f"In a message of the host's, {visible(flaw.bad)} is not UTF-8."
+            message = f"In a message of the host's, {decode_for_display(flaw.bad)} is not UTF-8."
         case flaws.RepeatedKeys(keys):
             message = f"A message of the host's has {words.brief(keys[0])} twice in one object."
         case flaws.IdRetyped(sent, received):

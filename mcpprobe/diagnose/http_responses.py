@@ -10,8 +10,8 @@ from dataclasses import replace
 from posixpath import dirname
 from urllib.parse import urljoin, urlsplit
 
+from mcpprobe.diagnose.broken_messages import rpc_error
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.messages import rpc_error
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import GREETINGS, SESSION_HEADER, ErrorCode
 from mcpprobe.model.target import HttpTarget
@@ -19,7 +19,7 @@ from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject, dig
 from mcpprobe.wire import flaws
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 from mcpprobe.wire.http_parts import HttpResponse, status_line
 from mcpprobe.wire.messages import error_in, read_message
 
@@ -50,7 +50,7 @@ _MODERN_ERRORS = (
 def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
     """The status, the headers that matter and the start of the body: as text and as evidence."""
     headers = {name: response.headers[name] for name in _QUOTED_HEADERS if name in response.headers}
-    text = visible(response.body[:20_000])
+    text = decode_for_display(response.body[:20_000])
     title = re.search(r"<title[^>]*>([^<]*)", text, re.IGNORECASE)
     body = words.clip(" ".join(text[:2000].split()), 300)
     lines = [f"{name}: {words.clip(value, 400)}" for name, value in headers.items()]

@@ -6,8 +6,8 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.wire.flaws import Exited
-from mcpprobe.wire.frames import visible
-from mcpprobe.wire.stdio_conversation import UNCAUGHT, StdioConversation
+from mcpprobe.wire.frames import decode_for_display
+from mcpprobe.wire.stdio_conversation import UNCAUGHT_ERROR, StdioConversation
 
 _END_OF_INPUT = (
     r"(?i)EOF|EPIPE|broken ?pipe|stdin|clos(ed|ing)|disconnect|hung up|shut(ting)? ?down|cancel"
@@ -34,9 +34,9 @@ def late_crash(conversation: StdioConversation) -> Problem | None:
 
     message = f"It {describe_exit(flaw.status)} after its last reply."
     if conversation.saw_stdin_close:
-        said = visible(flaw.output.stderr)
+        said = decode_for_display(flaw.output.stderr)
         errors = re.sub(r"(?m)^\s+(?!\s*\|).*", "", said)  # a stack may pass through any name
-        if not re.search(UNCAUGHT, said) or re.search(_END_OF_INPUT, errors):
+        if not re.search(UNCAUGHT_ERROR, said) or re.search(_END_OF_INPUT, errors):
             return None
         message += " Its stdin had just been closed, but the error does not speak of that."
     if stderr := last_lines(flaw.output.stderr):

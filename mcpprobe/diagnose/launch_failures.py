@@ -13,7 +13,7 @@ from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import quoting, words
 from mcpprobe.wire.flaws import NotStarted
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 if sys.platform == "win32":
     from mcpprobe.model.windows_command import UNCARRIABLE, find_program
@@ -81,7 +81,7 @@ def find_executable(target: StdioTarget, server_env: Mapping[str, str]) -> Path 
 def _shebang(file: Path) -> list[str]:
     try:
         with file.open("rb") as stream:
-            line = visible(stream.readline(256)).removesuffix("\n")
+            line = decode_for_display(stream.readline(256)).removesuffix("\n")
     except OSError:
         return []
     return re.findall(r"[^ \t]+", line[2:]) if line.startswith("#!") else []

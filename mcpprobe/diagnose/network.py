@@ -33,7 +33,7 @@ def _os_error_text(error: OSError) -> str:
     return os.strerror(error.errno or 0)
 
 
-def facts_of(error: BaseException) -> JsonObject:
+def network_error_facts(error: BaseException) -> JsonObject:
     """Turn an exception into JSON for a frame: the step that `failed`, and what was `said`."""
     causes = list(_causes(error))
     waiting = (ssl.SSLWantReadError, ssl.SSLWantWriteError)

@@ -64,7 +64,7 @@ class Pages:
         yield from filter(None, (self._ill_typed, malformed))
 
 
-def unserved(kind: ListKind, failure: Problem, *, declared: bool) -> Problem:
+def unserved_list(kind: ListKind, failure: Problem, *, declared: bool) -> Problem:
     """Describe a list that is taken to be empty because the request for it failed."""
     if declared:
         message = f"It declares {kind.capability}, but has no method {kind.method}."

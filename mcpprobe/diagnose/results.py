@@ -151,7 +151,7 @@ def refused_greeting(refusal: Problem, asked: str) -> Problem:
     other_era = asked == MODERN and (code in _REFUSALS or refusal.evidence.get("status") == 400)
     if code is None or not (offered or other_era or _mentions_version(refusal)):
         return refusal
-    from mcpprobe.diagnose.messages import error_text
+    from mcpprobe.diagnose.broken_messages import error_text
 
     said = error_text(refusal.evidence)
     return explain(

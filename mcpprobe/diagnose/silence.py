@@ -8,7 +8,7 @@ from mcpprobe.diagnose.stderr import describe_stderr, last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text import quoting, words
 from mcpprobe.wire.flaws import Output, Ping, SilentProcess, TimeoutFindings
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 SECONDS_TO_FLUSH = 0.22
 """How long to wait for a buffered reply after stdin is closed.
@@ -33,7 +33,7 @@ def silent_process(flaw: SilentProcess, method: str) -> Problem:
     message = f"No reply to {method} came within {words.duration(flaw.seconds)}."
     message += " The process is still running."
     message = " ".join([message, *_sentences(flaw.findings)])
-    if unfinished := words.clip(visible(flaw.unfinished), 200) or None:
+    if unfinished := words.clip(decode_for_display(flaw.unfinished), 200) or None:
         message += f"\nIts stdout ends in an unfinished line:\n{words.quote([unfinished])}"
     stderr = last_lines(flaw.output.stderr)
     message += f"\n{describe_stderr(stderr, of_a_request=flaw.output.any_reply)}"
@@ -66,7 +66,7 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
         yield "The request holds non-ASCII text."
 
 
-def came_at_close(timeout: Problem) -> Problem:
+def reply_came_at_close(timeout: Problem) -> Problem:
     """Restate a timeout whose reply came as soon as stdin was closed.
 
     An unflushed buffer is only one of the possible reasons.
@@ -105,7 +105,7 @@ def wants_a_header(timeout: Problem, header: str) -> Problem:
 
 
 def _announced_address(output: Output) -> str | None:
-    said = words.uncoloured(visible(output.stdout + b"\n" + output.stderr))
+    said = words.uncoloured(decode_for_display(output.stdout + b"\n" + output.stderr))
     if not (found := _ANNOUNCED.search(said)):
         return None
     url = (found["url"] or f"http://127.0.0.1:{found['port']}").rstrip("./")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import assert_never, cast
 
-from mcpprobe.diagnose import http_responses, launch_failures, messages, process, silence
-from mcpprobe.diagnose.hints import advised, explain
+from mcpprobe.diagnose import broken_messages, http_responses, launch_failures, process, silence
+from mcpprobe.diagnose.hints import explain, with_hint
 from mcpprobe.model.environment import server_variables
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target
@@ -36,42 +36,42 @@ def recorded_problem(
     else:
         problem = to_problem(flaw, target, phase)
     problem = problem.during(phase) if phase else problem
-    return advised(problem, in_config=bool(variables), is_recorded=True)
+    return with_hint(problem, in_config=bool(variables), is_recorded=True)
 
 
 def _describe_flaw(flaw: Flaw, target: Target, method: str) -> Problem:
     local, remote = cast(StdioTarget, target), cast(HttpTarget, target)  # the flaw says which
     match flaw:
         case flaws.Noise():
-            return messages.noise(flaw)
+            return broken_messages.noise(flaw)
         case flaws.NotUtf8():
-            return messages.not_utf8(flaw)
+            return broken_messages.not_utf8(flaw)
         case flaws.RepeatedKeys():
-            return messages.repeated_keys(flaw)
+            return broken_messages.repeated_keys(flaw)
         case flaws.DeepMessage():
-            return messages.too_deep(flaw)
+            return broken_messages.too_deep(flaw)
         case flaws.LargeMessage():
-            return messages.too_large(flaw)
+            return broken_messages.too_large(flaw)
         case flaws.Misframed():
-            return messages.misframed(flaw, method)
+            return broken_messages.misframed(flaw, method)
         case flaws.Utf16():
-            return messages.utf16(flaw, method)
+            return broken_messages.utf16(flaw, method)
         case flaws.Unreadable():
-            return messages.unreadable(flaw.text, method)
+            return broken_messages.unreadable(flaw.text, method)
         case flaws.WrongId():
-            return messages.wrong_id(flaw, method)
+            return broken_messages.wrong_id(flaw, method)
         case flaws.IdRetyped():
-            return messages.id_retyped(flaw)
+            return broken_messages.id_retyped(flaw)
         case flaws.NotificationAnswered():
-            return messages.notification_answered(flaw)
+            return broken_messages.notification_answered(flaw)
         case flaws.InvalidReply():
-            return messages.invalid_reply(flaw, method)
+            return broken_messages.invalid_reply(flaw, method)
         case flaws.InvalidRequest():
-            return messages.invalid_request(flaw)
+            return broken_messages.invalid_request(flaw)
         case flaws.RpcError():
-            return messages.rpc_error(flaw.error, method, flaw.stderr)
+            return broken_messages.rpc_error(flaw.error, method, flaw.stderr)
         case flaws.Echoed():
-            return messages.echoed(flaw.method)
+            return broken_messages.echoed(flaw.method)
         case flaws.Cancelled():
             message = f"{method} was cancelled after {words.duration(flaw.seconds)}, with no reply."
             return explain(Cause.TIMEOUT, message, method, seconds=flaw.seconds)

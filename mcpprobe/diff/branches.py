@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mcpprobe.schema.normal import COVERED, LOOP, TEXT_KEYWORDS, Document, Leaves
+from mcpprobe.schema.normal_form import (
+    OVERRIDDEN_TEXTS,
+    SELF_REFERENCE,
+    TEXT_KEYWORDS,
+    Document,
+    Leaves,
+)
 from mcpprobe.schema.references import subschemas
 from mcpprobe.schema.walk import choices
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonical, dig, type_name
@@ -38,7 +44,7 @@ KEYWORDS_BY_TYPE = {
     ),
 }  # fmt: skip
 _TYPE_OF_KEYWORD = {word: kind for kind, words in KEYWORDS_BY_TYPE.items() for word in words}
-_NOT_CONSTRAINTS = {*TEXT_KEYWORDS, COVERED, "default", "type", "enum", "const"}
+_NOT_CONSTRAINTS = {*TEXT_KEYWORDS, OVERRIDDEN_TEXTS, "default", "type", "enum", "const"}
 _ALL_VALUES: dict[str, Values] = {"null": {"null": None}, "boolean": {"true": True, "false": False}}
 _TAG_DEPTH = 6
 
@@ -160,7 +166,7 @@ class SchemaVersion(Document):
         self._enums: dict[int, tuple[Json, dict[str, Values]]] = {}
 
     def spend(self, steps: float) -> None:
-        if not self.afford(steps):
+        if not self.count_steps(steps):
             raise TooComplexToCompare
 
     def dereference(self, schema: Json) -> Json:
@@ -208,7 +214,7 @@ class SchemaVersion(Document):
         return [_join(group) for group in groups.values()]
 
     def _split(self, leaf: JsonObject) -> Iterator[Branch]:
-        if LOOP.keys() <= leaf.keys():
+        if SELF_REFERENCE.keys() <= leaf.keys():
             raise TooComplexToCompare
         stated = as_list(leaf.get("type")) or ([leaf["type"]] if "type" in leaf else None)
         listed = self._listed_values(leaf)
@@ -222,7 +228,7 @@ class SchemaVersion(Document):
                 are_whole = kind == "number" and len(values) == len(listed.get("integer", ()))
                 yield self._branch(leaf, kind, are_whole, values)
         if unknown := [each for each in stated or () if each not in (*KEYWORDS_BY_TYPE, "integer")]:
-            keywords = {word: value for word, value in leaf.items() if word != COVERED}
+            keywords = {word: value for word, value in leaf.items() if word != OVERRIDDEN_TEXTS}
             yield Branch("unknown", False, None, keywords | {"type": unknown}, {})
 
     def _listed_values(self, leaf: JsonObject) -> dict[str, Values] | None:

@@ -6,7 +6,7 @@ from mcpprobe.diff.renames import likely_renames
 from mcpprobe.diff.schemas import compare_schemas
 from mcpprobe.diff.snapshot import is_whole
 from mcpprobe.model.spec import LIST_KINDS, PROMPTS, RESOURCES, TOOLS, ListKind
-from mcpprobe.schema.outline import prompt_schema
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.text.jsontext import (
     Json,
     JsonObject,
@@ -30,7 +30,7 @@ _HINTS = {
 }
 
 
-def compare(old: JsonObject, new: JsonObject) -> list[Change]:
+def compare_snapshots(old: JsonObject, new: JsonObject) -> list[Change]:
     """Return the changes, the most serious first. The server's version is not compared."""
     changes: list[Change] = []
     if is_whole(old) and is_whole(new):

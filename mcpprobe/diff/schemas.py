@@ -38,7 +38,7 @@ from mcpprobe.diff.branches import (
 from mcpprobe.diff.change import Change, Impact, describe, text_change
 from mcpprobe.diff.change_graph import ChangesAndEdges, ComparisonNode, Edge, list_changes
 from mcpprobe.diff.constraints import Direction, constraint_changes, constraint_keywords
-from mcpprobe.schema.normal import COVERED, TEXT_KEYWORDS, Leaves, as_words
+from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, TEXT_KEYWORDS, Leaves, as_words
 from mcpprobe.schema.references import REFERENCES, children
 from mcpprobe.schema.validate import TooCostly
 from mcpprobe.text import words
@@ -370,7 +370,7 @@ def _reference(schema: Json) -> str:
 
 def _texts(leaf: JsonObject, keyword: str) -> list[str]:
     own = [as_words(leaf[keyword])] if keyword in leaf else []
-    return own + [text for word, text in leaf.get(COVERED, ()) if word == keyword]
+    return own + [text for word, text in leaf.get(OVERRIDDEN_TEXTS, ()) if word == keyword]
 
 
 def _joined_texts(leaves: Leaves, keyword: str) -> str:

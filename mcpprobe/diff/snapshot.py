@@ -27,7 +27,7 @@ async def take_snapshot(
     interface |= {kind.key: [] for kind in kinds}
 
     async def fetch(kind: ListKind) -> None:
-        interface[kind.key] = (await client.list_all(kind, in_passing=True))[kind.key]
+        interface[kind.key] = (await client.list_all(kind, is_optional=True))[kind.key]
 
     # A server may die of a request for what it does not declare, or ignore it. So those go last.
     declared = [kind for kind in kinds if client.handshake.declares(kind.capability)]

@@ -13,7 +13,7 @@ from pathlib import Path
 from mcpprobe.config.discovery import PHASE, ConfigFile
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Machine
-from mcpprobe.config.placeholders import Expander
+from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.profiles import StartedFrom
 from mcpprobe.model.problem import Cause, Problem, Reason
@@ -120,7 +120,7 @@ def _check_launcher_options(command: tuple[str, ...]) -> Iterator[Problem]:
         yield _warning(Cause.LAUNCHER_OPTION, message, option="-y", after="npx")
 
 
-def check_placeholders(entry: Entry, expand: Expander) -> Iterator[Problem]:
+def check_placeholders(entry: Entry, expand: PlaceholderExpander) -> Iterator[Problem]:
     """Report the placeholders that `expand` met and could not fill in."""
     if expand.tolerated and (unset := entry.location.host.when_unset):
         places = words.quote([f"{placeholder} in {at}" for placeholder, at in expand.tolerated])

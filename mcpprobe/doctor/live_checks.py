@@ -9,9 +9,9 @@ from pathlib import Path
 
 from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client
-from mcpprobe.connect.direct import connect
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.diagnose.hints import advised
+from mcpprobe.connect.opening import connect
+from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
 from mcpprobe.hosts.profiles import Host
 from mcpprobe.model.problem import Cause, Failure
@@ -56,7 +56,7 @@ async def _try_server(
     try:
         report.server = await _summarize_server(target, as_host, collector)
     except Failure as failure:
-        problems.append(advised(failure.problem, in_config=True).as_error())
+        problems.append(with_hint(failure.problem, in_config=True).as_error())
     problems += (warning.as_warning() for warning in collector.warnings)
     for problem in problems:
         if problem.cause is Cause.TIMEOUT and seconds <= settings.timeout:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from mcpprobe.config.discovery import ConfigFile
 from mcpprobe.config.entries import Entry, fault_of, is_disabled, parse_definition
+from mcpprobe.config.entry_targets import Overrides, helper_headers, target_of
 from mcpprobe.config.host_environment import ProjectGuard, host_variables, inherited_variables
-from mcpprobe.config.placeholders import Ask, Expander
-from mcpprobe.config.targets import Overrides, helper_headers, target_of
+from mcpprobe.config.placeholders import AskForInput, PlaceholderExpander
 from mcpprobe.doctor import entry_checks
 from mcpprobe.doctor.entry_report import EntryReport, Health
 from mcpprobe.hosts.profiles import StartedFrom
@@ -25,7 +25,12 @@ _USES_THE_PROJECT = "it uses this project's files; name it to start it"
 
 
 def prepare_entries(
-    config: ConfigFile, entries: Sequence[Entry], ask: Ask, secrets: Secrets, *, is_trusted: bool
+    config: ConfigFile,
+    entries: Sequence[Entry],
+    ask: AskForInput,
+    secrets: Secrets,
+    *,
+    is_trusted: bool,
 ) -> list[EntryReport]:
     """Return a report on each entry, with a target if its server should be tried."""
     if config.problem:
@@ -36,7 +41,7 @@ def prepare_entries(
 
 
 def _prepare_entry(
-    entry: Entry, file_problems: list[Problem], ask: Ask, secrets: Secrets, is_trusted: bool
+    entry: Entry, file_problems: list[Problem], ask: AskForInput, secrets: Secrets, is_trusted: bool
 ) -> EntryReport:
     report, as_read = EntryReport(entry.location, entry), _as_its_host_reads(entry)
     report.skip_reason = _why_host_skips(as_read, is_trusted)
@@ -106,12 +111,12 @@ def _working_folder(entry: Entry, is_trusted: bool) -> Path:
 
 
 def _set_target(
-    report: EntryReport, entry: Entry, ask: Ask, secrets: Secrets, is_trusted: bool
+    report: EntryReport, entry: Entry, ask: AskForInput, secrets: Secrets, is_trusted: bool
 ) -> None:
     """Give the report its target, unless the server cannot or may not be started."""
     host, folder = entry.location.host, _working_folder(entry, is_trusted)
     variables = host_variables(host, folder if is_trusted else None)
-    expand = Expander(entry, ask, secrets, variables)
+    expand = PlaceholderExpander(entry, ask, secrets, variables)
     inherited = inherited_variables(host, variables, folder)
     secrets.add_environment(inherited, is_inherited=True)
     try:

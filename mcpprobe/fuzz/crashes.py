@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 from mcpprobe.client.client import Call
-from mcpprobe.diagnose.handler_log import telling_lines
+from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.fuzz.runtime_errors import runtime_error
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dig
-from mcpprobe.wire.frames import visible
-from mcpprobe.wire.stdio_conversation import UNCAUGHT
+from mcpprobe.wire.frames import decode_for_display
+from mcpprobe.wire.stdio_conversation import UNCAUGHT_ERROR
 
 UNCAUGHT_EXCEPTION = "uncaught-exception"
 
@@ -42,7 +42,7 @@ class Crash:
 
 
 def crash_in_result(call: Call) -> Crash | None:
-    logged = telling_lines(call.stderr) if call.stderr else []
+    logged = failure_lines(call.stderr) if call.stderr else []
     if call.stderr and (crash := _crash_in_log(call, logged)):
         return crash
     if not call.result.get("isError") or any(map(_LOGGED_AS_REFUSAL.search, logged)):
@@ -53,7 +53,9 @@ def crash_in_result(call: Call) -> Crash | None:
     message = f"The tool answered:\n{words.quote(said[:_LONGEST_READ].splitlines()[:6])}"
     if _BAD_OUTPUT.match(reason) or _is_output_model(reason, call.tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
-    signature = runtime_error(reason) or ("traceback" if re.search(UNCAUGHT, reason) else None)
+    signature = runtime_error(reason) or (
+        "traceback" if re.search(UNCAUGHT_ERROR, reason) else None
+    )
     if wrapping and not signature:
         # Tools refuse in these words too, so they count only where an exception carried them.
         if reason in ("", "division by zero", "index out of range"):
@@ -81,8 +83,8 @@ def crash_in_problem(problem: Problem) -> Crash | None:
 
 
 def _crash_in_log(call: Call, logged: list[str]) -> Crash | None:
-    whole = words.uncoloured(visible(b"\n".join(call.stderr)))
-    if not (re.search(UNCAUGHT, whole) or re.search(_NODE_STACK, whole)):
+    whole = words.uncoloured(decode_for_display(b"\n".join(call.stderr)))
+    if not (re.search(UNCAUGHT_ERROR, whole) or re.search(_NODE_STACK, whole)):
         return None
     raised = [found for line in logged if (found := _EXCEPTION.match(line))]
     if raised and _DELIBERATE.fullmatch(raised[-1][1]):

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, cast
@@ -13,7 +13,7 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.reload.outputs import output_inodes
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
-from mcpprobe.kept.names import Name
+from mcpprobe.kept.names import ConnectionName
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import TOOLS_CHANGED, Handshake
 from mcpprobe.model.target import Settings
@@ -25,15 +25,14 @@ _MAX_SILENT_SECONDS, _SECONDS_OF_GRACE = 12, 3
 
 class KeptConnection:
     handshake: Handshake
-    welcome: ConnectionInfo
+    info: ConnectionInfo
     tool_changes = 0
 
     def __init__(
-        self, name: Name, channel: Channel, settings: Settings, observer: Observer
+        self, name: ConnectionName, channel: Channel, settings: Settings, observer: Observer
     ) -> None:
         self.settings, self.observer = settings, observer
         self.ended: Problem | None = None
-        self.on_restart: Callable[[Handshake | Problem], None] = lambda _: None
         self._name, self._channel = name, channel
         self._numbers = itertools.count(ATTACH_REQUEST + 1)
         self._attached = asyncio.get_running_loop().create_future()
@@ -45,11 +44,11 @@ class KeptConnection:
         self.receiving = asyncio.create_task(self._receive_messages())
 
     async def wait_until_attached(self) -> None:
-        self.welcome = _unwrap(await self._attached)
-        self.handshake = self.welcome.handshake
-        self.settings = replace(self.settings, behaviour=self.welcome.answers.behaviour)
-        self.settings.secrets.adopt(self.welcome.secrets)
-        for warning in self.welcome.warnings:
+        self.info = _unwrap(await self._attached)
+        self.handshake = self.info.handshake
+        self.settings = replace(self.settings, behaviour=self.info.answers.behaviour)
+        self.settings.secrets.adopt(self.info.secrets)
+        for warning in self.info.warnings:
             self._warn(warning)
 
     async def request(
@@ -58,14 +57,16 @@ class KeptConnection:
         seconds = timeout or self.settings.timeout
         return cast(Exchange, await self._ask_holder(method, "request", method, params, seconds))
 
-    async def refresh(self) -> None:
-        if self.welcome.reloads:
-            await self._ask_holder("connect", "refresh", self.settings.timeout)
+    @property
+    def reloads(self) -> bool:
+        return self.info.reloads
 
-    async def until_ended(self) -> None:
-        """Wait until the holder is gone, and then raise Failure."""
-        await asyncio.wait([self.receiving])
-        _unwrap(self.ended, "watch")
+    def stop_investigating(self) -> None:
+        """Other callers share the connection, and still want their failures looked into."""
+
+    async def refresh(self) -> None:
+        if self.reloads:
+            await self._ask_holder("connect", "refresh", self.settings.timeout)
 
     async def listen(self) -> bool:
         return bool(await self._ask_holder("watch", "listen"))
@@ -117,7 +118,7 @@ class KeptConnection:
                     self.tool_changes += 1
                     if isinstance(outcome, Handshake):
                         self.handshake = outcome
-                    self.on_restart(outcome)
+                    self.observer.on_restart(outcome)
                 case "ended", problem:
                     self._end(problem)
         self._end(_holder_gone(self._name))
@@ -150,13 +151,13 @@ def _unwrap(outcome: object, phase: str = "connect") -> Any:
     return outcome
 
 
-def _holder_gone(name: Name) -> Problem:
+def _holder_gone(name: ConnectionName) -> Problem:
     message = f"The process that held {name} is gone, and the server's state with it."
     return explain(Cause.CONNECTION_FAILED, message, name=name.text)
 
 
-def not_open_failure(name: Name) -> Failure:
-    if ending := name.noted().get("ended"):
+def not_open_failure(name: ConnectionName) -> Failure:
+    if ending := name.read_record().get("ended"):
         message = f"{name} has ended, and was not restarted. {ending['message']}"
         hint = f"Start afresh with: mcpprobe open {name.text} ..."
         return Failure(
@@ -169,7 +170,7 @@ def not_open_failure(name: Name) -> Failure:
 
 
 async def exchange_headers(
-    name: Name, connection: socket.socket, seconds: float, **fields: object
+    name: ConnectionName, connection: socket.socket, seconds: float, **fields: object
 ) -> tuple[Channel, JsonObject]:
     channel = await Channel.open(connection)
     channel.send_header(**fields)
@@ -181,7 +182,12 @@ async def exchange_headers(
 
 @asynccontextmanager
 async def attach(
-    name: Name, settings: Settings, observer: Observer, *, with_frames: bool, has_answers: bool
+    name: ConnectionName,
+    settings: Settings,
+    observer: Observer,
+    *,
+    with_frames: bool,
+    has_answers: bool,
 ) -> AsyncIterator[KeptConnection]:
     if (connection := name.connect()) is None:
         raise not_open_failure(name)

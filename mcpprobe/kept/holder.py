@@ -14,8 +14,8 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.shared import Caller, SharedConnection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
-from mcpprobe.kept.lifecycle import HolderConfig
-from mcpprobe.kept.names import Name
+from mcpprobe.kept.names import ConnectionName
+from mcpprobe.kept.open_close import HolderConfig
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import LOG_LEVELS, META_SUBSCRIPTION, Handshake
 from mcpprobe.model.target import HttpTarget
@@ -66,7 +66,7 @@ class Holder(Observer):
     """Serves a shared connection on a socket, and passes what happens on it to the callers."""
 
     def __init__(self, config: HolderConfig, opener: Channel) -> None:
-        self._config, self._name = config, Name(config.name)
+        self._config, self._name = config, ConnectionName(config.name)
         self._shared = SharedConnection(
             config.answers, config.answers.action, answers_at_start=True, kept_name=self._name.text
         )

@@ -48,7 +48,7 @@ def _unix_socket() -> socket.socket:
     return socket.socket(socket.AF_UNIX)
 
 
-class Name:
+class ConnectionName:
     """The name of a kept connection, with the socket, lock and record that it has on disk."""
 
     def __init__(self, name: str) -> None:
@@ -107,7 +107,7 @@ class Name:
         """Describe the connection for `servers` or, once it has ended, for the next command."""
         files.replace_file(self._record, json.dumps(record).encode(), private=True)
 
-    def noted(self) -> JsonObject:
+    def read_record(self) -> JsonObject:
         with suppress(OSError, ValueError):
             return dict(json.loads(self._record.read_bytes()))
         return {}
@@ -117,13 +117,13 @@ class Name:
             file.unlink(missing_ok=True)
 
 
-def known_names() -> list[Name]:
+def known_names() -> list[ConnectionName]:
     """Return the connections that are open, and those that have ended and left a file behind."""
     stems = {file.stem for kind in ("socket", "json") for file in _folder().glob(f"*.{kind}")}
-    return [Name(stem) for stem in sorted(stems) if _NAME.fullmatch(stem)]
+    return [ConnectionName(stem) for stem in sorted(stems) if _NAME.fullmatch(stem)]
 
 
-def open_names() -> list[Name]:
+def open_names() -> list[ConnectionName]:
     found = []
     for name in known_names():
         with suppress(Failure):  # A stopped holder still counts as open.

@@ -11,14 +11,14 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 import httpx2
 
-from mcpprobe.connect.http.clients import Network, body_error_facts
+from mcpprobe.connect.http.clients import TracingTransport, body_error_facts
 from mcpprobe.model.spec import SESSION_HEADER
 from mcpprobe.model.target import Settings
 from mcpprobe.record import web_secrets
 from mcpprobe.record.session_router import SessionRouter
 from mcpprobe.record.writer import SecretsUpdate
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text
-from mcpprobe.wire.frames import FrameKind, visible
+from mcpprobe.wire.frames import FrameKind, decode_for_display
 from mcpprobe.wire.http_framer import ERROR_BODY_BYTES, HttpFramer
 from mcpprobe.wire.http_parts import HttpCall, HttpResponse
 from mcpprobe.wire.messages import read_message
@@ -33,7 +33,7 @@ class ProxyState(NamedTuple):
     """What all the calls through one proxy share."""
 
     router: SessionRouter
-    network: Network
+    network: TracingTransport
     settings: Settings
     update_secrets: Callable[[SecretsUpdate], None]
 
@@ -179,7 +179,7 @@ class CallRecorder:
         self, kind: FrameKind, data: bytes = b"", at: float | None = None, /, **detail: Json
     ) -> None:
         if detail.get("sseEvent") == "endpoint":  # its secrets must be known before it is written
-            self._register_endpoint(visible(data))
+            self._register_endpoint(decode_for_display(data))
         self._session.emit(kind, data, at, **detail)
 
     def _register_endpoint(self, endpoint: str) -> None:

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Callable
 import anyio
 import httpx2
 
-from mcpprobe.connect.http.clients import Network, NoResponse, Remote
+from mcpprobe.connect.http.clients import NoResponse, RemoteServer, TracingTransport
 from mcpprobe.connect.http.listener import (
     HANG_UP,
     Receive,
     Scope,
     Send,
-    answer_plainly,
+    send_text_response,
     serve_until_signal,
 )
 from mcpprobe.connect.observer import Observer
@@ -23,7 +23,7 @@ from mcpprobe.record.session_router import SessionRouter
 from mcpprobe.record.url_rewriter import EndpointRewriter, UrlRewriter, end_to_end_headers
 from mcpprobe.record.writer import RecordingWriter
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.wire.frames import Frame, visible
+from mcpprobe.wire.frames import Frame, decode_for_display
 
 
 def serve(
@@ -31,7 +31,7 @@ def serve(
 ) -> None:
     """Runs until Ctrl-C or SIGTERM raises SystemExit."""
     settings, urls = Settings(), UrlRewriter(target)
-    network = Network(Remote(target, settings, Observer()))
+    network = TracingTransport(RemoteServer(target, settings, Observer()))
     recording.update_secrets(lambda secrets: secrets.adopt(settings.secrets))
 
     def write(frame: Frame) -> None:
@@ -44,7 +44,7 @@ def serve(
         try:
             call = _RelayedCall(urls, proxy, scope, receive, send)
         except (httpx2.InvalidURL, ValueError):
-            await answer_plainly(send, 400, "This proxy takes only paths on its one server.")
+            await send_text_response(send, 400, "This proxy takes only paths on its one server.")
         else:
             await call.run()
 
@@ -64,7 +64,9 @@ class _RelayedCall(httpx2.AsyncByteStream):
         self._urls, self._proxy = urls, proxy
         self._receive, self._send, self._hang_up = receive, send, scope[HANG_UP]
         url = urls.url_for(scope["raw_path"], scope["query_string"])
-        host = visible(dict(scope["headers"]).get(b"host", b"")) or "{}:{}".format(*scope["server"])
+        host = decode_for_display(dict(scope["headers"]).get(b"host", b"")) or "{}:{}".format(
+            *scope["server"]
+        )
         self._proxy_url = httpx2.URL(f"http://{host}").copy_with(raw_path=scope["raw_path"])
         self._request = httpx2.Request(
             scope["method"],
@@ -112,7 +114,7 @@ class _RelayedCall(httpx2.AsyncByteStream):
             web_secrets.learn_request(self._request.url, self._request.headers, secrets)
             self._recorder.failed(secrets.mask_json(error.flaw.facts))
             said = secrets.mask(str(error))
-            await answer_plainly(
+            await send_text_response(
                 self._send, 502, f"mcpprobe got no response from the server: {said}"
             )
             return

@@ -8,7 +8,7 @@ import httpx2
 
 from mcpprobe.connect.observer import FrameSource
 from mcpprobe.model.spec import GREETINGS, SESSION_HEADER
-from mcpprobe.wire.conversation import key_of
+from mcpprobe.wire.conversation import id_key
 from mcpprobe.wire.frames import Frame
 from mcpprobe.wire.http_parts import HttpCall
 
@@ -35,14 +35,14 @@ class ProxySession:
         if call.method == "GET":
             self.awaits_get = False
         if call.rpc_id is not None:
-            _remember(self.request_ids, key_of(call.rpc_id), None)
+            _remember(self.request_ids, id_key(call.rpc_id), None)
 
     def note_response(self, call: HttpCall, status: int) -> None:
         is_initialized = call.rpc_method == "initialize" and status < 300
         self.awaits_get |= is_initialized
         self.accepts_handshake = call.rpc_method in GREETINGS and not is_initialized
         if status >= 300:  # the client may repeat the id after a sign-in or a redirect
-            self.request_ids.pop(key_of(call.rpc_id), None)
+            self.request_ids.pop(id_key(call.rpc_id), None)
 
 
 class SessionRouter:
@@ -86,7 +86,7 @@ def _continues(call: HttpCall, session: ProxySession) -> bool:
         return (
             session.awaits_get and not session.has_identifier
         ) or "mcp-protocol-version" in call.headers
-    return call.rpc_id is None or key_of(call.rpc_id) not in session.request_ids
+    return call.rpc_id is None or id_key(call.rpc_id) not in session.request_ids
 
 
 def _remember(recent: dict[_Key, _Value], key: _Key, value: _Value) -> None:

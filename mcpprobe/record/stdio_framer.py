@@ -12,7 +12,7 @@ from contextlib import suppress
 from mcpprobe.record.writer import RecordingWriter
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import Json
-from mcpprobe.wire.frames import Frame, FrameKind, Pipes
+from mcpprobe.wire.frames import Frame, FrameKind, PipeFramer
 
 LONGEST_MESSAGE = 32 * 2**20
 
@@ -42,7 +42,7 @@ class StdioFramer:
         with suppress(OSError):  # it may have been deleted
             self._launch_detail["cwd"] = os.getcwd()
         self._connection, self._latest = os.urandom(4).hex(), 0.0
-        self._pipes, self._lock = Pipes(self._emit), threading.RLock()
+        self._pipes, self._lock = PipeFramer(self._emit), threading.RLock()
         self._overflowing: set[FrameKind] = set()
         self._flood: deque[bytes] = deque(maxlen=_LINES_KEPT_OF_A_FLOOD)
         self._flooded = 0

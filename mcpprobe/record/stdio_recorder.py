@@ -18,7 +18,7 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 """The statuses with which a shell exits when it cannot start a command."""
 
 
-def stand_in(command: list[str], output: str | None) -> NoReturn:
+def record_stdio(command: list[str], output: str | None) -> NoReturn:
     try:
         child = Child(command)
     except OSError as error:

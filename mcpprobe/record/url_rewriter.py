@@ -8,7 +8,7 @@ import httpx2
 
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import mask_url
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 from mcpprobe.wire.http_parts import EventStream
 
 RawHeaders = list[tuple[bytes, bytes]]
@@ -73,12 +73,12 @@ class UrlRewriter:
         The reference came in the response from `url`, which the client asked for as `proxy_url`.
         """
         with suppress(httpx2.InvalidURL, ValueError):
-            meant = url.join(visible(reference))
+            meant = url.join(decode_for_display(reference))
             if (meant.scheme, meant.netloc) == (self._url.scheme, self._url.netloc):
                 if self.is_for_mcp(url):
                     self._mcp_paths.add(_path_of(meant))
                 by_proxy = proxy_url.copy_with(raw_path=meant.raw_path)
-                if proxy_url.join(visible(reference)) != by_proxy:
+                if proxy_url.join(decode_for_display(reference)) != by_proxy:
                     return str(by_proxy).encode()
         return reference
 

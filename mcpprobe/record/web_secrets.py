@@ -9,7 +9,7 @@ import httpx2
 
 from mcpprobe.secrets.registry import MASK, Secrets, is_secret_name
 from mcpprobe.text import jsontext
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 _OF_THE_PROTOCOL = re.compile(
     r"accept(-encoding|-language)?|content-(type|length|encoding)|transfer-encoding|host|origin"
@@ -40,7 +40,7 @@ def learn_request(url: httpx2.URL, headers: httpx2.Headers, secrets: Secrets) ->
     secrets.add(credential)
     with suppress(ValueError):
         if scheme.lower() == "basic":
-            secrets.add(visible(b64decode(credential)).partition(":")[2])
+            secrets.add(decode_for_display(b64decode(credential)).partition(":")[2])
 
 
 def learn_response(headers: httpx2.Headers, secrets: Secrets) -> None:
@@ -54,9 +54,9 @@ def learn_response(headers: httpx2.Headers, secrets: Secrets) -> None:
 def learn_sign_in(body: bytes, secrets: Secrets) -> None:
     """A form or a JSON object, to or from an authorization server."""
     try:
-        members = list(jsontext.as_object(jsontext.parse(visible(body))).items())
+        members = list(jsontext.as_object(jsontext.parse(decode_for_display(body))).items())
     except ValueError:
-        members = list(parse_qsl(visible(body)))
+        members = list(parse_qsl(decode_for_display(body)))
     for name, value in members:
         if isinstance(value, str) and _OF_A_GRANT.fullmatch(name):
             secrets.add(value)

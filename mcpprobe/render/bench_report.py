@@ -8,8 +8,8 @@ from rich.text import Text
 
 from mcpprobe.bench.load import LoadRun
 from mcpprobe.bench.stats import Latencies, LoadStats
-from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.render.reporter import Reporter, Wait
 from mcpprobe.render.spinner import Spinner
@@ -31,14 +31,14 @@ def live_progress(reporter: Reporter, run: LoadRun) -> Iterator[None]:
         while True:
             stats = run.stats
             wait.fraction = run.fraction_done
-            wait.aside = (
+            wait.detail = (
                 f"{stats.ok:,} ok, {stats.calls - stats.ok:,} failed, {_calls_per_second(stats)}/s"
             )
             await asyncio.sleep(_SECONDS_PER_REFRESH)
 
     # The spinner is made before the calls, so that its imports do not add to their latencies.
     if terminal.stderr.is_terminal:
-        terminal.spinner = terminal.spinner or Spinner(terminal.stderr)
+        terminal.spinner = terminal.spinner or Spinner(terminal.stderr.console, terminal.secrets)
     reporter.on_task_status(wait.label)
     reporter.wait, updating = wait, asyncio.create_task(refresh())
     try:
@@ -56,7 +56,7 @@ def warn_of_first_errors(reporter: Reporter, stats: LoadStats, *, ending: Proble
         quoted = words.quote(words.clip(line, _LENGTH_QUOTED) for line in lines[:_LINES_QUOTED])
         message = f"The first of {words.count(stats.tool_errors, 'tool error')}:\n{quoted}"
         reporter.warn(explain(Cause.TOOL_ERROR, message, "tools/call"))
-        reporter.quote_stderr(telling_lines(call.stderr))
+        reporter.quote_stderr(failure_lines(call.stderr))
     for problem in stats.first_errors.values():
         if not (ending and ending.cause is problem.cause):
             reporter.warn(problem)

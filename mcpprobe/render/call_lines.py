@@ -7,7 +7,7 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.schema.examples import example_arguments
-from mcpprobe.schema.outline import prompt_schema
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.text import quoting
 from mcpprobe.text.jsontext import Json, JsonObject, canonical, dump
 

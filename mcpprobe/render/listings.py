@@ -12,8 +12,8 @@ from mcpprobe.schema.outline import (
     description,
     full_outline,
     prompt_outline,
-    prompt_schema,
 )
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig, dump
 from mcpprobe.text.tokens import estimate_tokens

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcpprobe.render import escape
-from mcpprobe.render.visibility import visible
+from mcpprobe.text.hidden import reveal_if_hidden
 
 _INLINE_SYNTAX = re.compile(r"[\\`*\[\]<>&~#$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_SYNTAX = re.compile(r"^(?:\d+(?=[.)])|(?=[-+=:|]))")
@@ -13,7 +13,7 @@ _ADDRESS = re.compile(r"//|www\.|\S@\S|mailto:|xmpp:", re.IGNORECASE)
 
 
 def code(text: str) -> str:
-    text = visible(escape.line(text))
+    text = reveal_if_hidden(escape.line(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if text.strip(" ") and text != text.strip("` ") else ""
     return text and f"{fence}{padding}{text}{padding}{fence}"
@@ -23,7 +23,7 @@ def inline(text: str) -> str:
     """Escape text and put it on one line, for a table cell or a heading."""
     return " ".join(
         code(word) if _ADDRESS.search(word) else _INLINE_SYNTAX.sub(r"\\\g<0>", word)
-        for word in visible(escape.block(text)).split()
+        for word in reveal_if_hidden(escape.block(text)).split()
     )
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mcpprobe.render.markdown import code, inline, paragraphs, table
-from mcpprobe.schema import walk
 from mcpprobe.schema.outline import Parameter, description, full_outline, prompt_outline
+from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, canonical, dig
 
 _NOTICE = "Written by `mcpprobe docs`. To change it, change the server and run that again."
@@ -20,7 +20,7 @@ _HINTS = {
 }
 
 
-def reference(snapshot: JsonObject) -> str:
+def reference_page(snapshot: JsonObject) -> str:
     return "\n\n".join(filter(None, _blocks(snapshot))) + "\n"
 
 
@@ -71,7 +71,7 @@ def _schema(heading: str, schema: Json, otherwise: str) -> Iterator[str]:
 
 def _put_in_order(schema: Json) -> None:
     """Put required properties first, and sort the lists that a server may build from a set."""
-    for _, each in list(walk.subschemas(schema)):
+    for _, each in list(subschemas(schema)):
         for keyword in ("enum", "type", "required"):
             as_list(each.get(keyword)).sort(key=canonical)
         listed = as_object(each.get("properties"))

@@ -8,12 +8,13 @@ from typing import BinaryIO
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.problem import Problem, WriteFailed
+from mcpprobe.model.spec import Handshake
 from mcpprobe.render import escape
 from mcpprobe.render.problems import problem_json, problem_text
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dump
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 _SECONDS_BEFORE_SPINNER = 0.5
 
@@ -36,6 +37,7 @@ class Reporter(Observer):
         self.warned = False
         self.wait: Wait | None = None
         self.notification_listener: Callable[[JsonObject], None] | None = None
+        self.restart_listener: Callable[[Handshake | Problem], None] | None = None
         self._is_following_task = False
         self._last_stderr = ""
         self._has_failed = False
@@ -55,18 +57,20 @@ class Reporter(Observer):
         if self.trace or self.trace_file:
             self._trace(frame, self._origin)
         if frame.kind is FrameKind.STDERR and (self.verbose or self.terminal.stderr.is_terminal):
-            line = words.uncoloured(visible(frame.data)).rstrip("\r")
+            line = words.uncoloured(decode_for_display(frame.data)).rstrip("\r")
             self._last_stderr = line.strip() or self._last_stderr
             if self.verbose and not self.trace:
                 self.terminal.note(f"stderr: {line}")
 
     def _trace(self, frame: Frame, origin: float) -> None:
-        from mcpprobe.render.trace import headline, trace_lines
+        from mcpprobe.render.trace import describe_frame, trace_lines
         from mcpprobe.wire.recordings.format import masked, to_json
 
         frame = masked(frame, self.terminal.secrets)
         if self.trace_file:
-            entry = to_json(frame, origin) | ({"text": said} if (said := headline(frame)) else {})
+            entry = to_json(frame, origin) | (
+                {"text": said} if (said := describe_frame(frame)) else {}
+            )
             try:
                 self.trace_file.write(escape.as_json(entry).encode() + b"\n")
                 self.trace_file.flush()
@@ -105,6 +109,10 @@ class Reporter(Observer):
         self._is_following_task = status is not None
         if self.wait and status:
             self.wait.detail = status
+
+    def on_restart(self, outcome: Handshake | Problem) -> None:
+        if self.restart_listener:
+            self.restart_listener(outcome)
 
     def warn(self, problem: Problem) -> None:
         self.warned = True

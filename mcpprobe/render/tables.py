@@ -9,9 +9,8 @@ from rich.segment import Segment
 from rich.text import Text
 
 from mcpprobe.render import escape
-from mcpprobe.render.visibility import visible
 from mcpprobe.text import words
-from mcpprobe.text.hidden import hidden_characters
+from mcpprobe.text.hidden import hidden_characters, reveal_if_hidden
 from mcpprobe.text.jsontext import Json, as_text
 
 _GAP = 2
@@ -20,11 +19,11 @@ _LONGEST_SUMMARY = 160
 
 
 def cell(text: str, style: str = "") -> Text:
-    return Text(visible(escape.line(text)), style)
+    return Text(reveal_if_hidden(escape.line(text)), style)
 
 
 def prose(text: str, style: str = "") -> Text:
-    return Text(visible(escape.block(text)).strip("\n").expandtabs(4), style)
+    return Text(reveal_if_hidden(escape.block(text)).strip("\n").expandtabs(4), style)
 
 
 def is_cut(description: Json) -> bool:

@@ -15,8 +15,8 @@ from mcpprobe.secrets.registry import Secrets
 from mcpprobe.show.timeline import (
     ExchangeEnd,
     ExchangeStatus,
-    Judgement,
     PeerIdentity,
+    ProblemEvent,
     TimelineEntry,
     Treatment,
 )
@@ -24,7 +24,7 @@ from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import Exchange, Message, Side
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import status_line
 from mcpprobe.wire.recordings.migration import MIXED
 
@@ -99,10 +99,10 @@ class TimelineView:
                     mark, "red" if is_bad else style, f"{text} {_reply_summary(exchange)}".rstrip()
                 )
                 yield self._full_json(next(iter(_reply(exchange).values()), None))
-            case Judgement(problem, treatment=Treatment.NOTE_UNLESS_RETRIED):
+            case ProblemEvent(problem, treatment=Treatment.NOTE_UNLESS_RETRIED):
                 cause = problem.cause
                 yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
-            case Judgement(problem):
+            case ProblemEvent(problem):
                 yield f"\n{problem_text(problem, self._stream)}\n"
 
     def _full_json(self, value: Json) -> str:
@@ -152,7 +152,7 @@ def entry_json(entry: TimelineEntry, secrets: Secrets) -> JsonObject | None:
         case Message(sender, body) as message if message.is_notification:
             content = {"method": body["method"], "params": body.get("params")}
             return {"type": "notification", **where, "from": sender.value, **content}
-        case Judgement(problem, side) if entry.is_problem:
+        case ProblemEvent(problem, side) if entry.is_problem:
             return {
                 "type": "problem",
                 **where,
@@ -245,7 +245,7 @@ def _capabilities(declared: Json) -> str:
 
 def _frame_row(frame: Frame) -> tuple[str, str, str]:
     """Return the mark, the style and the text of the frame's row."""
-    text, detail = visible(frame.data).rstrip("\r"), frame.detail
+    text, detail = decode_for_display(frame.data).rstrip("\r"), frame.detail
     match frame.kind:
         case FrameKind.STDERR:
             return "!", "dim", words.uncoloured(text)

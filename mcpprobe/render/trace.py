@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.process import describe_exit
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import status_line
 
 _MARKS = {
@@ -17,7 +17,7 @@ _MARKS = {
 }
 
 
-def headline(frame: Frame) -> str:
+def describe_frame(frame: Frame) -> str:
     """Describe a frame that has no bytes of its own. For any other, return an empty string."""
     match frame.kind:
         case FrameKind.EXIT:
@@ -34,7 +34,7 @@ def trace_lines(frame: Frame, origin: float) -> Iterator[tuple[str, str]]:
     if frame.kind not in _MARKS:
         return
     (mark, style), detail = _MARKS[frame.kind], frame.detail
-    text = headline(frame) or visible(frame.data)
+    text = describe_frame(frame) or decode_for_display(frame.data)
     if frame.kind is FrameKind.START:
         text = f"started {text} (pid {detail['pid']})"
     elif frame.kind is FrameKind.STDERR:

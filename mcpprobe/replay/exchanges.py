@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD, META_SUBSCRIPTION, ErrorCode
 from mcpprobe.text.jsontext import JsonObject, as_object, dig
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import PROBE_ID, Conversation, Exchange, Message, Side, key_of
+from mcpprobe.wire.conversation import PROBE_ID, Conversation, Exchange, Message, Side, id_key
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.messages import error_in, read_message
@@ -75,11 +75,11 @@ class _ExchangeCollector:
                 case Message(Side.SERVER) if event.opens or event.is_notification:
                     if owner := self._owning_request(event.body, call):
                         owner.server_messages.append(event)
-                case Exchange(Side.CLIENT) if exchange := self._open.pop(key_of(event.id), None):
+                case Exchange(Side.CLIENT) if exchange := self._open.pop(id_key(event.id), None):
                     exchange.reply = _reply_of(event)
 
     def _begin(self, request: Exchange, call: int | None) -> None:
-        if not (key := key_of(request.id)).startswith(PROBE_ID):
+        if not (key := id_key(request.id)).startswith(PROBE_ID):
             self._open[key] = RecordedExchange(request.method, as_object(request.params))
             self._exchanges.append(self._open[key])
             if call is not None:
@@ -96,7 +96,7 @@ class _ExchangeCollector:
         if method in _NEVER_REPLAYED:
             return None
         if (subscription := dig(server_message, "params", "_meta", META_SUBSCRIPTION)) is not None:
-            return self._open.get(key_of(subscription))
+            return self._open.get(id_key(subscription))
         if method == PROGRESS:
             token = dig(server_message, "params", "progressToken")
             named = (

@@ -3,7 +3,7 @@
 import asyncio
 from uuid import uuid4
 
-from mcpprobe.connect.http.listener import Receive, Scope, Send, answer_plainly
+from mcpprobe.connect.http.listener import Receive, Scope, Send, send_text_response
 from mcpprobe.model.spec import SESSION_HEADER, ErrorCode
 from mcpprobe.replay.index import ReplayError, ReplayIndex
 from mcpprobe.replay.player import Player, decode_message, encode_message, error_reply, is_request
@@ -23,9 +23,9 @@ class HttpPlayer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         session = dict(scope["headers"]).get(SESSION_HEADER.encode(), b"").decode("latin-1")
         if scope["path"].rstrip("/") != "/mcp":
-            await answer_plainly(send, 404, "The recording is served at /mcp.")
+            await send_text_response(send, 404, "The recording is served at /mcp.")
         elif session not in self._players:
-            await answer_plainly(send, 404, "There is no such session.")
+            await send_text_response(send, 404, "There is no such session.")
         elif scope["method"] == "POST":
             await self._post(self._players[session], receive, send)
         elif scope["method"] == "DELETE" and session:

@@ -12,7 +12,7 @@ from mcpprobe.replay.exchanges import PROGRESS, RecordedExchange
 from mcpprobe.replay.index import MatchingExchanges, ReplayError, ReplayIndex, RequestKey
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
-from mcpprobe.wire.conversation import Exchange, key_of
+from mcpprobe.wire.conversation import Exchange, id_key
 from mcpprobe.wire.messages import request_flaw
 
 SendMessage = Callable[[JsonObject], None]
@@ -37,13 +37,13 @@ class Player:
     def receive(self, message: JsonObject, send: SendMessage) -> None:
         """Handle a client's message. All output for a request goes to that request's `send`."""
         if is_request(message):
-            self._advance(_RequestPlayback(key_of(message["id"]), self._play(message), send), None)
+            self._advance(_RequestPlayback(id_key(message["id"]), self._play(message), send), None)
         elif message.get("method") == "notifications/cancelled":
-            cancelled_id = key_of(dig(message, "params", "requestId"))
+            cancelled_id = id_key(dig(message, "params", "requestId"))
             self._paused = {
                 k: each for k, each in self._paused.items() if each.request_id != cancelled_id
             }
-        elif paused := self._paused.pop(key_of(message.get("id")), None):
+        elif paused := self._paused.pop(id_key(message.get("id")), None):
             self._advance(paused, message)
 
     def _advance(self, call: _RequestPlayback, answer: JsonObject | None) -> None:
@@ -51,7 +51,7 @@ class Player:
         with suppress(StopIteration):
             while not is_request(message := call.playback.send(answer)):
                 call.send(message)
-            self._paused[key_of(message["id"])] = call
+            self._paused[id_key(message["id"])] = call
             call.send(message)
 
     def _play(self, request: JsonObject) -> _Playback:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from mcpprobe import files
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema import walk
-from mcpprobe.schema.nesting import Members, may_be_object
-from mcpprobe.schema.normal import Document
+from mcpprobe.schema.dotted_keys import ObjectMembers, may_be_object
+from mcpprobe.schema.normal_form import Document
 from mcpprobe.schema.unlisted import Unlisted, first_unlisted
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.schema.variants import describe_variant, intended_variants
@@ -111,7 +111,7 @@ def _type_object(
     given: _ByKey, base: JsonObject, schema: Json, root: Document, path: tuple[str, ...]
 ) -> JsonObject:
     """Return a copy of `base` in which the given keys are set to their typed values."""
-    members = Members(_narrow_union(schema, given, base, root), root, is_top=not path)
+    members = ObjectMembers(_narrow_union(schema, given, base, root), root, is_top=not path)
     typed = dict(base)
     nested: dict[str, _ByKey] = {}
     for key, values in given.items():
@@ -138,14 +138,14 @@ def _narrow_union(schema: Json, given: _ByKey, base: JsonObject, root: Document)
     if len(leaves) < 2:
         return schema
     values: _ByKey = {key: [value] for key, value in base.items()} | given
-    members = [Members(leaf, root, is_top=False) for leaf in leaves]
+    members = [ObjectMembers(leaf, root, is_top=False) for leaf in leaves]
     variants = [describe_variant(leaf, root) for leaf in leaves]
     known = [_known_members(each, values, root) for each in members]
     indices, _ = intended_variants(variants, known, lambda i: _distance(members[i], known[i], root))
     return {"anyOf": [leaves[index] for index in indices]}
 
 
-def _known_members(members: Members, given: _ByKey, root: Json) -> JsonObject:
+def _known_members(members: ObjectMembers, given: _ByKey, root: Json) -> JsonObject:
     """Type the keys that a variant knows. A key that leads into a nested object gets None."""
     known = {}
     for key, values in given.items():
@@ -155,7 +155,7 @@ def _known_members(members: Members, given: _ByKey, root: Json) -> JsonObject:
     return known
 
 
-def _distance(members: Members, known: JsonObject, root: Json) -> tuple[int, int, bool]:
+def _distance(members: ObjectMembers, known: JsonObject, root: Json) -> tuple[int, int, bool]:
     """Values outside their enum weigh most, then unknown keys, then a missing required key."""
     wrong = 0
     missing = {name for name, (_, required) in members.listed.items() if required}

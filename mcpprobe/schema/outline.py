@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mcpprobe.schema import walk
-from mcpprobe.schema.normal import COVERED, Document, Leaves
+from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, Document, Leaves
 from mcpprobe.schema.prompts import named_arguments
-from mcpprobe.schema.prompts import prompt_schema as prompt_schema
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 
 _MOST_ROWS = 2000
@@ -118,7 +117,7 @@ def _texts_of_whole(schema: Json, root: Document, keyword: str) -> list[str]:
 
 
 def _texts(leaf: JsonObject, keyword: str) -> list[str]:
-    covered = [each for each in as_list(leaf.get(COVERED)) if isinstance(each, tuple)]
+    covered = [each for each in as_list(leaf.get(OVERRIDDEN_TEXTS)) if isinstance(each, tuple)]
     inner = [text for word, text in covered if word == keyword]
     return list(dict.fromkeys(filter(None, [as_text(leaf.get(keyword)), *inner])))
 

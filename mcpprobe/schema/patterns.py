@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpprobe.schema import walk
+from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonPath, as_object
 
 _LONGEST_PATTERN = 10_000
@@ -21,7 +21,7 @@ def is_regex(pattern: str) -> bool:
 
 
 def patterns_in(schema: Json, key: str) -> Iterator[tuple[JsonPath, str]]:
-    for path, each in walk.subschemas(schema, (key,)):
+    for path, each in subschemas(schema, (key,)):
         if isinstance(pattern := each.get("pattern"), str):
             yield (*path, "pattern"), pattern
         for pattern in as_object(each.get("patternProperties")):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import DEEPEST_KEY
-from mcpprobe.schema.nesting import Members
+from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.schema.outline import type_label
 from mcpprobe.text.jsontext import Json, as_text, dump
 
@@ -25,7 +25,7 @@ class Suggestion:
 def suggest(schema: Json, typed: str) -> list[Suggestion]:
     """The parameters, nested keys or values that begin with `typed`, in the schema's order."""
     root = walk.document(schema)
-    members = Members(schema, root, is_top=True)
+    members = ObjectMembers(schema, root, is_top=True)
     key, equals, _ = typed.partition("=")
     if key.count(".") > DEEPEST_KEY or (equals and key.endswith("@")):
         return []
@@ -48,7 +48,7 @@ def suggest(schema: Json, typed: str) -> list[Suggestion]:
     ]
 
 
-def _keys(path: str, members: Members, root: Json) -> list[Suggestion]:
+def _keys(path: str, members: ObjectMembers, root: Json) -> list[Suggestion]:
     found = []
     for name, (own, required) in members.listed.items():
         if not name or "=" in name or name.endswith((":", "@")):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import jsonschema_rs
 
     from mcpprobe.schema.compiler import Faults
-    from mcpprobe.schema.guarded import GuardedValidator
+    from mcpprobe.schema.subprocess_validator import SubprocessValidator
 
 MOST_SECONDS = 2
 """The processor time that one value may take."""
@@ -86,10 +86,10 @@ class Validator:
             return None
 
     @cached_property
-    def _in_subprocess(self) -> "GuardedValidator":
-        from mcpprobe.schema.guarded import GuardedValidator
+    def _in_subprocess(self) -> "SubprocessValidator":
+        from mcpprobe.schema.subprocess_validator import SubprocessValidator
 
-        return GuardedValidator(self._schema, MOST_SECONDS, MOST_MEGABYTES * 10**6)
+        return SubprocessValidator(self._schema, MOST_SECONDS, MOST_MEGABYTES * 10**6)
 
 
 def violations(value: Json, schema: Json, otherwise: Sequence[str] = ()) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mcpprobe.schema import walk
-from mcpprobe.schema.normal import Document
+from mcpprobe.schema.normal_form import Document
 from mcpprobe.text.jsontext import Json, JsonObject
 
 

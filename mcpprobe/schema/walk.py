@@ -3,9 +3,8 @@
 A `root` is the whole schema. Passing its `document` instead lets many questions share their work.
 """
 
-from mcpprobe.schema.normal import LOOP, Document
+from mcpprobe.schema.normal_form import SELF_REFERENCE, Document
 from mcpprobe.schema.references import References
-from mcpprobe.schema.references import subschemas as subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, type_name
 
 
@@ -20,7 +19,7 @@ def resolve(reference: str, root: Json) -> Json:
 
 def alternatives(schema: Json, root: Json) -> list[JsonObject]:
     """Return the plain schemas that a value may fit. Only the validator says whether it does."""
-    return [leaf for leaf in document(root).leaves(schema) if leaf != LOOP] or [{}]
+    return [leaf for leaf in document(root).leaves(schema) if leaf != SELF_REFERENCE] or [{}]
 
 
 def choices(leaf: JsonObject) -> list[Json] | None:

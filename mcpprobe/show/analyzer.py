@@ -17,12 +17,12 @@ from mcpprobe.model.spec import (
     META_VERSION,
 )
 from mcpprobe.show.client_checks import ClientChecks, unanswered_question
-from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, CheckedEvent, Review
+from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, CheckedEvent, ServerChecks
 from mcpprobe.show.timeline import (
     ExchangeEnd,
     ExchangeStatus,
-    Judgement,
     PeerIdentity,
+    ProblemEvent,
     TimelineEntry,
     TimelineEvent,
     Treatment,
@@ -30,7 +30,7 @@ from mcpprobe.show.timeline import (
 from mcpprobe.show.triage import ConnectionFacts, ProblemQueue, treatment_of
 from mcpprobe.text.jsontext import Json, as_object, as_text, dig
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import PROBE_ID, Exchange, Message, Side, key_of
+from mcpprobe.wire.conversation import PROBE_ID, Exchange, Message, Side, id_key
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings.migration import MIXED
 
@@ -86,7 +86,7 @@ class Analyzer:
 
 class _ConnectionAnalyzer:
     def __init__(self, first: Frame) -> None:
-        self._server_checks = Review(first)
+        self._server_checks = ServerChecks(first)
         self._conversation = self._server_checks.conversation
         self.client_checks = ClientChecks(
             self._server_checks, has_every_frame=first.kind is FrameKind.START
@@ -102,7 +102,7 @@ class _ConnectionAnalyzer:
         self._reported_questions: set[tuple[str, float]] = set()
         self._cancellation: Json = None
         """If the current frame holds a cancellation, these are its params."""
-        self._ignored_timeout: Judgement | None = None
+        self._ignored_timeout: ProblemEvent | None = None
         self._is_finished = False
 
     def feed(self, frame: Frame) -> Iterator[TimelineEvent]:
@@ -147,7 +147,7 @@ class _ConnectionAnalyzer:
         if frame.kind is FrameKind.SENT and is_meant_as_message:
             self.client_checks.add_unreadable_line(frame)
 
-    def _on_client_leaving(self) -> Iterator[Judgement]:
+    def _on_client_leaving(self) -> Iterator[ProblemEvent]:
         self._facts.client_has_left = True
         yield from self.client_checks.flush()
         blocks_a_request = bool(self._conversation.waiting[Side.CLIENT])
@@ -159,10 +159,10 @@ class _ConnectionAnalyzer:
     def _open_questions(self) -> list[Exchange]:
         return list(self._conversation.waiting[Side.SERVER].values())
 
-    def _report_unanswered(self, questions: list[Exchange]) -> Iterator[Judgement]:
+    def _report_unanswered(self, questions: list[Exchange]) -> Iterator[ProblemEvent]:
         self._facts.server_awaits_answer = any(each.outcome is None for each in questions)
         for question in questions:
-            if (key := (key_of(question.id), question.began)) not in self._reported_questions:
+            if (key := (id_key(question.id), question.began)) not in self._reported_questions:
                 self._reported_questions.add(key)
                 yield unanswered_question(question, self._now)
 
@@ -188,7 +188,7 @@ class _ConnectionAnalyzer:
 
     def _on_message(self, message: Message) -> Iterator[TimelineEvent]:
         body, request = message.body, message.opens
-        key = message.sender if request else message.sender.other, key_of(body.get("id"))
+        key = message.sender if request else message.sender.other, id_key(body.get("id"))
         id_was_open = "id" in body and key in self._open_requests
         if request:
             self._open_requests.add(key)
@@ -197,7 +197,7 @@ class _ConnectionAnalyzer:
         elif body.get("method") == "notifications/cancelled":
             self._cancellation = as_object(body.get("params"))
             if message.sender is Side.CLIENT:
-                self._facts.cancelled_ids.add(key_of(self._cancellation.get("requestId")))
+                self._facts.cancelled_ids.add(id_key(self._cancellation.get("requestId")))
         # The reply to an open request is shown as the end of its exchange instead.
         if "method" in body or not id_was_open:
             yield message
@@ -206,7 +206,7 @@ class _ConnectionAnalyzer:
     def _on_client_request(
         self, request: Exchange, *, id_was_open: bool
     ) -> Iterator[TimelineEvent]:
-        request_id = key_of(request.id)
+        request_id = id_key(request.id)
         if id_was_open:
             self._ids_open_twice.add(request_id)
         else:
@@ -222,12 +222,12 @@ class _ConnectionAnalyzer:
             yield timeout._replace(treatment=Treatment.REPORT_AFTER_PROBE)
 
     def _on_exchange_end(self, exchange: Exchange) -> Iterator[TimelineEvent]:
-        request_id = key_of(exchange.id)
+        request_id = id_key(exchange.id)
         self._open_requests.discard((exchange.asker, request_id))
         if exchange.asker is Side.CLIENT and request_id in self._ids_open_twice:
             # Two requests had this id, so a second reply is no fault of the server's.
             self._ids_open_twice.remove(request_id)
-            self._conversation.owed[exchange.asker, request_id] = exchange.method
+            self._conversation.unanswered_methods[exchange.asker, request_id] = exchange.method
         yield ExchangeEnd(exchange, self._status(exchange))
         if exchange.method in GREETINGS and exchange.asker is Side.CLIENT and exchange.result:
             yield _server_identity(exchange)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from mcpprobe.diagnose import host_faults
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import LIST_KIND_BY_METHOD, META_VERSION, V2025_03, ErrorCode
-from mcpprobe.show.server_checks import Review
-from mcpprobe.show.timeline import Judgement
+from mcpprobe.show.server_checks import ServerChecks
+from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.text.jsontext import JsonObject, as_object, dig
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import PROBE_ID, Exchange, Message, Side, key_of
+from mcpprobe.wire.conversation import PROBE_ID, Exchange, Message, Side, id_key
 from mcpprobe.wire.frames import Frame
 
 _SERVER_CAPABILITY_BY_METHOD = {
@@ -32,7 +32,7 @@ _MAX_UNREADABLE_LINES = 10_000
 
 
 class ClientChecks:
-    def __init__(self, server_checks: Review, *, has_every_frame: bool) -> None:
+    def __init__(self, server_checks: ServerChecks, *, has_every_frame: bool) -> None:
         self._server_checks = server_checks
         self.has_every_frame = has_every_frame
         """Whether the frames are sure to hold exactly one session, from its start."""
@@ -51,31 +51,31 @@ class ClientChecks:
             self._unreadable_lines.append(frame.data)
             self.saw_unreadable_line = True
 
-    def flush(self) -> Iterator[Judgement]:
+    def flush(self) -> Iterator[ProblemEvent]:
         """Report the unreadable lines that came in a row as one problem."""
         lines, self._unreadable_lines = self._unreadable_lines, []
         if lines:
             yield _client_error(host_faults.unreadable_lines(lines, has_newline=self._has_newline))
 
-    def check_message(self, message: Message, *, id_was_open: bool) -> Iterator[Judgement]:
+    def check_message(self, message: Message, *, id_was_open: bool) -> Iterator[ProblemEvent]:
         request = message.opens
         if message.sender is Side.SERVER:
             if request and (missing := self._missing_client_capability(request.method)):
                 warning = host_faults.undeclared_question(request.method, missing).as_warning()
-                yield Judgement(warning)
+                yield ProblemEvent(warning)
             return
-        if request and key_of(request.id).startswith(PROBE_ID):
+        if request and id_key(request.id).startswith(PROBE_ID):
             # After a timeout, mcpprobe sends a Content-Length header on purpose.
             self._unreadable_lines.clear()
             return
         yield from self.flush()
         if request and (problem := self._check_request(message, id_was_open)):
-            self.invalid_request_ids.add(key_of(request.id))
+            self.invalid_request_ids.add(id_key(request.id))
             yield _client_error(problem, request)
         elif "method" not in message.body and not message.reply_to and self.has_every_frame:
             yield _client_error(host_faults.stray_answer(message.body))
 
-    def check_exchange(self, exchange: Exchange) -> Iterator[Judgement]:
+    def check_exchange(self, exchange: Exchange) -> Iterator[ProblemEvent]:
         method, outcome = exchange.method, exchange.outcome
         if exchange.asker is Side.CLIENT:
             if (kind := LIST_KIND_BY_METHOD.get(method)) and exchange.result.get(kind.key):
@@ -106,14 +106,14 @@ class ClientChecks:
         is_modern = dig(params, "_meta", META_VERSION) is not None
         if method == "initialize":
             self._client_capabilities = as_object(params.get("capabilities"))
-            self._used_ids = {key_of(body["id"])}
+            self._used_ids = {id_key(body["id"])}
             return host_faults.incomplete_initialize(params)
         if self.has_every_frame:
             # From 2026-07-28 on, an id is free again once it is answered.
-            if id_was_open or (not is_modern and key_of(body["id"]) in self._used_ids):
+            if id_was_open or (not is_modern and id_key(body["id"]) in self._used_ids):
                 return host_faults.reused_id(method, body["id"])
             if not is_modern:
-                self._used_ids.add(key_of(body["id"]))
+                self._used_ids.add(id_key(body["id"]))
             is_exempt = is_modern or method in ("ping", "server/discover")
             if self._client_capabilities is None and not is_exempt:
                 return host_faults.early_request(method)
@@ -127,9 +127,9 @@ class ClientChecks:
         return None
 
 
-def unanswered_question(question: Exchange, now: float) -> Judgement:
+def unanswered_question(question: Exchange, now: float) -> ProblemEvent:
     return _client_error(host_faults.no_answer(question.method, now - question.began), question)
 
 
-def _client_error(problem: Problem, request: Exchange | None = None) -> Judgement:
-    return Judgement(problem.as_error(), Side.CLIENT, request)
+def _client_error(problem: Problem, request: Exchange | None = None) -> ProblemEvent:
+    return ProblemEvent(problem.as_error(), Side.CLIENT, request)

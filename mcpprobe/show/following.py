@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from mcpprobe.wire.frames import Frame
 from mcpprobe.wire.recordings import store
-from mcpprobe.wire.recordings.reader import FrameReader, Skipped, opened
+from mcpprobe.wire.recordings.reader import FrameReader, OnSkippedLine, open_recording
 
 _POLL_SECONDS = 0.1
 _PREFIX_BYTES = 200
 
 
 class _FollowedFile:
-    def __init__(self, name: str, skipped: Skipped) -> None:
+    def __init__(self, name: str, skipped: OnSkippedLine) -> None:
         self._name, self._skipped = name, skipped
         self._reader = FrameReader(name, skipped)
         self._position = self._size = 0
@@ -32,7 +32,7 @@ class _FollowedFile:
         if size == self._size:
             return
         self._size = size
-        with opened(self._name) as stream:
+        with open_recording(self._name) as stream:
             prefix = stream.read(_PREFIX_BYTES)
             was_replaced = size < self._position or not prefix.startswith(self._prefix)
             if was_replaced:
@@ -45,7 +45,7 @@ class _FollowedFile:
         self._reader.finish()
 
 
-def follow(name: str | None, skipped: Skipped) -> Iterator[Frame | None]:
+def follow(name: str | None, skipped: OnSkippedLine) -> Iterator[Frame | None]:
     """Yield frames for ever, and None each time that all written frames have been read.
 
     With no name, follow the latest recording and any other that appears or grows.
@@ -61,7 +61,7 @@ def follow(name: str | None, skipped: Skipped) -> Iterator[Frame | None]:
         time.sleep(_POLL_SECONDS)
 
 
-def _existing_recordings(skipped: Skipped) -> dict[str, _FollowedFile]:
+def _existing_recordings(skipped: OnSkippedLine) -> dict[str, _FollowedFile]:
     """Every recording but the latest is skipped until it grows, and is then read whole."""
     latest, followed = store.latest(), {}
     for file in store.folder().glob("*.jsonl"):

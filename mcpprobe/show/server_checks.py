@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from mcpprobe.diagnose import results
 from mcpprobe.diagnose.hazards import result_hazards
-from mcpprobe.diagnose.hints import advised
+from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.diagnose.host_faults import flawed_message
 from mcpprobe.diagnose.late_crash import late_crash
-from mcpprobe.diagnose.paging import Pages, unserved
-from mcpprobe.diagnose.silence import SECONDS_TO_FLUSH, came_at_close
+from mcpprobe.diagnose.paging import Pages, unserved_list
+from mcpprobe.diagnose.silence import SECONDS_TO_FLUSH, reply_came_at_close
 from mcpprobe.diagnose.wording import recorded_problem
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import (
@@ -27,7 +27,7 @@ from mcpprobe.model.spec import (
 )
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target
 from mcpprobe.schema.validate import TooCostly, Validator
-from mcpprobe.show.timeline import Judgement
+from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import (
@@ -35,12 +35,12 @@ from mcpprobe.wire.conversation import (
     Conversation,
     Ended,
     Exchange,
+    FlawWarning,
     Message,
     Side,
-    Warned,
-    key_of,
+    id_key,
 )
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
@@ -51,10 +51,10 @@ _SIGTERM_STATUSES = (-signal.SIGTERM, 128 + signal.SIGTERM)
 _Value = TypeVar("_Value")
 
 
-CheckedEvent = Exchange | Message | Judgement
+CheckedEvent = Exchange | Message | ProblemEvent
 
 
-class Review:
+class ServerChecks:
     """Feeds frames to a Conversation, and yields its events with the problems that they show."""
 
     def __init__(self, first: Frame) -> None:
@@ -68,7 +68,7 @@ class Review:
         self._pages: dict[str, Pages] = {}
         self._output_schemas: dict[str, Validator] = {}
         self._tools: dict[str, JsonObject] = {}
-        self._timeouts: dict[str, Judgement] = {}
+        self._timeouts: dict[str, ProblemEvent] = {}
         self._silences: dict[str, tuple[flaws.Flaw, Exchange]] = {}
         self._variable_names = [as_text(name) for name in as_list(first.detail.get("variables"))]
         self.was_signalled = False
@@ -119,23 +119,25 @@ class Review:
             and (crash := late_crash(conversation))
         ):
             self._exit_was_reported = True
-            yield Judgement(self._with_hint(crash).as_warning())
+            yield ProblemEvent(self._with_hint(crash).as_warning())
 
     def _describe(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
         return recorded_problem(flaw, self._target, phase, self._variable_names)
 
     def _with_hint(self, problem: Problem) -> Problem:
-        return advised(problem, in_config=bool(self._variable_names), is_recorded=True)
+        return with_hint(problem, in_config=bool(self._variable_names), is_recorded=True)
 
-    def _report_timeout(self, silence: flaws.Flaw, exchange: Exchange) -> Judgement:
-        timeout = Judgement(self._describe(silence, exchange.method).as_error(), request=exchange)
-        _remember(self._silences, key_of(exchange.id), (silence, exchange))
-        _remember(self._timeouts, key_of(exchange.id), timeout)
+    def _report_timeout(self, silence: flaws.Flaw, exchange: Exchange) -> ProblemEvent:
+        timeout = ProblemEvent(
+            self._describe(silence, exchange.method).as_error(), request=exchange
+        )
+        _remember(self._silences, id_key(exchange.id), (silence, exchange))
+        _remember(self._timeouts, id_key(exchange.id), timeout)
         return timeout
 
     def _apply_probe_findings(self, frame: Frame) -> Iterator[CheckedEvent]:
         """Report a timeout again, with what mcpprobe's probe found out about it."""
-        key = key_of(frame.detail.get("request"))
+        key = id_key(frame.detail.get("request"))
         # A handshake may not be cancelled, so it is still open after its timeout.
         if handshake_request := self.conversation.waiting[Side.CLIENT].get(key):
             self.conversation.fail(
@@ -149,7 +151,7 @@ class Review:
             yield self._report_timeout(flaw._replace(findings=findings), exchange)
 
     def _cancel_open_requests(self, least_wait: float) -> None:
-        self.conversation.lose_patience(self._now)
+        self.conversation.fail_broken_replies(self._now)
         for exchange in list(self.conversation.waiting[Side.CLIENT].values()):
             if (waited := max(0, self._now - exchange.began)) >= least_wait:
                 self.conversation.fail(exchange, flaws.Cancelled(waited))
@@ -162,26 +164,26 @@ class Review:
                     self._saw_client_request |= (
                         event.sender is Side.CLIENT and event.opens is not None
                     )
-                    key = key_of(event.body.get("id"))
+                    key = id_key(event.body.get("id"))
                     timeout = self._timeouts.pop(key, None) if event.reply_to else None
                     if timeout and event.at - self._closed_at < SECONDS_TO_FLUSH:
                         yield timeout._replace(
-                            problem=self._with_hint(came_at_close(timeout.problem)).as_error()
+                            problem=self._with_hint(reply_came_at_close(timeout.problem)).as_error()
                         )
                 case Exchange():
                     yield event
                     if event.asker is Side.CLIENT:
                         for problem in self._check_exchange(event):
-                            yield Judgement(problem, request=event)
-                case Warned(flaw, phase, Side.SERVER):
-                    yield Judgement(self._describe(flaw, phase).as_warning())
-                case Warned(flaw) if not isinstance(flaw, flaws.WrongId | flaws.RpcError):
-                    yield Judgement(flawed_message(flaw).as_warning(), Side.CLIENT)
+                            yield ProblemEvent(problem, request=event)
+                case FlawWarning(flaw, phase, Side.SERVER):
+                    yield ProblemEvent(self._describe(flaw, phase).as_warning())
+                case FlawWarning(flaw) if not isinstance(flaw, flaws.WrongId | flaws.RpcError):
+                    yield ProblemEvent(flawed_message(flaw).as_warning(), Side.CLIENT)
                 case Ended(flaw, phase) if phase or not (
                     self._saw_client_request or self._ended_at_client_request(flaw)
                 ):
                     # No failed request reports this ending, so it is reported by itself.
-                    yield Judgement(self._describe(flaw, phase).as_error())
+                    yield ProblemEvent(self._describe(flaw, phase).as_error())
 
     def _ended_at_client_request(self, flaw: flaws.Flaw) -> bool:
         has_crashed = isinstance(flaw, flaws.Exited) and flaw.status > 0
@@ -190,7 +192,7 @@ class Review:
     def _check_exchange(self, exchange: Exchange) -> Iterator[Problem]:
         method, outcome = exchange.method, exchange.outcome
         requested_revision = as_text(dig(exchange.params, "protocolVersion")) or MODERN
-        if key_of(exchange.id).startswith(PROBE_ID):
+        if id_key(exchange.id).startswith(PROBE_ID):
             conversation = self.conversation
             if isinstance(conversation, StdioConversation) and (
                 framed := conversation.framed_reply(exchange)
@@ -205,7 +207,7 @@ class Review:
             kind = LIST_KIND_BY_METHOD.get(method)
             is_declared = kind and self.handshake.declares(kind.capability)
             if kind and is_declared and problem.evidence.get("code") == ErrorCode.METHOD_NOT_FOUND:
-                yield unserved(kind, problem, declared=True).as_warning()
+                yield unserved_list(kind, problem, declared=True).as_warning()
             elif method in GREETINGS:
                 yield results.refused_greeting(problem, requested_revision).as_error()
             else:
@@ -263,5 +265,5 @@ def _remember(recent: dict[str, _Value], key: str, value: _Value) -> None:
 
 def _command(start: Frame) -> tuple[str, ...]:
     with suppress(ValueError):
-        return tuple(shlex.split(visible(start.data))) or ("?",)
+        return tuple(shlex.split(decode_for_display(start.data))) or ("?",)
     return ("?",)

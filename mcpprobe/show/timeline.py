@@ -45,7 +45,7 @@ class Treatment(Enum):
     IGNORE = auto()
 
 
-class Judgement(NamedTuple):
+class ProblemEvent(NamedTuple):
     """A problem at its place in a recording, with the side that caused it."""
 
     problem: Problem
@@ -54,7 +54,7 @@ class Judgement(NamedTuple):
     treatment: Treatment = Treatment.REPORT
 
 
-TimelineEvent = Frame | PeerIdentity | Message | ExchangeEnd | Judgement
+TimelineEvent = Frame | PeerIdentity | Message | ExchangeEnd | ProblemEvent
 
 
 class TimelineEntry(NamedTuple):
@@ -65,7 +65,7 @@ class TimelineEntry(NamedTuple):
     @property
     def request(self) -> Exchange | None:
         match self.event:
-            case Message(opens=request) | ExchangeEnd(request) | Judgement(request=request):
+            case Message(opens=request) | ExchangeEnd(request) | ProblemEvent(request=request):
                 return request
         return None
 
@@ -74,7 +74,7 @@ class TimelineEntry(NamedTuple):
         match self.event:
             case Message(body=body, reply_to=reply_to):
                 return as_text(body.get("method")) or reply_to or ""
-            case Judgement(problem, request=None):
+            case ProblemEvent(problem, request=None):
                 return problem.phase or ""
         return self.request.method if self.request else ""
 
@@ -86,4 +86,6 @@ class TimelineEntry(NamedTuple):
     @property
     def is_problem(self) -> bool:
         event = self.event
-        return isinstance(event, Judgement) and event.treatment is not Treatment.NOTE_UNLESS_RETRIED
+        return (
+            isinstance(event, ProblemEvent) and event.treatment is not Treatment.NOTE_UNLESS_RETRIED
+        )

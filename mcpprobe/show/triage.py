@@ -12,17 +12,17 @@ from typing import NamedTuple
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD, TOOLS, ErrorCode
 from mcpprobe.show.client_checks import ClientChecks
-from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, Review
+from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, ServerChecks
 from mcpprobe.show.timeline import (
     ExchangeEnd,
-    Judgement,
     PeerIdentity,
+    ProblemEvent,
     TimelineEntry,
     Treatment,
 )
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import Exchange, Side, key_of
+from mcpprobe.wire.conversation import Exchange, Side, id_key
 from mcpprobe.wire.frames import Frame, FrameKind
 
 _LONG_LIVED_METHODS = ("subscriptions/listen", "tasks/result")
@@ -35,7 +35,7 @@ class ConnectionFacts:
     """What the frames of one connection have shown so far."""
 
     first_frame: Frame
-    server_checks: Review
+    server_checks: ServerChecks
     client_checks: ClientChecks
     is_other_http: bool = False
     """Whether this is HTTP that has carried no MCP so far, such as a sign-in."""
@@ -89,7 +89,7 @@ class _RequestProblem(NamedTuple):
 
     @property
     def was_invalid(self) -> bool:
-        return key_of(self.request.id) in self.connection.client_checks.invalid_request_ids
+        return id_key(self.request.id) in self.connection.client_checks.invalid_request_ids
 
     @property
     def is_failed_discovery(self) -> bool:
@@ -119,7 +119,7 @@ class _RequestProblem(NamedTuple):
             return True
         if evidence.get("seconds", 0) < MIN_TIMEOUT_SECONDS:
             return False
-        if key_of(self.request.id) in connection.cancelled_ids:
+        if id_key(self.request.id) in connection.cancelled_ids:
             # Over HTTP, a cancellation is the only sign that mcpprobe leaves of a timeout.
             return connection.client_is_mcpprobe and connection.is_http
         return connection.client_has_left
@@ -184,7 +184,7 @@ _CONNECTION_RULES: tuple[tuple[Treatment, Callable[[Problem, ConnectionFacts], b
 )
 
 
-def treatment_of(event: Judgement, connection: ConnectionFacts) -> Treatment:
+def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> Treatment:
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)
         fitting = (treatment for treatment, applies in _REQUEST_RULES if applies(subject))
@@ -214,12 +214,12 @@ class ProblemQueue:
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
                 self._drop_refusals_retried_by(exchange)
-            case Judgement(treatment=Treatment.REPORT) as event:
+            case ProblemEvent(treatment=Treatment.REPORT) as event:
                 return self._is_first_report(entry.connection, event)
-            case Judgement(treatment=Treatment.REPORT_AFTER_PROBE):
+            case ProblemEvent(treatment=Treatment.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry
                 return False
-            case Judgement():
+            case ProblemEvent():
                 self._hold_refusal(entry)
                 return False
         return True
@@ -251,7 +251,7 @@ class ProblemQueue:
         else:
             self._refusals = [each for each in self._refusals if each.method != success.method]
 
-    def _is_first_report(self, connection: str, event: Judgement) -> bool:
+    def _is_first_report(self, connection: str, event: ProblemEvent) -> bool:
         problem = event.problem
         if problem.cause in _REPORTED_ONCE_PER_CONNECTION:
             fingerprint = hash((connection, problem.cause))

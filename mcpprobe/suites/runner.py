@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client, is_tool_error
-from mcpprobe.connect.direct import connect
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.diagnose.handler_log import telling_lines
+from mcpprobe.connect.opening import connect
+from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import TOOLS
@@ -259,4 +259,4 @@ def _save(step: ScenarioStep, reply: StepReply, saved: JsonObject) -> list[Faile
 
 async def _stderr_of_step(collector: _StepLogCollector) -> list[str]:
     await asyncio.sleep(_SECONDS_FOR_STDERR)
-    return telling_lines(list(collector.stderr))
+    return failure_lines(list(collector.stderr))

@@ -29,3 +29,8 @@ def code_point(character: str) -> str:
 def reveal(text: str) -> str:
     """The text with each character that has no glyph of its own written out."""
     return _ANY_HIDDEN.sub(lambda found: f"<{code_point(found[0])}>", text)
+
+
+def reveal_if_hidden(text: str) -> str:
+    """Reveal such characters, unless they only join emoji or letters."""
+    return reveal(text) if hidden_characters(text) else text

@@ -81,7 +81,7 @@ class Message(NamedTuple):
         return "id" not in self.body and isinstance(self.body.get("method"), str)
 
 
-class Warned(NamedTuple):
+class FlawWarning(NamedTuple):
     """A flaw that fails no request, because the other side can carry on."""
 
     flaw: Flaw
@@ -102,7 +102,7 @@ class Ended(NamedTuple):
     phase: str | None = None
 
 
-Event = Exchange | Message | Warned | Delivered | Ended
+Event = Exchange | Message | FlawWarning | Delivered | Ended
 
 
 class _Notification(NamedTuple):
@@ -112,7 +112,7 @@ class _Notification(NamedTuple):
     """None if it was not a valid notification."""
 
 
-def key_of(request_id: Json) -> str:
+def id_key(request_id: Json) -> str:
     """`1`, `1.0` and `"1"` are one id, as they are to the official clients."""
     return str(request_id).removesuffix(".0")
 
@@ -122,10 +122,10 @@ class Conversation(ABC):
         self.ended: Ended | None = None
         self.waiting: dict[Side, dict[str, Exchange]] = {side: {} for side in Side}
         """Each side's open requests, by the key of their id."""
-        self.owed: OrderedDict[tuple[Side, str], str] = OrderedDict()
+        self.unanswered_methods: OrderedDict[tuple[Side, str], str] = OrderedDict()
         """The methods of requests that failed with no reply, and may still be running."""
-        self.owes_more = False
-        """Whether `owed` grew too long, and lost its oldest."""
+        self.unanswered_overflowed = False
+        """Whether `unanswered_methods` grew too long, and lost its oldest."""
         self.any_reply = False
         self._replied_at = 0.0
         self._replied: OrderedDict[tuple[Side, str], str] = OrderedDict()
@@ -160,7 +160,7 @@ class Conversation(ABC):
             ):
                 self._fail_as_broken(exchange, flaw)
 
-    def lose_patience(self, now: float) -> None:
+    def fail_broken_replies(self, now: float) -> None:
         """Fail each request whose reply looks broken, without waiting for a better one."""
         self._now = now
         for exchange in list(self.waiting[Side.CLIENT].values()):
@@ -174,7 +174,7 @@ class Conversation(ABC):
 
     def expect(self, asker: Side, request: JsonObject, at: float) -> Exchange:
         """Open the exchange for a request. A sender may call this before the request's frame."""
-        waiting, key = self.waiting[asker], key_of(request["id"])
+        waiting, key = self.waiting[asker], id_key(request["id"])
         if key in waiting:
             return waiting[key]
         if self._has_replied_since_notification and asker is Side.CLIENT:
@@ -187,10 +187,10 @@ class Conversation(ABC):
 
     def fail(self, exchange: Exchange, flaw: Flaw) -> None:
         if exchange.outcome is None:
-            self.owed[exchange.asker, key_of(exchange.id)] = exchange.method
-            if len(self.owed) > _MOST_OWED:
-                self.owed.popitem(last=False)
-                self.owes_more = True
+            self.unanswered_methods[exchange.asker, id_key(exchange.id)] = exchange.method
+            if len(self.unanswered_methods) > _MOST_OWED:
+                self.unanswered_methods.popitem(last=False)
+                self.unanswered_overflowed = True
             self._settle(exchange, flaw)
 
     def end(self, flaw: Flaw, phase: str | None = None) -> None:
@@ -225,7 +225,7 @@ class Conversation(ABC):
             self.fail(exchange, flaw)
 
     def _settle(self, exchange: Exchange, outcome: JsonObject | Flaw) -> None:
-        del self.waiting[exchange.asker][key_of(exchange.id)]
+        del self.waiting[exchange.asker][id_key(exchange.id)]
         exchange.outcome, exchange.ended = outcome, self._now
         self._events.append(exchange)
 
@@ -233,13 +233,13 @@ class Conversation(ABC):
         if parsed.flaw and parsed.message is None and sender is Side.SERVER:
             self._fail_all(parsed.flaw)
         elif parsed.flaw:
-            self._events.append(Warned(parsed.flaw, side=sender))
+            self._events.append(FlawWarning(parsed.flaw, side=sender))
         for body in parsed.objects:
             if "result" in body or "error" in body or "method" not in body:
                 self._take_reply(sender, body, in_array=body is not parsed.message)
                 continue
             if "id" in body and (flaw := request_flaw(body)):
-                self._events.append(Warned(flaw, side=sender))
+                self._events.append(FlawWarning(flaw, side=sender))
             if "id" in body and isinstance(body["method"], str):
                 exchange = self.expect(sender, body, self._now)
                 self._events.append(Message(sender, body, self._now, opens=exchange))
@@ -258,13 +258,13 @@ class Conversation(ABC):
                 body["method"] if message.is_notification else None
             )
             self._has_replied_since_notification = False
-        named = self.waiting[sender].get(key_of(dig(body, "params", "requestId")))
+        named = self.waiting[sender].get(id_key(dig(body, "params", "requestId")))
         if named and body["method"] == "notifications/cancelled":
             self.fail(named, flaws.Cancelled(self._now - named.began))
 
     def _take_reply(self, sender: Side, reply: JsonObject, *, in_array: bool) -> None:
-        asker, key = place = sender.other, key_of(reply.get("id"))
-        exchange, late = self.waiting[asker].get(key), self.owed.pop(place, None)
+        asker, key = place = sender.other, id_key(reply.get("id"))
+        exchange, late = self.waiting[asker].get(key), self.unanswered_methods.pop(place, None)
         method = exchange.method if exchange else late or self._replied.get(place)
         self._events.append(Message(sender, reply, self._now, method, in_batch=in_array))
         if method:
@@ -279,9 +279,9 @@ class Conversation(ABC):
             self.any_reply = self._has_replied_since_notification = True
             self._replied_at = self._now
         if exchange.stray:
-            self._events.append(Warned(exchange.stray, method, sender))
+            self._events.append(FlawWarning(exchange.stray, method, sender))
         if (reply_id := reply.get("id")) != exchange.id:
-            self._events.append(Warned(flaws.IdRetyped(exchange.id, reply_id), method, sender))
+            self._events.append(FlawWarning(flaws.IdRetyped(exchange.id, reply_id), method, sender))
         if method == "initialize":
             self._allows_batches = dig(reply, "result", "protocolVersion") == V2025_03
         if in_array and not self._allows_batches:
@@ -301,7 +301,7 @@ class Conversation(ABC):
         is_placeholder = reply.get("id") in _PLACEHOLDER_IDS and not reply.get("result")
         if self._last_notification and is_placeholder and sender is Side.SERVER:
             flaw = flaws.NotificationAnswered(self._last_notification.method, reply)
-            self._events.append(Warned(flaw))
+            self._events.append(FlawWarning(flaw))
             return
         # An error with no id is JSON-RPC's reply to a request that could not be read.
         error = error_in(reply) if reply.get("id") is None else None

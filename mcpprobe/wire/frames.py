@@ -57,12 +57,12 @@ class Emit(Protocol):
     ) -> None: ...
 
 
-def visible(data: bytes | bytearray) -> str:
+def decode_for_display(data: bytes | bytearray) -> str:
     """Decode bytes for quoting. Those that are not UTF-8 become backslash escapes."""
     return data.decode(errors="backslashreplace")
 
 
-class Lines:
+class LineSplitter:
     """Splits chunks of bytes into whole lines, in time linear in their size."""
 
     def __init__(self) -> None:
@@ -77,13 +77,13 @@ class Lines:
         return lines
 
 
-class Pipes:
+class PipeFramer:
     """Cuts a process's streams into a frame for each line, however the reads split them."""
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self.lines = {
-            kind: Lines() for kind in (FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR)
+            kind: LineSplitter() for kind in (FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR)
         }
         self._grew_at: dict[FrameKind, float] = {}
 

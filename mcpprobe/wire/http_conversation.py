@@ -8,13 +8,13 @@ from mcpprobe.wire.conversation import (
     Conversation,
     Delivered,
     Exchange,
+    FlawWarning,
     Message,
     Side,
-    Warned,
-    key_of,
+    id_key,
 )
 from mcpprobe.wire.flaws import Flaw
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import HttpCall, HttpResponse, is_same_origin
 from mcpprobe.wire.messages import NO_MESSAGE, error_in, read_message
 
@@ -41,10 +41,10 @@ class HttpConversation(Conversation):
     def silence(self, seconds: float) -> Flaw:
         return flaws.SilentEndpoint(seconds, self._latest_response, self._stream_events)
 
-    def blame(self, call: HttpCall, flaw: Flaw) -> None:
+    def fail_call(self, call: HttpCall, flaw: Flaw) -> None:
         """Fail whatever depended on this call. Clients survive a failed GET, DELETE or cancel."""
         if call.rpc_id is not None:
-            if exchange := self.waiting[Side.CLIENT].get(key_of(call.rpc_id)):
+            if exchange := self.waiting[Side.CLIENT].get(id_key(call.rpc_id)):
                 self.fail(exchange, flaw)
             if self.is_sse:  # a client's writer does not outlive a failed POST
                 self.end(flaw)
@@ -77,11 +77,11 @@ class HttpConversation(Conversation):
             case FrameKind.RECEIVED if response:
                 response.body = frame.data
             case FrameKind.OVERFLOW:
-                self.blame(call, flaw := flaws.LargeMessage(detail["limit"], frame.data))
+                self.fail_call(call, flaw := flaws.LargeMessage(detail["limit"], frame.data))
                 if call.method == "GET":
                     self._fail_all(flaw)
             case FrameKind.HTTP_ERROR:
-                self.blame(call, flaws.Unreachable(call.url, detail["facts"]))
+                self.fail_call(call, flaws.Unreachable(call.url, detail["facts"]))
             case FrameKind.HTTP_END if response and not response.is_stream:
                 self._take_response(response)
             case FrameKind.HTTP_END if self._is_sse_stream(call) and "byClient" not in detail:
@@ -115,7 +115,7 @@ class HttpConversation(Conversation):
                 self.is_listening = response.is_stream
         is_initialized = response.call.rpc_method == "initialize" and response.status == 200
         if is_initialized and response.has_unusable_session:
-            self.blame(response.call, flaws.ForeignBody(response))
+            self.fail_call(response.call, flaws.ForeignBody(response))
         if response.is_stream:
             self._confirm_delivery(response.call)
 
@@ -128,11 +128,11 @@ class HttpConversation(Conversation):
         elif response.status >= 300:
             # Of the error statuses, only 400 and 404 carry a JSON-RPC reply in their body.
             for body in read_message(response.body).objects * (response.status in (400, 404)):
-                method = call.rpc_method if key_of(body.get("id")) == key_of(call.rpc_id) else None
+                method = call.rpc_method if id_key(body.get("id")) == id_key(call.rpc_id) else None
                 self._events.append(Message(Side.SERVER, body, self._now, method))
-            self.blame(call, flaws.Refused(response, self.is_sse))
+            self.fail_call(call, flaws.Refused(response, self.is_sse))
             if response.status < 500:  # after a gateway's 5xx, the request may still be running
-                self.owed.pop((Side.CLIENT, key_of(call.rpc_id)), None)
+                self.unanswered_methods.pop((Side.CLIENT, id_key(call.rpc_id)), None)
         elif call.method == "GET" or (call.rpc_id is not None and not self.is_sse):
             self._take_body(response)
         else:
@@ -142,17 +142,17 @@ class HttpConversation(Conversation):
     def _take_body(self, response: HttpResponse) -> None:
         call = response.call
         if call.method == "GET" or response.media_type != "application/json" or not response.body:
-            self.blame(call, flaws.ForeignBody(response))
+            self.fail_call(call, flaws.ForeignBody(response))
             return
         parsed = read_message(response.body)
         if (error := error_in(parsed.message)) and parsed.message.get("id") is None:
             self._events.append(Message(Side.SERVER, parsed.message, self._now))
-            self.blame(call, flaws.RpcError(error))
+            self.fail_call(call, flaws.RpcError(error))
             return
         self._take_parsed(Side.SERVER, parsed)
         # The body is all that will come, so a request that it did not answer fails now.
         if exchange := self._exchange_of(call):
-            text = visible(response.body)
+            text = decode_for_display(response.body)
             looks_like_reply = "jsonrpc" in text or ('"id"' in text and '"result"' in text)
             flaw = (
                 flaws.Unreadable(text)
@@ -164,9 +164,9 @@ class HttpConversation(Conversation):
     def _take_event(self, call: HttpCall, name: str, data: bytes) -> None:
         self._stream_events += 1
         if name == "endpoint":
-            self._has_endpoint, flaw = True, flaws.Endpoint(visible(data), self.is_sse)
+            self._has_endpoint, flaw = True, flaws.Endpoint(decode_for_display(data), self.is_sse)
             if not self.is_sse:
-                self.blame(call, flaw)
+                self.fail_call(call, flaw)
             elif not is_same_origin(call.url, flaw.url):
                 self.end(flaw, "connect")
         elif name == "message" and data:
@@ -174,7 +174,7 @@ class HttpConversation(Conversation):
             if parsed == NO_MESSAGE and (exchange := self._exchange_of(call)):
                 looks_like_reply = b"jsonrpc" in data or b'"result"' in data
                 flaw_type = flaws.Unreadable if looks_like_reply else flaws.ForeignEvent
-                self.fail(exchange, flaw_type(visible(data)))
+                self.fail(exchange, flaw_type(decode_for_display(data)))
 
     def _take_redirect(self, response: HttpResponse) -> None:
         call, location = response.call, response.headers["location"]
@@ -186,17 +186,17 @@ class HttpConversation(Conversation):
             is_endless=self._redirects > _MOST_REDIRECTS,
         )
         if flaw.is_foreign or flaw.drops_post or flaw.is_endless:
-            self.blame(call, flaw)
+            self.fail_call(call, flaw)
             return
         if call.url == self.final_url:
             self.final_url = urljoin(call.url, location)
-        self._events.append(Warned(flaw))
+        self._events.append(FlawWarning(flaw))
 
     def _exchange_of(self, call: HttpCall) -> Exchange | None:
         waiting = self.waiting[Side.CLIENT]
         if self.is_sse and len(waiting) == 1:
             return next(iter(waiting.values()))
-        return waiting.get(key_of(call.rpc_id))
+        return waiting.get(id_key(call.rpc_id))
 
     def _confirm_delivery(self, call: HttpCall) -> None:
         if call.rpc_method and call.rpc_id is None:

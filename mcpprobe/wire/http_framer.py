@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.wire.frames import Emit, FrameKind, visible
+from mcpprobe.wire.frames import Emit, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import EventStream, HttpResponse
 
 ERROR_BODY_BYTES = 2**16
@@ -72,9 +72,9 @@ class HttpFramer:
             if len(data := event.get("data", b"")) > self._max_message_size:
                 self.overflow()
                 return
-            detail = {"sseEvent": visible(event.get("event") or b"message")}
+            detail = {"sseEvent": decode_for_display(event.get("event") or b"message")}
             if event.get("id"):
-                detail["sseId"] = visible(event["id"])
+                detail["sseId"] = decode_for_display(event["id"])
             self._emit(FrameKind.RECEIVED, data, **detail)
             yield event
         if self._events.unfinished_size > self._max_message_size:

@@ -13,7 +13,7 @@ from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig, type_name
 from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 MISFRAMED = (
     Cause.TEXT_BEFORE_MESSAGE,
@@ -124,7 +124,10 @@ class NonMessageLines:
     def dismiss(self, *, as_noise: bool = True) -> None:
         """Stop looking for a reply in the lines so far."""
         if self._lines and as_noise:
-            first = self._noise.first or visible(self._lines[:2000]).strip().partition("\n")[0]
+            first = (
+                self._noise.first
+                or decode_for_display(self._lines[:2000]).strip().partition("\n")[0]
+            )
             self._noise = flaws.Noise(self._noise.lines + self._lines.count(b"\n"), first.rstrip())
         self._lines.clear()
 

@@ -5,16 +5,16 @@ import re
 from mcpprobe.model.problem import Cause
 from mcpprobe.text.jsontext import dump
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import Conversation, Delivered, Exchange, Side, Warned
+from mcpprobe.wire.conversation import Conversation, Delivered, Exchange, FlawWarning, Side
 from mcpprobe.wire.flaws import Flaw
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.messages import NO_MESSAGE, NonMessageLines, read_message
 
 _KEPT_BYTES, _KEPT_OF_THE_START = 16_384, 4096
 _KEPT_LINES, _KEPT_OF_A_LINE = 200, 2000
 _SECONDS_TO_DIE, _SAME_INSTANT = 0.5, 0.01
 # How Python, Go, Rust, Node, Java and .NET report an error that nothing caught.
-UNCAUGHT = (
+UNCAUGHT_ERROR = (
     r"(?m)Traceback \(most recent call last\)|^panic: |^fatal error: |^thread .* panicked at"
     r"|^Node\.js v\d|^Exception in thread|^Unhandled exception"
 )
@@ -27,7 +27,7 @@ class StdioConversation(Conversation):
         """Whether the server had to be signalled, because it ran on after its stdin was closed."""
         self.saw_stdin_close = False
         """Whether the server's stdin was closed while it still ran."""
-        self.just_failed: list[Exchange] = []
+        self.recently_failed: list[Exchange] = []
         """Settled exchanges that still take stderr, since a server may reply first and log then."""
         self._non_messages = NonMessageLines()
         self._unfinished = dict.fromkeys((FrameKind.RECEIVED, FrameKind.STDERR), b"")
@@ -40,7 +40,7 @@ class StdioConversation(Conversation):
 
     def flush(self) -> None:
         if noise := self._non_messages.take_noise():
-            self._events.append(Warned(noise))
+            self._events.append(FlawWarning(noise))
 
     def silence(self, seconds: float) -> Flaw:
         return flaws.SilentProcess(
@@ -58,7 +58,9 @@ class StdioConversation(Conversation):
         header = re.search(rb"(?im)^content-length: *\d+", self._stdout_head)
         if header and isinstance(outcome, dict):
             body = dump({"id": exchange.id, "result": outcome})
-            return flaws.Misframed(Cause.CONTENT_LENGTH_FRAMING, visible(header[0]), body, "")
+            return flaws.Misframed(
+                Cause.CONTENT_LENGTH_FRAMING, decode_for_display(header[0]), body, ""
+            )
         return None
 
     def _output(self, during: Exchange | None = None) -> flaws.Output:
@@ -116,7 +118,7 @@ class StdioConversation(Conversation):
             # At start-up the first lines stay too: a long dump may follow the error.
             head = 0 if self.any_reply else tail.rfind(b"\n", 0, _KEPT_OF_THE_START) + 1
             del tail[head : len(tail) - _KEPT_BYTES + head]
-        for exchange in self.waiting[Side.CLIENT].values() or self.just_failed:
+        for exchange in self.waiting[Side.CLIENT].values() or self.recently_failed:
             exchange.stderr.append(line[:_KEPT_OF_A_LINE])
             del exchange.stderr[:-_KEPT_LINES]
 
@@ -125,7 +127,9 @@ class StdioConversation(Conversation):
             self._stderr_tail_since = self._replied_at
             # Two pipes have no order, so the report of a crash can overtake the reply before it.
             may_be_later = self._replied_at - self._stderr_at < _SAME_INSTANT
-            if not (may_be_later and re.search(UNCAUGHT, visible(self._stderr_tail))):
+            if not (
+                may_be_later and re.search(UNCAUGHT_ERROR, decode_for_display(self._stderr_tail))
+            ):
                 self._stderr_tail.clear()
         return self._stderr_tail
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from mcpprobe.render.reference import reference
+from mcpprobe.render.reference import reference_page
 from tests.support.reading import read_markdown
 
 LABEL = {"type": "object", "properties": {"name": {"enum": ["bug", "idea"]}}, "required": ["name"]}
@@ -71,7 +71,7 @@ def test_whatever_the_server_says_stays_text():
         schema = {"properties": {name: {"description": said}}}
         tool = {"name": name, "description": said, "inputSchema": schema}
         lists = {"tools": [tool], "resources": [], "resourceTemplates": [], "prompts": []}
-        page = read_markdown(reference({"serverInfo": {"name": said}, **lists}))
+        page = read_markdown(reference_page({"serverInfo": {"name": said}, **lists}))
         assert [page.headings(f"h{n}") for n in (1, 2, 3)] == [[flat], ["Tools"], [name]]
         assert page.rows[1:] == [[name.strip(), "any", "", flat]]
         assert page.text.endswith(flat)

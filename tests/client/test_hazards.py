@@ -10,8 +10,8 @@ import pytest
 from rich.console import Console
 from rich.logging import RichHandler
 
-from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hazards import result_hazards
+from mcpprobe.diagnose.stderr import failure_lines
 
 TESTED_CAUSES = {"result-hazard"}
 PNG, WEBP, WAV = b"\x89PNG\r\n\x1a\n", b"RIFF\n\0\0\0WEBP", b"RIFF\0\0\0\0WAVE"
@@ -102,5 +102,5 @@ def test_a_line_that_rich_folded_is_whole_again():
     message = f"The service refused the key {'k3y' * 30} as too old"
     handler = RichHandler(console=Console(file=(log := io.StringIO()), width=80))
     handler.emit(logging.LogRecord("s", logging.ERROR, "server.py", 5, message, None, None))
-    [line] = telling_lines(log.getvalue().encode().splitlines())
+    [line] = failure_lines(log.getvalue().encode().splitlines())
     assert line.endswith(message)

@@ -5,8 +5,8 @@ import urllib.request
 
 import pytest
 
-from mcpprobe.connect.http.clients import Remote
-from mcpprobe.connect.oauth import flow, storage
+from mcpprobe.connect.http import oauth, sign_in_store
+from mcpprobe.connect.http.clients import RemoteServer
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.target import HttpTarget, Settings
 from tests.servers.protected import CLIENT_SECRET, Protected
@@ -183,7 +183,9 @@ def test_a_sign_in_of_format_1_still_opens(tmp_path, monkeypatch):
     folder = tmp_path / "mcpprobe" / "sign-ins" / "1b7156850c13908ede5d663f65a9c406"
     shutil.copytree(fixture, folder)
     sqlite3.connect(folder / "oauth.sqlite3").executescript((fixture / "oauth.sql").read_text())
-    auth = flow.user_auth(Remote(HttpTarget(url), Settings(), Observer()), storage.SignIn.load(url))
+    auth = oauth.user_auth(
+        RemoteServer(HttpTarget(url), Settings(), Observer()), sign_in_store.SignIn.load(url)
+    )
     tokens = asyncio.run(auth.get_tokens())
     assert (tokens.access_token, tokens.refresh_token) == ("access", "refresh")
     assert (tokens.client.client_id, tokens.scopes) == ("mine", ("read",))

@@ -4,13 +4,13 @@ import pytest
 
 from mcpprobe.diagnose.hint_tables import HINTS
 from mcpprobe.model.problem import Cause
+from tests.bench import test_bench
 from tests.client import test_exactness, test_hazards, test_questions, test_spec
 from tests.diagnose import test_faults, test_http_faults
 from tests.doctor import test_adoption, test_doctor
 from tests.kept import test_reload
-from tests.recording import test_show
+from tests.show import test_show
 from tests.support.running import ROOT
-from tests.testing import test_bench
 
 TESTED = test_faults.TESTED_CAUSES | test_http_faults.TESTED_CAUSES | test_doctor.TESTED_CAUSES
 TESTED |= test_questions.TESTED_CAUSES | test_spec.TESTED_CAUSES

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.replay import causes_in
 from tests.support.running import SERVERS, faulty, said, script
+from tests.support.trace_problems import causes_in
 
 CALL = ("call", "echo")
 MODERN, OLDER = (("tools", "--protocol", date) for date in ("2026-07-28", "2025-06-18"))

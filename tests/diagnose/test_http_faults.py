@@ -8,9 +8,9 @@ import pytest
 import trustme
 
 from tests.servers import faulty
-from tests.support.replay import causes_in
 from tests.support.running import said
 from tests.support.serving import free_port
+from tests.support.trace_problems import causes_in
 
 HTML = "<!doctype html><html><head><title>Sign in &amp; go</title></head></html>"
 

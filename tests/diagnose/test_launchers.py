@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mcpprobe.diagnose import process
-from mcpprobe.diagnose.hints import advised, explain
+from mcpprobe.diagnose.hints import explain, with_hint
 from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import StdioTarget
@@ -109,7 +109,7 @@ def test_missing_library_is_no_missing_command():
 def test_variable_is_set_where_the_server_is_defined():
     problem = exits("npm error code SELF_SIGNED_CERT_IN_CHAIN")
     assert "with -e" in problem.hint
-    assert 'entry\'s "env"' in advised(problem, in_config=True).hint
+    assert 'entry\'s "env"' in with_hint(problem, in_config=True).hint
 
 
 def test_download_is_blamed_only_while_it_lasts():

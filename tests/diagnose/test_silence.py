@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from mcpprobe.wire.recordings.format import from_json
-from tests.support.replay import judgements
 from tests.support.running import said, script
+from tests.support.trace_problems import server_problems
 
 TROUBLED = script("respelled.py", "troubled")
 SHORT_TIMEOUT = ("--json", "--timeout=1")
@@ -41,7 +41,7 @@ def test_findings(mcpprobe, text, found, advice):
     assert {name: evidence[name] for name in names & evidence.keys()} == found
     assert advice in run.error["hint"]
     lines = (mcpprobe.folder / "t").read_text().splitlines()
-    replayed = judgements([from_json(json.loads(line), 0) for line in lines])
+    replayed = server_problems([from_json(json.loads(line), 0) for line in lines])
     assert advice in replayed[-1].problem.hint
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from mcpprobe.diff.compare import compare
+from mcpprobe.diff.compare import compare_snapshots
 from tests.support.published import SERVERS
 from tests.support.running import ROOT, faulty, script
 
@@ -122,12 +122,14 @@ def test_saved_tools_are_compared_alone_however_they_were_saved(mcpprobe):
     ],
 )
 def test_levels(change, expected):
-    assert [f"{each.level} {each.where}" for each in compare(STORED, changed(change))] == [expected]
+    assert [
+        f"{each.level} {each.where}" for each in compare_snapshots(STORED, changed(change))
+    ] == [expected]
 
 
 def test_a_tool_that_stops_being_read_only_is_for_review():
     read_only = changed(lambda s: s["tools"][0].update(annotations={"readOnlyHint": True}))
-    assert [(str(c.level), c.message) for c in compare(read_only, STORED)] == [
+    assert [(str(c.level), c.message) for c in compare_snapshots(read_only, STORED)] == [
         ("review", "is no longer read-only")
     ]
 

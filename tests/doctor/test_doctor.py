@@ -176,7 +176,7 @@ def test_geminis_system_file_wins_if_it_is_roots(mcpprobe, monkeypatch, is_roots
     monkeypatch.setenv("GEMINI_CLI_HOME", str(mcpprobe.home))
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(system))
     monkeypatch.setattr(locations, "_only_root_can_change", lambda file: is_roots)
-    [found] = discovery.named(discovery.read_configs(None), "gemini:it")
+    [found] = discovery.find_entries(discovery.read_configs(None), "gemini:it")
     assert found.definition.command[0] == winner
 
 

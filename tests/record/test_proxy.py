@@ -14,7 +14,8 @@ from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.record.session_router import SessionRouter
 from mcpprobe.record.url_rewriter import EndpointRewriter, UrlRewriter
-from mcpprobe.show.server_checks import Judgement, Review
+from mcpprobe.show.server_checks import ServerChecks
+from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.http_parts import HttpCall
 from mcpprobe.wire.recordings.format import from_json
@@ -54,14 +55,14 @@ class Proxied:
         reviews, items = {}, {}
         for frame in (from_json(json.loads(line), 0) for line in self.stop().splitlines()):
             if frame.connection not in reviews:
-                reviews[frame.connection], items[frame.connection] = Review(frame), []
+                reviews[frame.connection], items[frame.connection] = ServerChecks(frame), []
             items[frame.connection] += reviews[frame.connection].feed(frame)
         return [_summary([*items[name], *review.finish()]) for name, review in reviews.items()]
 
 
 def _summary(items):
     answered = [e.method for e in items if isinstance(e, Exchange) and isinstance(e.outcome, dict)]
-    return answered, [each.problem.cause for each in items if isinstance(each, Judgement)]
+    return answered, [each.problem.cause for each in items if isinstance(each, ProblemEvent)]
 
 
 @pytest.fixture

@@ -117,10 +117,10 @@ def test_a_bad_disk_does_not_disturb_the_server(mcpprobe, output):
 @pytest.mark.parametrize("broken", ["add_arguments", "mask"])
 def test_a_bug_does_not_disturb_the_server(mcpprobe, broken):
     program = f"""
-from mcpprobe.record.stdio_recorder import stand_in
+from mcpprobe.record.stdio_recorder import record_stdio
 from mcpprobe.secrets.registry import Secrets
 Secrets.{broken} = None
-stand_in(["cat"], "r.jsonl")
+record_stdio(["cat"], "r.jsonl")
 """
     run = subprocess.run(
         [sys.executable, "-c", program], input=SCRIPT, capture_output=True, cwd=mcpprobe.folder

@@ -6,7 +6,7 @@ import pytest
 
 from mcpprobe.wire.frames import Frame, FrameKind
 from tests.show.retrace import STORED, TRACES
-from tests.support.replay import causes_in, judgements
+from tests.support.trace_problems import causes_in, server_problems
 
 
 @pytest.mark.parametrize("fault", STORED, ids=lambda fault: fault.mode)
@@ -24,4 +24,4 @@ def test_a_launch_on_another_machine(code, cause):
     frame = Frame(
         "c", FrameKind.NOT_STARTED, 0, b"/nonesuch/server", {"errno": code, "strerror": "No"}
     )
-    assert [each.problem.cause.id for each in judgements([frame])] == [cause]
+    assert [each.problem.cause.id for each in server_problems([frame])] == [cause]

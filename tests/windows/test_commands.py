@@ -1,7 +1,7 @@
 import json
 import sys
 
-from mcpprobe.schema.guarded import GuardedValidator
+from mcpprobe.schema.subprocess_validator import SubprocessValidator
 from tests.support.running import script
 
 ECHO = script("windows_echo.py")
@@ -133,9 +133,9 @@ def test_doctor_names_cmd_only_for_the_hosts_that_needed_it(mcpprobe):
 
 
 def test_the_validators_process_answers_and_dies_of_its_bound():
-    validator = GuardedValidator({"const": AWKWARD}, 5, 2**30)
+    validator = SubprocessValidator({"const": AWKWARD}, 5, 2**30)
     assert validator.faults(AWKWARD) == []
     assert validator.faults("other")
 
-    slow = GuardedValidator({"items": {"not": {"pattern": "^(a+)+\\1$"}}}, 0.3, 2**30)
+    slow = SubprocessValidator({"items": {"not": {"pattern": "^(a+)+\\1$"}}}, 0.3, 2**30)
     assert slow.faults(["a" * 15 + "b"] * 100_000) is None

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcpprobe.wire import flaws
-from mcpprobe.wire.conversation import Exchange, Side, Warned
+from mcpprobe.wire.conversation import Exchange, FlawWarning, Side
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.http_parts import EventStream
@@ -67,9 +67,9 @@ def test_a_cancelled_request_is_owed_until_its_reply_however_late(asker):
     talk.say(asker, id=1, method="m")
     talk.say(asker, method="notifications/cancelled", params={"requestId": 1})
     talk.tick(10**9)
-    assert talk.owed == {(asker, "1"): "m"}
+    assert talk.unanswered_methods == {(asker, "1"): "m"}
     talk.say(asker.other, id=1, result={})
-    assert talk.owed == {}
+    assert talk.unanswered_methods == {}
     assert [type(each.outcome) for each in talk.taken(Exchange)] == [flaws.Cancelled]
 
 
@@ -78,7 +78,7 @@ def test_a_warning_names_the_side_at_fault(asker):
     talk = Talk()
     talk.say(asker, id=1, method="m", params="text")
     talk.say(asker.other, id="1", result={})
-    assert [(type(each.flaw), each.side) for each in talk.taken(Warned)] == [
+    assert [(type(each.flaw), each.side) for each in talk.taken(FlawWarning)] == [
         (flaws.InvalidRequest, asker),
         (flaws.IdRetyped, asker.other),
     ]
@@ -104,7 +104,7 @@ def test_a_call_may_outlive_a_gateway_that_gave_up(status, is_owed):
         (FrameKind.HTTP_END, b"", {}),
     ]:
         talk.feed(Frame("c", kind, 1, data, detail))
-    assert (talk.waiting[Side.CLIENT], bool(talk.owed)) == ({}, is_owed)
+    assert (talk.waiting[Side.CLIENT], bool(talk.unanswered_methods)) == ({}, is_owed)
 
 
 STREAM = (

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcpprobe.wire.conversation import Exchange
-from mcpprobe.wire.frames import Frame, FrameKind, Pipes
+from mcpprobe.wire.frames import Frame, FrameKind, PipeFramer
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 REPLY = b'{"jsonrpc": "2.0", "id": 1, "result": {"a": "\xc3\xa9"}}'
@@ -18,7 +18,7 @@ STREAMS = st.lists(st.sampled_from(PIECES) | st.binary(max_size=8), max_size=10)
 
 def verdict(chunks):
     conversation = StdioConversation()
-    pipes = Pipes(
+    pipes = PipeFramer(
         lambda kind, data, at=0, **detail: conversation.feed(Frame("c", kind, at, data, detail))
     )
     pipes.feed(FrameKind.SENT, b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n', 0)

@@ -127,10 +127,10 @@ def name_unique(facts: Facts) -> Faults:
 def header_annotation(facts: Facts) -> Faults:
     """`x-mcp-header` is a unique HTTP token, on a string, integer or boolean property."""
     # This import loads the SDK, which `--list-rules` does not need.
-    from mcpprobe.connect.http.mcp_headers import annotation_fault
+    from mcpprobe.connect.http.mcp_headers import header_annotation_error
 
     for tool in definitions(facts):
-        if fault := annotation_fault(tool.get("inputSchema")):
+        if fault := header_annotation_error(tool.get("inputSchema")):
             yield Fault(location(TOOLS, tool, ("inputSchema",)), fault)
 
 

@@ -13,6 +13,7 @@ from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, lo
 from mcpprobe.model.limits import LIMITS, Cap, Construct, Limits, refusing
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.schema import walk
+from mcpprobe.schema.references import subschemas
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
     JsonObject,
@@ -55,7 +56,7 @@ def _schemas(
     facts: Facts, key: str = "inputSchema"
 ) -> Iterator[tuple[JsonObject, JsonPath, JsonObject]]:
     for tool in definitions(facts):
-        yield from ((tool, path, each) for path, each in walk.subschemas(tool.get(key), (key,)))
+        yield from ((tool, path, each) for path, each in subschemas(tool.get(key), (key,)))
 
 
 @host_rule("name-pattern", "barryw/ImmichMCP#4", "Use up to 64 letters, digits, _ and -.")

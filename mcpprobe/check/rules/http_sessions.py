@@ -13,7 +13,7 @@ from mcpprobe.model.spec import (
     V2025_11,
 )
 from mcpprobe.text import words
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 _SESSIONS = "basic/transports#session-management"
 
@@ -51,7 +51,10 @@ def event_ids(facts: Facts) -> Faults:
     applies_only_if(_session_id(facts))
     streams = filter(None, map(facts.responses.get, ("handshake", "request", "get")))
     ids = Counter(
-        visible(event["id"]) for stream in streams for event in stream.events if event.get("id")
+        decode_for_display(event["id"])
+        for stream in streams
+        for event in stream.events
+        if event.get("id")
     )
     applies_only_if(ids)
     for event_id, number in ids.items():

@@ -6,8 +6,8 @@ from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import Faults, definitions, location
 from mcpprobe.model.spec import TOOLS, V2025_11
-from mcpprobe.schema import walk
 from mcpprobe.schema.patterns import is_regex, patterns_in
+from mcpprobe.schema.references import subschemas
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_object
@@ -18,7 +18,7 @@ _SCHEMA_KEYS = ("inputSchema", "outputSchema")
 def _without_patterns(schema: Json) -> Json:
     """Blank the patterns, which only some dialects validate. `tools/pattern` checks them all."""
     schema = deepcopy(schema)
-    for _, each in list(walk.subschemas(schema, ())):
+    for _, each in list(subschemas(schema, ())):
         if isinstance(each.get("pattern"), str):
             each["pattern"] = ""
         if by_pattern := as_object(each.get("patternProperties")):

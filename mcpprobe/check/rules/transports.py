@@ -24,7 +24,7 @@ from mcpprobe.model.spec import (
     V2025_11,
     ErrorCode,
 )
-from mcpprobe.schema import walk
+from mcpprobe.schema.references import subschemas
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import dig
 from mcpprobe.wire.messages import MISFRAMED
@@ -248,7 +248,7 @@ def param_headers(facts: Facts) -> Faults:
     if facts.response("stray parameter").code == ErrorCode.HEADER_MISMATCH:
         yield Fault("a request with a made-up Mcp-Param header", "got error -32020")
     schemas = (dig(tool, "inputSchema") for tool in facts.listing(TOOLS).items)
-    if any("x-mcp-header" in each for schema in schemas for _, each in walk.subschemas(schema, ())):
+    if any("x-mcp-header" in each for schema in schemas for _, each in subschemas(schema, ())):
         raise NotRun("only a call of a listed tool shows whether its Mcp-Param headers are checked")
 
 

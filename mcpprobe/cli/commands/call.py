@@ -10,8 +10,8 @@ from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, text_option
 from mcpprobe.client.client import is_tool_error
-from mcpprobe.diagnose.handler_log import telling_lines
 from mcpprobe.diagnose.hazards import result_hazards
+from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.render.content import ContentPrinter
 
@@ -42,7 +42,7 @@ async def call(
         made = await client.call(tool, given, validate=not arguments.no_validate)
         contents.tool_result(result := made.result)
         if result.get("isError"):
-            context.reporter.quote_stderr(telling_lines(made.stderr))
+            context.reporter.quote_stderr(failure_lines(made.stderr))
         for hazard in result_hazards(made.tool, result):
             context.reporter.warn(hazard)
         is_misfit = client.check_output(made.tool, result) is not None

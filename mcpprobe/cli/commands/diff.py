@@ -59,17 +59,17 @@ async def docs(
       mcpprobe docs -o REFERENCE.md -- python server.py
       mcpprobe docs -o REFERENCE.md --check -- python server.py
     """
-    from mcpprobe.render.reference import reference, stale_parts
+    from mcpprobe.render.reference import reference_page, stale_parts
 
     if not check:
         file = _writable(output)
         taken = await _take_snapshot(context, answers)
-        _save(context, file, reference(taken), taken)
+        _save(context, file, reference_page(taken), taken)
         return ExitStatus.OK
     if not output or output == files.STDIN:
         raise UsageError("--check needs the file to check.", "Name it with -o FILE.")
     saved = files.read_text(output) if os.path.exists(output) else None
-    fresh = reference(await _take_snapshot(context, answers))
+    fresh = reference_page(await _take_snapshot(context, answers))
     stale = ["it does not exist"] if saved is None else stale_parts(saved, fresh)
     if not stale:
         context.reporter.note(f"{output} is up to date.")
@@ -123,8 +123,8 @@ async def diff(
       mcpprobe diff old.json new.json --fail-on any
     """
     from mcpprobe.diff.change import Impact
-    from mcpprobe.diff.compare import compare
-    from mcpprobe.render.changes import change_json, changes_text
+    from mcpprobe.diff.compare import compare_snapshots
+    from mcpprobe.render.diff_report import change_json, changes_text
 
     before, secrets = read_snapshot(old), context.terminal.secrets
     if new is None:
@@ -138,7 +138,7 @@ async def diff(
         after = read_snapshot(new)
 
     before = with_bare_masks_filled(before, after, secrets)
-    changes = compare(before, after)
+    changes = compare_snapshots(before, after)
     both_whole = is_whole(before) and is_whole(after)
     was, now = (
         dig(each, "serverInfo", "version") if both_whole else None for each in (before, after)

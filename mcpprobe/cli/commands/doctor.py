@@ -11,7 +11,7 @@ from mcpprobe.cli.context import Invocation, MultiServerContext
 from mcpprobe.cli.inputs import input_asker
 from mcpprobe.cli.options import ConfigFileOption, JsonFlag, server_names, text_option
 from mcpprobe.cli.targets import with_tls
-from mcpprobe.config.discovery import ConfigFile, host_of, named, read_configs
+from mcpprobe.config.discovery import ConfigFile, find_entries, host_of, read_configs
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location
 from mcpprobe.hosts.profiles import HOSTS
@@ -41,7 +41,8 @@ def servers(run: Invocation, config: ConfigFileOption = None, json: JsonFlag = F
         rows += [_row(file.location, entry) for entry in file.entries]
     for name in () if config else open_names():
         rows.append(
-            {"name": str(name), "host": "open", "file": None, "transport": None} | name.noted()
+            {"name": str(name), "host": "open", "file": None, "transport": None}
+            | name.read_record()
         )
     run.present({"servers": rows}, lambda: views.servers.servers_table(rows))
 
@@ -79,7 +80,7 @@ async def doctor(
     configs = _configs_of(_host_names(host or []), options.config, names or [])
     if junit is not None:
         files.require_writable(junit)
-    chosen = [entry for name in names or () for entry in named(configs, name)]
+    chosen = [entry for name in names or () for entry in find_entries(configs, name)]
     ask, is_trusted = input_asker(options, context.terminal), bool(names or options.config)
     reports = []
     for config in configs:
@@ -98,7 +99,7 @@ async def doctor(
 
     def advance() -> None:
         wait.fraction = (done := next(finished)) / (total or 1)
-        wait.aside = f"{done} of {total}"
+        wait.detail = f"{done} of {total}"
 
     advance()
     await try_servers(reports, context.settings, context.reporter, advance)

@@ -69,7 +69,7 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
 
     secrets = context.terminal.secrets
     server = server_words(context.server_command, context.options, secrets)
-    view = FuzzView(report, server, _call_timeout(context) or context.options.timeout, secrets)
+    view = FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)
     if context.reporter.json:
         context.terminal.show_json(view.json())
     else:
@@ -83,8 +83,8 @@ async def _run(
     context: CommandContext, options: FuzzOptions, answers: AnswerOptions
 ) -> "FuzzReport":
     from mcpprobe.client.client import Client
-    from mcpprobe.connect.direct import connect
     from mcpprobe.connect.observer import WarningCollector
+    from mcpprobe.connect.opening import connect
     from mcpprobe.fuzz.campaign import Campaign, FuzzReport, choose_tools
     from mcpprobe.fuzz.fuzz_target import FuzzTarget
 
@@ -125,8 +125,7 @@ async def _run(
 
 def _call_timeout(context: CommandContext) -> float | None:
     """The usual timeout is too long to wait out many times, so it holds only if it was given."""
-    is_given = any(word.partition("=")[0] == "--timeout" for word in context.arguments)
-    return None if is_given else _SECONDS_FOR_A_CALL
+    return _SECONDS_FOR_A_CALL if context.options.timeout is None else None
 
 
 def _is_remote(target: Target | None, kept_name: str | None) -> bool:
@@ -134,7 +133,7 @@ def _is_remote(target: Target | None, kept_name: str | None) -> bool:
 
     url = target.url if isinstance(target, HttpTarget) else None
     if kept_name:
-        from mcpprobe.kept.names import Name
+        from mcpprobe.kept.names import ConnectionName
 
-        url = Name(kept_name).noted().get("url")
+        url = ConnectionName(kept_name).read_record().get("url")
     return url is not None and not is_loopback(urlsplit(url).hostname or "")

@@ -7,7 +7,7 @@ import typer
 from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
 from mcpprobe.cli.options import JsonFlag, parse_duration, text_option
-from mcpprobe.kept.names import Name
+from mcpprobe.kept.names import ConnectionName
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import views
 
@@ -32,9 +32,9 @@ async def open(
       mcpprobe call query 'sql=select 1' -s @db
       mcpprobe open db --reload . -- python server.py
     """
-    from mcpprobe.kept.lifecycle import HolderConfig, open_connection
+    from mcpprobe.kept.open_close import HolderConfig, open_connection
 
-    name, seconds = Name(name).text, parse_duration(idle, "--idle")
+    name, seconds = ConnectionName(name).text, parse_duration(idle, "--idle")
     config = HolderConfig(
         name, context.target(bundled=False), context.settings, context.answers(answers), seconds
     )
@@ -63,8 +63,8 @@ async def close(
       mcpprobe close db
       mcpprobe close --all
     """
-    from mcpprobe.kept.lifecycle import close_all, close_connection
+    from mcpprobe.kept.open_close import close_all, close_connection
 
     if every == (name is not None):
         raise UsageError("Give either a connection's name or --all.")
-    await (close_all() if name is None else close_connection(Name(name)))
+    await (close_all() if name is None else close_connection(ConnectionName(name)))

@@ -14,8 +14,8 @@ from mcpprobe.render import escape
 from mcpprobe.secrets.registry import mask_url
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.http.clients import Remote
-    from mcpprobe.connect.oauth.storage import SignIn
+    from mcpprobe.connect.http.clients import RemoteServer
+    from mcpprobe.connect.http.sign_in_store import SignIn
 
 
 @dataclass
@@ -44,7 +44,7 @@ class ClientOptions:
     ] = None
 
     def sign_in(self, url: str) -> "SignIn":
-        from mcpprobe.connect.oauth.storage import SignIn
+        from mcpprobe.connect.http.sign_in_store import SignIn
 
         chosen = {name: value for name, value in vars(self).items() if value and name != "scope"}
         # With no client named, this is the same client again, as for a further scope.
@@ -81,7 +81,7 @@ async def login(
     """
     remote = _remote(context)
     sign_in = client.sign_in(remote.target.url)
-    from mcpprobe.connect.oauth.flow import log_in
+    from mcpprobe.connect.http.oauth import log_in
 
     def present(address: str, loopback: str) -> None:
         # The address repeats the server's URL, which may hold a secret.
@@ -102,7 +102,7 @@ async def logout(context: CommandContext) -> None:
       mcpprobe logout -s https://example.com/mcp
     """
     remote = _remote(context)
-    from mcpprobe.connect.oauth.flow import log_out
+    from mcpprobe.connect.http.oauth import log_out
 
     state = await log_out(remote, context.settings.timeout)
     fate = "revoked and deleted" if state["revoked"] else "deleted, but could not be revoked"
@@ -110,16 +110,18 @@ async def logout(context: CommandContext) -> None:
     _report(context, remote, state, said)
 
 
-def _remote(context: CommandContext) -> "Remote":
-    from mcpprobe.connect.http.clients import Remote
+def _remote(context: CommandContext) -> "RemoteServer":
+    from mcpprobe.connect.http.clients import RemoteServer
 
     target = context.target(bundled=False)
     if not isinstance(target, HttpTarget):
         raise UsageError("Only an HTTP server has a sign-in.", "Name it with -s URL.")
-    return Remote(target, context.settings, context.reporter)
+    return RemoteServer(target, context.settings, context.reporter)
 
 
-def _report(context: CommandContext, remote: "Remote", state: dict[str, object], said: str) -> None:
+def _report(
+    context: CommandContext, remote: "RemoteServer", state: dict[str, object], said: str
+) -> None:
     if context.reporter.json:
         context.terminal.show_json({"server": mask_url(remote.target.url), **state})
     else:

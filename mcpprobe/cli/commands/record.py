@@ -42,9 +42,9 @@ def record(
         raise UsageError("-o takes the name of a file.")
     target = context.target(bundled=False)
     if isinstance(target, StdioTarget) and context.server_command and listen is None:
-        from mcpprobe.record.stdio_recorder import stand_in
+        from mcpprobe.record.stdio_recorder import record_stdio
 
-        stand_in(context.server_command, output)
+        record_stdio(context.server_command, output)
     if not isinstance(target, HttpTarget) or listen is None:
         raise UsageError("record takes -- COMMAND, or else --listen PORT with -s URL.")
     if listen > _HIGHEST_PORT:

@@ -9,7 +9,7 @@ from mcpprobe import files
 from mcpprobe.cli.answering import AnswerOptions
 from mcpprobe.cli.command_lines import server_words
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import ServerOptions, text_option
+from mcpprobe.cli.options import text_option
 from mcpprobe.model.problem import ExitStatus
 
 
@@ -47,7 +47,7 @@ async def test(
     target = context.target(bundled=False)
     runner = ScenarioRunner(target, context.settings, context.answers(roots), context.reporter)
     server = server_words(context.server_command, context.options, terminal.secrets)
-    if context.options.timeout != ServerOptions.timeout:
+    if context.options.timeout is not None:
         server = ["--timeout", f"{context.options.timeout:g}", *server]
     report = SuiteReport([*roots.words(), *server], terminal.secrets)
     for each in tests:

@@ -42,7 +42,6 @@ async def watch(
     import asyncio
 
     from mcpprobe.client.watching import is_wanted, refusal, subscribed
-    from mcpprobe.kept.caller import KeptConnection
     from mcpprobe.render.output_queue import OutputQueue
 
     seconds, remaining = parse_duration(duration, "--for"), count
@@ -74,14 +73,12 @@ async def watch(
 
     async with context.connect(answers) as client:
         context.reporter.notification_listener = show
+        context.reporter.restart_listener = lambda outcome: context.reporter.note(
+            _restart_note(outcome)
+        )
         if log_level and client.handshake.modern:
             context.reporter.note("Under 2026-07-28 logs belong to requests, so few may come here.")
         async with subscribed(client.connection, uris or (), log_level) as subscription:
-            if isinstance(kept := client.connection, KeptConnection) and kept.welcome.reloads:
-                kept.on_restart = lambda outcome: context.reporter.note(_restart_note(outcome))
-                if not client.handshake.modern:  # Its pings would end the watch at a broken edit.
-                    subscription.cancel()
-                    subscription = asyncio.create_task(kept.until_ended())
             if context.terminal.stderr.is_terminal:
                 context.reporter.note("Watching. Ctrl-C stops.")
             deadline = time.monotonic() + seconds

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS, ListKind
-from mcpprobe.schema.outline import prompt_schema
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.schema.suggestions import Suggestion, suggest
 from mcpprobe.schema.uri_templates import variables
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig

@@ -7,7 +7,7 @@ from mcpprobe.cli.completion import engine
 from mcpprobe.client.lists import list_all
 from mcpprobe.connect.observer import Observer
 from mcpprobe.kept.caller import attach
-from mcpprobe.kept.names import Name
+from mcpprobe.kept.names import ConnectionName
 from mcpprobe.model.spec import ListKind
 from mcpprobe.model.target import Settings
 from mcpprobe.schema.suggestions import Suggestion
@@ -15,14 +15,14 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig
 
 
 class KeptCatalog:
-    def __init__(self, name: Name, settings: Settings) -> None:
+    def __init__(self, name: ConnectionName, settings: Settings) -> None:
         self._name, self._settings = name, settings
 
     async def items(self, kind: ListKind) -> dict[str, JsonObject]:
         async with attach(
             self._name, self._settings, Observer(), with_frames=False, has_answers=False
         ) as connection:
-            return engine.by_name(kind, await list_all(connection, kind, in_passing=True))
+            return engine.by_name(kind, await list_all(connection, kind, is_optional=True))
 
     async def values(
         self, reference: JsonObject, name: str, typed: str, others: dict[str, str]
@@ -36,7 +36,7 @@ class KeptCatalog:
 def suggest_from_kept(server: str, command: str, item: str | None, typed: str) -> list[Suggestion]:
     """Suggest names or, once the line has named an `item`, its arguments."""
     settings = Settings()
-    catalog = KeptCatalog(Name(server), settings)
+    catalog = KeptCatalog(ConnectionName(server), settings)
     if item is None:
         found = asyncio.run(engine.suggest_names(catalog, command, typed))
     else:

@@ -23,11 +23,11 @@ class QuietClient(Client):
         settings = replace(connection.settings, timeout=timeout, log_level=None)
         super().__init__(ConnectionView(connection, settings, Observer()))
 
-    async def list_all(self, kind: ListKind, *, in_passing: bool = False) -> JsonObject:
+    async def list_all(self, kind: ListKind, *, is_optional: bool = False) -> JsonObject:
         """A server may die of a request for a list that it does not declare."""
         if kind is not TOOLS and not self.handshake.declares(kind.capability):
             return {kind.key: []}
-        return await super().list_all(kind, in_passing=in_passing)
+        return await super().list_all(kind, is_optional=is_optional)
 
 
 class CachedCatalog:

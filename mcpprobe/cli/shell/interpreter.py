@@ -7,8 +7,8 @@ from mcpprobe.cli.app import COMMANDS
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.event_loop import interrupt, on_ctrl_c
 from mcpprobe.cli.shell import grammar
-from mcpprobe.cli.shell.connection import ShellConnection
 from mcpprobe.cli.shell.line_context import LineContext
+from mcpprobe.cli.shell.shell_connection import ShellConnection
 from mcpprobe.client.batches import stdin_lines
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.model.spec import TOOLS

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from mcpprobe.cli.answering import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.shell.connection import ShellConnection
 from mcpprobe.cli.shell.missing_arguments import PromptingClient
+from mcpprobe.cli.shell.shell_connection import ShellConnection
 from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client
 from mcpprobe.connect.shared import Caller, CallerConnection, SharedConnection
@@ -41,7 +41,7 @@ class LineContext(CommandContext):
         options.trace_file = self.shell.options.trace_file
         level = "debug" if reporter.verbose else "info" if self.ask else None
         self.settings = replace(self.shell.settings, log_level=level)
-        if any(word.partition("=")[0] == "--timeout" for word in self.arguments):
+        if options.timeout is not None:
             self.settings = replace(self.settings, timeout=options.settings().timeout)
 
     @property
@@ -55,7 +55,7 @@ class LineContext(CommandContext):
         given.fall_back_on(self.shell_connection.answers)
         return given
 
-    def _person(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
+    def _answerer(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
         """Even a listing declares that it can prompt, so it shows the tools the shell can call."""
         return TerminalAnswerer(given, self.terminal, may_prompt=True, ask=self.ask)
 
@@ -81,8 +81,8 @@ class LineContext(CommandContext):
         await self.shell_connection.wait_for_reload()
         if not shared.connection.handshake.modern:
             defaults = self.shell_connection.default_answerer
-            self._mind_what_was_declared(given, defaults, "this shell", "shell")
-        answerer = self._person(given, may_prompt=True)
+            self._check_declared_answers(given, defaults, "this shell", "shell")
+        answerer = self._answerer(given, may_prompt=True)
         caller = _LineCaller(answerer, has_answers=answers != AnswerOptions())
         settings = replace(self.settings, answerer=answerer)
         shared.repeat_warnings()

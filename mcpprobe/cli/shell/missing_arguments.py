@@ -12,7 +12,8 @@ from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import Arguments, Untyped
-from mcpprobe.schema.outline import prompt_schema, type_label
+from mcpprobe.schema.outline import type_label
+from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.secrets.registry import is_secret_name
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
 

@@ -14,7 +14,7 @@ from mcpprobe import __version__
 from mcpprobe.connect.http import loopback, tls
 from mcpprobe.connect.http.proxies import Proxy, is_loopback, proxy_for
 from mcpprobe.connect.observer import FrameSource, Observer
-from mcpprobe.diagnose.network import facts_of
+from mcpprobe.diagnose.network import network_error_facts
 from mcpprobe.model.target import HttpTarget, Settings
 from mcpprobe.secrets.registry import MASK, is_secret_name, mask_url
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
@@ -32,7 +32,7 @@ _HEADERS_NEEDED_FOR_DIAGNOSIS = {"content-type", "location", "www-authenticate"}
 _ENCODING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
-class Remote(NamedTuple):
+class RemoteServer(NamedTuple):
     """An HTTP server, with the settings and the observer of the command that talks to it."""
 
     target: HttpTarget
@@ -46,7 +46,7 @@ class NoResponse(httpx2.ConnectError):
         self.flaw = flaw
 
 
-def call_of(request: httpx2.Request) -> HttpCall:
+def rpc_call_of(request: httpx2.Request) -> HttpCall:
     message = as_object(read_message(request.content).message)
     rpc_id = message.get("id") if "method" in message else None
     return HttpCall(request.method, str(request.url), {}, message.get("method"), rpc_id)
@@ -66,10 +66,10 @@ class HttpClient(httpx2.AsyncClient):
         return super().build_request(*arguments, **options)
 
 
-class Network(httpx2.AsyncBaseTransport):
+class TracingTransport(httpx2.AsyncBaseTransport):
     """Sends each request directly or by proxy, and traces it without its body."""
 
-    def __init__(self, remote: Remote, emit: Emit | None = None) -> None:
+    def __init__(self, remote: RemoteServer, emit: Emit | None = None) -> None:
         self.emit = emit or FrameSource(remote.observer.on_frame)
         self.is_signed_in = False
         self._target, self._settings = remote.target, remote.settings
@@ -121,7 +121,7 @@ class Network(httpx2.AsyncBaseTransport):
     async def _connection_error_facts(
         self, error: Exception, url: httpx2.URL, proxy: Proxy | None
     ) -> JsonObject:
-        facts = facts_of(error)
+        facts = network_error_facts(error)
         if proxy:
             facts |= {"proxy": mask_url(proxy.url), "variable": proxy.variable}
         if url.scheme == "https":
@@ -160,7 +160,7 @@ class Network(httpx2.AsyncBaseTransport):
         return self._transports[key]
 
 
-class TappedNetwork(Network):
+class BodyTracingTransport(TracingTransport):
     """A network that also makes frames of bodies and events, before the SDK gets them."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -168,7 +168,7 @@ class TappedNetwork(Network):
         framer, ends_session = self._new_framer(), request.method == "DELETE"
         async with asyncio.timeout(_SECONDS_TO_END_SESSION if ends_session else None):
             response = await self._send(request, framer, request.content)
-        call, status = call_of(request), response.status_code
+        call, status = rpc_call_of(request), response.status_code
         framer.begin_body(
             HttpResponse(call, status, response.headers),
             time.monotonic(),
@@ -212,7 +212,7 @@ def body_error_facts(error: Exception, response: httpx2.Response) -> JsonObject:
     if isinstance(error, httpx2.DecodingError):
         encoding = response.headers.get("content-encoding")
         return {"failed": "decoding", "said": str(error), "encoding": encoding}
-    return facts_of(error) | {"failed": "body"}
+    return network_error_facts(error) | {"failed": "body"}
 
 
 class _SdkEvents(httpx2.AsyncByteStream):

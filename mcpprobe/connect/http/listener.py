@@ -49,7 +49,7 @@ async def serve_until_signal(
     return server.status
 
 
-async def answer_plainly(send: Send, status: int, text: str) -> None:
+async def send_text_response(send: Send, status: int, text: str) -> None:
     body = f"{text}\n".encode(errors="replace")
     headers = [
         (b"content-type", b"text/plain; charset=utf-8"),
@@ -100,7 +100,7 @@ class _LocalOnlyServer(uvicorn.Server):
 
     async def _serve_if_local(self, scope: Any, receive: Any, send: Any) -> None:
         if name := _foreign_header(scope):
-            await answer_plainly(send, 403, f"The {name} header does not name this machine.")
+            await send_text_response(send, 403, f"The {name} header does not name this machine.")
         else:
             await self._app(scope | {HANG_UP: lambda: self._hang_up(scope)}, receive, send)
 

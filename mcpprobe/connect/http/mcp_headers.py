@@ -14,7 +14,7 @@ _NAME_PARAMETER = {
 }
 
 
-def annotation_fault(input_schema: Json) -> str | None:
+def header_annotation_error(input_schema: Json) -> str | None:
     """What is wrong with the schema's `x-mcp-header` annotations, if anything."""
     return inbound.find_invalid_x_mcp_header(input_schema)
 
@@ -30,7 +30,9 @@ class McpHeaders:
         schemas = {as_text(dig(tool, "name")): dig(tool, "inputSchema") for tool in tools}
         self.schemas = (self.schemas or {}) | schemas
         faults = [
-            f"{name}: {fault}" for name in schemas if (fault := annotation_fault(schemas[name]))
+            f"{name}: {fault}"
+            for name in schemas
+            if (fault := header_annotation_error(schemas[name]))
         ]
         message = f"HTTP clients must drop these tools:\n{words.quote(faults[:8])}"
         return explain(Cause.INVALID_DEFINITION, message, "tools/list") if faults else None
@@ -45,7 +47,7 @@ class McpHeaders:
             return headers
         headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
         if method == "tools/call" and (schema := dig(self.schemas, name)):
-            if fault := annotation_fault(schema):
+            if fault := header_annotation_error(schema):
                 raise UsageError(f"{name} cannot be called over HTTP: {fault}.")
             arguments = as_object(params.get("arguments"))
             headers |= inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from mcpprobe.connect.http.clients import Network, Remote
+from mcpprobe.connect.http.clients import RemoteServer, TracingTransport
 from mcpprobe.connect.http.sdk_transports import http_client
 from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.http_parts import EventStream, HttpCall, HttpResponse
@@ -18,7 +18,7 @@ _MOST_BYTES = 2**20
 
 
 @dataclass
-class PlainResponse(HttpResponse):
+class RawResponse(HttpResponse):
     ended: bool = False
     """Whether the server ended the body before the time or size limit was reached."""
     events: list[dict[str, bytes]] = field(default_factory=list)
@@ -35,10 +35,10 @@ class PlainResponse(HttpResponse):
         return next((error.get("code") for error in errors if isinstance(error, dict)), None)
 
 
-class PlainHttp:
-    def __init__(self, remote: Remote, *, signed_in: bool = True) -> None:
+class RawHttpClient:
+    def __init__(self, remote: RemoteServer, *, signed_in: bool = True) -> None:
         self.url = remote.target.url
-        self._client = http_client(remote, Network(remote), signed_in=signed_in)
+        self._client = http_client(remote, TracingTransport(remote), signed_in=signed_in)
 
     async def aclose(self) -> None:
         await self._client.aclose()
@@ -51,7 +51,7 @@ class PlainHttp:
         *,
         seconds: float,
         url: str | None = None,
-    ) -> PlainResponse | None:
+    ) -> RawResponse | None:
         """Return as much of the response as came in time, or None if not even a status did."""
         response = None
         # ValueError is for a header that the server made up and HTTP cannot carry.
@@ -62,12 +62,12 @@ class PlainHttp:
                 )
                 async with aclosing(await self._client.send(request, stream=True)) as raw:
                     call = HttpCall(method, str(request.url), request.headers)
-                    response = PlainResponse(call, raw.status_code, raw.headers)
+                    response = RawResponse(call, raw.status_code, raw.headers)
                     await self._read(raw, response, deadline)
         return response
 
     async def _read(
-        self, raw: httpx2.Response, response: PlainResponse, deadline: asyncio.Timeout
+        self, raw: httpx2.Response, response: RawResponse, deadline: asyncio.Timeout
     ) -> None:
         now = asyncio.get_running_loop().time
         is_winding_down, events = False, EventStream()

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from mcpprobe.connect.http.clients import USER_AGENT, HttpClient, Network, Remote
-from mcpprobe.connect.oauth.storage import SignIn
+from mcpprobe.connect.http.clients import USER_AGENT, HttpClient, RemoteServer, TracingTransport
+from mcpprobe.connect.http.sign_in_store import SignIn
 from mcpprobe.model.target import HttpTarget
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.oauth.flow import LapseHandler
+    from mcpprobe.connect.http.oauth import LapseHandler
 
 _SECONDS_TO_RECONNECT = 1
 
 
 def http_client(
-    remote: Remote,
-    network: Network,
+    remote: RemoteServer,
+    network: TracingTransport,
     on_lapse: "LapseHandler | None" = None,
     *,
     signed_in: bool = True,
@@ -30,7 +30,7 @@ def http_client(
     headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
     options: dict[str, Any] = {"headers": headers, "transport": network, "timeout": None}
     if signed_in and "authorization" not in headers and (sign_in := SignIn.load(target.url)):
-        from mcpprobe.connect.oauth.flow import SignedInClient
+        from mcpprobe.connect.http.oauth import SignedInClient
 
         network.is_signed_in = True
         return SignedInClient(remote, sign_in, on_lapse, **options)

@@ -18,8 +18,9 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from mcpprobe.connect.direct import DirectConnection, new_connection
+from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.opening import new_connection
 from mcpprobe.connect.reload.outputs import output_inodes
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.answerer import MAY_ASK
@@ -66,6 +67,7 @@ class ReloadingConnection:
     current: DirectConnection
     """The connection to the server that runs now."""
     ended: Problem | None = None
+    reloads = True
 
     def __init__(
         self,
@@ -98,6 +100,9 @@ class ReloadingConnection:
     @property
     def tool_changes(self) -> int:
         return self._earlier_tool_changes + self.current.tool_changes
+
+    def stop_investigating(self) -> None:
+        self.current.stop_investigating()
 
     async def refresh(self, timeout: float | None = None) -> None:
         """Return once the server runs what is on disk now. Raises Failure if it does not run."""

@@ -11,7 +11,7 @@ from contextlib import suppress
 from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject, as_text
-from mcpprobe.wire.frames import Frame, FrameKind, visible
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 FORMAT = 1
 _ENVELOPE = ("format", "connection", "origin", "time", "event", "message", "text", "raw", "base64")
@@ -36,7 +36,7 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
     line |= {"connection": frame.connection, "format": FORMAT, **frame.detail}
     if frame.kind in (FrameKind.START, FrameKind.NOT_STARTED, FrameKind.HTTP_REQUEST):
         line["origin"] = origin
-    text = visible(frame.data)
+    text = decode_for_display(frame.data)
     if text.encode() != frame.data:
         line["base64"] = b64encode(frame.data).decode()
     with suppress(ValueError):

@@ -13,7 +13,7 @@ from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings.format import FORMAT, from_json
 from mcpprobe.wire.recordings.migration import Migration
 
-Skipped = Callable[[int], None]
+OnSkippedLine = Callable[[int], None]
 """A callback that gets the number of each line that is cut off or damaged."""
 
 _LINE_START = b'{"time":'
@@ -29,17 +29,17 @@ _REQUIRED: dict[FrameKind, dict[str, type]] = {
 _OPTIONAL: dict[str, type] = {"call": int, "stream": str, "sseEvent": str, "unread": int}
 
 
-def read_frames(name: str, skipped: Skipped = lambda number: None) -> Iterator[Frame]:
+def read_frames(name: str, skipped: OnSkippedLine = lambda number: None) -> Iterator[Frame]:
     """Yield the frames of all connections in order. Raises UsageError if it is not a recording."""
     reader = FrameReader(name, skipped)
-    with opened(name) as stream:
+    with open_recording(name) as stream:
         for line in stream:
             yield from reader.take(line)
     reader.finish()
 
 
 @contextmanager
-def opened(name: str) -> Iterator[BinaryIO]:
+def open_recording(name: str) -> Iterator[BinaryIO]:
     try:
         with open(0 if name == STDIN else name, "rb", closefd=name != STDIN) as stream:
             yield stream
@@ -48,7 +48,7 @@ def opened(name: str) -> Iterator[BinaryIO]:
 
 
 class FrameReader:
-    def __init__(self, name: str, skipped: Skipped) -> None:
+    def __init__(self, name: str, skipped: OnSkippedLine) -> None:
         self._name, self._skipped = name, skipped
         self._number = 0
         self._origins: dict[str, float] = {}

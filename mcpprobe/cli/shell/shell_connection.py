@@ -15,7 +15,7 @@ from mcpprobe.connect.reload.reloading import Reload
 from mcpprobe.connect.shared import SharedConnection
 from mcpprobe.diff.snapshot import take_snapshot
 from mcpprobe.kept.caller import attach
-from mcpprobe.kept.names import Name
+from mcpprobe.kept.names import ConnectionName
 from mcpprobe.model.problem import Failure, Problem
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SUBSCRIPTION, Handshake
 from mcpprobe.render.problems import problem_text
@@ -79,7 +79,9 @@ class ShellConnection(Observer):
         context = self._context
         context.options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
         return await stack.enter_async_context(
-            attach(Name(name), context.settings, self, with_frames=True, has_answers=False)
+            attach(
+                ConnectionName(name), context.settings, self, with_frames=True, has_answers=False
+            )
         )
 
     def on_frame(self, frame: Frame) -> None:
@@ -141,8 +143,8 @@ class ShellConnection(Observer):
             self._reporter.remark(problem_text(outcome, self._context.terminal.stderr))
 
     async def _show_changes(self) -> None:
-        from mcpprobe.diff.compare import compare
-        from mcpprobe.render.changes import changes_text
+        from mcpprobe.diff.compare import compare_snapshots
+        from mcpprobe.render.diff_report import changes_text
 
         try:
             after = await self._snapshot()
@@ -153,7 +155,7 @@ class ShellConnection(Observer):
         self._reporter.note("Restarted the server.")
         if before:
             was, now = (dig(each, "serverInfo", "version") for each in (before, after))
-            changes = compare(before, after)
+            changes = compare_snapshots(before, after)
             self._reporter.remark(changes_text(changes, (was, now), self._context.terminal.stderr))
 
     async def _snapshot(self) -> JsonObject:

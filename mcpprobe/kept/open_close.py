@@ -11,7 +11,7 @@ from mcpprobe.client.answers import Answers
 from mcpprobe.connect.observer import Observer
 from mcpprobe.kept.caller import KeptConnection, exchange_headers, not_open_failure
 from mcpprobe.kept.ipc import Channel
-from mcpprobe.kept.names import Name, known_names
+from mcpprobe.kept.names import ConnectionName, known_names
 from mcpprobe.model.problem import Failure, UsageError
 from mcpprobe.model.spec import Handshake
 from mcpprobe.model.target import Settings, Target
@@ -48,7 +48,7 @@ async def open_connection(config: HolderConfig, observer: Observer) -> Handshake
         )
     channel = await Channel.open(ours)
     channel.send("config", config)
-    kept = KeptConnection(Name(config.name), channel, config.settings, observer)
+    kept = KeptConnection(ConnectionName(config.name), channel, config.settings, observer)
     observer.on_wait("the handshake")
     try:
         await kept.wait_until_attached()
@@ -70,10 +70,10 @@ async def close_all() -> None:
             raise outcome  # A UsageError says only that the connection ended meanwhile.
 
 
-async def close_connection(name: Name) -> None:
+async def close_connection(name: ConnectionName) -> None:
     """Return once the server and the holder are gone."""
     if (connection := name.connect()) is None:
-        if not (name.noted() or name.socket.exists()):
+        if not (name.read_record() or name.socket.exists()):
             raise not_open_failure(name)
         name.claim()  # This removes the leftover files, unless a new holder has the name by now.
         return

@@ -11,7 +11,7 @@ from mcpprobe.diagnose import silence
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import GREETINGS, META_VERSION
 from mcpprobe.text.jsontext import JsonObject, as_object, dig, dump
-from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, key_of
+from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, id_key
 from mcpprobe.wire.flaws import Cancelled, Ping, RpcError, TimeoutFindings
 from mcpprobe.wire.frames import FrameKind
 from mcpprobe.wire.stdio_conversation import StdioConversation
@@ -50,11 +50,11 @@ class FailureInvestigator:
         allowed = _FREE_SECONDS + _SHARE_OF_TIME * (time.monotonic() - self._started)
         if self._seconds_for_stderr < allowed:
             self._seconds_for_stderr += _SECONDS_FOR_STDERR
-            self._conversation.just_failed.append(exchange)
+            self._conversation.recently_failed.append(exchange)
             try:
                 await asyncio.sleep(_SECONDS_FOR_STDERR)
             finally:
-                self._conversation.just_failed.remove(exchange)
+                self._conversation.recently_failed.remove(exchange)
         self._conversation.forget_stderr()
 
     async def close_and_explain(
@@ -64,7 +64,7 @@ class FailureInvestigator:
 
         `start_again` gives a second process of the server, and the params to greet it with.
         """
-        owed = self._conversation.owed
+        owed = self._conversation.unanswered_methods
         owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
         if "ping" not in timeout.evidence:  # A ping has given it that time already.
             await asyncio.sleep(_SECONDS_TO_ANSWER_CANCELLATION)
@@ -73,7 +73,7 @@ class FailureInvestigator:
         closing = asyncio.create_task(self._transport.close())
         await asyncio.wait([closing], timeout=silence.SECONDS_TO_FLUSH)
         if owed_before - owed.keys():
-            return silence.came_at_close(timeout)
+            return silence.reply_came_at_close(timeout)
         if silence.may_want_a_header(timeout):
             with suppress(Failure):
                 if header := await _greet_with_header(*start_again()):
@@ -90,7 +90,7 @@ async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindi
     is_answered = await _is_answered(transport, probe)
     if conversation.ended:
         return TimeoutFindings()
-    if (Side.CLIENT, key_of(silent.id)) not in conversation.owed:
+    if (Side.CLIENT, id_key(silent.id)) not in conversation.unanswered_methods:
         return TimeoutFindings(Ping.ANSWERED if is_answered else None, late=True)
 
     unread = await stdin.unread()

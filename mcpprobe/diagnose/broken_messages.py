@@ -8,7 +8,7 @@ from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dump
 from mcpprobe.wire import flaws
-from mcpprobe.wire.frames import visible
+from mcpprobe.wire.frames import decode_for_display
 
 _MOST_QUOTED_LINES = 4
 
@@ -26,8 +26,11 @@ def noise(flaw: flaws.Noise) -> Problem:
 
 
 def not_utf8(flaw: flaws.NotUtf8) -> Problem:
-    around = _tail(visible(flaw.before), 30) + words.clip(visible(flaw.bad + flaw.after), 40)
-    message = f"{visible(flaw.bad)} at byte {flaw.offset} is not UTF-8:\n{words.quote([around])}\n"
+    around = _tail(decode_for_display(flaw.before), 30) + words.clip(
+        decode_for_display(flaw.bad + flaw.after), 40
+    )
+    message = f"{decode_for_display(flaw.bad)} at byte {flaw.offset} is not UTF-8:\n"
+    message += f"{words.quote([around])}\n"
     message += "Clients show \ufffd in its place, or drop the message."
     return explain(Cause.INVALID_UTF8, message, bytes=flaw.bad.hex(), offset=flaw.offset)
 
@@ -47,7 +50,7 @@ def too_deep(flaw: flaws.DeepMessage) -> Problem:
 def too_large(flaw: flaws.LargeMessage) -> Problem:
     message = f"A message passed the limit of {words.size(flaw.limit)}."
     if flaw.start:
-        message += f" It begins:\n{words.quote([words.clip(visible(flaw.start))])}"
+        message += f" It begins:\n{words.quote([words.clip(decode_for_display(flaw.start))])}"
     return explain(Cause.MESSAGE_TOO_LARGE, message, limit=flaw.limit)
 
 

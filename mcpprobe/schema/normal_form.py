@@ -12,9 +12,9 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonic
 Leaves = list[JsonObject]
 
 TEXT_KEYWORDS = ("title", "description", "examples")
-COVERED = "(covered)"
+OVERRIDDEN_TEXTS = "(covered)"
 """Under this key, a leaf keeps the texts of inner schemas that an outer one overrode."""
-LOOP = {"(loop)": True}
+SELF_REFERENCE = {"(loop)": True}
 """This leaf stands for a schema that refers to itself with no property or item in between."""
 FREE_STEPS = 100_000
 """A schema may take this many steps of work, and one more for each of its characters."""
@@ -43,7 +43,7 @@ class Document(References):
         self._leaves: dict[int, tuple[Json, Leaves]] = {}
         self._conjunctions: dict[tuple[int, int], JsonObject] = {}
 
-    def afford(self, steps: float) -> bool:
+    def count_steps(self, steps: float) -> bool:
         """Count work, and say whether it is within the bound."""
         self._steps += steps
         return self._steps <= FREE_STEPS or self._steps <= FREE_STEPS + self._size
@@ -60,7 +60,7 @@ class Document(References):
             if has_parts:
                 self._leaves[id(node)] = node, self._expand(node)
             elif isinstance(node, dict) and id(node) not in self._leaves:
-                self._leaves[id(node)] = node, [LOOP]
+                self._leaves[id(node)] = node, [SELF_REFERENCE]
                 pending.append((node, True))
                 pending += [(part, False) for _, parts in self._factors(node) for part in parts]
         return self._known(schema)
@@ -102,7 +102,7 @@ class Document(References):
             most = max(_MOST_COMBINATIONS, len(leaves), len(others or ()))
             if others is not None and leaves == [{}]:
                 leaves = others
-            elif others is not None and len(leaves) * len(others) <= most and self.afford(0):
+            elif others is not None and len(leaves) * len(others) <= most and self.count_steps(0):
                 leaves = [self._merge(leaf, other) for leaf in leaves for other in others]
             else:
                 left.append({"anyOf": parts})
@@ -111,7 +111,7 @@ class Document(References):
     def _union(self, parts: list[Json]) -> Leaves | None:
         if len(parts) == 1:
             return self._known(parts[0])
-        if not self.afford(sum(len(self._known(part)) for part in parts) / 10):
+        if not self.count_steps(sum(len(self._known(part)) for part in parts) / 10):
             return None
         return list({id(leaf): leaf for part in parts for leaf in self._known(part)}.values())
 
@@ -130,16 +130,19 @@ class Document(References):
                     name: self.both(ours[name], theirs[name]) for name in ours if name in theirs
                 }
                 merged[word] = theirs | ours | shared
-            elif word in ("required", "allOf", COVERED) and type(ours) is type(theirs) is list:
+            elif (
+                word in ("required", "allOf", OVERRIDDEN_TEXTS)
+                and type(ours) is type(theirs) is list
+            ):
                 merged[word] = list({id(each): each for each in theirs + ours}.values())
             elif canonical(ours) != canonical(theirs):
                 apart.add(word)
-            self.afford(len(merged[word]) / 4 if isinstance(merged[word], dict | list) else 0)
+            self.count_steps(len(merged[word]) / 4 if isinstance(merged[word], dict | list) else 0)
         if covered:
-            merged[COVERED] = [*as_list(merged.get(COVERED)), *covered]
+            merged[OVERRIDDEN_TEXTS] = [*as_list(merged.get(OVERRIDDEN_TEXTS)), *covered]
         if rest := {word: inner[word] for word in inner if word in apart}:
             merged["allOf"] = [*as_list(merged.get("allOf")), rest]
-        self.afford(1 + len(merged) / 4)
+        self.count_steps(1 + len(merged) / 4)
         return merged
 
 

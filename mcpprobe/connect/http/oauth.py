@@ -12,16 +12,16 @@ from mcp.client import oauth
 from mcp.client.oauth import _discovery
 
 from mcpprobe import files
+from mcpprobe.connect.http import sign_in_store
 from mcpprobe.connect.http.clients import (
     USER_AGENT,
     HttpClient,
-    Network,
     NoResponse,
-    Remote,
-    call_of,
+    RemoteServer,
+    TracingTransport,
+    rpc_call_of,
 )
-from mcpprobe.connect.oauth import storage
-from mcpprobe.connect.oauth.storage import SignIn
+from mcpprobe.connect.http.sign_in_store import SignIn
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.network import unreachable
 from mcpprobe.model.problem import Cause, Failure, Reason, UsageError
@@ -104,17 +104,19 @@ async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> 
     return error
 
 
-def user_auth(remote: Remote, sign_in: SignIn, steps: _SignInSteps | None = None) -> oauth.UserAuth:
+def user_auth(
+    remote: RemoteServer, sign_in: SignIn, steps: _SignInSteps | None = None
+) -> oauth.UserAuth:
     """With no authorization handler, the SDK never opens a browser or waits for a person."""
     url = remote.target.url
     try:
         app = oauth.OAuthApp(
             "mcpprobe",
-            store=oauth.FileOAuthStore(storage.folder_for(url), encryption_key=None),
+            store=oauth.FileOAuthStore(sign_in_store.folder_for(url), encryption_key=None),
             client_metadata_url=sign_in.client_metadata_url,
             server_settings={url: _settings(sign_in, remote.settings.secrets)},
             steps=steps or _SignInSteps(),
-            http_client_factory=lambda: _oauth_client(remote.target, Network(remote)),
+            http_client_factory=lambda: _oauth_client(remote.target, TracingTransport(remote)),
         )
     except ValueError as error:
         raise UsageError(f"These sign-in options cannot be used: {error}.") from None
@@ -173,7 +175,7 @@ class SignedInClient(HttpClient):
     sign_in_errors = (oauth.OAuthError,)
 
     def __init__(
-        self, remote: Remote, sign_in: SignIn, on_lapse: LapseHandler | None, **options: Any
+        self, remote: RemoteServer, sign_in: SignIn, on_lapse: LapseHandler | None, **options: Any
     ) -> None:
         super().__init__(**options)
         self._on_lapse = on_lapse
@@ -195,16 +197,16 @@ class SignedInClient(HttpClient):
             if self._on_lapse:
                 unset = self._unset_variable and f"; to renew it, set {self._unset_variable}"
                 reason = _reason(error) + (unset or "")
-                self._on_lapse(call_of(request), reason, _network_flaw(error))
+                self._on_lapse(rpc_call_of(request), reason, _network_flaw(error))
             raise
 
 
 async def log_in(
-    remote: Remote, sign_in: SignIn, timeout: float, present: Callable[[str, str], None]
+    remote: RemoteServer, sign_in: SignIn, timeout: float, present: Callable[[str, str], None]
 ) -> JsonObject:
     """Get and store tokens. `present` is given the address, and a loopback one that leads there."""
     url = remote.target.url
-    files.make_private_folder(storage.folder_for(url))
+    files.make_private_folder(sign_in_store.folder_for(url))
     steps = _SignInSteps()
     try:
         async with asyncio.timeout(timeout) as deadline:
@@ -245,14 +247,17 @@ async def log_in(
     }
 
 
-async def log_out(remote: Remote, timeout: float) -> JsonObject:
+async def log_out(remote: RemoteServer, timeout: float) -> JsonObject:
     """Delete the sign-in, whether or not the authorization server can be told."""
-    existed, revoked = storage.folder_for(remote.target.url).joinpath(storage.FILE).exists(), False
+    existed, revoked = (
+        sign_in_store.folder_for(remote.target.url).joinpath(sign_in_store.FILE).exists(),
+        False,
+    )
     try:
         if sign_in := SignIn.load(remote.target.url):
             revoked = await asyncio.wait_for(user_auth(remote, sign_in).delete_tokens(), timeout)
     except (TimeoutError, oauth.OAuthError, UsageError):
         revoked = False
     finally:
-        storage.forget(remote.target.url)
+        sign_in_store.forget(remote.target.url)
     return {"signedIn": False, "deleted": existed, "revoked": revoked}

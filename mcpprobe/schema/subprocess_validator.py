@@ -15,7 +15,7 @@ from mcpprobe.text.jsontext import Json
 _Process = subprocess.Popen[bytes]
 
 
-class GuardedValidator:
+class SubprocessValidator:
     """The process starts with the first value, and is reused until a value passes its limits."""
 
     def __init__(self, schema: Json, seconds: float, memory: int) -> None:

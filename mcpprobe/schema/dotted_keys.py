@@ -5,7 +5,7 @@ from mcpprobe.schema.validate import is_known_invalid
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 
 
-class Members:
+class ObjectMembers:
     """The members of one object, at the top of a schema or nested in it."""
 
     def __init__(self, schema: Json, root: Json, *, is_top: bool) -> None:
@@ -25,8 +25,8 @@ class Members:
                     return leaf[keyword]
         return None
 
-    def within(self, name: str) -> "Members":
-        return Members(self.schema_of(name), self._root, is_top=False)
+    def within(self, name: str) -> "ObjectMembers":
+        return ObjectMembers(self.schema_of(name), self._root, is_top=False)
 
     def split(self, key: str) -> tuple[str, str | None]:
         """Return the member that a key names, and the rest of the key if it leads further."""

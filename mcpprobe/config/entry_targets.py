@@ -12,7 +12,7 @@ from mcpprobe import files
 from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.host_environment import host_variables, inherited_variables
-from mcpprobe.config.placeholders import Expander
+from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.profiles import ANY_HOST, host_named
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
@@ -36,7 +36,7 @@ def _invalid_entry(entry: Entry, what: str) -> Problem:
     return explain(Cause.CONFIG_INVALID, f"{entry.name} in {file}: {what}", PHASE, file=file)
 
 
-def target_of(entry: Entry, expand: Expander, overrides: Overrides) -> Target:
+def target_of(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> Target:
     """Raises Failure if the entry is broken, or a placeholder has no value."""
     if entry.fault:
         raise Failure(_invalid_entry(entry, f"{entry.fault}."))
@@ -46,7 +46,7 @@ def target_of(entry: Entry, expand: Expander, overrides: Overrides) -> Target:
         raise Failure(_invalid_entry(entry, error.problem.message)) from None
 
 
-def as_host_starts(host_name: str, target: Target, secrets: Secrets) -> Target:
+def with_host_environment(host_name: str, target: Target, secrets: Secrets) -> Target:
     """Give the target that host's environment, but keep what the target sets itself."""
     if not isinstance(target, StdioTarget):
         return target
@@ -80,7 +80,7 @@ def helper_headers(
     return {name.lower(): as_text(value) for name, value in headers.items()}
 
 
-def _stdio_target(entry: Entry, expand: Expander, overrides: Overrides) -> StdioTarget:
+def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> StdioTarget:
     defined, project = entry.definition, entry.project
     places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
     command = tuple(map(expand, defined.command, places))
@@ -102,7 +102,7 @@ def _stdio_target(entry: Entry, expand: Expander, overrides: Overrides) -> Stdio
     return StdioTarget(command, env, cwd)
 
 
-def _http_target(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTarget:
+def _http_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> HttpTarget:
     defined = entry.definition
     url = expand(defined.url or "", "url")
     own = {
@@ -123,7 +123,7 @@ def _http_target(entry: Entry, expand: Expander, overrides: Overrides) -> HttpTa
     )
 
 
-def _require_values(entry: Entry, expand: Expander) -> None:
+def _require_values(entry: Entry, expand: PlaceholderExpander) -> None:
     if not expand.unset:
         return
     lines = [f"{placeholder} in {place}" for placeholder, place in expand.unset]

@@ -1,1 +1,0 @@
-"""Signing in to an HTTP server."""
