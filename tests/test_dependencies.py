@@ -35,7 +35,7 @@ def test_every_package_that_is_imported_is_declared():
     assert undeclared == []
 
 
-@pytest.mark.parametrize("name", ["mcp", "typer"])
+@pytest.mark.parametrize("name", ["mcp", "typer", "uvicorn"])
 def test_private_api_is_capped_at_the_tested_minor_version(name):
     tested = Version(version(name))
     assert tested in DECLARED[name]

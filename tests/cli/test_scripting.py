@@ -1,6 +1,6 @@
 import json
 
-from mcpprobe.cli.commands.kept import percentiles
+from mcpprobe.cli.commands.ping import percentiles
 from tests.support.running import faulty, script
 
 COUNT = b'{"method": "tools/call", "params": {"name": "count"}}\n'

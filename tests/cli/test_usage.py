@@ -4,7 +4,7 @@ import re
 import pytest
 
 from mcpprobe import __version__
-from mcpprobe.cli.app import COMMANDS, JOBS
+from mcpprobe.cli.app import COMMANDS, HELP_GROUPS
 from tests.support.running import faulty, script
 
 
@@ -63,8 +63,8 @@ def test_help_shows_examples_in_80_columns(mcpprobe, command):
 def test_help_lists_each_command_under_its_job(mcpprobe):
     out = mcpprobe("--help").out
     sections = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", out, re.MULTILINE))
-    assert list(sections) == [*JOBS, "Options"]
-    for job, names in JOBS.items():
+    assert list(sections) == [*HELP_GROUPS, "Options"]
+    for job, names in HELP_GROUPS.items():
         assert [line.split()[0] for line in sections[job].splitlines()] == list(names)
     assert max(map(len, out.splitlines())) <= 80
 

@@ -9,7 +9,7 @@ import pytest
 from mcpprobe.diff.change import Impact
 from mcpprobe.diff.constraints import Direction
 from mcpprobe.diff.schemas import compare_schemas
-from mcpprobe.schema.walk import subschemas
+from mcpprobe.schema.references import subschemas
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
 
