@@ -47,6 +47,8 @@ class Frame:
     """Seconds since the epoch."""
     data: bytes = b""
     detail: JsonObject = field(default_factory=dict)
+    is_masked: bool = False
+    """Masks stand for parts of its data, so nothing can be concluded from those parts."""
 
 
 class Emit(Protocol):

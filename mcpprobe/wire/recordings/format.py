@@ -8,13 +8,25 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject, as_text
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
-FORMAT = 1
-_ENVELOPE = ("format", "connection", "origin", "time", "event", "message", "text", "raw", "base64")
+FORMAT = 2
+_ENVELOPE = (
+    "format",
+    "connection",
+    "origin",
+    "time",
+    "event",
+    "masked",
+    "message",
+    "text",
+    "raw",
+    "base64",
+)
 
 
 def masked(frame: Frame, secrets: Secrets) -> Frame:
@@ -34,6 +46,8 @@ def masked(frame: Frame, secrets: Secrets) -> Frame:
 def to_json(frame: Frame, origin: float) -> JsonObject:
     line: JsonObject = {"time": round(frame.at - origin, 6), "event": frame.kind.value}
     line |= {"connection": frame.connection, "format": FORMAT, **frame.detail}
+    if frame.is_masked:
+        line["masked"] = True
     if frame.kind in (FrameKind.START, FrameKind.NOT_STARTED, FrameKind.HTTP_REQUEST):
         line["origin"] = origin
     text = decode_for_display(frame.data)
@@ -77,4 +91,9 @@ def from_json(line: JsonObject, origin: float) -> Frame:
         data = as_text(line.get("raw", line.get("text"))).encode(errors="backslashreplace")
     detail = {name: value for name, value in line.items() if name not in _ENVELOPE}
     at = origin + line["time"]
-    return Frame(as_text(line.get("connection")), FrameKind(line["event"]), at, data, detail)
+    # Before format 2 a line did not say that it was masked, so any mask may stand for a value.
+    is_masked = (
+        line.get("masked") is True if line.get("format") == FORMAT else MASK.encode() in data
+    )
+    kind = FrameKind(line["event"])
+    return Frame(as_text(line.get("connection")), kind, at, data, detail, is_masked)
