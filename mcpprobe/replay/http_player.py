@@ -1,49 +1,87 @@
 """Serves a recording over Streamable HTTP, as an ASGI app."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from uuid import uuid4
 
+from mcp.shared import inbound
+
 from mcpprobe.connect.http.listener import Receive, Scope, Send, send_text_response
-from mcpprobe.model.spec import SESSION_HEADER, ErrorCode
+from mcpprobe.model.spec import LEGACY, MODERN, SESSION_HEADER, ErrorCode
 from mcpprobe.replay.index import ReplayError, ReplayIndex
 from mcpprobe.replay.player import Player, decode_message, encode_message, error_reply, is_request
-from mcpprobe.text.jsontext import JsonObject, dig
+from mcpprobe.replay.revisions import request_revision
+from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 
 _Headers = dict[str, str]
-_CODES_WITH_STATUS_400 = (ErrorCode.MISSING_CAPABILITY, ErrorCode.UNSUPPORTED_VERSION)
+_STATUS_BY_CODE = {ErrorCode.MISSING_CAPABILITY: 400, ErrorCode.UNSUPPORTED_VERSION: 400}
+_MODERN_STATUS_BY_CODE = _STATUS_BY_CODE | {ErrorCode.METHOD_NOT_FOUND: 404}
+_STREAM_HEADERS = {"content-type": "text/event-stream", "x-accel-buffering": "no"}
 
 
 class HttpPlayer:
     """Gives each session a Player of its own. Requests with no session share one Player."""
 
-    def __init__(self, index: ReplayIndex) -> None:
-        self._index = index
-        self._players = {"": Player(index)}
+    def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
+        self._new_player = partial(Player, index, on_masked_output)
+        self._players = {"": self._new_player()}
+        self._input_schemas = index.input_schemas()
+        served = [each for each in index.exchanges if each.result]
+        agreed = (each.result for each in served if each.method == "initialize")
+        self._legacy = {"", *LEGACY, *(as_text(each.get("protocolVersion")) for each in agreed)}
+        self._modern = sorted({MODERN, *(request_revision(each.params) for each in served)} - {""})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        session = dict(scope["headers"]).get(SESSION_HEADER.encode(), b"").decode("latin-1")
+        headers = {
+            name.decode("latin-1"): text.decode("latin-1") for name, text in scope["headers"]
+        }
+        session = "" if self._is_stateless(headers) else headers.get(SESSION_HEADER, "")
         if scope["path"].rstrip("/") != "/mcp":
             await send_text_response(send, 404, "The recording is served at /mcp.")
         elif session not in self._players:
             await send_text_response(send, 404, "There is no such session.")
         elif scope["method"] == "POST":
-            await self._post(self._players[session], receive, send)
+            await self._post(self._players[session], headers, receive, send)
         elif scope["method"] == "DELETE" and session:
             del self._players[session]
             await _respond(send, 200, {})
         else:
             await _respond(send, 405, {"allow": "POST"})
 
-    async def _post(self, player: Player, receive: Receive, send: Send) -> None:
+    def _is_stateless(self, headers: _Headers) -> bool:
+        return headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, "") not in self._legacy
+
+    def _validate(self, request: JsonObject, headers: _Headers) -> None:
+        """Raise ReplayError for the `_meta` or headers that a server of 2026-07-28 must refuse."""
+        params = as_object(request.get("params"))
+        is_stateless = self._is_stateless(headers) and request["method"] != "initialize"
+        if not (is_stateless or request_revision(params)):
+            return
+        verdict: object = inbound.classify_inbound_request(
+            request, headers=headers, supported_modern_versions=self._modern
+        )
+        if isinstance(verdict, inbound.InboundModernRoute) and request["method"] == "tools/call":
+            schema = self._input_schemas.get(as_text(params.get("name")))
+            arguments = as_object(params.get("arguments"))
+            verdict = inbound.validate_mcp_param_headers(schema, arguments, headers)
+        if isinstance(verdict, inbound.InboundLadderRejection):
+            raise ReplayError(ErrorCode(verdict.code), verdict.message, **as_object(verdict.data))
+
+    async def _post(
+        self, player: Player, request_headers: _Headers, receive: Receive, send: Send
+    ) -> None:
+        message: JsonObject = {}
         try:
-            message = decode_message(await _read_body(receive))
+            if is_request(message := decode_message(await _read_body(receive))):
+                self._validate(message, request_headers)
         except ReplayError as failure:
-            await _respond(send, 400, {}, error_reply(failure))
+            await _respond(send, 400, {}, error_reply(failure, message.get("id")))
             return
         headers: _Headers = {}
         if message.get("method") == "initialize":
             headers[SESSION_HEADER] = session = uuid4().hex
-            player = self._players[session] = Player(self._index)
+            player = self._players[session] = self._new_player()
         outgoing: asyncio.Queue[JsonObject | None] = asyncio.Queue()
         player.receive(message, outgoing.put_nowait)
         if not is_request(message):
@@ -63,10 +101,13 @@ class HttpPlayer:
 
 def _status(request: JsonObject, reply: JsonObject) -> int:
     """A client takes a 400 for `server/discover` as the sign to try `initialize`."""
-    is_failed_discovery = request["method"] == "server/discover" and "error" in reply
-    return (
-        400 if is_failed_discovery or dig(reply, "error", "code") in _CODES_WITH_STATUS_400 else 200
-    )
+    if "error" not in reply:
+        return 200
+    if request["method"] == "server/discover":
+        return 400
+    is_modern = request_revision(as_object(request.get("params")))
+    statuses = _MODERN_STATUS_BY_CODE if is_modern else _STATUS_BY_CODE
+    return statuses.get(dig(reply, "error", "code"), 200)
 
 
 async def _read_body(receive: Receive) -> bytes:
@@ -97,7 +138,7 @@ async def _stream(
     rest: asyncio.Queue[JsonObject | None],
 ) -> None:
     """Send messages as events until the reply has been sent or the client has gone."""
-    await _send_head(send, 200, headers | {"content-type": "text/event-stream"})
+    await _send_head(send, 200, headers | _STREAM_HEADERS)
     while message:
         event = b"event: message\ndata: %s\n\n" % encode_message(message)
         await send({"type": "http.response.body", "body": event, "more_body": True})

@@ -1,19 +1,28 @@
 """Finds the recorded exchanges that match a live request, or says why there are none."""
 
-from collections import defaultdict
 from difflib import SequenceMatcher
 from heapq import nlargest
 from typing import NamedTuple
 
-from mcpprobe.model.spec import ErrorCode
+from mcpprobe.model.spec import LOG_LEVELS, META_LOG_LEVEL, TOOLS, ErrorCode
 from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
-from mcpprobe.secrets.registry import MASK
+from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
+from mcpprobe.secrets.masks import MASK
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_object, as_text, canonical, dump
+from mcpprobe.text.jsontext import (
+    Json,
+    JsonObject,
+    as_list,
+    as_object,
+    as_text,
+    canonical,
+    dig,
+    dump,
+)
 
-RequestKey = tuple[str, str]
-"""A method, and the canonical JSON of its normalized params."""
+RecordedRequest = RecordedValue[RecordedExchange]
+"""A method with its normalized params, and every exchange that it began."""
 
 _PARAM_BY_TOKEN = {"nextCursor": "cursor", "requestState": "requestState"}
 """Each opaque token of a result, and the param in which the client sends it back."""
@@ -28,106 +37,135 @@ class ReplayError(Exception):
 
 
 class MatchingExchanges(NamedTuple):
-    key: RequestKey
+    request: RecordedRequest | None
     exchanges: list[RecordedExchange]
+
+
+def have_same_outcome(exchanges: list[RecordedExchange]) -> bool:
+    first = exchanges[0].outcome
+    return all(each.outcome == first for each in exchanges[1:])
 
 
 class ReplayIndex:
     def __init__(self, exchanges: list[RecordedExchange]) -> None:
-        self._exchanges_by_key: dict[RequestKey, list[RecordedExchange]] = defaultdict(list)
-        self._params_by_key: dict[RequestKey, JsonObject] = {}
+        self.exchanges = exchanges
         self._token_aliases: dict[tuple[str, str], str] = {}
-        self._first_tokens: dict[tuple[RequestKey, str], str] = {}
+        self._first_tokens: dict[str, str] = {}
+        self._served: dict[tuple[object, ...], list[RecordedExchange]] = {}
+        entries = []
         for exchange in exchanges:
-            normalized = self._normalize(exchange.method, exchange.params)
-            key = exchange.method, canonical(normalized)
-            self._params_by_key.setdefault(key, normalized)
-            if exchange.reply or exchange.method == LISTEN:
-                self._exchanges_by_key[key].append(exchange)
-            self._add_token_aliases(key, exchange.result)
-        self._masked_keys = [key for key in self._params_by_key if MASK in key[1]]
+            request = self._normalize(exchange.method, exchange.params)
+            entries.append((request, exchange.request_masks, exchange))
+            self._add_token_aliases(request, exchange)
+        self._requests = ValueIndex(entries)
 
     def find(self, method: str, params: JsonObject) -> MatchingExchanges:
         """Return at least one exchange, or raise ReplayError."""
-        normalized = self._normalize(method, params)
-        if (key := (method, canonical(normalized))) not in self._params_by_key:
-            key = self._find_masked(method, normalized) or key
-        recorded = self._exchanges_by_key.get(key, [])
+        _check_log_level(method, params)
+        fitting = self._requests.find(live := self._normalize(method, params))
         if method == "initialize":
-            discoveries = self._exchanges_by_key.get(("server/discover", "{}"), [])
-            requested_revision = as_text(params.get("protocolVersion"))
-            if exchange := revisions.initialize_exchange(recorded, discoveries, requested_revision):
-                return MatchingExchanges(key, [exchange])
-            raise self._not_recorded(key, normalized)
-        if exchanges := revisions.for_client(recorded, params):
-            return MatchingExchanges(key, exchanges)
-        # Clients send these of their own accord, so they succeed even if none was recorded.
-        if method in ("ping", SET_LEVEL):
-            reply = {"result": revisions.empty_result(params)}
-            return MatchingExchanges(key, [RecordedExchange(method, params, reply=reply)])
-        raise self._not_recorded(key, normalized)
+            discoveries = self._requests.find(self._normalize("server/discover", {}))
+            if exchange := revisions.initialize_exchange(
+                _replayable(fitting),
+                _replayable(discoveries),
+                as_text(params.get("protocolVersion")),
+            ):
+                return MatchingExchanges(None, [exchange])
+        elif exchanges := self._for_client(fitting, params):
+            return MatchingExchanges(fitting[0], exchanges)
+        # Clients send these of their own accord, in the revisions that have them.
+        if method in ("ping", SET_LEVEL) and not revisions.request_revision(params):
+            return MatchingExchanges(None, [RecordedExchange(method, params, reply={"result": {}})])
+        raise self._not_recorded(live, fitting)
+
+    def input_schemas(self) -> dict[str, Json]:
+        """Return the input schema of each tool that the recording lists in only one way."""
+        schemas: dict[str, Json] = {}
+        for exchange in self.exchanges:
+            if exchange.method == TOOLS.method:
+                for tool in as_list(exchange.result.get("tools")):
+                    name, schema = as_text(dig(tool, "name")), dig(tool, "inputSchema")
+                    schemas[name] = schema if schemas.get(name, schema) == schema else None
+        return schemas
+
+    def _for_client(
+        self, fitting: list[RecordedRequest], params: JsonObject
+    ) -> list[RecordedExchange]:
+        """Raise ReplayError if it matters which of the fitting requests was meant."""
+        key = revisions.request_revision(params), revisions.offers_tasks(params), *fitting
+        if key not in self._served:
+            choices = [revisions.for_client(_replayable([each]), params) for each in fitting]
+            exchanges = [exchange for choice in choices for exchange in choice]
+            if (
+                len(fitting) > 1
+                and exchanges
+                and not (all(choices) and have_same_outcome(exchanges))
+            ):
+                message = (
+                    f"This request fits {len(fitting)} recorded ones with different outcomes, and "
+                    "masks hide what tells them apart. Record with --no-mask to replay them. "
+                    f"One is {_describe(fitting[0].value)}"
+                )
+                raise ReplayError(ErrorCode.INVALID_PARAMS, message, nearest=fitting[0].value)
+            self._served[key] = exchanges
+        return self._served[key]
 
     def _normalize(self, method: str, params: JsonObject) -> JsonObject:
         normalized = request_matching.normalize_params(method, params)
         for name in _PARAM_BY_TOKEN.values():
             if token := as_text(normalized.get(name)):
                 normalized[name] = self._token_aliases.get((method, token), token)
-        return normalized
+        return {"method": method, "params": normalized}
 
-    def _add_token_aliases(self, key: RequestKey, result: JsonObject) -> None:
+    def _add_token_aliases(self, request: JsonObject, exchange: RecordedExchange) -> None:
         """Treat tokens as equal if they came with the same reply to the same request."""
         for name in _PARAM_BY_TOKEN:
-            if token := as_text(result.get(name)):
-                rest = canonical(result | {name: None, "_meta": None})
-                first = self._first_tokens.setdefault((key, rest), token)
-                self._token_aliases.setdefault((key[0], token), first)
+            token = as_text(exchange.result.get(name))
+            if token and not (exchange.has_masked_output and MASK in token):
+                rest = canonical([request, exchange.result | {name: None, "_meta": None}])
+                first = self._first_tokens.setdefault(rest, token)
+                self._token_aliases.setdefault((exchange.method, token), first)
 
-    def _find_masked(self, method: str, normalized: JsonObject) -> RequestKey | None:
-        masked = (key for key in self._masked_keys if key[0] == method)
-        fitting = [
-            key for key in masked if request_matching.fits(self._params_by_key[key], normalized)
-        ]
-        if len(fitting) > 1:
-            message = (
-                f"This request fits {len(fitting)} recorded ones that differ in what is masked. "
-                f"One is {self._describe(fitting[0])}"
-            )
-            raise ReplayError(ErrorCode.INVALID_PARAMS, message, nearest=self._request(fitting[0]))
-        return next(iter(fitting), None)
-
-    def _not_recorded(self, key: RequestKey, normalized: JsonObject) -> ReplayError:
-        method = key[0]
-        nearest = key if key in self._params_by_key else self._nearest(key, normalized)
-        if nearest != key:
+    def _not_recorded(self, live: JsonObject, fitting: list[RecordedRequest]) -> ReplayError:
+        nearest = fitting[0].value if fitting else self._nearest(live)
+        if not fitting:
             message = "This request is not in the recording. The nearest is"
-        elif self._exchanges_by_key[key]:
+        elif _replayable(fitting):
             message = "This request was recorded only with another revision or capabilities:"
         else:
             message = "This request got no reply in the recording:"
         # A client falls back on `initialize` where the server does not know `server/discover`.
-        is_known = nearest[0] == method and method != "server/discover"
+        is_known = nearest["method"] == live["method"] != "server/discover"
         code = ErrorCode.INVALID_PARAMS if is_known else ErrorCode.METHOD_NOT_FOUND
-        return ReplayError(
-            code, f"{message} {self._describe(nearest)}", nearest=self._request(nearest)
-        )
+        return ReplayError(code, f"{message} {_describe(nearest)}", nearest=nearest)
 
-    def _nearest(self, key: RequestKey, normalized: JsonObject) -> RequestKey:
-        arguments = as_object(normalized.get("arguments")).items()
+    def _nearest(self, live: JsonObject) -> Json:
+        name, arguments = live["params"].get("name"), as_object(live["params"].get("arguments"))
+        text = _describe(live)[:_COMPARED_LENGTH]
 
-        def in_common(other: RequestKey) -> tuple[bool, bool, int]:
-            recorded = self._params_by_key[other]
-            given = as_object(recorded.get("arguments"))
-            shared = sum(name in given and given[name] == each for name, each in arguments)
-            return other[0] == key[0], recorded.get("name") == normalized.get("name"), shared
+        def in_common(other: JsonObject) -> tuple[bool, bool, int]:
+            given = as_object(other["params"].get("arguments"))
+            shared = sum(key in given and given[key] == each for key, each in arguments.items())
+            return other["method"] == live["method"], other["params"].get("name") == name, shared
 
-        def similarity(other: RequestKey) -> tuple[tuple[bool, bool, int], float]:
-            one, another = (" ".join(each)[:_COMPARED_LENGTH] for each in (key, other))
-            return in_common(other), SequenceMatcher(None, one, another, autojunk=False).ratio()
+        def similarity(other: JsonObject) -> tuple[tuple[bool, bool, int], float]:
+            matcher = SequenceMatcher(None, text, _describe(other)[:_COMPARED_LENGTH], False)
+            return in_common(other), matcher.ratio()
 
-        return max(nlargest(_MAX_CANDIDATES, self._params_by_key, key=in_common), key=similarity)
+        recorded = (each.value for each in self._requests.values)
+        return max(nlargest(_MAX_CANDIDATES, recorded, key=in_common), key=similarity)
 
-    def _request(self, key: RequestKey) -> JsonObject:
-        return {"method": key[0], "params": self._params_by_key[key]}
 
-    def _describe(self, key: RequestKey) -> str:
-        return words.clip(f"{key[0]} {dump(self._params_by_key[key])}", _SHOWN_LENGTH)
+def _replayable(requests: list[RecordedRequest]) -> list[RecordedExchange]:
+    exchanges = (exchange for request in requests for exchange in request.items)
+    return [each for each in exchanges if each.reply or each.method == LISTEN]
+
+
+def _check_log_level(method: str, params: JsonObject) -> None:
+    level = params.get("level") if method == SET_LEVEL else dig(params, "_meta", META_LOG_LEVEL)
+    if level is not None and level not in LOG_LEVELS:
+        raise ReplayError(ErrorCode.INVALID_PARAMS, f"{words.brief(level)} is not a log level.")
+
+
+def _describe(request: JsonObject) -> str:
+    return words.clip(f"{request['method']} {dump(request['params'])}", _SHOWN_LENGTH)

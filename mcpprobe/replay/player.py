@@ -1,15 +1,22 @@
 """Plays a recording to one client. It does no I/O: callers pass in a function that sends."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
 from mcpprobe.model.spec import META_SUBSCRIPTION, ErrorCode
-from mcpprobe.replay import request_matching
+from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import PROGRESS, RecordedExchange
-from mcpprobe.replay.index import MatchingExchanges, ReplayError, ReplayIndex, RequestKey
+from mcpprobe.replay.index import (
+    MatchingExchanges,
+    RecordedRequest,
+    ReplayError,
+    ReplayIndex,
+    have_same_outcome,
+)
+from mcpprobe.replay.masked_values import ValueIndex
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
 from mcpprobe.wire.conversation import Exchange, id_key
@@ -27,9 +34,9 @@ class _RequestPlayback(NamedTuple):
 
 
 class Player:
-    def __init__(self, index: ReplayIndex) -> None:
-        self._index = index
-        self._times_served: Counter[RequestKey] = Counter()
+    def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
+        self._index, self._on_masked_output = index, on_masked_output
+        self._times_served: Counter[RecordedRequest | None] = Counter()
         self._question_ids = count(1)
         self._paused: dict[str, _RequestPlayback] = {}
         self._task_answers: set[tuple[str, str]] = set()
@@ -63,10 +70,18 @@ class Player:
                 )
             matches = self._index.find(request["method"], params)
             exchange = self._next_exchange(matches, params)
+            if question := exchange.unattributed_question:
+                raise ReplayError(
+                    ErrorCode.INVALID_PARAMS,
+                    f"The server sent {question} while this request and others were open, and the "
+                    "recording does not show which one asked. Record these calls one at a time.",
+                )
             exchange = yield from self._play_server_messages(exchange, matches, request)
         except ReplayError as failure:
-            yield {"jsonrpc": "2.0", "id": request["id"], "error": failure.error}
+            yield error_reply(failure, request["id"])
             return
+        if exchange.has_masked_output:
+            self._on_masked_output()
         if exchange.reply:
             reply = {
                 name: _with_subscription_id(each, request) for name, each in exchange.reply.items()
@@ -76,13 +91,13 @@ class Player:
     def _next_exchange(self, matches: MatchingExchanges, params: JsonObject) -> RecordedExchange:
         """Serve the matches in their recorded order, and then repeat the last."""
         last = len(matches.exchanges) - 1
-        exchange = matches.exchanges[min(self._times_served[matches.key], last)]
+        exchange = matches.exchanges[min(self._times_served[matches.request], last)]
         task = as_text(params.get("taskId"))
         self._task_answers |= {(task, name) for name in as_object(params.get("inputResponses"))}
         asked = {(task, name) for name in as_object(exchange.result.get("inputRequests"))}
         # Polling a task gives the same reply until its questions have been answered.
         if exchange.method != "tasks/get" or asked <= self._task_answers:
-            self._times_served[matches.key] += 1
+            self._times_served[matches.request] += 1
         return exchange
 
     def _play_server_messages(
@@ -90,19 +105,19 @@ class Player:
     ) -> Generator[JsonObject, JsonObject | None, RecordedExchange]:
         """Return the exchange whose reply is due. Answers may lead to another of the matches."""
         token, position = dig(request, "params", "_meta", "progressToken"), 0
-        answers: list[Json] = []
+        candidates, answered = matches.exchanges, 0
         while position < len(exchange.server_messages):
             server_message, position = exchange.server_messages[position], position + 1
             if server_message.opens:
                 answer = yield server_message.body | {"id": next(self._question_ids)}
-                answers.append(dig(answer, "result"))
-                exchange = _exchange_with_answers([exchange, *matches.exchanges], answers)
-                position = _questions(exchange)[len(answers) - 1][0] + 1
+                candidates = _with_answer(exchange, candidates, answered, dig(answer, "result"))
+                exchange = candidates[0]
+                position, answered = _questions(exchange)[answered][0] + 1, answered + 1
             elif server_message.body["method"] == PROGRESS:
                 if token is not None:
                     params = as_object(server_message.body.get("params")) | {"progressToken": token}
                     yield server_message.body | {"params": params}
-            else:
+            elif revisions.is_wanted(server_message.body, as_object(request.get("params"))):
                 yield {
                     name: _with_subscription_id(each, request)
                     for name, each in server_message.body.items()
@@ -122,6 +137,8 @@ def decode_message(data: bytes) -> JsonObject:
         raise ReplayError(ErrorCode.PARSE_ERROR, f"This is not JSON: {error}.") from None
     if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
         raise ReplayError(ErrorCode.INVALID_REQUEST, "This is not a single JSON-RPC message.")
+    if "id" not in message and not isinstance(message.get("method", ""), str):
+        raise ReplayError(ErrorCode.INVALID_REQUEST, "The method is not a string.")
     return message
 
 
@@ -130,22 +147,8 @@ def encode_message(message: JsonObject) -> bytes:
     return jsontext.dump(message, compact=True).encode(errors="backslashreplace")
 
 
-def error_reply(failure: ReplayError) -> JsonObject:
-    return {"jsonrpc": "2.0", "id": None, "error": failure.error}
-
-
-def play_lines(index: ReplayIndex, lines: Iterable[bytes], write: Callable[[bytes], None]) -> None:
-    """Serve a client that sends one message a line, as over stdio."""
-    player = Player(index)
-
-    def send(message: JsonObject) -> None:
-        write(encode_message(message) + b"\n")
-
-    for line in filter(bytes.strip, lines):
-        try:
-            player.receive(decode_message(line), send)
-        except ReplayError as failure:
-            send(error_reply(failure))
+def error_reply(failure: ReplayError, request_id: Json = None) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": request_id, "error": failure.error}
 
 
 def _with_subscription_id(part: Json, request: JsonObject) -> Json:
@@ -163,26 +166,34 @@ def _questions(exchange: RecordedExchange) -> list[tuple[int, Exchange]]:
     ]
 
 
-def _exchange_with_answers(
-    exchanges: list[RecordedExchange], answers: list[Json]
-) -> RecordedExchange:
-    """Find the first exchange in which the same questions got these answers."""
-    asked = [question for _, question in _questions(exchanges[0])[: len(answers)]]
-    for exchange in exchanges:
-        recorded = [question for _, question in _questions(exchange)[: len(answers)]]
-        if len(recorded) == len(answers) and all(map(_is_same_answer, recorded, asked, answers)):
-            return exchange
-    nearest = request_matching.normalize_answer(asked[-1].result)
-    shown = words.brief(nearest, 500) if nearest else "none"
-    message = f"This answer to {asked[-1].method} is not in the recording. The nearest is {shown}"
+def _with_answer(
+    current: RecordedExchange, candidates: list[RecordedExchange], number: int, answer: Json
+) -> list[RecordedExchange]:
+    """Keep the exchanges in which this question got this answer, with the current one first."""
+    asked, entries = _questions(current)[number][1], []
+    for exchange in (current, *(each for each in candidates if each is not current)):
+        for _, question in _questions(exchange)[number : number + 1]:
+            if _is_same_question(question, asked) and not exchange.unattributed_question:
+                masks = exchange.answer_masks.get(id_key(question.id))
+                entries.append(
+                    (request_matching.normalize_answer(question.result), masks, exchange)
+                )
+    fitting = ValueIndex(entries).find(request_matching.normalize_answer(answer))
+    exchanges = [exchange for each in fitting for exchange in each.items]
+    if len(fitting) == 1 or (exchanges and have_same_outcome(exchanges)):
+        return exchanges
+    nearest = request_matching.normalize_answer(asked.result)
+    if fitting:
+        problem = (
+            f"fits {len(fitting)} recorded ones with different outcomes, and masks hide what tells "
+            "them apart. Record with --no-mask to replay them."
+        )
+    else:
+        shown = words.brief(nearest, 500) if nearest else "none"
+        problem = f"is not in the recording. The nearest is {shown}"
+    message = f"This answer to {asked.method} {problem}"
     raise ReplayError(ErrorCode.INVALID_PARAMS, message, nearest=nearest)
 
 
-def _is_same_answer(recorded: Exchange, asked: Exchange, answer: Json) -> bool:
-    is_same = recorded.method == asked.method and (
-        dig(recorded.params, "message") == dig(asked.params, "message")
-    )
-    return is_same and request_matching.fits(
-        request_matching.normalize_answer(recorded.result),
-        request_matching.normalize_answer(answer),
-    )
+def _is_same_question(one: Exchange, other: Exchange) -> bool:
+    return one.method == other.method and dig(one.params, "message") == dig(other.params, "message")

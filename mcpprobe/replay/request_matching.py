@@ -1,13 +1,8 @@
-"""Compares a live request or answer with a recorded one, ignoring what cannot matter."""
-
-import re
+"""Drops from a request or an answer whatever cannot matter to its reply."""
 
 from mcpprobe.model.spec import GREETINGS
 from mcpprobe.replay.exchanges import SET_LEVEL
-from mcpprobe.secrets.registry import MASK
-from mcpprobe.text.jsontext import Json, JsonObject, as_object, canonical
-
-_MASK_PATTERN = re.compile(rf"(?<!\*){re.escape(MASK)}(?!\*)")
+from mcpprobe.text.jsontext import Json, JsonObject, as_object
 
 
 def normalize_params(method: str, params: JsonObject) -> JsonObject:
@@ -36,23 +31,3 @@ def normalize_answer(result: Json) -> JsonObject:
         for name, each in members
         if name not in ("_meta", "roots") and each is not None and each != {}
     }
-
-
-def fits(recorded: Json, live: Json) -> bool:
-    """Compare two values. A mask matches a whole value, or one word within a text."""
-    if isinstance(recorded, dict) and isinstance(live, dict):
-        return recorded.keys() == live.keys() and all(fits(recorded[k], live[k]) for k in live)
-    if isinstance(recorded, list) and isinstance(live, list):
-        return len(recorded) == len(live) and all(map(fits, recorded, live))
-    if isinstance(recorded, str) and isinstance(live, str) and recorded != MASK:
-        return _matches_pieces(_MASK_PATTERN.split(recorded), live)
-    return recorded == MASK or canonical(recorded) == canonical(live)
-
-
-def _matches_pieces(pieces: list[str], text: str) -> bool:
-    if len(pieces) == 1:
-        return pieces[0] == text
-    first, *middle, last = map(re.escape, pieces)
-    # Atomic groups keep the time linear in the number of masks.
-    pattern = first + "".join(rf"(?>\S+?{piece})" for piece in middle) + rf"\S+{last}"
-    return re.fullmatch(pattern, text) is not None

@@ -5,13 +5,16 @@ from dataclasses import replace
 from mcpprobe.model.spec import (
     LEGACY,
     LIST_KIND_BY_METHOD,
+    LOG_LEVELS,
     META_CAPABILITIES,
+    META_LOG_LEVEL,
+    META_SUBSCRIPTION,
     META_VERSION,
     MODERN,
     TASKS_EXTENSION,
     Handshake,
 )
-from mcpprobe.replay.exchanges import RecordedExchange
+from mcpprobe.replay.exchanges import LOG, RecordedExchange
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
@@ -20,13 +23,13 @@ _CACHEABLE = (*LIST_KIND_BY_METHOD, "resources/read")
 
 def for_client(exchanges: list[RecordedExchange], params: JsonObject) -> list[RecordedExchange]:
     """Return the exchanges of the client's revision, or else those that can be converted to it."""
-    revision = _request_revision(params)
-    if dig(params, "_meta", META_CAPABILITIES, "extensions", TASKS_EXTENSION) is None:
+    revision = request_revision(params)
+    if not offers_tasks(params):
         exchanges = [
             exchange for exchange in exchanges if exchange.result.get("resultType") != "task"
         ]
     if same_revision := [
-        exchange for exchange in exchanges if _request_revision(exchange.params) == revision
+        exchange for exchange in exchanges if request_revision(exchange.params) == revision
     ]:
         return same_revision
     return [
@@ -69,11 +72,22 @@ def initialize_exchange(
     return exchange
 
 
-def empty_result(params: JsonObject) -> JsonObject:
-    return {"resultType": "complete"} if _request_revision(params) else {}
+def offers_tasks(params: JsonObject) -> bool:
+    return dig(params, "_meta", META_CAPABILITIES, "extensions", TASKS_EXTENSION) is not None
 
 
-def _request_revision(params: JsonObject) -> str:
+def is_wanted(notification: JsonObject, params: JsonObject) -> bool:
+    """From 2026-07-28 on, a client gets only the logs and changes that it asks for."""
+    if not request_revision(params):
+        return True
+    if (method := notification["method"]) == LOG:
+        least, level = dig(params, "_meta", META_LOG_LEVEL), dig(notification, "params", "level")
+        return least in LOG_LEVELS and level not in LOG_LEVELS[: LOG_LEVELS.index(least)]
+    is_change = method.endswith(("/list_changed", "/resources/updated"))
+    return not is_change or dig(notification, "params", "_meta", META_SUBSCRIPTION) is not None
+
+
+def request_revision(params: JsonObject) -> str:
     """Return the revision in a request's `_meta`. Requests that follow `initialize` have none."""
     return as_text(dig(params, "_meta", META_VERSION))
 
@@ -81,7 +95,7 @@ def _request_revision(params: JsonObject) -> str:
 def _is_convertible(exchange: RecordedExchange) -> bool:
     """Questions and tasks work differently from 2026-07-28 on, so they cannot be converted."""
     return (
-        _request_revision(exchange.params) in ("", MODERN)
+        request_revision(exchange.params) in ("", MODERN)
         and exchange.method != "server/discover"
         and not exchange.method.startswith("tasks/")
         and exchange.result.get("resultType", "complete") == "complete"

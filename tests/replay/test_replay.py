@@ -1,13 +1,24 @@
 import json
+import os
+import shutil
+import subprocess
 
 import pytest
 
-from mcpprobe.model.spec import META_SUBSCRIPTION, META_VERSION, MODERN
+from mcpprobe.model.spec import (
+    META_LOG_LEVEL,
+    META_RELATED_TASK,
+    META_SUBSCRIPTION,
+    META_VERSION,
+    MODERN,
+)
 from mcpprobe.replay.exchanges import read_exchanges
 from mcpprobe.replay.index import ReplayIndex
-from mcpprobe.replay.player import Player, play_lines
+from mcpprobe.replay.player import Player
+from mcpprobe.replay.stdio_player import play_lines
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings.format import to_json
+from tests.support.published import npm_install
 from tests.support.running import MCPPROBE, faulty, script
 
 MODERN_META = {META_VERSION: MODERN}
@@ -42,18 +53,26 @@ def pair(asked, **result):
     return [sent(asked), received(reply(asked["id"], **result))]
 
 
+def masked(lines):
+    return [(kind, data, {}, b"***" in data) for kind, data in lines]
+
+
+def mask(number, run="abc123"):
+    return f"***{run}-{number}***"
+
+
 def index_of(*connections):
     frames = (
-        Frame(str(number), kind, 0, data)
+        Frame(str(number), kind, 0, *rest)
         for number, lines in enumerate(connections)
-        for kind, data in lines
+        for kind, *rest in lines
     )
     return ReplayIndex(read_exchanges(frames))
 
 
 def player_for(*connections):
     """Return a function that takes a client's message and gives the messages sent in response."""
-    player, output = Player(index_of(*connections)), []
+    player, output = Player(index_of(*connections), lambda: None), []
 
     def respond(message):
         output.clear()
@@ -85,12 +104,109 @@ def test_a_miss_shows_the_nearest_request(a):
     assert '"b": "y"' in output["error"]["message"]
 
 
-def test_a_mask_stands_for_the_secret_unless_several_requests_fit():
-    respond = player_for(pair(call(key="***"), n=1), pair(call(key="Bearer ***"), n=2))
-    assert respond(call(key="hunter2")) == [reply(n=1)]
-    [output] = respond(call(key="Bearer hunter2"))
-    assert "fits 2" in output["error"]["message"]
-    assert "hunter2" not in str(output)
+@pytest.mark.parametrize(
+    ("recorded", "live", "fits"),
+    [
+        (mask(1), "two words", True),
+        (mask(1), 7, False),
+        ("***", 7, True),
+        (f"a={mask(1)} b={mask(2)}.", "a=x y b=z.", True),
+        (f"a={mask(1)} b={mask(2)}.", "a=x c=z.", False),
+        (f"*** {mask(1)}", "bold x", False),
+        ({mask(1): [1]}, {"key": [1]}, True),
+        ({mask(1): [1]}, {"key": [2]}, False),
+        (mask(1), mask(2), False),
+        (mask(1), mask(2, run="def456"), True),
+    ],
+)
+def test_a_mask_stands_for_any_text(recorded, live, fits):
+    [output] = player_for(masked(pair(call(a=recorded))))(call(a=live))
+    assert ("result" in output) is fits
+
+
+def test_stars_are_data_in_a_frame_that_was_not_masked():
+    respond = player_for(pair(call(a="***"), n=1), pair(call(a="***"), n=2))
+    assert "error" in respond(call(a="x"))[0]
+    assert respond(call(a="***")) + respond(call(a="***")) == [reply(n=1), reply(n=2)]
+
+
+@pytest.mark.parametrize("keys", [(mask(1), mask(2)), ("***", "***"), ("***", "Bearer ***")])
+def test_a_request_that_several_fit_is_refused_unless_they_agree(keys):
+    def served(*results):
+        lines = (masked(pair(call(key=key), n=n)) for key, n in zip(keys, results, strict=True))
+        return player_for(*lines)(call(key="Bearer hunter2"))[0]
+
+    assert "fits 2" in served(1, 2)["error"]["message"]
+    assert "hunter2" not in str(served(1, 2))
+    assert served(1, 1) == reply(n=1)
+
+
+def test_a_numbered_mask_tells_repeats_and_finds_its_request_when_sent_back():
+    pages = [(1, "a"), (2, "b"), (2, "c")]
+    respond = player_for(*(masked(pair(call(key=mask(0), page=mask(p)), n=n)) for p, n in pages))
+    assert respond(call(key="real", page=mask(2))) == [reply(n="b")]
+    assert respond(call(key=mask(0), page=mask(2))) == [reply(n="c")]
+    assert respond(call(key="real", page=mask(1))) == [reply(n="a")]
+
+
+def test_masked_answers_match_as_requests_do():
+    def asking(number):
+        question = received(request("elicitation/create", "q", message="Key?"))
+        answer = sent(reply("q", key=mask(number)))
+        return masked([sent(call()), question, answer, received(reply(n=number))])
+
+    def served(key, *numbers):
+        respond = player_for(*map(asking, numbers))
+        return respond(reply(respond(call())[0]["id"], key=key))[0]
+
+    assert served("real", 1) == reply(n=1)
+    assert served(mask(2), 1, 2) == reply(n=2)
+    assert "fits 2" in served("real", 1, 2)["error"]["message"]
+
+
+def test_among_parallel_calls_a_question_is_refused_and_a_log_left_out():
+    def served(*messages):
+        lines = [sent(call(1, n=1)), sent(call(2, n=2)), *messages]
+        respond = player_for([*lines, received(reply(1)), received(reply(2))])
+        return respond(call(n=1)) + respond(call(n=2))
+
+    refusals = served(received(request("elicitation/create", "q")), sent(reply("q")))
+    assert ["which one asked" in each["error"]["message"] for each in refusals] == [True, True]
+    assert served(received(notification("message", level="info"))) == [reply(), reply()]
+
+
+def test_a_question_goes_with_the_http_stream_that_carried_it():
+    def post(number):
+        head = {"call": number, "headers": {"content-type": "text/event-stream"}}
+        return [
+            (FrameKind.HTTP_REQUEST, b"", head | {"method": "POST", "url": "http://localhost/"}),
+            (*sent(call(number, n=number)), {"call": number}),
+            (FrameKind.HTTP_RESPONSE, b"", head | {"status": 200}),
+        ]
+
+    def event(number, message):
+        return *received(message), {"call": number, "sseEvent": "message"}
+
+    question = event(1, request("elicitation/create", "q"))
+    respond = player_for([*post(1), *post(2), question, event(2, reply(2)), event(1, reply(1))])
+    assert respond(call(n=2)) == [reply()]
+    assert respond(call(n=1))[0]["method"] == "elicitation/create"
+
+
+def test_a_question_goes_with_the_task_that_it_names():
+    question = request("elicitation/create", "q", _meta={META_RELATED_TASK: {"taskId": "t"}})
+    result = request("tasks/result", 2, taskId="t")
+    lines = [sent(call()), received(question), sent(reply("q")), received(reply()), *pair(result)]
+    respond = player_for(lines)
+    assert respond(call()) == [reply()]
+    assert respond(result)[0]["method"] == "elicitation/create"
+
+
+@pytest.mark.parametrize(("level", "count"), [(None, 1), ("error", 1), ("info", 2)])
+def test_a_modern_client_gets_only_the_logs_that_it_asks_for(level, count):
+    log = received(notification("message", level="info"))
+    respond = player_for([sent(call()), log, received(reply())])
+    assert len(respond(call(1, MODERN_META | {META_LOG_LEVEL: level}))) == count
 
 
 def test_progress_goes_with_its_own_call_under_the_callers_token():
@@ -188,9 +304,26 @@ def test_a_modern_recording_serves_an_older_client():
 def test_lines_keep_their_digits_and_bad_ones_get_errors():
     line = rb'{"jsonrpc":"2.0","id":1,"result":{"n":[1.10,1e400],"s":"\ud800"}}'
     written, lines = [], [b"{\n", b"\r\n", b"[]\n", sent(call())[1] + b"\r\n"]
-    play_lines(index_of([sent(call()), (FrameKind.RECEIVED, line)]), lines, written.append)
+    play_lines(
+        Player(index_of([sent(call()), (FrameKind.RECEIVED, line)]), lambda: None),
+        lines,
+        written.append,
+    )
     assert [json.loads(each)["error"]["code"] for each in written[:2]] == [-32700, -32600]
     assert written[2:] == [line + b"\n"]
+
+
+GREETING = pair(
+    request("initialize"),
+    protocolVersion="2025-11-25",
+    capabilities={"tools": {}},
+    serverInfo={"name": "s", "version": "1"},
+)
+
+
+def save(mcpprobe, lines):
+    frames = (to_json(Frame("c", kind, 0, *rest), 0) for kind, *rest in lines)
+    (mcpprobe.folder / "recording").write_text("".join(json.dumps(each) + "\n" for each in frames))
 
 
 @pytest.fixture
@@ -225,18 +358,16 @@ def test_a_call_replays_over_both_transports(mcpprobe, listening, words, server)
 
 
 def test_a_question_is_answered_over_http(mcpprobe, listening):
-    greeting = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "s", "version": "1"}}
     form = {"type": "object", "properties": {"age": {"type": "integer"}}}
     lines = [
-        *pair(request("initialize"), capabilities={"tools": {}}, **greeting),
+        *GREETING,
         *pair(request("tools/list", 2), tools=[{"name": "t", "inputSchema": {"type": "object"}}]),
         sent(call(3)),
         received(request("elicitation/create", "q", message="Age?", requestedSchema=form)),
         sent(reply("q", action="accept", content={"age": 3})),
         received(reply(3, content=[{"type": "text", "text": "three"}])),
     ]
-    frames = (to_json(Frame("c", kind, 0, data), 0) for kind, data in lines)
-    (mcpprobe.folder / "recording").write_text("".join(json.dumps(each) + "\n" for each in frames))
+    save(mcpprobe, lines)
     run = mcpprobe("call", "t", "--answer", "age=3", *listening())
     assert (run.status, run.out.strip()) == (0, "three"), run.err
 
@@ -256,4 +387,61 @@ def test_a_call_with_a_secret_argument_replays(mcpprobe):
     assert "hunter2" not in (mcpprobe.folder / "recording").read_text()
     run = mcpprobe(*words, *REPLAY)
     assert run.status == 0, run.err
-    assert json.loads(json.loads(run.out)["text"]) == {"password": "***"}
+    assert json.loads(json.loads(run.out)["text"])["password"].startswith("***")
+
+
+def test_masked_replies_are_noted_once(mcpprobe):
+    save(mcpprobe, masked(pair(call(), key=mask(1)) + pair(call(2, plain=1))))
+    lines = sent(call())[1] + b"\n"
+    assert mcpprobe("replay", "recording", stdin=lines * 2).err.count("record --no-mask") == 1
+    assert mcpprobe("replay", "recording", stdin=sent(call(plain=1))[1]).err == ""
+
+
+@pytest.mark.parametrize("revision", [MODERN, "2025-11-25"])
+def test_http_passes_check(mcpprobe, listening, revision):
+    mcpprobe("docs", "--protocol", MODERN, "--trace-file", "recording", *script("asking.py"))
+    run = mcpprobe("check", "--protocol", revision, *listening())
+    assert run.status == 0, run.out
+
+
+TYPESCRIPT_CLIENT = """
+const [clientModule, stdioModule, command] = process.argv.slice(1);
+const client = new (require(clientModule).Client)({ name: "c", version: "1" });
+const { StdioClientTransport } = require(stdioModule);
+const seen = [], options = { onprogress: (each) => seen.push(each.progress) };
+(async () => {
+  await client.connect(new StdioClientTransport({ command, args: ["replay", "recording"] }));
+  const isFirstVersion = clientModule.includes("/sdk/");
+  const reply = client.callTool({ name: "t" }, ...(isFirstVersion ? [undefined] : []), options);
+  // A client that is busy reads late, which a fixed pause would not allow for.
+  if (process.platform === "linux")
+    setTimeout(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200));
+  await reply;
+  console.log(JSON.stringify(seen));
+  await client.close();
+})();
+"""
+
+
+@pytest.mark.parametrize(
+    ("package", "modules"),
+    [
+        ("sdk@1.32.3", ["sdk/client/index.js", "sdk/client/stdio.js"]),
+        ("client@2.6.0", ["client", "client/stdio"]),
+    ],
+)
+def test_the_typescript_sdk_gets_all_progress(mcpprobe, package, modules):
+    if not shutil.which("npm") and not os.environ.get("CI"):
+        pytest.skip("npm is needed to install this client")
+    steps = [received(notification("progress", progressToken=1, progress=n)) for n in (1, 2, 3)]
+    asked = sent(call(2, {"progressToken": 1}))
+    save(mcpprobe, [*GREETING, asked, *steps, received(reply(2, content=[]))])
+    names = [f"@modelcontextprotocol/{each}" for each in modules]
+    installed = npm_install(f"@modelcontextprotocol/{package}")
+    output = subprocess.check_output(
+        ["node", "-e", TYPESCRIPT_CLIENT, *names, MCPPROBE],
+        cwd=mcpprobe.folder,
+        env=os.environ | {"NODE_PATH": str(installed)},
+        timeout=60,
+    )
+    assert json.loads(output) == [1, 2, 3]

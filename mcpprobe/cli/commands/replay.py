@@ -1,6 +1,7 @@
 """The command that serves a recording as a mock server."""
 
 import sys
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -28,7 +29,8 @@ def replay(
     """
     from mcpprobe.replay.exchanges import read_exchanges
     from mcpprobe.replay.index import ReplayIndex
-    from mcpprobe.replay.player import play_lines
+    from mcpprobe.replay.player import Player
+    from mcpprobe.replay.stdio_player import play_lines
     from mcpprobe.wire.recordings.reader import read_frames
 
     if file == files.STDIN and port is None:
@@ -37,10 +39,18 @@ def replay(
     if not any(exchange.reply for exchange in exchanges):
         raise UsageError(f"{file} holds no reply to serve.", "To see why, use mcpprobe show.")
     index, terminal = ReplayIndex(exchanges), invocation.terminal
+
+    @cache
+    def note_masks_once() -> None:
+        terminal.note(
+            "A reply has masked values. For an exact mock, use mcpprobe record --no-mask."
+        )
+
     if port is None:
-        play_lines(index, sys.stdin.buffer if sys.stdin else (), terminal.output)
+        player = Player(index, note_masks_once)
+        play_lines(player, sys.stdin.buffer if sys.stdin else (), terminal.output)
         return
     from mcpprobe.connect.http.listener import listen
     from mcpprobe.replay.http_player import HttpPlayer
 
-    listen(HttpPlayer(index), port, terminal.output_text)
+    listen(HttpPlayer(index, note_masks_once), port, terminal.output_text)
