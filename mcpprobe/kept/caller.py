@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +22,8 @@ from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.conversation import Exchange
 
 _MAX_SILENT_SECONDS, _SECONDS_OF_GRACE = 12, 3
+_PROCESS_TAG = os.urandom(8).hex()
+"""A process id alone may be used again, or be that of a process in another container."""
 
 
 class KeptConnection:
@@ -47,7 +50,6 @@ class KeptConnection:
         self.info = _unwrap(await self._attached)
         self.handshake = self.info.handshake
         self.settings = replace(self.settings, behaviour=self.info.answers.behaviour)
-        self.settings.secrets.adopt(self.info.secrets)
         for warning in self.info.warnings:
             self._warn(warning)
 
@@ -103,6 +105,8 @@ class KeptConnection:
             self._silent_seconds = 0
             match message:
                 case "outcome", number, outcome:
+                    if isinstance(outcome, ConnectionInfo):  # The next frames need its secrets.
+                        self.settings.secrets.adopt(outcome.secrets)
                     if (pending := self._pending.get(number)) and not pending.done():
                         pending.set_result(outcome)
                 case "frame", frame:
@@ -192,7 +196,7 @@ async def attach(
     if (connection := name.connect()) is None:
         raise not_open_failure(name)
     header: JsonObject = {"frames": with_frames, "answers": has_answers, "outputs": output_inodes()}
-    header["timeout"] = settings.timeout
+    header |= {"timeout": settings.timeout, "process": f"{os.getpid()}-{_PROCESS_TAG}"}
     channel, holder_header = await exchange_headers(name, connection, settings.timeout, **header)
     try:
         if not holder_header:

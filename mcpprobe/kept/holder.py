@@ -7,12 +7,14 @@ import socket
 import sys
 import time
 from collections import deque
+from contextvars import ContextVar
 
 from mcpprobe import __version__
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.shared import Caller, SharedConnection
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.kept.frame_router import LISTEN_ID, FrameRouter
 from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
 from mcpprobe.kept.names import ConnectionName
 from mcpprobe.kept.open_close import HolderConfig
@@ -29,12 +31,17 @@ assert sys.platform != "win32"
 
 _POLL_SECONDS = 0.1
 _MAX_TAGS = 1000
+_requesting_process: ContextVar[str | None] = ContextVar("requesting_process", default=None)
 
 
 class SocketCaller(Caller):
     """A command that is attached to the holder. Its questions go to it over the socket."""
 
-    def __init__(self, channel: Channel, *, wants_frames: bool, has_answers: bool = False) -> None:
+    def __init__(
+        self, channel: Channel, process: str, *, wants_frames: bool, has_answers: bool = False
+    ) -> None:
+        self.process = process
+        """A shell and its lines attach separately, but are one process with one trace."""
         self.channel, self.wants_frames, self.has_answers = channel, wants_frames, has_answers
         self.log_level: str | None = None
         self.requests: dict[int, asyncio.Task[None]] = {}
@@ -70,8 +77,10 @@ class Holder(Observer):
         self._shared = SharedConnection(
             config.answers, config.answers.action, answers_at_start=True, kept_name=self._name.text
         )
-        self._opener = SocketCaller(opener, wants_frames=True)
-        self._callers = {self._opener}
+        self._opener = SocketCaller(opener, "opener", wants_frames=True)
+        self._callers = [self._opener]
+        self._frames = FrameRouter(self._send_frame)
+        self._frames.add(self._opener.process)
         self._numbers = itertools.count()
         self._warnings: list[Problem] = []
         """The warnings from the start of the server that runs now. Each new caller gets them."""
@@ -178,20 +187,26 @@ class Holder(Observer):
         elif header.get("version") == __version__:
             caller = SocketCaller(
                 channel,
+                str(header.get("process")),
                 wants_frames=bool(header.get("frames")),
                 has_answers=bool(header.get("answers")),
             )
-            self._callers.add(caller)
+            self._callers.append(caller)
+            attached_at = time.time()
             if self._shared.reloading:
                 self._shared.reloading.ignore_outputs(header.get("outputs", ()))
             problem = await self._refresh(header.get("timeout", 0))
             self._shared.repeat_warnings()
-            self._send_info(caller, problem)
+            is_usable = self._send_info(caller, problem)
+            # A caller that is refused gets no secrets, and so could not mask the frames.
+            if caller.wants_frames and is_usable:
+                self._frames.add(caller.process, attached_at)
             await self._serve(caller)
         else:
             channel.close()
 
-    def _send_info(self, caller: SocketCaller, problem: Problem | None = None) -> None:
+    def _send_info(self, caller: SocketCaller, problem: Problem | None = None) -> bool:
+        """Send the info or else why the connection cannot be used, and say whether it can."""
         info = ConnectionInfo(
             self._shared.connection.handshake,
             self._config.answers,
@@ -201,6 +216,7 @@ class Holder(Observer):
         )
         problem = problem or self._shared.connection.ended or self._session_lost
         caller.channel.send("outcome", ATTACH_REQUEST, problem or info)
+        return problem is None
 
     async def _serve(self, caller: SocketCaller) -> None:
         while message := await caller.channel.receive():
@@ -219,7 +235,9 @@ class Holder(Observer):
                     caller.requests[number].cancel()
                 case "answer", number, answer if number in caller.questions:
                     caller.questions.pop(number).set_result(answer)
-        self._callers.discard(caller)
+        self._callers.remove(caller)
+        if not any(each.process == caller.process for each in self._callers):
+            self._frames.remove(caller.process)
         self._last_used = time.monotonic()
         caller.channel.close()
         for question in caller.questions.values():
@@ -241,6 +259,7 @@ class Holder(Observer):
         timeout: float,
     ) -> None:
         outcome: object
+        _requesting_process.set(caller.process)
         try:
             outcome = await self._request(caller, method, params, timeout)
         except Failure as failure:
@@ -263,7 +282,7 @@ class Holder(Observer):
         if (token := dig(params, "_meta", "progressToken")) is not None:
             caller.tags.append(token)
         if method == "subscriptions/listen":
-            caller.tags.append(request_id := f"listen-{next(self._numbers)}")
+            caller.tags.append(request_id := f"{LISTEN_ID}{next(self._numbers)}")
         elif method == "logging/setLevel" and dig(params, "level") in LOG_LEVELS:
             # The server has one level, so it must be the lowest that any caller wants.
             caller.log_level = dig(params, "level")
@@ -278,10 +297,21 @@ class Holder(Observer):
                 return Exchange(Side.CLIENT, None, method, params, 0, outcome={})
         return await self._shared.request(caller, method, params, timeout, request_id)
 
+    def on_wait(self, method: str | None) -> None:
+        """This runs in the task that makes a request, once it has its id and before it is sent."""
+        if method and (process := _requesting_process.get()) and not self._is_starting:
+            waiting = self._shared.current.transport.conversation.waiting[Side.CLIENT]
+            if newest := next(reversed(waiting.values()), None):
+                self._frames.claim(newest.id, process)
+
     def on_frame(self, frame: Frame) -> None:
+        self._frames.route(frame, is_starting=self._is_starting)
+
+    def _send_frame(self, process: str, frame: Frame) -> None:
         for caller in self._callers:
-            if caller.wants_frames:
+            if caller.process == process and caller.wants_frames:
                 caller.channel.send("frame", frame)
+                return
 
     def on_notification(self, notification: JsonObject) -> None:
         params = notification.get("params")

@@ -107,7 +107,7 @@ class CallRecorder:
             HttpResponse(self._call, status, headers),
             time.monotonic(),
             wants_events=self._is_mcp,
-            wants_reply=self._is_mcp and status == 200,
+            wants_reply=self._is_mcp,
         )
         is_compressed = headers.get("content-encoding", "identity").lower() != "identity"
         self._decompressor = zlib.decompressobj(_GZIP_OR_ZLIB) if is_compressed else None

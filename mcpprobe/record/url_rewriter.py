@@ -23,7 +23,11 @@ _LONGEST_FIRST_EVENT = 2**16
 
 
 def end_to_end_headers(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
-    return [(name, value) for name, value in headers if name.lower() not in _HOP_BY_HOP_HEADERS]
+    """Drop the fields that are for one hop, with any that `Connection` names (RFC 9110, 7.6.1)."""
+    headers = list(headers)
+    named = b",".join(value for name, value in headers if name.lower() == b"connection")
+    dropped = _HOP_BY_HOP_HEADERS | {name.strip() for name in named.lower().split(b",")}
+    return [(name, value) for name, value in headers if name.lower() not in dropped]
 
 
 class UrlRewriter:

@@ -15,6 +15,7 @@ from mcpprobe.secrets.registry import Secrets
 from mcpprobe.show.timeline import (
     ExchangeEnd,
     ExchangeStatus,
+    Gap,
     PeerIdentity,
     ProblemEvent,
     TimelineEntry,
@@ -33,6 +34,7 @@ _NO_REPLY = {
     ExchangeStatus.CANCELLED: "was cancelled after",
     ExchangeStatus.UNANSWERED: "was never answered; waited",
     ExchangeStatus.OPEN: "has no reply yet; waited",
+    ExchangeStatus.UNKNOWN: "has no reply in what is left of the file; waited",
 }
 _MARGIN = " " * 10
 _YEAR_2001, _YEAR_3000 = 10**9, 32 * 10**9
@@ -47,6 +49,10 @@ class TimelineView:
         self._start_times: dict[str, float] = {}
 
     def render(self, entry: TimelineEntry) -> str:
+        if isinstance(entry.event, Gap):
+            # A damaged line is in no connection, and has had its warning on stderr.
+            said = self._styled(entry.event.message, "yellow")
+            return self._heading(entry) + said if entry.connection else ""
         return self._heading(entry) + "".join(self._lines(entry))
 
     def note_start_time(self, entry: TimelineEntry) -> None:
@@ -79,7 +85,7 @@ class TimelineView:
 
         match entry.event:
             case Frame() as frame:
-                yield row(*_frame_row(frame), whole=frame.kind in (FrameKind.STDERR, FrameKind.CUT))
+                yield row(*_frame_row(frame), whole=frame.kind is FrameKind.STDERR)
             case PeerIdentity() as peer:
                 yield row("*", "yellow", _identity(peer))
                 for line in self._wrapped(f"declares {_capabilities(peer.capabilities)}"):
@@ -133,7 +139,7 @@ class TimelineView:
 
 
 def entry_json(entry: TimelineEntry, secrets: Secrets) -> JsonObject | None:
-    """Return None unless the entry is an exchange, a notification or a problem."""
+    """Return None unless the entry is an exchange, a notification, a problem or a gap."""
     where = {"connection": entry.connection, "time": round(entry.at, 6)}
     match entry.event:
         case ExchangeEnd(exchange, status):
@@ -152,6 +158,8 @@ def entry_json(entry: TimelineEntry, secrets: Secrets) -> JsonObject | None:
         case Message(sender, body) as message if message.is_notification:
             content = {"method": body["method"], "params": body.get("params")}
             return {"type": "notification", **where, "from": sender.value, **content}
+        case Gap(reason, said):
+            return {"type": "incomplete", **where, "reason": reason, "message": said}
         case ProblemEvent(problem, side) if entry.is_problem:
             return {
                 "type": "problem",
@@ -265,6 +273,4 @@ def _frame_row(frame: Frame) -> tuple[str, str, str]:
             text = f"the client sent {detail.get('signal', 'a signal')}"
         case FrameKind.EXIT:
             text = f"the server {describe_exit(detail['status'])}"
-        case FrameKind.CUT:
-            text = text or "the recording stops here, but the connection went on"
     return "*", "yellow", text

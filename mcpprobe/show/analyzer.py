@@ -7,6 +7,7 @@ them are shown. Nothing here does I/O or reads a clock.
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import (
@@ -17,10 +18,12 @@ from mcpprobe.model.spec import (
     META_VERSION,
 )
 from mcpprobe.show.client_checks import ClientChecks, unanswered_question
+from mcpprobe.show.masked import was_broken_by_masking
 from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, CheckedEvent, ServerChecks
 from mcpprobe.show.timeline import (
     ExchangeEnd,
     ExchangeStatus,
+    Gap,
     PeerIdentity,
     ProblemEvent,
     TimelineEntry,
@@ -28,20 +31,21 @@ from mcpprobe.show.timeline import (
     Treatment,
 )
 from mcpprobe.show.triage import ConnectionFacts, ProblemQueue, treatment_of
+from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_object, as_text, dig
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import PROBE_ID, Exchange, Message, Side, id_key
-from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 from mcpprobe.wire.recordings.migration import MIXED
 
-_MENTIONS_TIMEOUT = re.compile(r"(?i)timed? ?out|deadline")
+_STATES_TIMEOUT = re.compile(r"(?i)(?<!not )(?<!not a )(?<!no )(timed? ?out|deadline.?exceeded)")
+_NO_END = Gap("no-end", "The recording has no end, and nothing is writing it any more.")
 _ALWAYS_SHOWN = (
     FrameKind.START,
     FrameKind.STDERR,
     FrameKind.STDIN_CLOSED,
     FrameKind.SIGNAL,
     FrameKind.EXIT,
-    FrameKind.CUT,
 )
 
 
@@ -52,10 +56,12 @@ class Analyzer:
         self._connections: dict[str, _ConnectionAnalyzer] = {}
         self._problems = ProblemQueue()
         self._now = 0.0
+        self._lost_lines: list[Gap] = []
 
     def feed(self, frame: Frame) -> Iterator[TimelineEntry]:
         self._now, name = frame.at, frame.connection
         yield from self._problems.release_timeouts(frame.at)
+        yield from self._release_lost_lines()
         if frame.detail.get(MIXED):
             yield TimelineEntry(name, frame.at, frame)
             return
@@ -63,25 +69,37 @@ class Analyzer:
             self._connections[name] = _ConnectionAnalyzer(frame)
         yield from self._entries(name, self._connections[name].feed(frame))
 
-    def note_lost_line(self) -> None:
-        """Stop blaming clients for messages that seem to be missing."""
+    def note_lost_line(self, message: str) -> None:
+        """Stop blaming either side for messages that seem to be missing."""
+        self._lost_lines.append(Gap("damaged", message))
         for connection in self._connections.values():
-            connection.client_checks.has_every_frame = False
+            connection.note_gap()
+
+    def _release_lost_lines(self) -> Iterator[TimelineEntry]:
+        while self._lost_lines:
+            yield TimelineEntry("", self._now, self._lost_lines.pop(0))
 
     def tick(self, now: float) -> Iterator[TimelineEntry]:
         """Let time pass while a recording that is still being written has no new frame."""
+        yield from self._release_lost_lines()
         for name, connection in self._connections.items():
             yield from self._entries(name, connection.tick(now))
         yield from self._problems.release_all(now)
 
-    def finish(self) -> Iterator[TimelineEntry]:
+    def finish(self, *, is_abandoned: bool = False) -> Iterator[TimelineEntry]:
+        """With `is_abandoned`, it is known that no recorder is writing the file."""
+        yield from self._release_lost_lines()
         for name, connection in self._connections.items():
+            if is_abandoned and connection.lacks_end:
+                connection.note_gap(is_at_end=True)
+                yield TimelineEntry(name, self._now, _NO_END)
             yield from self._entries(name, connection.finish())
         yield from self._problems.release_all(math.inf)
 
     def _entries(self, connection: str, events: Iterable[TimelineEvent]) -> Iterator[TimelineEntry]:
         entries = (TimelineEntry(connection, self._now, event) for event in events)
-        return filter(self._problems.admit, entries)
+        server = self._connections[connection].server
+        return (entry for entry in entries if self._problems.admit(entry, server))
 
 
 class _ConnectionAnalyzer:
@@ -104,13 +122,33 @@ class _ConnectionAnalyzer:
         """If the current frame holds a cancellation, these are its params."""
         self._ignored_timeout: ProblemEvent | None = None
         self._is_finished = False
+        self.server = self._facts.server
+        # Only `record` notes the variables. A trace of a kept connection has no end either.
+        self.lacks_end = first.kind is FrameKind.START and "variables" in first.detail
+
+    def note_gap(self, *, is_at_end: bool = False) -> None:
+        if self._is_finished:
+            return
+        self._facts.has_gap |= not is_at_end
+        self.client_checks.has_every_frame = False
+        for waiting in self._conversation.waiting.values():
+            self._facts.open_at_a_gap |= {id(each): each for each in waiting.values()}
 
     def feed(self, frame: Frame) -> Iterator[TimelineEvent]:
         facts = self._facts
         self._now, self._cancellation = frame.at, None
+        if frame.kind in (FrameKind.SENT, FrameKind.RECEIVED) and was_broken_by_masking(frame):
+            self.note_gap()
+            yield Gap("damaged", "A large message is left out, since masking may have broken it.")
+            return
         facts.is_other_http &= frame.kind is not FrameKind.SENT
         if self._is_shown(frame):
             yield frame
+        self.lacks_end &= frame.kind not in (FrameKind.EXIT, FrameKind.NOT_STARTED, FrameKind.CUT)
+        if frame.kind is FrameKind.CUT:
+            self.note_gap(is_at_end=True)
+            said = decode_for_display(frame.data) or "The recording stops here."
+            yield Gap(as_text(frame.detail.get("reason")) or "cut", said)
         if frame.kind in (FrameKind.STDIN_CLOSED, FrameKind.SIGNAL) and not facts.client_has_left:
             yield from self._on_client_leaving()
         events = list(self._server_checks.feed(frame))
@@ -160,6 +198,7 @@ class _ConnectionAnalyzer:
         return list(self._conversation.waiting[Side.SERVER].values())
 
     def _report_unanswered(self, questions: list[Exchange]) -> Iterator[ProblemEvent]:
+        questions = [each for each in questions if not self._facts.may_have_lost_reply(each)]
         self._facts.server_awaits_answer = any(each.outcome is None for each in questions)
         for question in questions:
             if (key := (id_key(question.id), question.began)) not in self._reported_questions:
@@ -182,9 +221,17 @@ class _ConnectionAnalyzer:
             elif isinstance(event, Exchange):
                 yield from self._on_exchange_end(event)
             elif (treatment := treatment_of(event, self._facts)) is not Treatment.IGNORE:
-                yield event._replace(treatment=treatment)
+                yield self._with_stated_reason(event)._replace(treatment=treatment)
             elif event.problem.cause is Cause.TIMEOUT:
                 self._ignored_timeout = event
+
+    def _with_stated_reason(self, event: ProblemEvent) -> ProblemEvent:
+        """Quote the host if its own word is the evidence that a cancellation was a timeout."""
+        reason, problem = as_text(dig(self._cancellation, "reason")), event.problem
+        if problem.cause is not Cause.TIMEOUT or not _STATES_TIMEOUT.search(reason):
+            return event
+        said = f"The host cancelled it, and gave this reason:\n{words.quote([words.clip(reason)])}"
+        return event._replace(problem=replace(problem, message=f"{problem.message}\n{said}"))
 
     def _on_message(self, message: Message) -> Iterator[TimelineEvent]:
         body, request = message.body, message.opens
@@ -207,6 +254,7 @@ class _ConnectionAnalyzer:
         self, request: Exchange, *, id_was_open: bool
     ) -> Iterator[TimelineEvent]:
         request_id = id_key(request.id)
+        self._facts.cancelled_ids.discard(request_id)
         if id_was_open:
             self._ids_open_twice.add(request_id)
         else:
@@ -233,7 +281,7 @@ class _ConnectionAnalyzer:
             yield _server_identity(exchange)
         yield from self.client_checks.check_exchange(exchange)
         is_cancelled = isinstance(exchange.outcome, flaws.Cancelled)
-        if is_cancelled and _MENTIONS_TIMEOUT.search(as_text(dig(self._cancellation, "reason"))):
+        if is_cancelled and _STATES_TIMEOUT.search(as_text(dig(self._cancellation, "reason"))):
             self._facts.timed_out = exchange
             questions = [exchange] if exchange.asker is Side.SERVER else self._open_questions()
             yield from self._report_unanswered(questions)
@@ -247,6 +295,8 @@ class _ConnectionAnalyzer:
                 return ExchangeStatus.CANCELLED
             case flaws.Cancelled() if self._is_finished and not has_closed:
                 return ExchangeStatus.OPEN
+            case _ if self._facts.may_have_lost_reply(exchange):
+                return ExchangeStatus.UNKNOWN
             case flaws.Cancelled() | flaws.Exited() | flaws.ClosedStdout():
                 return ExchangeStatus.UNANSWERED
         return ExchangeStatus.FAILED

@@ -1,10 +1,12 @@
 """Reads recordings while they are written."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from mcpprobe.files import STDIN
 from mcpprobe.wire.frames import Frame
 from mcpprobe.wire.recordings import store
 from mcpprobe.wire.recordings.reader import FrameReader, OnSkippedLine, open_recording
@@ -43,6 +45,20 @@ class _FollowedFile:
                 self._position += len(line)
                 yield from self._reader.take(line)
         self._reader.finish()
+
+
+def is_abandoned(name: str) -> bool:
+    """Whether it is known that no recorder has the file open. Each holds a lock while it does."""
+    if sys.platform == "win32" or name == STDIN or not os.path.isfile(name):
+        return False
+    import fcntl
+
+    try:
+        with open(name, "rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
 
 
 def follow(name: str | None, skipped: OnSkippedLine) -> Iterator[Frame | None]:

@@ -27,6 +27,7 @@ from mcpprobe.model.spec import (
 )
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target
 from mcpprobe.schema.validate import TooCostly, Validator
+from mcpprobe.show.masked import Masks
 from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.wire import flaws
@@ -65,6 +66,7 @@ class ServerChecks:
         else:
             self.conversation, self._target = StdioConversation(), StdioTarget(_command(first))
         self.handshake = Handshake(LEGACY[-1], {}, 0)
+        self.masks = Masks()
         self._pages: dict[str, Pages] = {}
         self._output_schemas: dict[str, Validator] = {}
         self._tools: dict[str, JsonObject] = {}
@@ -79,6 +81,7 @@ class ServerChecks:
 
     def feed(self, frame: Frame) -> Iterator[CheckedEvent]:
         self._now = frame.at
+        self.masks.note(frame)
         self.closed_stdout_first |= frame.kind is FrameKind.STDOUT_CLOSED and not self._closed_at
         if (
             frame.kind in (FrameKind.STDIN_CLOSED, FrameKind.SIGNAL)
@@ -175,6 +178,8 @@ class ServerChecks:
                     if event.asker is Side.CLIENT:
                         for problem in self._check_exchange(event):
                             yield ProblemEvent(problem, request=event)
+                case FlawWarning(flaws.RepeatedKeys(keys)) if all(map(self.masks.are_in, keys)):
+                    pass  # Different keys may have been masked alike.
                 case FlawWarning(flaw, phase, Side.SERVER):
                     yield ProblemEvent(self._describe(flaw, phase).as_warning())
                 case FlawWarning(flaw) if not isinstance(flaw, flaws.WrongId | flaws.RpcError):
@@ -227,15 +232,18 @@ class ServerChecks:
         if dig(exchange.params, "_meta", META_VERSION) == MODERN and not self.handshake.result:
             self.handshake = Handshake(MODERN, {}, 0)
         if method in GREETINGS:
-            self.handshake = Handshake(
-                results.agreed_revision(method, result, requested_revision), result, 0
-            )
+            versions = [result.get("protocolVersion"), result.get("supportedVersions")]
+            answer = {} if self.masks.are_in(versions) else result
+            revision = results.agreed_revision(method, answer, requested_revision)
+            self.handshake = Handshake(revision, result, 0)
+        result = self.masks.with_allowed_words(method, result, self.handshake.revision)
         if kind := LIST_KIND_BY_METHOD.get(method):
             if method not in self._pages or dig(exchange.params, "cursor") is None:
                 self._pages[method] = Pages(kind, self.handshake)
             (pages := self._pages[method]).add(result)
             self._remember_tools(result[kind.key] if kind is TOOLS else [])
-            if pages.cursor_after(result) is None:
+            is_cursor_masked = self.masks.are_in(result.get("nextCursor"))
+            if not is_cursor_masked and pages.cursor_after(result) is None:
                 for warning in self._pages.pop(method).warnings():
                     # Without a recorded handshake, the server's capabilities are unknown.
                     if self.handshake.result or warning.cause is not Cause.CAPABILITY_UNDECLARED:
@@ -244,10 +252,21 @@ class ServerChecks:
             yield results.check_result(method, result, self.handshake.revision)
             if method == "tools/call":
                 name = as_text(dig(exchange.params, "name"))
-                yield from result_hazards(self._tools.get(name, {}), result)
+                known_parts = self.masks.without_masked_text(result)
+                yield from result_hazards(self._tools.get(name, {}), known_parts)
                 with suppress(TooCostly):
-                    if schema := self._output_schemas.get(name):
-                        yield results.output_mismatch(schema, result)
+                    yield self._output_mismatch(name, result)
+
+    def _output_mismatch(self, tool: str, result: JsonObject) -> Problem | None:
+        if tool not in self._output_schemas or self.masks.are_in(tool):
+            return None
+        schema, content = self._tools[tool]["outputSchema"], result.get("structuredContent")
+        mismatch = results.output_mismatch(self._output_schemas[tool], result)
+        if mismatch and "structuredContent" in result:
+            lenient, content = self.masks.lenient(schema, content)
+            if lenient is not schema:
+                return results.output_mismatch(Validator(lenient), {"structuredContent": content})
+        return mismatch
 
     def _remember_tools(self, tools: list[Json]) -> None:
         for tool in tools:

@@ -25,6 +25,8 @@ class ExchangeStatus(Enum):
     UNANSWERED = "unanswered"
     OPEN = "open"
     """The recording ends while the connection goes on, so a reply may still come."""
+    UNKNOWN = "unknown"
+    """Its reply may be among the lines that the recording lacks."""
 
 
 class ExchangeEnd(NamedTuple):
@@ -54,7 +56,14 @@ class ProblemEvent(NamedTuple):
     treatment: Treatment = Treatment.REPORT
 
 
-TimelineEvent = Frame | PeerIdentity | Message | ExchangeEnd | ProblemEvent
+class Gap(NamedTuple):
+    """A place where the recording is known to lack something."""
+
+    reason: str
+    message: str
+
+
+TimelineEvent = Frame | PeerIdentity | Message | ExchangeEnd | ProblemEvent | Gap
 
 
 class TimelineEntry(NamedTuple):

@@ -5,6 +5,7 @@ two tables here list those. The first row that applies gives a problem its treat
 problem that fits no row is reported. `ProblemQueue` then carries out the treatments.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,7 +24,7 @@ from mcpprobe.show.timeline import (
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import Exchange, Side, id_key
-from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 _LONG_LIVED_METHODS = ("subscriptions/listen", "tasks/result")
 _SECONDS_HELD = 5
@@ -46,6 +47,35 @@ class ConnectionFacts:
     cancelled_ids: set[str] = field(default_factory=set)
     timed_out: Exchange | None = None
     """The latest request that the client is known to have dropped because of a timeout."""
+
+    open_at_a_gap: dict[int, Exchange] = field(default_factory=dict)
+    """The requests whose reply may be among the lines that the file lacks, by their `id()`."""
+    has_gap: bool = False
+
+    def may_have_lost_reply(self, request: Exchange) -> bool:
+        """Whether the request seems to have no reply only because the file lacks lines."""
+        outcome = request.outcome
+        if isinstance(outcome, flaws.WrongId):
+            return self.has_gap
+        if id(request) not in self.open_at_a_gap:
+            return False
+        match outcome:
+            case flaws.Exited(status):
+                return status == 0
+            case flaws.Misframed(cause):
+                return cause is Cause.MISSING_NEWLINE
+            case flaws.ForeignBody(response):
+                return not response.body
+        return outcome is None or isinstance(
+            outcome, flaws.Cancelled | flaws.StreamEnded | flaws.ClosedStdout
+        )
+
+    @property
+    def server(self) -> str:
+        """What tells this connection's server from the others in the file."""
+        if self.is_http:
+            return as_text(self.first_frame.detail["url"]).partition("?")[0].rstrip("/")
+        return decode_for_display(self.first_frame.data)
 
     @property
     def is_http(self) -> bool:
@@ -138,6 +168,8 @@ class _RequestProblem(NamedTuple):
 
 
 _REQUEST_RULES: tuple[tuple[Treatment, Callable[[_RequestProblem], bool]], ...] = (
+    # Nothing follows from a reply that the file may lack.
+    (Treatment.IGNORE, lambda it: it.connection.may_have_lost_reply(it.request)),
     # A host signs in when it is asked to, and renews a token that has expired.
     (Treatment.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in and it.carried_credentials),
     (Treatment.NOTE_UNLESS_RETRIED, lambda it: it.needs_sign_in),
@@ -162,6 +194,13 @@ _REQUEST_RULES: tuple[tuple[Treatment, Callable[[_RequestProblem], bool]], ...] 
 )
 
 _CONNECTION_RULES: tuple[tuple[Treatment, Callable[[Problem, ConnectionFacts], bool]], ...] = (
+    # A reply seems to match no request if the file lacks the request.
+    (
+        Treatment.IGNORE,
+        lambda problem, connection: (
+            problem.cause in (Cause.WRONG_ID, Cause.NOTIFICATION_ANSWERED) and connection.has_gap
+        ),
+    ),
     # A server is right to answer an unreadable line with an error.
     (
         Treatment.IGNORE,
@@ -206,21 +245,22 @@ class ProblemQueue:
     def __init__(self) -> None:
         self._timeouts: dict[int, TimelineEntry] = {}
         """The key is the `id()` of the request, so a better diagnosis replaces the first."""
-        self._refusals: list[TimelineEntry] = []
+        self._refusals: dict[str, list[TimelineEntry]] = defaultdict(list)
+        """Each server has its own, since one server's success says nothing of another."""
         self._reported: set[int] = set()
 
-    def admit(self, entry: TimelineEntry) -> bool:
+    def admit(self, entry: TimelineEntry, server: str) -> bool:
         """Return whether the entry is shown now. If not, it is held back or dropped."""
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
-                self._drop_refusals_retried_by(exchange)
+                self._drop_refusals_retried_by(exchange, server)
             case ProblemEvent(treatment=Treatment.REPORT) as event:
                 return self._is_first_report(entry.connection, event)
             case ProblemEvent(treatment=Treatment.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry
                 return False
             case ProblemEvent():
-                self._hold_refusal(entry)
+                self._hold_refusal(entry, server)
                 return False
         return True
 
@@ -235,21 +275,22 @@ class ProblemQueue:
         """Yield the timeouts and the refusals that have been held for long enough."""
         yield from self.release_timeouts(now)
         cutoff = now - _SECONDS_HELD
-        yield from (each for each in self._refusals if each.at < cutoff)
-        self._refusals = [each for each in self._refusals if each.at >= cutoff]
+        for refusals in self._refusals.values():
+            yield from (each for each in refusals if each.at < cutoff)
+            refusals[:] = [each for each in refusals if each.at >= cutoff]
 
-    def _hold_refusal(self, entry: TimelineEntry) -> None:
+    def _hold_refusal(self, entry: TimelineEntry, server: str) -> None:
+        refusals = self._refusals[server]
         # When `initialize` was refused, a fallback that fails too adds nothing.
-        previous_method = self._refusals[-1].method if self._refusals else None
+        previous_method = refusals[-1].method if refusals else None
         if (previous_method, entry.method) != ("initialize", "server/discover"):
-            self._refusals.append(entry)
+            refusals.append(entry)
 
-    def _drop_refusals_retried_by(self, success: Exchange) -> None:
-        """A successful handshake drops all refusals. Another request drops those of its method."""
-        if success.method in GREETINGS:
-            self._refusals = []
-        else:
-            self._refusals = [each for each in self._refusals if each.method != success.method]
+    def _drop_refusals_retried_by(self, success: Exchange, server: str) -> None:
+        """A successful handshake drops a server's refusals, and another request those like it."""
+        refusals = self._refusals.pop(server, [])
+        if refusals and success.method not in GREETINGS:
+            self._refusals[server] = [each for each in refusals if each.method != success.method]
 
     def _is_first_report(self, connection: str, event: ProblemEvent) -> bool:
         problem = event.problem

@@ -9,7 +9,7 @@ It holds at most one message, and stops taking bytes once that has passed its li
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.frames import Emit, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import EventStream, HttpResponse
 
@@ -30,6 +30,7 @@ class HttpFramer:
         """Whether a message was too large, and an overflow frame has taken its place."""
         self._emit = partial(emit, call=call_number)
         self._max_message_size = self._body_limit = max_message_size
+        self._has_ended = False
         self._status, self._last_chunk_at = 0, 0.0
         self._body, self._events = bytearray(), EventStream()
 
@@ -99,10 +100,16 @@ class HttpFramer:
     def ended(self, body: bytes = b"") -> None:
         if body:
             self._emit(FrameKind.RECEIVED, body, status=self._status)
-        self._emit(FrameKind.HTTP_END)
+        self._end()
 
     def stream_broke(self, now: float) -> None:
-        self._emit(FrameKind.HTTP_END, cutAfter=round(now - self._last_chunk_at, 1))
+        self._end(cutAfter=round(now - self._last_chunk_at, 1))
 
     def stream_closed_by_client(self) -> None:
-        self._emit(FrameKind.HTTP_END, byClient=True)
+        self._end(byClient=True)
+
+    def _end(self, **detail: Json) -> None:
+        """A stream that broke is also closed afterwards, but a call has only one end."""
+        if not self._has_ended:
+            self._has_ended = True
+            self._emit(FrameKind.HTTP_END, **detail)

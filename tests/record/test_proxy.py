@@ -260,3 +260,21 @@ def test_clients_without_sessions_do_not_share_request_ids():
     first, second = session("a", 1), session("b", 1)
     assert first is not second
     assert (session("a", 2), session("b", 2)) == (first, second)
+
+
+def test_fields_that_connection_names_go_no_further(proxied, web):
+    def serve(request):
+        request.answer(200, b"{}", {"Connection": "X-Back", "X-Back": "1", "X-Kept": "1"})
+
+    site = web(serve)
+    response = proxied(site.url).ask(headers={"Connection": "keep-alive, X-Hop", "X-Hop": "1"})
+    assert (response.getheader("x-back"), response.getheader("x-kept")) == (None, "1")
+    assert "x-hop" not in site.requests[0].headers
+
+
+def test_a_large_json_error_is_recorded_whole(proxied, web):
+    error = {"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "no " * 10**5 + "last"}}
+    site = web(lambda request: request.answer(400, json.dumps(error).encode(), JSON))
+    proxy = proxied(site.url)
+    proxy.ask().read()
+    assert "no last" in proxy.stop()

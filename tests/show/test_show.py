@@ -101,7 +101,7 @@ ORDINARY = {
     "running": [*OPENED, call(1), ROOTS, later(9, {"event": "stderr", "text": "busy"})],
     "piped": [START, HANDSHAKE[0], HANDSHAKE[2], call(1), CLOSE, HANDSHAKE[1], reply(1), EXIT],
     "leaves as it is asked": [*OPENED, ROOTS, CLOSE, EXIT],
-    "size limit": [*OPENED, call(1), later(9, {"event": "cut"})],
+    "not a timeout": [*OPENED, call(1), later(9, cancel(1, "User moved the deadline"))],
 }
 FAULTY = [
     ("host-invalid-message", [*OPENED, raw("{oops"), server(id=None, error=NO_METHOD)]),
@@ -214,7 +214,7 @@ def test_a_shared_file_that_was_cut(mcpprobe):
         b"\xef\xbb\xbf" + mixed + a[1][:30] + recording_of([*OPENED, call(1), reply(1)], "c")[:-9]
     )
     run = mcpprobe("show", "-", "--json", "--tool", "echo", stdin=data)
-    found = [(row["connection"], row["status"]) for row in rows(run)]
+    found = [(row["connection"], row["status"]) for row in rows(run) if "status" in row]
     assert found == [("a", "answered"), ("b", "answered"), ("c", "open")]
     assert (run.status, run.err.count("cut off")) == (0, 2)
 
@@ -222,7 +222,7 @@ def test_a_shared_file_that_was_cut(mcpprobe):
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
-        (recording_of([START | {"format": 2}]), "format 2"),
+        (recording_of([START | {"format": 99}]), "format 99"),
         (b'{"time": "noon"}\n', "not a recording"),
         (b'{"tools": []}\n', "not a recording"),
         (recording_of(OPENED).decode().encode("utf-16"), "not UTF-8"),

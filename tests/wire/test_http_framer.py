@@ -36,3 +36,12 @@ def test_a_large_error_page_is_only_cut_short():
     framer, frames = framer_for(502, "text/html")
     framer.feed_body(page := b"x" * (ERROR_BODY_BYTES + 1))
     assert (framer.is_past_limit, frames, framer.take_body()) == (True, [], page)
+
+
+def test_a_stream_that_breaks_and_is_then_closed_has_one_end():
+    kinds = []
+    framer = HttpFramer(lambda kind, *_, **__: kinds.append(kind), 1, 10)
+    list(framer.feed_events(b"data: " + b"x" * 20 + b"\n\n", 0))
+    framer.stream_broke(0)
+    framer.stream_closed_by_client()
+    assert kinds == ["overflow", "http-end"]

@@ -1,7 +1,7 @@
 """The command that explains a recording."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated
@@ -17,7 +17,6 @@ from mcpprobe.text import words
 if TYPE_CHECKING:
     from mcpprobe.show.analyzer import Analyzer
     from mcpprobe.show.timeline import TimelineEntry
-    from mcpprobe.wire.frames import Frame
 
 _ENTRIES_PER_WRITE = 200
 
@@ -64,17 +63,19 @@ def show(
     """
     from mcpprobe.render.timeline_view import TimelineView, entry_json
     from mcpprobe.show.analyzer import Analyzer
-    from mcpprobe.show.timeline import ExchangeEnd
+    from mcpprobe.show.timeline import ExchangeEnd, Gap
 
     terminal = invocation.reporter.terminal
     view, unwritten = TimelineView(terminal.stdout, full=full), list[str]()
     analyzer, requests, problems = Analyzer(), 0, 0
+    is_incomplete = False
     try:
-        for entry in _entries(analyzer, _frames(invocation, file, analyzer, follow=follow)):
+        for entry in _entries(invocation, file, analyzer, follow=follow):
             if entry:
                 view.note_start_time(entry)
                 requests += isinstance(entry.event, ExchangeEnd)
-            if entry and timeline_filter.includes(entry):
+                is_incomplete |= isinstance(entry.event, Gap)
+            if entry and (isinstance(entry.event, Gap) or timeline_filter.includes(entry)):
                 problems += entry.is_problem
                 if not json:
                     unwritten.append(view.render(entry))
@@ -88,28 +89,33 @@ def show(
     if not json:
         found = words.count(problems, "problem") if problems else "no problems"
         among = " among those chosen" if timeline_filter.method or timeline_filter.tool else ""
+        if is_incomplete:
+            found = f"{found}{among}, and " if problems else "but "
+            found, among = f"{found}the recording is incomplete", ""
         terminal.output(f"{words.count(requests, 'request')}, {found}{among}\n")
     return ExitStatus.FAILED if problems else ExitStatus.OK
 
 
-def _frames(
+def _entries(
     invocation: Invocation, file: str | None, analyzer: "Analyzer", *, follow: bool
-) -> Iterable["Frame | None"]:
+) -> Iterator["TimelineEntry | None"]:
+    """A None means that the reader is waiting for more."""
     from mcpprobe.show import following
     from mcpprobe.wire.recordings import reader, store
 
     note = invocation.reporter.note
 
     def skipped(number: int) -> None:
-        analyzer.note_lost_line()
         message = f"Line {number} is cut off or damaged, and is left out."
+        analyzer.note_lost_line(message)
         invocation.reporter.warn(Problem(Cause.USAGE, message))
 
     if follow:
         if file == files.STDIN:
             raise UsageError("--follow needs a file, not stdin.")
         note(f"Following {file or store.folder()}. Ctrl-C stops.")
-        return following.follow(file, skipped)
+        for frame in following.follow(file, skipped):
+            yield from analyzer.feed(frame) if frame else [*analyzer.tick(time.time()), None]
     if file is None:
         if (latest := store.latest()) is None:
             raise UsageError(
@@ -117,17 +123,8 @@ def _frames(
                 "Put mcpprobe record -- before the server's command in your editor's config.",
             )
         note(f"Showing {(file := str(latest))}")
-    return reader.read_frames(file, skipped)
-
-
-def _entries(
-    analyzer: "Analyzer", frames: Iterable["Frame | None"]
-) -> Iterator["TimelineEntry | None"]:
-    """A None among the frames means that the reader is waiting for more. It is passed on."""
-    for frame in frames:
-        if frame:
-            yield from analyzer.feed(frame)
-        else:
-            yield from analyzer.tick(time.time())
-            yield None
-    yield from analyzer.finish()
+    # A recorder may end or begin while the file is read, so its lock is tried before and after.
+    was_abandoned = following.is_abandoned(file)
+    for frame in reader.read_frames(file, skipped):
+        yield from analyzer.feed(frame)
+    yield from analyzer.finish(is_abandoned=was_abandoned and following.is_abandoned(file))

@@ -85,8 +85,7 @@ class ShellConnection(Observer):
         )
 
     def on_frame(self, frame: Frame) -> None:
-        if not self.is_running_line:
-            self._reporter.on_frame(frame)
+        self._reporter.on_frame(frame)
 
     def on_notification(self, notification: JsonObject) -> None:
         is_for_our_subscription = (
