@@ -33,6 +33,17 @@ def test_a_trace_is_its_callers_own_and_replays(mcpprobe, revision):
     assert mcpprobe("call", "wait", "seconds=0", "word=too", *protocol, *replay).out == "too\n"
 
 
+def test_over_http_a_later_caller_gets_the_handshake_and_only_its_own_calls(mcpprobe, web):
+    mcpprobe("open", "it", "-s", web(lambda request: request.as_mcp()).url)
+    try:
+        mcpprobe("call", "echo", "text=theirs", *KEPT)
+        mine = mcpprobe("call", "echo", "text=mine", "--trace-file", "trace", *KEPT)
+    finally:
+        mcpprobe("close", "it")
+    assert mcpprobe("show", "trace").out.endswith("3 requests, no problems\n")
+    assert mcpprobe("call", "echo", "text=mine", "--", MCPPROBE, "replay", "trace").out == mine.out
+
+
 def test_a_frame_that_names_no_request_goes_only_to_the_one_caller_it_can_be_for():
     got = {"a": [], "b": []}
     router = FrameRouter(lambda caller, frame: got[caller].append(frame.at))

@@ -264,7 +264,7 @@ def test_clients_without_sessions_do_not_share_request_ids():
 
 def test_fields_that_connection_names_go_no_further(proxied, web):
     def serve(request):
-        request.answer(200, b"{}", {"Connection": "X-Back", "X-Back": "1", "X-Kept": "1"})
+        request.respond(200, {}, connection="X-Back", x_back=1, x_kept=1)
 
     site = web(serve)
     response = proxied(site.url).ask(headers={"Connection": "keep-alive, X-Hop", "X-Hop": "1"})
@@ -274,7 +274,7 @@ def test_fields_that_connection_names_go_no_further(proxied, web):
 
 def test_a_large_json_error_is_recorded_whole(proxied, web):
     error = {"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "no " * 10**5 + "last"}}
-    site = web(lambda request: request.answer(400, json.dumps(error).encode(), JSON))
+    site = web(lambda request: request.respond(400, error))
     proxy = proxied(site.url)
     proxy.ask().read()
     assert "no last" in proxy.stop()
