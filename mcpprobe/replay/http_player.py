@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from uuid import uuid4
 
-from mcp.shared import inbound
-
 from mcpprobe.connect.http.listener import Receive, Scope, Send, send_text_response
 from mcpprobe.model.spec import LEGACY, MODERN, SESSION_HEADER, ErrorCode
+from mcpprobe.replay.http_validation import validate_request
 from mcpprobe.replay.index import ReplayError, ReplayIndex
 from mcpprobe.replay.player import Player, decode_message, encode_message, error_reply, is_request
 from mcpprobe.replay.revisions import request_revision
@@ -26,7 +25,6 @@ class HttpPlayer:
     def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
         self._new_player = partial(Player, index, on_masked_output)
         self._players = {"": self._new_player()}
-        self._input_schemas = index.input_schemas()
         served = [each for each in index.exchanges if each.result]
         agreed = (each.result for each in served if each.method == "initialize")
         self._legacy = {"", *LEGACY, *(as_text(each.get("protocolVersion")) for each in agreed)}
@@ -50,23 +48,12 @@ class HttpPlayer:
             await _respond(send, 405, {"allow": "POST"})
 
     def _is_stateless(self, headers: _Headers) -> bool:
-        return headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, "") not in self._legacy
+        return headers.get("mcp-protocol-version", "") not in self._legacy
 
     def _validate(self, request: JsonObject, headers: _Headers) -> None:
-        """Raise ReplayError for the `_meta` or headers that a server of 2026-07-28 must refuse."""
-        params = as_object(request.get("params"))
         is_stateless = self._is_stateless(headers) and request["method"] != "initialize"
-        if not (is_stateless or request_revision(params)):
-            return
-        verdict: object = inbound.classify_inbound_request(
-            request, headers=headers, supported_modern_versions=self._modern
-        )
-        if isinstance(verdict, inbound.InboundModernRoute) and request["method"] == "tools/call":
-            schema = self._input_schemas.get(as_text(params.get("name")))
-            arguments = as_object(params.get("arguments"))
-            verdict = inbound.validate_mcp_param_headers(schema, arguments, headers)
-        if isinstance(verdict, inbound.InboundLadderRejection):
-            raise ReplayError(ErrorCode(verdict.code), verdict.message, **as_object(verdict.data))
+        if is_stateless or request_revision(as_object(request.get("params"))):
+            validate_request(request, headers, self._modern)
 
     async def _post(
         self, player: Player, request_headers: _Headers, receive: Receive, send: Send

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 from heapq import nlargest
 from typing import NamedTuple
 
-from mcpprobe.model.spec import LOG_LEVELS, META_LOG_LEVEL, TOOLS, ErrorCode
+from mcpprobe.model.spec import LOG_LEVELS, META_LOG_LEVEL, ErrorCode
 from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
 from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
@@ -13,7 +13,6 @@ from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
     Json,
     JsonObject,
-    as_list,
     as_object,
     as_text,
     canonical,
@@ -77,16 +76,6 @@ class ReplayIndex:
         if method in ("ping", SET_LEVEL) and not revisions.request_revision(params):
             return MatchingExchanges(None, [RecordedExchange(method, params, reply={"result": {}})])
         raise self._not_recorded(live, fitting)
-
-    def input_schemas(self) -> dict[str, Json]:
-        """Return the input schema of each tool that the recording lists in only one way."""
-        schemas: dict[str, Json] = {}
-        for exchange in self.exchanges:
-            if exchange.method == TOOLS.method:
-                for tool in as_list(exchange.result.get("tools")):
-                    name, schema = as_text(dig(tool, "name")), dig(tool, "inputSchema")
-                    schemas[name] = schema if schemas.get(name, schema) == schema else None
-        return schemas
 
     def _for_client(
         self, fitting: list[RecordedRequest], params: JsonObject

@@ -400,7 +400,7 @@ def test_masked_replies_are_noted_once(mcpprobe):
 @pytest.mark.parametrize("revision", [MODERN, "2025-11-25"])
 def test_http_passes_check(mcpprobe, listening, revision):
     mcpprobe("docs", "--protocol", MODERN, "--trace-file", "recording", *script("asking.py"))
-    run = mcpprobe("check", "--protocol", revision, *listening())
+    run = mcpprobe("check", "--deep", "--protocol", revision, *listening())
     assert run.status == 0, run.out
 
 
