@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 from heapq import nlargest
 from typing import NamedTuple
 
-from mcpprobe.model.spec import LOG_LEVELS, META_LOG_LEVEL, ErrorCode
+from mcpprobe.model.spec import GREETINGS, LOG_LEVELS, META_LOG_LEVEL, ErrorCode
 from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
 from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
@@ -25,6 +25,11 @@ RecordedRequest = RecordedValue[RecordedExchange]
 
 _PARAM_BY_TOKEN = {"nextCursor": "cursor", "requestState": "requestState"}
 """Each opaque token of a result, and the param in which the client sends it back."""
+_METHOD_BY_CAPABILITY = {
+    "tools": "tools/call",
+    "prompts": "prompts/get",
+    "resources": "resources/read",
+}
 _MAX_CANDIDATES, _COMPARED_LENGTH, _SHOWN_LENGTH = 50, 300, 500
 
 
@@ -57,6 +62,13 @@ class ReplayIndex:
             entries.append((request, exchange.request_masks, exchange))
             self._add_token_aliases(request, exchange)
         self._requests = ValueIndex(entries)
+        self._declared_methods = {
+            method
+            for exchange in exchanges
+            if exchange.method in GREETINGS
+            for capability, method in _METHOD_BY_CAPABILITY.items()
+            if dig(exchange.result, "capabilities", capability) is not None
+        }
 
     def find(self, method: str, params: JsonObject) -> MatchingExchanges:
         """Return at least one exchange, or raise ReplayError."""
@@ -125,6 +137,7 @@ class ReplayIndex:
             message = "This request got no reply in the recording:"
         # A client falls back on `initialize` where the server does not know `server/discover`.
         is_known = nearest["method"] == live["method"] != "server/discover"
+        is_known |= live["method"] in self._declared_methods
         code = ErrorCode.INVALID_PARAMS if is_known else ErrorCode.METHOD_NOT_FOUND
         return ReplayError(code, f"{message} {_describe(nearest)}", nearest=nearest)
 
