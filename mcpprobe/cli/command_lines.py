@@ -8,7 +8,8 @@ from itertools import pairwise, takewhile
 
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.model.problem import UsageError
-from mcpprobe.secrets.registry import MASK, Secrets, mask_url
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import quoting
 
 _BUNDLED_TOOL = "greet"

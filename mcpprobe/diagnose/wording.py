@@ -8,7 +8,7 @@ from mcpprobe.diagnose.hints import explain, with_hint
 from mcpprobe.model.environment import server_variables
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target
-from mcpprobe.secrets.registry import MASK
+from mcpprobe.secrets.masks import MASK
 from mcpprobe.text import words
 from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw

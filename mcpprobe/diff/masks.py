@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from mcpprobe.secrets.registry import MASK, Secrets
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import Json, JsonObject, dig
 
 _LABEL = r"\[[\w.-]+\]"

@@ -16,7 +16,9 @@ from mcpprobe.doctor.unpinned import unpinned_package
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.secrets import credentials
 from mcpprobe.secrets.credentials import Found, Secrecy
+from mcpprobe.secrets.names import is_secret_name
 from mcpprobe.secrets.registry import Secrets
+from mcpprobe.secrets.shapes import is_placeholder, reads_as_words
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonPath, as_text, dig, format_path
 
@@ -57,16 +59,16 @@ def flag_credentials(reports: Sequence[EntryReport], secrets: Secrets) -> None:
 
 def _literal_credentials(fields: Json) -> Iterator[tuple[JsonPath, str]]:
     for path, name, found in _settings(fields, ()):
-        if _IDENTIFIER.search(name) and not credentials.is_secret_name(name):
+        if _IDENTIFIER.search(name) and not is_secret_name(name):
             continue  # an id is as random as a token
-        only_mentions_credential = credentials.is_secret_name(
+        only_mentions_credential = is_secret_name(name) and not _ENDS_IN_CREDENTIAL_WORD.search(
             name
-        ) and not _ENDS_IN_CREDENTIAL_WORD.search(name)
+        )
         for text, secrecy in found:
-            if only_mentions_credential and credentials.reads_as_words(text):
+            if only_mentions_credential and reads_as_words(text):
                 continue  # as in USE_AUTH=enabled
             is_sure = secrecy is Secrecy.CREDENTIAL and len(text) >= _SHORTEST_CREDENTIAL
-            if is_sure and not (credentials.is_placeholder(text) or _NOT_LITERAL.search(text)):
+            if is_sure and not (is_placeholder(text) or _NOT_LITERAL.search(text)):
                 yield path, text
 
 

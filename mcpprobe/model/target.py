@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import UsageError
-from mcpprobe.secrets.registry import MASK, Secrets
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.registry import Secrets
 
 if TYPE_CHECKING:
     from mcpprobe.model.host_behaviour import HostBehaviour

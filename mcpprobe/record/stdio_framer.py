@@ -27,21 +27,26 @@ _KIND_WHEN_CLOSED = {
 
 class StdioFramer:
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], output: str | None
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        output: str | None,
+        *,
+        masks: bool,
     ) -> None:
-        self._recording, secrets = RecordingWriter(output, Secrets()), Secrets()
+        self._recording, secrets = RecordingWriter(output, Secrets(), masks=masks), Secrets()
+        self._connection, self._latest = os.urandom(4).hex(), 0.0
         try:
             secrets.add_environment(environment, is_inherited=True)
             secrets.add_arguments(command)
-            self._command = secrets.mask_command(command)
+            self._command = secrets.mask_command(command) if masks else list(command)
             self._recording.update_secrets(lambda own: own.adopt(secrets))
         except Exception as error:  # what cannot be masked is not written
             self._command = list(command[:1])
-            self._recording.stop_for_bug(error)
+            self._recording.stop_for_bug(error, self._connection)
         self._launch_detail: dict[str, Json] = {"variables": sorted(environment)}
         with suppress(OSError):  # it may have been deleted
             self._launch_detail["cwd"] = os.getcwd()
-        self._connection, self._latest = os.urandom(4).hex(), 0.0
         self._pipes, self._lock = PipeFramer(self._emit), threading.RLock()
         self._overflowing: set[FrameKind] = set()
         self._flood: deque[bytes] = deque(maxlen=_LINES_KEPT_OF_A_FLOOD)

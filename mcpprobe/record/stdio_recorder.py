@@ -18,20 +18,20 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 """The statuses with which a shell exits when it cannot start a command."""
 
 
-def record_stdio(command: list[str], output: str | None) -> NoReturn:
+def record_stdio(command: list[str], output: str | None, *, masks: bool = True) -> NoReturn:
     try:
         child = Child(command)
     except OSError as error:
         from mcpprobe.record.stdio_framer import StdioFramer
 
-        StdioFramer(command, Child.environment(), output).not_started(error)
+        StdioFramer(command, Child.environment(), output, masks=masks).not_started(error)
         os._exit(_NOT_FOUND if error.errno == errno.ENOENT else _NOT_RUNNABLE)
 
     from mcpprobe.record.relay import Relay
     from mcpprobe.record.stdio_framer import StdioFramer
 
     sys.setswitchinterval(0.0002)  # the writer's thread must not keep the relay's threads waiting
-    framer = StdioFramer(command, Child.environment(), output)
+    framer = StdioFramer(command, Child.environment(), output, masks=masks)
     framer.started(child.process.pid)
     relay = Relay(child.process, framer)
 

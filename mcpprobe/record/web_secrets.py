@@ -7,7 +7,9 @@ from urllib.parse import parse_qsl
 
 import httpx2
 
-from mcpprobe.secrets.registry import MASK, Secrets, is_secret_name
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import jsontext
 from mcpprobe.wire.frames import decode_for_display
 

@@ -8,18 +8,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from io import FileIO
 from queue import Empty, SimpleQueue
 
 from mcpprobe.model.problem import Failure
-from mcpprobe.record.gathered import GatheredSecrets
-from mcpprobe.record.redaction import LARGE, Redactor
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings import store
-from mcpprobe.wire.recordings.format import encode, encode_large
+from mcpprobe.wire.recordings.format import LARGE, encode
+from mcpprobe.wire.recordings.redaction import FrameRedactor
 
 SIZE_LIMIT = 128 * 2**20
 
@@ -28,7 +26,7 @@ _OVERHEAD_OF_A_FRAME = 256
 _BATCH = 2**16
 _SECONDS_TO_HOLD_A_LOG = 0.1
 _PAUSE_PER_BYTE, _LONGEST_PAUSE = 15e-6, 1.0
-_SECONDS_OF_A_SLOW_WRITE, _SECONDS_OF_A_STUCK_WRITE, _SECONDS_TO_CLOSE = 0.02, 1.0, 10.0
+_SECONDS_OF_A_SLOW_WRITE, _SECONDS_OF_A_STUCK_WRITE = 0.02, 1.0
 
 SecretsUpdate = Callable[[Secrets], None]
 
@@ -36,10 +34,10 @@ SecretsUpdate = Callable[[Secrets], None]
 class RecordingWriter:
     """Appends frames to the file `output` or, if that is None, to a new file in the store."""
 
-    def __init__(self, output: str | None, secrets: Secrets) -> None:
-        self._output, self._secrets = output, GatheredSecrets()
+    def __init__(self, output: str | None, secrets: Secrets, *, masks: bool = True) -> None:
+        self._output, self._secrets = output, Secrets()
         self._secrets.adopt(secrets)
-        self._redactor = Redactor(self._secrets)
+        self._redactor = FrameRedactor(self._secrets) if masks else None
         self._origins: dict[str, float] = {}
         self._frames: SimpleQueue[Frame | SecretsUpdate | None] = SimpleQueue()
         self._queued = self._taken = 0
@@ -86,15 +84,20 @@ class RecordingWriter:
         """Wait for the rest to be written, unless the disk is stuck."""
         self._is_open = False
         self._frames.put(None)
-        deadline = time.monotonic() + _SECONDS_TO_CLOSE
-        while self._thread.is_alive() and time.monotonic() < deadline:
+        while self._thread.is_alive():
             if self._seconds_in_write() > _SECONDS_OF_A_STUCK_WRITE:
+                # Stderr may be what is stuck, so the notice is not awaited for long.
+                why = "The disk does not respond, so the end is missing."
+                notice = threading.Thread(target=self._give_up, args=(why,), daemon=True)
+                notice.start()
+                notice.join(_SECONDS_OF_A_STUCK_WRITE)
                 return
             self._thread.join(0.05)
 
-    def stop_for_bug(self, error: Exception) -> None:
-        """Stop recording. The error's message is not shown, since it might quote a secret."""
-        self._give_up(f"A bug in mcpprobe raised {type(error).__name__}.")
+    def stop_for_bug(self, error: Exception, connection: str) -> None:
+        """End the recording with a `cut`."""
+        self.write(_bug_frame(connection, time.time(), error))
+        self._is_open = False
 
     def _run(self) -> None:
         try:
@@ -110,7 +113,7 @@ class RecordingWriter:
         except OSError as error:
             self._give_up(f"Cannot write {self._output or store.folder()}: {error.strerror}.")
         except Exception as error:
-            self.stop_for_bug(error)
+            self._give_up(f"A bug in mcpprobe raised {type(error).__name__}.")
         finally:
             self._is_open = False
 
@@ -119,14 +122,17 @@ class RecordingWriter:
         batch, room = bytearray(), SIZE_LIMIT
         waiting: deque[Frame | None] = deque()
         while frame := self._next(waiting):
-            before = len(batch)
-            self._add_line(batch, frame)
-            if len(batch) > room:
-                del batch[before:]
-                self._add_line(batch, frame := _cut_frame(frame, "size", SIZE_LIMIT))
+            try:
+                line = self._line(frame)
+            except Exception as error:
+                line = self._line(frame := _bug_frame(frame.connection, frame.at, error))
+            if len(batch) + len(line) > room:
+                line = self._line(frame := _cut_frame(frame, "size", SIZE_LIMIT))
+            batch += line
             if frame.kind is FrameKind.CUT:
+                self._give_up(frame.data.decode())
                 break
-            del frame  # a large frame would otherwise stay in memory until the next one comes
+            del frame, line  # a large frame would otherwise stay in memory until the next one comes
             if len(batch) >= _BATCH or not waiting:
                 room -= len(batch)
                 yield batch
@@ -141,13 +147,14 @@ class RecordingWriter:
         """
         if not waiting:
             waiting.append(frame := self._take(None))
-            if frame and _is_log(frame):
+            if frame and self._redactor and _is_log(frame):
                 deadline, limit = time.monotonic() + _SECONDS_TO_HOLD_A_LOG, self._taken + _BATCH
                 with suppress(Empty):
                     while frame and frame.kind is not FrameKind.SIGNAL and self._taken < limit:
                         waiting.append(frame := self._take(max(0, deadline - time.monotonic())))
                         if frame and len(frame.data) <= LARGE:
-                            self._redactor.look_ahead(frame)
+                            with suppress(Exception):  # it is reported when the frame is written
+                                self._redactor.learn(frame)
         return waiting.popleft()
 
     def _take(self, timeout: float | None) -> Frame | None:
@@ -156,14 +163,10 @@ class RecordingWriter:
         self._taken += _queued_size(taken) if taken else 0
         return taken
 
-    def _add_line(self, batch: bytearray, frame: Frame) -> None:
-        origin = self._origins.setdefault(frame.connection, frame.at)
-        if len(frame.data) <= LARGE:
-            batch += encode(self._redactor.frame(frame), origin)
-            return
-        envelope = self._redactor.frame(replace(frame, data=b""))
-        for piece in encode_large(envelope, origin, self._redactor.pieces(frame.data)):
-            batch += piece
+    def _line(self, frame: Frame) -> bytes:
+        if self._redactor and frame.kind is not FrameKind.CUT:
+            frame = self._redactor.redact(frame)
+        return encode(frame, self._origins.setdefault(frame.connection, frame.at))
 
     def _give_up(self, why: str) -> None:
         self._is_open = False
@@ -195,6 +198,12 @@ def _cut_frame(frame: Frame, reason: str, limit: int) -> Frame:
     said = f"The recording stops here: {why} of {limit >> 20} MiB."
     detail = {"reason": reason, "limit": limit}
     return Frame(frame.connection, FrameKind.CUT, frame.at, said.encode(), detail)
+
+
+def _bug_frame(connection: str, at: float, error: Exception) -> Frame:
+    """The error's message is left out, since it might quote a secret."""
+    said = f"A bug in mcpprobe raised {type(error).__name__}."
+    return Frame(connection, FrameKind.CUT, at, said.encode(), {"reason": "bug"})
 
 
 def _open_to_append(name: str) -> FileIO:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
@@ -15,6 +15,9 @@ from mcpprobe.render.terminal import Terminal
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dump
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
+
+if TYPE_CHECKING:
+    from mcpprobe.wire.recordings.redaction import FrameRedactor
 
 _SECONDS_BEFORE_SPINNER = 0.5
 
@@ -42,6 +45,7 @@ class Reporter(Observer):
         self._last_stderr = ""
         self._has_failed = False
         self._origin: float | None = None
+        self._redactor: FrameRedactor | None = None
 
     def reset(self) -> None:
         """Forget the last command, before the next runs on the same connection."""
@@ -64,9 +68,11 @@ class Reporter(Observer):
 
     def _trace(self, frame: Frame, origin: float) -> None:
         from mcpprobe.render.trace import describe_frame, trace_lines
-        from mcpprobe.wire.recordings.format import masked, to_json
+        from mcpprobe.wire.recordings.format import to_json
+        from mcpprobe.wire.recordings.redaction import FrameRedactor
 
-        frame = masked(frame, self.terminal.secrets)
+        self._redactor = self._redactor or FrameRedactor(self.terminal.secrets)
+        frame = self._redactor.redact(frame)
         if self.trace_file:
             entry = to_json(frame, origin) | (
                 {"text": said} if (said := describe_frame(frame)) else {}

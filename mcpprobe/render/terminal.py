@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from mcpprobe.model.problem import WriteFailed
 from mcpprobe.render import escape
-from mcpprobe.secrets.registry import MASK, Secrets
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import Json
 
 if TYPE_CHECKING:

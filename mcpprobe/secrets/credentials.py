@@ -1,4 +1,4 @@
-"""Which parts of a setting, a header, a URL or a command line are private, and how surely."""
+"""Which parts of the settings, headers, URLs and arguments that the user gave are private."""
 
 import json
 import re
@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from urllib.parse import unquote, unquote_plus
+
+from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.shapes import OPAQUE, is_issued, is_token, reads_as_words
 
 
 class Secrecy(IntEnum):
@@ -22,11 +25,6 @@ Found = Iterator[tuple[str, Secrecy]]
 URL = re.compile(r"(?P<scheme>\b[a-z][a-z0-9+.-]{0,20}://)(?:(?P<user>[^/\s]*)@)?(?P<rest>\S*)")
 QUERY_VALUE = re.compile(r"(?<=[?&#])(?:([^=&#]*)=)?([^&#]+)")
 
-_SECRET_NAME = re.compile(
-    r"(keys?|pass)(?![a-z])|token(?!s|iz)|secret|pass(w|phrase|code)|credential|cookie|bearer"
-    r"|signature|(?<![a-z])(pwd|pw|pat|pin|otp|creds|auth|authorization|dsn|sig|jwt)(?![a-z])",
-    re.IGNORECASE,
-)
 _ABOUT_A_SECRET = re.compile(
     r"^--no-|[_-](file|path|dir|type|mode|method|env|limit|ttl|timeout|endpoint)$", re.IGNORECASE
 )
@@ -34,12 +32,6 @@ _KEY_OF_DATA = re.compile(
     r"-*(?!.*(api|access|private|licen|master|crypt|sign|admin|app|client))[a-z][\w-]*[_-]keys?",
     re.IGNORECASE,
 )
-_ISSUED = re.compile(
-    r"(sk|pk|rk)[-_][\w-]{8,}|(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza)[\w-]{8,}"
-    r"|eyJ[\w.-]{20,}"
-)
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+-]{16,}={0,2}")
-_SPOKEN = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy])[a-z]{3,14}", re.IGNORECASE)
 _SETTING = re.compile(r"(?P<name>[\w.-]+)(?:=|: ?)(?!//)(?P<value>.+)", re.DOTALL)
 _JSON_MEMBER = re.compile(r'"([\w.-]+)"\s*:\s*("(?:[^"\\]|\\.)+"|\d+)')
 _NESTED_SETTINGS = [
@@ -49,46 +41,8 @@ _NESTED_SETTINGS = [
 ]
 _PASSWORD = re.compile(r"(?:^|://)[\w.%-]*:(?!//|\d+/)(\S+)@[\w(\[]")
 _ORACLE_LOGIN = re.compile(r"(?:^|:)[A-Za-z][\w$#]*/([^\s/]+)@(?!sha256:)(//|\(|[\w.-]+[:/])?")
-_PLACEHOLDER = re.compile(
-    r"[01]|true|false|on|off|yes|no|none|null|mcpprobe"
-    r"|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}",
-    re.IGNORECASE,
-)
 _PUBLIC_HEADERS = {"accept", "content-type", "host", "origin", "mcp-protocol-version"}
-_SHORT_WORDS = {"As", "At", "By", "Db", "Id", "ID", "In", "Of", "On", "Or", "To"}
 _SHORTEST_UNNAMED = 12
-
-
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
-
-
-def is_placeholder(text: str) -> bool:
-    return _PLACEHOLDER.fullmatch(text) is not None
-
-
-def is_issued(text: str) -> bool:
-    """Whether it has the prefix and the shape that a known service gives its keys."""
-    return bool(_ISSUED.fullmatch(text))
-
-
-def is_token(text: str) -> bool:
-    return is_issued(text) or bool(_OPAQUE.fullmatch(text) and not reads_as_words(text))
-
-
-def reads_as_words(text: str) -> bool:
-    """True of `SalesReports2024` and `eu-west-1`, but not of what was drawn at random."""
-    parts = re.split(r"[\s_.,:/@=-]", text)
-    mixed = [part for part in parts if not (part.isalpha() or part.isdigit() or not part)]
-    return len(mixed) <= 2 and all(map(_is_name, parts))
-
-
-def _is_name(part: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.", part)
-    odd = [word for word in words if not (_SPOKEN.fullmatch(word) or word in _SHORT_WORDS)]
-    is_code = len(part) <= 4 or (len(words) == 2 and words[1].isdigit())  # as in gpt-4o or ipv6
-    is_short = all(re.fullmatch(r"\w{1,4}|\d{5,8}", word) for word in odd)
-    return is_short and len(odd) <= (3 if is_code else 1)
 
 
 def in_setting(name: str, value: str) -> Found:
@@ -108,7 +62,7 @@ def _by_name(name: str, value: str) -> Found:
         is_field = _KEY_OF_DATA.fullmatch(name) and not is_secret_name(name[:-4])
         is_field = is_field and reads_as_words(value) and not re.search(r"\d", value)
         yield value, Secrecy.GUESSED if is_field else Secrecy.CREDENTIAL
-    elif _OPAQUE.fullmatch(value):
+    elif OPAQUE.fullmatch(value):
         yield value, Secrecy.GUESSED
 
 
@@ -144,6 +98,12 @@ def in_variable(name: str, value: str) -> Found:
     if re.fullmatch(r"[^\s/\\]+", value) and len(value) >= _SHORTEST_UNNAMED:
         is_plain = reads_as_words(value) or value.startswith(("{", "[")) or value.isdigit()
         yield value, Secrecy.GUESSED if is_plain else Secrecy.CREDENTIAL
+
+
+def in_inherited(name: str, value: str) -> Found:
+    """Nobody chose this variable for the server, so a value that only looks random is an id."""
+    is_id = is_token(value) and not (is_issued(value) or is_secret_name(name))
+    yield from [(value, Secrecy.GUESSED)] if is_id else in_setting(name, value)
 
 
 def in_header(name: str, value: str) -> Found:

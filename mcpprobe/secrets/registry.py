@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mcpprobe.secrets import credentials
-from mcpprobe.secrets.credentials import QUERY_VALUE, URL, Secrecy, is_secret_name
+from mcpprobe.secrets.credentials import QUERY_VALUE, URL, Secrecy
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.shapes import is_placeholder, is_token
 from mcpprobe.secrets.spellings import Haystack, Needle
 from mcpprobe.text.jsontext import Json
-
-__all__ = ["MASK", "Occurrence", "Secret", "Secrets", "is_secret_name", "mask_url"]
-
-MASK = "***"
 
 _SHORTEST = {Secrecy.CREDENTIAL: 4, Secrecy.PRIVATE: 6, Secrecy.GUESSED: 6}
 _ARGUMENT, _UNNAMED = "argument", "secret"
@@ -32,7 +31,7 @@ def mask_url(url: str) -> str:
     """The URL without its user part, query values or token-like path segments."""
     url = re.sub(r"//[^/?#]*@", f"//{MASK}@", url, count=1)
     address, mark, query = re.findall(r"(?s)([^?#]*)(.?)(.*)", url)[0]
-    address = "/".join(MASK if credentials.is_token(part) else part for part in address.split("/"))
+    address = "/".join(MASK if is_token(part) else part for part in address.split("/"))
     return address + QUERY_VALUE.sub(lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
 
 
@@ -52,8 +51,14 @@ class Secret:
         is_word = re.fullmatch(r"[A-Za-z_-]{,15}|[\d.]{,7}", text) is not None
         self.is_ordinary = kind is Secrecy.GUESSED or is_word or len(text) < 6
         """An answer may well hold it for another reason."""
-        self._may_be_folded = credentials.is_token(text) and len(text) >= 20
+        self._may_be_folded = is_token(text) and len(text) >= 20
         self._may_be_in_names = kind < Secrecy.CREDENTIAL or is_word
+
+    def find_in_data(self, haystack: Haystack) -> Iterator[tuple[int, int]]:
+        """Yield its places in a recorded message, where an ordinary word is not taken for it."""
+        if self._may_be_folded:
+            yield from self._needle.pieces(haystack)
+        yield from (each[:2] for each in self.find(haystack, is_output=True))
 
     def find(self, haystack: Haystack, *, is_output: bool) -> Iterator[Occurrence]:
         text = haystack.text
@@ -79,6 +84,8 @@ class Secrets:
     def __init__(self) -> None:
         self._known: dict[str, Secret] = {}
         self._by_source: dict[str, dict[str, int]] = {}
+        self.credentials: list[Secret] = []
+        """Those that are sure, in the order in which they were added."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._known)
@@ -87,10 +94,6 @@ class Secrets:
         """Mask this text from now on, however it is escaped."""
         kind = Secrecy.GUESSED if only_in_messages else Secrecy.CREDENTIAL
         self._add_all(_UNNAMED, [(secret, kind)])
-
-    def add_named(self, name: str, value: str) -> None:
-        """A sure credential, and its parts, as in `Bearer X`."""
-        self._add_all(name, [(value, Secrecy.CREDENTIAL), *credentials.in_setting(name, value)])
 
     def adopt(self, others: "Secrets") -> None:
         """Take over what another process has registered."""
@@ -109,7 +112,7 @@ class Secrets:
         self._add_all(name or _UNNAMED, credentials.in_setting(name, value))
 
     def add_environment(self, variables: Mapping[str, str], *, is_inherited: bool = False) -> None:
-        read = credentials.in_setting if is_inherited else credentials.in_variable
+        read = credentials.in_inherited if is_inherited else credentials.in_variable
         for name, value in variables.items():
             self._add_all(name, read(name, value))
 
@@ -119,7 +122,7 @@ class Secrets:
     def _add_all(self, source: str, found: Iterable[tuple[str, Secrecy]]) -> None:
         for whole, kind in found:
             for text in (whole, *(line for line in whole.splitlines() if len(line) >= 16)):
-                if len(text) < _SHORTEST[kind] or credentials.is_placeholder(text):
+                if len(text) < _SHORTEST[kind] or is_placeholder(text):
                     continue
                 self._keep(source, Secret(text, kind))
 
@@ -127,11 +130,10 @@ class Secrets:
         text = secret.text
         if text not in self._known or self._known[text].kind < secret.kind:
             self._known[text] = secret
+            if secret.kind is Secrecy.CREDENTIAL:
+                self.credentials.append(secret)
         given = self._by_source.setdefault(re.sub(r"[^\w-]", "_", source), {})
         given.setdefault(text, len(given) + 1)
-
-    def _sought_in(self, text: str) -> Iterable[Secret]:
-        return self._known.values()
 
     def label(self, secret: str) -> str:
         """Where it was given, which tells it from all others and says nothing of its value."""
@@ -141,17 +143,16 @@ class Secrets:
         return source if number == 1 else f"{source}.{number}"
 
     def mask(self, text: str) -> str:
-        """For messages and traces."""
-        return _covered(text, _find(text, self._sought_in(text), is_output=False))
+        """For messages, which also lose the credentials that only the text itself reveals."""
+        return _redacted(_covered(text, _find(text, self._known.values(), is_output=False)))
 
     def mask_output(self, text: str) -> str:
         """For answers."""
-        return _covered(text, _find(text, self._sought_in(text), is_output=True))
+        return _covered(text, _find(text, self._known.values(), is_output=True))
 
     def find_credentials(self, text: str) -> list[Occurrence]:
         """What no output may hold, whatever it is a part of."""
-        sure = [each for each in self._known.values() if each.kind is Secrecy.CREDENTIAL]
-        return _find(text, sure, is_output=True)
+        return _find(text, self.credentials, is_output=True)
 
     def mask_credentials(self, text: str) -> str:
         return _covered(text, self.find_credentials(text))
@@ -164,7 +165,7 @@ class Secrets:
             own = credentials.in_argument(word, command[max(0, index - 2) : index])
             given_here = {text for text, kind in own if text and kind > Secrecy.GUESSED}
             for text in sorted(given_here, key=lambda text: (-len(text), text)):
-                if not credentials.is_placeholder(text):
+                if not is_placeholder(text):
                     word = re.sub(rf"(?:(?<![\w.-])|(?<=^-p)){re.escape(text)}(?!\w)", MASK, word)
             masked.append(self.mask_credentials(word))
         return masked
@@ -173,11 +174,14 @@ class Secrets:
         self, value: Json, *, is_output: bool = False, cover: Cover | None = None
     ) -> Json:
         """Mask each string, key and number. Keys that would become equal are numbered."""
+        if not is_output:
+            plain = json.dumps(value, default=str)
+            value = value if (redacted := _redacted(plain)) == plain else json.loads(redacted)
         if not self._known:
             return value
         written = json.dumps(value, ensure_ascii=False, default=str)
         haystack = Haystack(written)
-        sought = self._sought_in(written)
+        sought = self._known.values()
         present = [s for s in sought if any(s.find(haystack, is_output=is_output))]
         if is_output and any(each.kind is Secrecy.PRIVATE for each in present):
             # A header may choose tools by their names.
@@ -206,6 +210,12 @@ class Secrets:
             return _covered(text, found, cover) if found else part
 
         return masked(value) if present or passwords else value
+
+
+def _redacted(text: str) -> str:
+    from mcpprobe.secrets.redactor import Redactor  # a command that succeeds seldom needs it
+
+    return Redactor(lambda: MASK).redact(text) if text else text
 
 
 def _url_in_command(url: re.Match[str]) -> str:

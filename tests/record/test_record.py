@@ -111,15 +111,16 @@ def test_a_bad_disk_does_not_disturb_the_server(mcpprobe, output):
     os.mkfifo(mcpprobe.folder / "stuck")
     run = mcpprobe.finish(mcpprobe.start("record", "-o", output, "--", "cat"), SCRIPT * 1000)
     assert (run.status, run.stdout) == (0, SCRIPT * 1000)
-    assert ("The recording has stopped" in run.err) == (output != "stuck")
+    assert "The recording has stopped" in run.err
 
 
-@pytest.mark.parametrize("broken", ["add_arguments", "mask"])
+@pytest.mark.parametrize("broken", ["Secrets.add_arguments", "Redactor.redact"])
 def test_a_bug_does_not_disturb_the_server(mcpprobe, broken):
     program = f"""
 from mcpprobe.record.stdio_recorder import record_stdio
 from mcpprobe.secrets.registry import Secrets
-Secrets.{broken} = None
+from mcpprobe.secrets.redactor import Redactor
+{broken} = None
 record_stdio(["cat"], "r.jsonl")
 """
     run = subprocess.run(
@@ -127,6 +128,7 @@ record_stdio(["cat"], "r.jsonl")
     )
     assert (run.returncode, run.stdout) == (0, SCRIPT)
     assert b"A bug in mcpprobe" in run.stderr
+    assert lines(mcpprobe.folder / "r.jsonl")[-1]["event"] == "cut"
 
 
 def test_a_missing_program_is_recorded(mcpprobe):

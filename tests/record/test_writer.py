@@ -2,16 +2,16 @@
 
 import json
 import os
+import re
 
 import pytest
 
 from mcpprobe import files
-from mcpprobe.record import gathered, writer
-from mcpprobe.record.redaction import LARGE
+from mcpprobe.record import writer
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings import store
-from mcpprobe.wire.recordings.format import from_json
+from mcpprobe.wire.recordings.format import LARGE, from_json
 
 SECRET = 'hunter2"x\\9é-Zq'
 
@@ -24,7 +24,8 @@ def kept(tmp_path):
             data = each if isinstance(each, bytes) else json.dumps(each).encode()
             recording.write(Frame("c", kind, 1, data))
         recording.close()
-        return [from_json(json.loads(x), 0).data for x in file.read_bytes().splitlines()]
+        frames = [from_json(json.loads(x), 0) for x in file.read_bytes().splitlines()]
+        return [re.sub(rb"\*\*\*\w{6}-\d+", b"", each.data) for each in frames]
 
     return record
 
@@ -56,7 +57,7 @@ def test_a_named_value_and_its_echoes_are_masked(kept, holder, padding):
 @pytest.mark.parametrize(
     "holder",
     [
-        b'{"credentials": {"user": "ada", "db": "hunter2',
+        b'{"credentials": {"user": "ada", "db": "hunter2Zq8x',
         {"result": {"action": "accept", "content": {"passphrase": SECRET}}},
         {"url": "postgres://ada:hunter2@db/app"},
         {"url": "https://example.com/?page=2&api_key=hunter2"},
@@ -83,45 +84,17 @@ def test_what_only_mentions_a_credential_stays_whole(kept):
     assert kept(message) == [json.dumps(message).encode()]
 
 
-def test_a_password_that_is_a_word_or_a_number_spoils_no_message(kept):
-    reply = {"id": 1234, "result": {"content": [{"type": "text", "text": "is text"}], "n": 1234}}
-    _, after = kept({"password": "text", "pin": 1234}, reply, kind=FrameKind.RECEIVED)
-    assert json.loads(after) == {
-        "id": 1234,
-        "result": {"content": [{"type": "text", "text": "is ***"}], "n": 0},
-    }
-
-
-def test_a_secret_is_found_between_the_pieces_of_a_large_message(kept):
-    large = kept({"token": "hunter2-x9"}, {"text": "hunter2-x9 é" * (LARGE // 10)})[1]
-    assert set(json.loads(large)["text"]) == set("* é")
-
-
-def test_a_large_object_of_credentials_is_masked_to_its_end_and_no_further(kept):
-    secrets = {f"db{n}": f"hunter2-{n}" + " " * 999 for n in range(LARGE // 1000)}
-    after = json.loads(kept({"secrets": secrets, "note": "plain"})[0])
-    assert (set(after["secrets"].values()), after["note"]) == ({"***"}, "plain")
-
-
 def test_a_log_is_masked_by_the_reply_that_follows_it(kept):
     log = {"method": "notifications/message", "params": {"data": f"made {SECRET}"}}
     assert b"hunter2" not in kept(log, {"result": {"token": SECRET}})[0]
 
 
-def test_many_keys_are_each_found_and_push_out_no_password(kept, monkeypatch):
-    monkeypatch.setattr(gathered, "_MOST_OF_A_SOURCE", 50)
-    passwords = [{"password": f"{SECRET}{n}x"} for n in range(20)]
-    keys = [{"key": f"sk-live-{n:08}"} for n in range(200)]
-    echo = f"{SECRET}15x\nsk-live-00000160 q%3Dsk-live-00000170 sk-live-other"
-    *_, last = kept(*passwords, *keys, {"said": echo})
-    assert json.loads(last) == {"said": "***\n*** q%3D*** sk-live-other"}
-
-
-def test_it_says_when_it_reaches_its_limit(kept, monkeypatch):
+def test_it_says_when_it_reaches_its_limit(kept, monkeypatch, capfd):
     monkeypatch.setattr(writer, "SIZE_LIMIT", 1000)
     *before, last = kept(*[{"n": n} for n in range(100)])
     assert 0 < len(before) < 20
     assert last.startswith(b"The recording stops here")
+    assert "The recording has stopped" in capfd.readouterr().err
 
 
 def test_the_store_drops_its_oldest(tmp_path, monkeypatch):

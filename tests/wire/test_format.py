@@ -8,7 +8,8 @@ from mcpprobe.render import escape
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import jsontext
 from mcpprobe.wire.frames import Frame, FrameKind
-from mcpprobe.wire.recordings.format import from_json, masked, to_json
+from mcpprobe.wire.recordings.format import from_json, to_json
+from mcpprobe.wire.recordings.redaction import FrameRedactor
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 ORIGIN = 1000.0
@@ -30,7 +31,7 @@ kinds = st.sampled_from([FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR])
 
 
 def read_back(frame):
-    line = escape.as_json(to_json(masked(frame, Secrets()), ORIGIN)).encode()
+    line = escape.as_json(to_json(FrameRedactor(Secrets()).redact(frame), ORIGIN)).encode()
     assert len(line.decode().splitlines()) == 1
     return from_json(jsontext.parse(line.decode()), ORIGIN)
 

@@ -3,6 +3,8 @@
 from dataclasses import fields
 from typing import Annotated
 
+import typer
+
 from mcpprobe import files
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ServerOptions, text_option
@@ -29,6 +31,9 @@ def record(
         int | None,
         text_option(metavar="PORT", help="Be an HTTP proxy for -s URL, on loopback; 0 picks one."),
     ] = None,
+    no_mask: Annotated[
+        bool, typer.Option("--no-mask", help="Store credentials too, for an exact replay.")
+    ] = False,
 ) -> None:
     """Stand in for a server, and record what it and the host say.
 
@@ -44,21 +49,23 @@ def record(
     if isinstance(target, StdioTarget) and context.server_command and listen is None:
         from mcpprobe.record.stdio_recorder import record_stdio
 
-        record_stdio(context.server_command, output)
+        record_stdio(context.server_command, output, masks=not no_mask)
     if not isinstance(target, HttpTarget) or listen is None:
         raise UsageError("record takes -- COMMAND, or else --listen PORT with -s URL.")
     if listen > _HIGHEST_PORT:
         raise UsageError(f"--listen takes a port from 0 to {_HIGHEST_PORT}.")
-    _proxy(context, target, listen, output)
+    _proxy(context, target, listen, output, masks=not no_mask)
 
 
-def _proxy(context: CommandContext, target: HttpTarget, port: int, output: str | None) -> None:
+def _proxy(
+    context: CommandContext, target: HttpTarget, port: int, output: str | None, *, masks: bool
+) -> None:
     from mcpprobe.record.proxy import serve
     from mcpprobe.record.writer import RecordingWriter
 
     if output is not None:
         files.require_writable(output)
-    recording = RecordingWriter(output, context.terminal.secrets)
+    recording = RecordingWriter(output, context.terminal.secrets, masks=masks)
     try:
         serve(target, port, recording, lambda url: context.terminal.output(f"{url}\n"))
     finally:

@@ -102,8 +102,11 @@ def _entries(
     """A None means that the reader is waiting for more."""
     from mcpprobe.show import following
     from mcpprobe.wire.recordings import reader, store
+    from mcpprobe.wire.recordings.redaction import FrameRedactor
 
     note = invocation.reporter.note
+    # A file from `record --no-mask`, or an older trace file, may hold credentials.
+    redact = FrameRedactor(invocation.reporter.terminal.secrets).redact
 
     def skipped(number: int) -> None:
         message = f"Line {number} is cut off or damaged, and is left out."

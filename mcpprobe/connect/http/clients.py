@@ -16,7 +16,9 @@ from mcpprobe.connect.http.proxies import Proxy, is_loopback, proxy_for
 from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.diagnose.network import network_error_facts
 from mcpprobe.model.target import HttpTarget, Settings
-from mcpprobe.secrets.registry import MASK, is_secret_name, mask_url
+from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
 from mcpprobe.wire.flaws import Unreachable
 from mcpprobe.wire.frames import Emit

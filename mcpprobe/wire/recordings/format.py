@@ -5,16 +5,17 @@ be appended to, shared and cut.
 """
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject, as_text
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 FORMAT = 2
+LARGE = 2**20
+"""A longer message is stored as text, since parsing would multiply its size in memory."""
+
 _ENVELOPE = (
     "format",
     "connection",
@@ -29,20 +30,6 @@ _ENVELOPE = (
 )
 
 
-def masked(frame: Frame, secrets: Secrets) -> Frame:
-    text, detail = frame.data.decode(errors="surrogateescape"), dict(frame.detail)
-    if detail.get("sseEvent") == "endpoint":
-        text = mask_url(text)
-    if "url" in detail:
-        detail["url"] = mask_url(detail["url"])
-    if "location" in (headers := detail.get("headers", {})):
-        detail["headers"] = {**headers, "location": mask_url(headers["location"])}
-    # A cut line may end in half a secret. The masker finds such a half only before an ellipsis.
-    cut = "..." * (frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW))
-    data = secrets.mask(text + cut).removesuffix(cut).encode(errors="surrogateescape")
-    return Frame(frame.connection, frame.kind, frame.at, data, secrets.mask_json(detail))
-
-
 def to_json(frame: Frame, origin: float) -> JsonObject:
     line: JsonObject = {"time": round(frame.at - origin, 6), "event": frame.kind.value}
     line |= {"connection": frame.connection, "format": FORMAT, **frame.detail}
@@ -54,7 +41,7 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
     if text.encode() != frame.data:
         line["base64"] = b64encode(frame.data).decode()
     with suppress(ValueError):
-        if frame.kind in (FrameKind.SENT, FrameKind.RECEIVED):
+        if frame.kind in (FrameKind.SENT, FrameKind.RECEIVED) and len(frame.data) <= LARGE:
             # The message is stored one level deeper, where it must still fit the depth limit.
             [message] = jsontext.parse(f"[{text}]")
             is_plain = "base64" in line or jsontext.dump(message, compact=True) == text
@@ -65,14 +52,6 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
 def encode(frame: Frame, origin: float) -> bytes:
     """Return the frame as a line of a file."""
     return _utf8(jsontext.dump(to_json(frame, origin), compact=True) + "\n")
-
-
-def encode_large(envelope: Frame, origin: float, text: Iterable[str]) -> Iterator[bytes]:
-    """Yield a frame's line in pieces, so that its large `text` is never in memory whole."""
-    end = b'"}\n'
-    yield encode(envelope, origin).removesuffix(end)
-    yield from (_utf8(jsontext.dump(piece)[1:-1]) for piece in text)
-    yield end
 
 
 def _utf8(text: str) -> bytes:

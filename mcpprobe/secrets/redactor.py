@@ -1,0 +1,175 @@
+"""Replaces the credentials in a text, and remembers each, since it may be repeated later.
+
+In JSON, at any depth of JSON within strings, only the insides of strings are edited. So it stays
+JSON, and a text with no credential comes back as it was.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Protocol
+
+from mcpprobe.secrets import json_strings, scanner
+from mcpprobe.secrets.index import ValueIndex
+from mcpprobe.secrets.json_strings import STRING, Edit, apply, in_body, is_json, unescape
+from mcpprobe.secrets.names import Strength, is_describing, strength_of
+from mcpprobe.secrets.spellings import Haystack, Span
+
+_STRING = re.compile(STRING)
+_MEMBER_OR_ITEM = re.compile(rf"{STRING}(?:\s*+(:)\s*+(?:{STRING}|([\[{{]))?)?")
+_LABEL_AFTER = re.compile(rf'\s*+,\s*+"(?i:name|key)"\s*+:\s*+{STRING}\s*+\}}')
+_END_OF_LIST = re.compile(r"\s*+\]")
+_SCHEMAS = {"inputSchema", "outputSchema", "requestedSchema"}
+_LABELS, _VALUES = {"name", "key", "Name", "Key"}, {"value", "Value"}
+_MOST_SOUGHT_IN_ANY_SPELLING = 64
+_SHORTEST_SOUGHT, _SHORTEST_CUT = 6, 4
+
+
+class Given(Protocol):
+    """A credential that the user gave, which is found however it is escaped or cut."""
+
+    text: str
+
+    def find_in_data(self, haystack: Haystack) -> Iterator[Span]: ...
+
+
+class Redactor:
+    """`new_mask` is asked once for each value. `given` may grow while the redactor is in use."""
+
+    def __init__(self, new_mask: Callable[[], str], given: Sequence[Given] = ()) -> None:
+        self._new_mask, self._given = new_mask, given
+        self._masks: dict[str, str] = {}
+        self._index = ValueIndex()
+        self._given_indexed = _MOST_SOUGHT_IN_ANY_SPELLING
+
+    def redact(self, text: str) -> str:
+        for each in self._given[self._given_indexed :]:
+            self._remember(each.text)
+            self._given_indexed += 1
+        text = apply(text, self._revealed(text))
+        haystack = Haystack(text) if self._given else None
+        given = self._given[:_MOST_SOUGHT_IN_ANY_SPELLING]
+        present = [each for each in given if haystack and any(each.find_in_data(haystack))]
+        if present or self._index.may_be_in(text):
+            text = apply(text, self._repeated(text, present))
+        return text
+
+    def redact_start(self, text: str) -> str:
+        """Redact the start of a longer text, which may end in a part of a credential."""
+        # A given credential that is cut short is found only before an ellipsis.
+        text = self.redact(text + "...").removesuffix("...")
+        last = re.split(r"[\s\"'=:]", text[-200:])[-1]
+        if len(last) >= _SHORTEST_CUT and (value := self._index.starting_with(last)):
+            return text.removesuffix(last) + self._remember(value)
+        return text
+
+    def learn(self, text: str) -> None:
+        """Remember the credentials that the text reveals."""
+        self._revealed(text)
+
+    def _remember(self, value: str) -> str:
+        """Return the value's mask."""
+        if (mask := self._masks.get(value)) is None:
+            mask = self._masks[value] = self._new_mask()
+            if _is_distinctive(value):
+                self._index.add(value)
+                if "\\" in value:  # it may have stood in quotes, in a text that is not JSON
+                    with suppress(ValueError):
+                        self._masks.setdefault(plain := unescape(value), mask)
+                        self._index.add(plain)
+        return mask
+
+    def _edits(self, text: str, spans: Iterable[Span]) -> list[Edit]:
+        found = _joined((start, end, "") for start, end in spans)
+        return [(start, end, self._remember(text[start:end])) for start, end, _ in found]
+
+    def _revealed(self, text: str) -> list[Edit]:
+        """Return the edits for the credentials that show by their shape or their name."""
+        if is_json(text):
+            return self._revealed_in_json(text)
+        return self._edits(text, scanner.find_credentials(text))
+
+    def _revealed_in_json(self, text: str) -> list[Edit]:
+        edits: list[Edit] = []
+        schema_end = owner_end = 0
+        label = previous_item = ""
+        in_list = False
+        for token in _MEMBER_OR_ITEM.finditer(text):
+            name, colon, body, opens = token.groups()
+            if schema_end and token.start() < schema_end:
+                continue
+            is_owned = owner_end and token.start() < owner_end
+            if not colon:
+                name, body, previous_item = previous_item, name, name
+                is_listed = is_owned and in_list
+                strength = Strength.SURE if is_listed else _strength_of_item(name, token)
+            else:
+                if name in _VALUES:
+                    after = _LABEL_AFTER.match(text, token.end())
+                    name = after[1] if after else label or name
+                label = body if body and name in _LABELS else label if name == "type" else ""
+                strength, previous_item, in_list = strength_of(name), "", False
+                if opens and name in _SCHEMAS:
+                    schema_end = json_strings.end_of_value(text, token.start(4))
+                elif opens and strength in (Strength.SURE, Strength.AMBIGUOUS) and not is_owned:
+                    owner_end = json_strings.end_of_value(text, token.start(4))
+                    in_list = opens == "[" and strength is Strength.SURE
+                elif is_owned and not strength and not is_describing(name):
+                    strength = Strength.AMBIGUOUS
+            if not body:
+                continue
+            value, start = unescape(body), token.start(3 if colon else 1)
+            spans = scanner.find_in_value(name, strength, value) if strength else None
+            if spans and value is body and len(spans) == 1:
+                [(left, right)] = spans
+                edits.append((start + left, start + right, self._remember(value[left:right])))
+            elif spans:
+                edits += in_body(body, self._edits(value, spans), start)
+            elif scanner.may_hold_credential(value):
+                edits += in_body(body, self._revealed(value), start)
+        return edits
+
+    def _repeated(self, text: str, given: Sequence[Given]) -> list[Edit]:
+        """Return the edits for the credentials that are already known."""
+        if is_json(text):
+            return [
+                edit
+                for string in _STRING.finditer(text)
+                if len(body := string[1]) >= _SHORTEST_CUT
+                for edit in in_body(body, self._repeated(unescape(body), given), string.start(1))
+            ]
+        found = list(self._index.find(text))
+        if given:
+            haystack = Haystack(text)
+            found += [(*span, each.text) for each in given for span in each.find_in_data(haystack)]
+        return [(start, end, self._remember(value)) for start, end, value in _joined(found)]
+
+
+def _strength_of_item(previous: str, item: re.Match[str]) -> Strength | None:
+    """An item is named by the one before it, if that is an option or the first half of a pair."""
+    if not (strength := strength_of(previous)) or not re.fullmatch(r"[\w-]+", previous):
+        return None
+    if previous.startswith("--"):
+        return None if item[1].startswith("--") else strength
+    is_last = _END_OF_LIST.match(item.string, item.end())
+    return Strength.AMBIGUOUS if is_last and strength is not Strength.WEAK else None
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether a text that holds the value is unlikely to hold it for another reason."""
+    if len(value) < _SHORTEST_SOUGHT or value.isdigit():
+        return False
+    is_mixed = value.isalnum() and not value.isalpha()
+    is_words = not is_mixed and re.fullmatch(r"(?:[A-Z]?[a-z]++|[A-Z]++|[ _.-]){1,6}|[\d.]+", value)
+    return not is_words or len(value) >= 20
+
+
+def _joined(found: Iterable[Edit]) -> list[Edit]:
+    """Return them in order, with those that overlap joined."""
+    joined: list[Edit] = []
+    for start, end, value in sorted(found, key=lambda each: (each[0], -each[1])):
+        if joined and start < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+        else:
+            joined.append((start, end, value))
+    return joined

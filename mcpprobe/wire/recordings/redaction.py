@@ -1,0 +1,42 @@
+"""Masks frames, in the same way for recordings, traces and `show`."""
+
+from mcpprobe.secrets.masks import NumberedMasks
+from mcpprobe.secrets.redactor import Redactor
+from mcpprobe.secrets.registry import Secrets, mask_url
+from mcpprobe.text import jsontext
+from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.frames import Frame, FrameKind
+
+
+class FrameRedactor:
+    """Masks the frames of one run, in which a value always gets the same mask."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._redactor = Redactor(NumberedMasks().new, secrets.credentials)
+
+    def redact(self, frame: Frame) -> Frame:
+        detail = frame.detail and self._redact_detail(frame.detail)
+        original = text = frame.data.decode(errors="surrogateescape")
+        if detail.get("sseEvent") == "endpoint":
+            text = mask_url(text)
+        is_cut = frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW)
+        text = self._redactor.redact_start(text) if is_cut else self._redactor.redact(text)
+        is_changed = text != original
+        data = text.encode(errors="surrogateescape") if is_changed else frame.data
+        is_masked = frame.is_masked or is_changed
+        return Frame(frame.connection, frame.kind, frame.at, data, detail, is_masked)
+
+    def learn(self, frame: Frame) -> None:
+        """Learn from a frame before those that came earlier are masked."""
+        self._redactor.learn(frame.data.decode(errors="surrogateescape"))
+
+    def _redact_detail(self, detail: JsonObject) -> JsonObject:
+        detail = dict(detail)
+        if isinstance(detail.get("url"), str):
+            detail["url"] = mask_url(detail["url"])
+        if "location" in (headers := detail.get("headers", {})):
+            detail["headers"] = {**headers, "location": mask_url(headers["location"])}
+        # The names in the environment would read as pairs of a name and a value.
+        names = {"variables": detail.pop("variables")} if "variables" in detail else {}
+        redacted: JsonObject = jsontext.parse(self._redactor.redact(jsontext.dump(detail)))
+        return redacted | names

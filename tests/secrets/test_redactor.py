@@ -1,0 +1,109 @@
+"""The redactor finds a credential in any spelling, and changes nothing else."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mcpprobe.secrets.masks import NumberedMasks
+from mcpprobe.secrets.redactor import Redactor
+from mcpprobe.secrets.registry import Secrets
+from mcpprobe.wire.frames import Frame, FrameKind
+from mcpprobe.wire.recordings.format import encode, from_json
+from mcpprobe.wire.recordings.redaction import FrameRedactor
+
+SECRET = "madeUp1Q81mLp0aWx77t"
+SPELLINGS = [
+    'API_KEY="@@"', "export API_TOKEN='@@'", "DB_PASSWORD=Xy7!@@", "PGPASSWORD=@@ psql",
+    "password: @@", 'password: "two words @@"', "password: two words @@",
+    "secret: |\n  a\n  @@\nb: 1",
+    'api_key = "@@"', "aws_secret_access_key = @@", "<password>@@</password>",
+    '<db password="@@"/>',
+    '<add key="ApiKey" value="@@"/>', 'level=info token="@@"', "level=info token=@@ n=1",
+    "Settings(api_key='@@')", "{'password': '@@'}", "{ apiKey: '@@', port: 3 }",
+    "{User:ada Password:@@}", 'Config{Token:"@@"}', "Login[user=ada, password=@@]",
+    ":password => '@@'", 'password := "@@"', 'api_key: str = "@@"', 'env["API_KEY"] = "@@"',
+    "run --password @@", "run --token=@@", "curl -H 'X-Api-Key: @@'", "curl -u ada:@@ host",
+    "Authorization: Basic @@", "Authorization: Token @@", "sent Bearer @@.", "mysql -u ada -p@@",
+    "postgres://ada:@@@db/app", "Server=db;Password=@@;User Id=ada", "Pwd={a;@@};",
+    "jdbc:mysql://db/app?user=ada&password=@@", "jdbc:oracle:thin:ada/@@@db", "ada:@@@tcp(db)/app",
+    "Cookie: theme=dark; sid=@@", "Set-Cookie: sid=@@; Path=/", "https://a.example/?token=@@&n=1",
+    "-----BEGIN PRIVATE KEY-----\n@@\n@@\n-----END PRIVATE KEY-----", "eyJhbGciOiJIUzI1.e30.@@",
+    "use ghp_@@", "sk-@@", "- name: API_TOKEN\n  value: @@", "//host.example/:_authToken=@@",
+    '{"name": "API_TOKEN", "value": "@@"}', '{"value": "@@", "name": "password"}',
+    '[["Authorization", "@@"]]', '["--password", "@@"]', '{"apiKeys": ["a", "@@"]}',
+    '{"credentials": {"db": "@@"}}', 'got {"password": "a\\"@@"} back', '{"password": "@@',
+    'body="{\\"password\\": \\"@@\\"}"', "machine db login ada password @@",
+]  # fmt: skip
+DATA = [
+    '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
+    'got {"password": 1234}', '{"cookie": "0.7.1"}', '{"@inquirer/password": "^4.0.1"}',
+    '{"jsonwebtoken": "^9.0.2"}', '{"Key": "logs/3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f.json"}',
+    '{"key": "3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f"}',
+    '{"key": "d41d8cd98f00b204e9800998ecf8427e"}',
+    '{"pageToken": "@@"}', '{"nextCursor": "@@"}', '{"progressToken": "@@"}', '{"id": "@@"}',
+    '{"token_type": "bearer"}', '{"required": ["password", "email"]}', '{"key": "colour"}',
+    '{"inputSchema": {"properties": {"password": {"default": "changeme"}}}}',
+    '{"password": {"type": "string", "description": "The password."}}', '{"password": ""}',
+    "password = getPassword()", "apiKey: string", "token: process.env.X", "password=self.password",
+    "connect(password=password)", "connect(password=given, n=1)", "password: Optional[str] = None",
+    "const secret = other;", "if password == other:", 'print("password: " + x)', "PWD=/home/ada",
+    "API_KEY=${API_KEY}", "API_KEY=<your key>", "password: The password to use.", "max_tokens=4096",
+    "you can pass a pair", "Basic authentication", "a Bearer token", "task-1234567890abcdef12",
+    "https://a.example:8080/a@b", "--password-file /run/x", "sort_key=created_at", "key=value",
+]  # fmt: skip
+
+
+def redact(*texts):
+    redactor = Redactor(NumberedMasks().new)
+    return [re.sub(r"\*\*\*\w{6}-(\d+)\*\*\*", r"<\1>", redactor.redact(each)) for each in texts]
+
+
+def nestings(form):
+    text = form.replace("@@", SECRET)
+    return text, json.dumps({"text": text}), json.dumps([json.dumps({"text": text}, indent=1)])
+
+
+@pytest.mark.parametrize("form", SPELLINGS)
+def test_a_credential_is_masked(form):
+    plain, once, twice = (redact(each)[0] for each in nestings(form))
+    assert SECRET[6:] not in plain + Secrets().mask(nestings(form)[0])
+    assert json.loads(once) == json.loads(json.loads(twice)[0]) == {"text": plain}
+
+
+@pytest.mark.parametrize("form", DATA)
+def test_data_stays(form):
+    assert redact(*nestings(form)) == list(nestings(form))
+
+
+def test_json_keeps_its_spelling():
+    text = r'{ "n":1.10, "t" : "\u00E9\/\ud83d\ude00 password=%s\n\/" }'
+    assert redact(text % SECRET) == [text % "<1>"]
+
+
+def test_only_a_distinctive_value_is_sought_elsewhere():
+    named = json.dumps([{"password": each} for each in ("postgres", "a b/9Zq!x", SECRET)])
+    assert redact(named, f"postgres q%3Da+b%2F9Zq%21x {SECRET}")[1] == "postgres q%3D<2> <3>"
+
+
+def test_no_value_is_forgotten():
+    rows = json.dumps([{"secret": f"{SECRET}{n}"} for n in range(5000)])
+    assert redact(rows, f"{SECRET}20 {SECRET}4999 {SECRET}x")[1] == f"<21> <5000> {SECRET}x"
+
+
+texts = st.sampled_from([each.replace("@@", SECRET) for each in DATA]) | st.text('ab1 "\\\n:=é{')
+values = st.recursive(
+    texts | st.integers() | st.booleans(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("abc"), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, max_examples=60)
+@given(values, st.booleans(), st.integers())
+def test_a_message_with_no_credential_is_read_back_unchanged(value, is_ascii, number):
+    message = {"id": 1, "result": {"v": value, "text": json.dumps(value), "password": number}}
+    frame = Frame("c", FrameKind.RECEIVED, 0, json.dumps(message, ensure_ascii=is_ascii).encode())
+    assert from_json(json.loads(encode(FrameRedactor(Secrets()).redact(frame), 0)), 0) == frame
