@@ -8,7 +8,7 @@ from contextlib import suppress
 from enum import IntEnum
 from urllib.parse import unquote, unquote_plus
 
-from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.names import is_data_name, is_secret_name
 from mcpprobe.secrets.shapes import OPAQUE, is_issued, is_token, reads_as_words
 
 
@@ -135,6 +135,9 @@ def in_arguments(arguments: Sequence[str]) -> Found:
 def in_argument(word: str, earlier: Sequence[str]) -> Found:
     """`--token X`, `--token=X`, `TOKEN=X`, `-H 'Name: X'`, a URL, or a line for a shell."""
     second_last, last = ["", "", *earlier][-2:]
+    plain = re.fullmatch(r"([a-z]\w*)=([\w.+/-]+=*)", word)
+    if plain and is_data_name(plain[1]) and not (last.startswith("-") or is_issued(plain[2])):
+        return  # a tool's argument, such as `pageToken=…`
     if joined := re.fullmatch(r"(?s)(--[\w-]+)=(.+)|(-[eHpu])(.{4,})", word):
         option, value = filter(None, joined.groups())
         yield from in_argument(value, [option])

@@ -47,7 +47,7 @@ class ValueIndex:
         for word in _WORD.finditer(_without_escapes(text)) if self._margins else ():
             for left, right in self._margins.get(word[0], ()):
                 start, end = word.start() - left, word.end() + right
-                if start >= 0 and (value := self._values.get(text[start:end])):
+                if start >= 0 and end <= len(text) and (value := self._values.get(text[start:end])):
                     yield start, end, value
 
     def starting_with(self, start: str) -> str | None:

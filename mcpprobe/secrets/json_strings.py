@@ -50,7 +50,8 @@ def in_body(body: str, edits: Iterable[Edit], offset: int) -> Iterator[Edit]:
 
 def apply(text: str, edits: Iterable[Edit]) -> str:
     """The edits must be in order, and must not overlap."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end, new in edits:
         pieces += text[done:start], new
         done = end

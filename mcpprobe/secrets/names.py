@@ -18,9 +18,9 @@ _SURE = (
     r"|(api|access|refresh|auth|bearer|session|private|secret|bot|github|(?<![a-z])id)_?token"
     r"|(db|smtp|mysql|redis|admin)_?pass)s?(_?\d+|_base|_value)?$"
 )
+_PAGING = r"(progress|page|paging|pagination|next|continuation|cursor|sync|resume)_?(token|key)"
 _NOT_ONE = (
-    r"(progress|page|paging|pagination|next|continuation|cursor|sync|resume)_?(token|key)"
-    r"|(public|idempotency|cache|sort|partition|primary|foreign)_?key|^(max|num|no|is|has)_"
+    rf"{_PAGING}|(public|idempotency|cache|sort|partition|primary|foreign)_?key|^(max|num|no|is|has)_"
     r"|_(count|type|names?|ids?|at|in|url|uri|endpoint|file|path|dir|mode|method|env|limit|ttl"
     r"|timeout|length|size|usage|expiry|status|policy|scopes?|format|hash|version|arn|ref)$"
 )
@@ -37,6 +37,12 @@ class Strength(Enum):
 def is_secret_name(name: str) -> bool:
     """Whether the name mentions a credential at all."""
     return _ANY.search(name) is not None
+
+
+def is_data_name(name: str) -> bool:
+    """Whether it names a page, an id or a hash, which is as random as a credential."""
+    words = re.sub(_WORD_BOUNDARY, "_", name).lower()
+    return bool(re.search(rf"{_PAGING}|(^|_)(cursor|id|uuid|sha|hash|commit|etag)$", words))
 
 
 def is_describing(name: str) -> bool:

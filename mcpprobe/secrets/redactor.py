@@ -46,13 +46,13 @@ class Redactor:
         for each in self._given[self._given_indexed :]:
             self._remember(each.text)
             self._given_indexed += 1
+        # Given credentials go first, since only they are known whole and the scanner may split one.
+        if given := self._given[:_MOST_SOUGHT_IN_ANY_SPELLING]:
+            haystack = Haystack(text)
+            if present := [each for each in given if any(each.find_in_data(haystack))]:
+                text = apply(text, self._repeated(text, present))
         text = apply(text, self._revealed(text))
-        haystack = Haystack(text) if self._given else None
-        given = self._given[:_MOST_SOUGHT_IN_ANY_SPELLING]
-        present = [each for each in given if haystack and any(each.find_in_data(haystack))]
-        if present or self._index.may_be_in(text):
-            text = apply(text, self._repeated(text, present))
-        return text
+        return apply(text, self._repeated(text, ())) if self._index.may_be_in(text) else text
 
     def redact_start(self, text: str) -> str:
         """Redact the start of a longer text, which may end in a part of a credential."""

@@ -60,11 +60,12 @@ _MORE_WORDS = re.compile(r"""(?: [^\s=:"'\\#|&;(){}-][^\s=:"'\\(){}]{0,40}+){1,8
 _CODE = re.compile(
     r"""[(\[{<!&*/-]*+(?:$|\s)|[(\[{]|<\w|\$[({A-Z_]|\$[a-z_]++(?!\w)|%[s(]|\.\.\.|\#\{
       | [!&*]?[A-Za-z_$][A-Za-z_$.?:]{0,99}+\d{0,3}(?:[(\[]|<[A-Za-z]{1,40}[>,\[<])
+      | [A-Za-z_$][\w$]{0,40}+(?:\.[\w$]{1,40}+){1,9}+\(
       | (?:self|this|process|os|env|config|settings|options|opts|args|req|params|props)\??\.
       | [A-Za-z_]{1,40}+(?:\??\.[A-Za-z_]{1,40}+){1,9}+(?![\w@!\#-])
       | (?i:str|string|bytes|int|number|bool|boolean|any|object|unknown|undefined|nil|none|null
           |true|false|await|new|async|function|lambda|typeof|not|required|optional|missing
-          |expected|secretstr|[a-z_]{0,30}(?:password|passwd|secret|token|key|credentials?)
+          |read|write|expected|secretstr|[a-z_]{0,30}(?:password|passwd|secret|token|key|credentials?)
         )(?![\w@!\#$-])""",
     re.VERBOSE,
 )
@@ -132,7 +133,8 @@ def _find_shapes(text: str) -> Iterator[Span]:
         starts_word = not re.search(r"[\w+/-]\Z", before) or re.search(
             r"\\\w\Z|%\w\w|\D/\Z", before
         )
-        if starts_word and len(found[0]) >= 16 and looks_random(found[0][3:]):
+        is_cursor = found[0].startswith("eyJ") and found[0].count(".") < 2
+        if starts_word and not is_cursor and len(found[0]) >= 16 and looks_random(found[0][3:]):
             yield found.span()
     for found in _SCHEME.finditer(text):
         if looks_random(value := found[1].rstrip(".")):

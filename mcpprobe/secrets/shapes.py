@@ -5,9 +5,9 @@ import re
 ISSUED = (
     r"(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|whsec_|shpat_"
     r"|AKIA|ASIA|AIza|GOCSPX-|ya29\.|SG\.)[\w-]{8,}+(?:\.[\w-]{20,}+)?"
-    r"|eyJ[\w-]{8,}+(?:\.[\w-]*+){2,4}+"
+    r"|eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+"
 )
-"""A key with the prefix that a known service gives it, or a JWT."""
+"""A key with the prefix that a known service gives it, or JSON in base64, as a JWT is."""
 
 OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+-]{16,}={0,2}")
 _SPOKEN = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy])[a-z]{3,14}", re.IGNORECASE)

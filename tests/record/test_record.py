@@ -131,6 +131,15 @@ record_stdio(["cat"], "r.jsonl")
     assert lines(mcpprobe.folder / "r.jsonl")[-1]["event"] == "cut"
 
 
+def test_no_mask_stores_what_show_still_masks(mcpprobe):
+    given = b'{"jsonrpc":"2.0","method":"notifications/x","params":{"password":"hunter2"}}\n'
+    mcpprobe.finish(mcpprobe.start("record", "--no-mask", "-o", "r.jsonl", "--", "cat"), given)
+    assert "hunter2" in (mcpprobe.folder / "r.jsonl").read_text()
+    shown = mcpprobe.finish(mcpprobe.start("show", "--full", "r.jsonl")).out
+    assert "password" in shown
+    assert "hunter2" not in shown
+
+
 def test_a_missing_program_is_recorded(mcpprobe):
     run = mcpprobe.finish(mcpprobe.start("record", "-o", "r.jsonl", "--", "nonesuch"))
     assert run.status == 127

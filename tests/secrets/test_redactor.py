@@ -88,6 +88,16 @@ def test_only_a_distinctive_value_is_sought_elsewhere():
     assert redact(named, f"postgres q%3Da+b%2F9Zq%21x {SECRET}")[1] == "postgres q%3D<2> <3>"
 
 
+def test_a_value_that_starts_a_longer_one_breaks_no_json():
+    named = json.dumps([{"password": SECRET + "!?"}, {"password": SECRET}])
+    assert redact(named, json.dumps([SECRET, 1]))[1] == '["<2>", 1]'
+
+
+def test_a_page_token_among_the_arguments_is_no_credential():
+    (secrets := Secrets()).add_arguments(["call", "t", f"pageToken={SECRET}", "password=hunter2"])
+    assert list(secrets) == ["hunter2"]
+
+
 def test_no_value_is_forgotten():
     rows = json.dumps([{"secret": f"{SECRET}{n}"} for n in range(5000)])
     assert redact(rows, f"{SECRET}20 {SECRET}4999 {SECRET}x")[1] == f"<21> <5000> {SECRET}x"

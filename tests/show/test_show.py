@@ -179,7 +179,9 @@ def test_a_recording_gets_the_live_cause(mcpprobe, mode):
     assert causes(mcpprobe("show", "file", "--json")) == [fault.cause]
 
 
-@pytest.mark.parametrize("name", ["trace-0/stdio", "trace-0/http", "trace-0/sse", "recording-1", "recording-2"])
+@pytest.mark.parametrize(
+    "name", ["trace-0/stdio", "trace-0/http", "trace-0/sse", "recording-1", "recording-2"]
+)
 def test_files_of_each_format_open(mcpprobe, name):
     run = mcpprobe("show", FIXTURES / f"{name}.jsonl", "--json", "--method", "tools/*")
     assert [(row["method"], row["status"]) for row in rows(run)] == [

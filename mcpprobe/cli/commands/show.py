@@ -118,7 +118,9 @@ def _entries(
             raise UsageError("--follow needs a file, not stdin.")
         note(f"Following {file or store.folder()}. Ctrl-C stops.")
         for frame in following.follow(file, skipped):
-            yield from analyzer.feed(frame) if frame else [*analyzer.tick(time.time()), None]
+            yield from (
+                analyzer.feed(redact(frame)) if frame else [*analyzer.tick(time.time()), None]
+            )
     if file is None:
         if (latest := store.latest()) is None:
             raise UsageError(
@@ -129,5 +131,5 @@ def _entries(
     # A recorder may end or begin while the file is read, so its lock is tried before and after.
     was_abandoned = following.is_abandoned(file)
     for frame in reader.read_frames(file, skipped):
-        yield from analyzer.feed(frame)
+        yield from analyzer.feed(redact(frame))
     yield from analyzer.finish(is_abandoned=was_abandoned and following.is_abandoned(file))
