@@ -30,6 +30,7 @@ class Relay:
         """The server has exited. Wait until the host has all that it wrote."""
         os.write(self._announce_exit, b".")
         for copier in self._outputs:
+            copier.server_exited.set()
             while copier.is_alive() and not self._is_abandoned and not copier.is_idle():
                 copier.join(_SECONDS_TO_DRAIN)
         if sys.platform != "win32":
@@ -48,6 +49,7 @@ class _StreamCopier(threading.Thread):
         super().__init__(daemon=True)
         self._stream, self._source, self._sink, self._framer = stream, source, sink, framer
         self._reading_since: float | None = None
+        self.server_exited = threading.Event()
         if sys.platform != "win32":
             self._exit_pipe, self._events = exit_pipe, select.poll()
             self._events.register(source, select.POLLIN)
@@ -70,6 +72,8 @@ class _StreamCopier(threading.Thread):
                 self._framer.throttle(self._stream, len(chunk))
             if chunk is not None:
                 self._framer.closed(self._stream)
+        if self._stream is FrameKind.STDERR and self.server_exited.wait(_SECONDS_TO_DRAIN):
+            return  # stderr stays open until our own exit, to tell of a recording that was cut
         # This closes both pipes, but keeps their descriptors from being reused for another file.
         with open(os.devnull, "r+b", buffering=0) as nothing:
             for descriptor in (self._source, self._sink):

@@ -43,9 +43,6 @@ class RecordingWriter:
         self._queued = self._taken = 0
         self._queueing = threading.RLock()
         self._is_open = True
-        self._stderr = 2
-        with suppress(OSError):  # the relay closes stderr with the server's, before the last write
-            self._stderr = os.dup(2)
         self._write_began: float | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -174,7 +171,7 @@ class RecordingWriter:
     def _give_up(self, why: str) -> None:
         self._is_open = False
         with suppress(OSError), self._timing_write():
-            os.write(self._stderr, os.fsencode(f"mcpprobe: The recording has stopped. {why}\n"))
+            os.write(2, os.fsencode(f"mcpprobe: The recording has stopped. {why}\n"))
 
     @contextmanager
     def _timing_write(self) -> Iterator[None]:
