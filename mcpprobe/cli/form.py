@@ -11,7 +11,7 @@ from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
 from mcpprobe.schema.outline import Parameter, outline
 from mcpprobe.schema.validate import TooCostly
-from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
 
 

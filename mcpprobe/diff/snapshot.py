@@ -2,7 +2,7 @@
 
 from mcpprobe import files
 from mcpprobe.client.client import Client
-from mcpprobe.diff.masks import with_labelled_masks
+from mcpprobe.diff.snapshot_masks import with_labelled_masks
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import LIST_KINDS, TOOLS, ListKind
 from mcpprobe.secrets.registry import Secrets

@@ -16,9 +16,9 @@ from mcpprobe.doctor.unpinned import unpinned_package
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.secrets import credentials
 from mcpprobe.secrets.credentials import Found, Secrecy
-from mcpprobe.secrets.names import is_secret_name
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.shapes import is_placeholder, reads_as_words
+from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.secret_shapes import is_placeholder, reads_as_words
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonPath, as_text, dig, format_path
 

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 import httpx2
 
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.names import is_secret_name
 from mcpprobe.secrets.registry import Secrets
+from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text import jsontext
 from mcpprobe.wire.frames import decode_for_display
 

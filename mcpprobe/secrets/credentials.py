@@ -8,8 +8,8 @@ from contextlib import suppress
 from enum import IntEnum
 from urllib.parse import unquote, unquote_plus
 
-from mcpprobe.secrets.names import is_data_name, is_secret_name
-from mcpprobe.secrets.shapes import OPAQUE, is_issued, is_token, reads_as_words
+from mcpprobe.secrets.secret_names import is_data_name, is_secret_name
+from mcpprobe.secrets.secret_shapes import OPAQUE, is_issued, is_token, reads_as_words
 
 
 class Secrecy(IntEnum):

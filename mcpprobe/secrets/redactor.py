@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Protocol
 
 from mcpprobe.secrets import json_strings, scanner
-from mcpprobe.secrets.index import ValueIndex
 from mcpprobe.secrets.json_strings import STRING, Edit, apply, in_body, is_json, unescape
-from mcpprobe.secrets.names import Strength, is_describing, strength_of
+from mcpprobe.secrets.known_values import KnownValues
+from mcpprobe.secrets.secret_names import Strength, is_describing, strength_of
 from mcpprobe.secrets.spellings import Haystack, Span
 
 _STRING = re.compile(STRING)
@@ -39,7 +39,7 @@ class Redactor:
     def __init__(self, new_mask: Callable[[], str], given: Sequence[Given] = ()) -> None:
         self._new_mask, self._given = new_mask, given
         self._masks: dict[str, str] = {}
-        self._index = ValueIndex()
+        self._index = KnownValues()
         self._given_indexed = _MOST_SOUGHT_IN_ANY_SPELLING
 
     def redact(self, text: str) -> str:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from mcpprobe.secrets import credentials
 from mcpprobe.secrets.credentials import QUERY_VALUE, URL, Secrecy
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.names import is_secret_name
-from mcpprobe.secrets.shapes import is_placeholder, is_token
+from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.secret_shapes import is_placeholder, is_token
 from mcpprobe.secrets.spellings import Haystack, Needle
 from mcpprobe.text.jsontext import Json
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.names import STEMS, Strength, is_describing, strength_of
-from mcpprobe.secrets.shapes import ISSUED, is_placeholder, reads_as_words
+from mcpprobe.secrets.secret_names import STEMS, Strength, is_describing, strength_of
+from mcpprobe.secrets.secret_shapes import ISSUED, is_placeholder, reads_as_words
 from mcpprobe.secrets.spellings import Span
 
 _ISSUED = re.compile(ISSUED, re.ASCII)

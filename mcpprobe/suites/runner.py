@@ -17,8 +17,8 @@ from mcpprobe.model.spec import TOOLS
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.schema.uri_templates import expand
-from mcpprobe.secrets.names import is_secret_name
-from mcpprobe.secrets.shapes import is_issued, is_token
+from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.secret_shapes import is_issued, is_token
 from mcpprobe.suites.expectations import FailedExpectation, StepReply, failed_expectations
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text, value_at

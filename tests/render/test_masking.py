@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
-from mcpprobe.diff.masks import with_bare_masks_filled
+from mcpprobe.diff.snapshot_masks import with_bare_masks_filled
 from mcpprobe.secrets.registry import Secrets
 from tests.servers.telltale import Telltale
 from tests.support.running import faulty, script

@@ -17,8 +17,8 @@ from mcpprobe.cli.options import (
     choice_option,
     text_option,
 )
-from mcpprobe.diff.masks import with_bare_masks_filled, with_labelled_masks
 from mcpprobe.diff.snapshot import is_whole, read_snapshot, take_snapshot
+from mcpprobe.diff.snapshot_masks import with_bare_masks_filled, with_labelled_masks
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.spec import LIST_KINDS, REVISIONS
 from mcpprobe.render import escape

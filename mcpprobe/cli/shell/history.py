@@ -10,8 +10,8 @@ from mcpprobe import files
 from mcpprobe.cli.shell.grammar import split_line
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.terminal import Terminal
-from mcpprobe.secrets.names import is_secret_name
 from mcpprobe.secrets.registry import Secrets
+from mcpprobe.secrets.secret_names import is_secret_name
 
 # This finds the name in `name=value`, `name:=JSON` and JSON's own `"name":`. It skips `name@=`,
 # which is followed only by a file's name.

@@ -14,7 +14,7 @@ from mcpprobe.schema import walk
 from mcpprobe.schema.arguments import Arguments, Untyped
 from mcpprobe.schema.outline import type_label
 from mcpprobe.schema.prompts import prompt_schema
-from mcpprobe.secrets.names import is_secret_name
+from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
 
 _MAX_DEPTH = 6

@@ -17,8 +17,8 @@ from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.diagnose.network import network_error_facts
 from mcpprobe.model.target import HttpTarget, Settings
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.names import is_secret_name
 from mcpprobe.secrets.registry import mask_url
+from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
 from mcpprobe.wire.flaws import Unreachable
 from mcpprobe.wire.frames import Emit

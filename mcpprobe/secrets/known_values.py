@@ -16,7 +16,7 @@ _ONLY_WORDS = bytes(each if bytes([each]).isalnum() else ord(" ") for each in ra
 _WHOLE = frozenset({(0, 0)})
 
 
-class ValueIndex:
+class KnownValues:
     """Each spelling of a value is filed under its longest word, and sought where that stands."""
 
     def __init__(self) -> None:
