@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from mcpprobe import __version__
-from mcpprobe.cli.command_lines import without_key_file
 from mcpprobe.cli.context import Invocation
+from mcpprobe.cli.suggested_commands import without_key_file
 from mcpprobe.cli.typer_adapter import Command, Group, build, summary
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
@@ -94,7 +94,7 @@ def _function(name: str) -> Command:
 
 
 class _LazyCommands(Mapping[str, Any]):
-    """Building a command takes milliseconds, and a run needs one at most."""
+    """Builds each command on first use, since a run needs one at most."""
 
     def __getitem__(self, name: str) -> Any:
         return build(name, _function(name))

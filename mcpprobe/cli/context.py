@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 from mcpprobe import files
 from mcpprobe.cli import targets
-from mcpprobe.cli.answering import AnswerOptions, TerminalAnswerer
+from mcpprobe.cli.answer_options import AnswerOptions, TerminalAnswerer
 from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
@@ -202,6 +202,6 @@ class CommandContext(Invocation):
 
 
 class MultiServerContext(CommandContext):
-    """For a command that tries many servers. A header or variable must not go to them all."""
+    """The context of a command that tries many servers, without the options meant for one."""
 
     OMITS = ("server", *STDIO_OPTIONS, "header", "token_env", "transport", "as_")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
 from mcpprobe.schema.outline import Parameter, outline
 from mcpprobe.schema.validate import TooCostly
@@ -38,7 +38,9 @@ class TerminalForm:
         content: JsonObject = {}
         for field in outline(schema):
             if field.depth == 0:
-                content |= await self._fill(field, walk.properties(schema, schema)[field.name][0])
+                content |= await self._fill(
+                    field, queries.properties(schema, schema)[field.name][0]
+                )
         is_sent = await self._confirm("Send this? [Y/n] ", default=True)
         return {"action": "accept", "content": content} if is_sent else {"action": "decline"}
 
@@ -59,7 +61,7 @@ class TerminalForm:
             is_list = field.type.endswith("[]") and not text.startswith("[")
             parts = [part.strip() for part in text.split(",")] if is_list else [text]
             given = {field.name: [Untyped(part) for part in parts]} if text else {}
-            value = Arguments(walk.defaults(field_schema), dict(given)).typed(field_schema)
+            value = Arguments(queries.defaults(field_schema), dict(given)).typed(field_schema)
             try:
                 with suppress(TooCostly):
                     check_arguments(value, field_schema, "the form", "")

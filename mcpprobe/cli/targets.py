@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe import files
-from mcpprobe.cli.command_lines import run_line
 from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.suggested_commands import run_line
 from mcpprobe.model.problem import Failure, UsageError
 from mcpprobe.model.target import HEADER_NAME, HttpTarget, StdioTarget, Target, http_target
 from mcpprobe.render.reporter import Reporter
@@ -47,7 +47,7 @@ def named_target(
 
 
 def _configured_target(name: str, options: ServerOptions, reporter: Reporter) -> Target:
-    from mcpprobe.cli.inputs import input_asker
+    from mcpprobe.cli.input_placeholders import input_asker
     from mcpprobe.config.discovery import find_entries, host_of, read_configs
     from mcpprobe.config.entry_targets import Overrides, target_of
     from mcpprobe.config.placeholders import PlaceholderExpander

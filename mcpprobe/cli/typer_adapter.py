@@ -16,8 +16,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from mcpprobe.cli import command_lines
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli import suggested_commands
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
 from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
 from mcpprobe.model.problem import ExitStatus, UsageError
@@ -36,7 +36,7 @@ _SHARED_SECTIONS = {
 
 
 class ParseOnly(Invocation):
-    """Has a connecting command give its `ParsedCommand`, for a caller that runs it itself."""
+    """Makes a connecting command return its `ParsedCommand` instead of running."""
 
 
 @dataclasses.dataclass
@@ -125,7 +125,7 @@ class _ServerCommand(_ConnectingCommand):
             for index, word in enumerate(arguments)
             if index and not word.startswith("-") and arguments[index - 1] not in takes_value
         ]
-        errors = (command_lines.misplaced_server(arguments, i) for i in places[own:])
+        errors = (suggested_commands.misplaced_server(arguments, i) for i in places[own:])
         return next(filter(None, errors), None)
 
 

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mcpprobe.client.asking import ask, with_meta
+from mcpprobe.client.input_requests import ask, with_meta
 from mcpprobe.client.lists import each_page, find, list_all
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages

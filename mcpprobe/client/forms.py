@@ -5,7 +5,7 @@ from contextlib import suppress
 from mcpprobe.diagnose.questions import unanswered
 from mcpprobe.model.answerer import ELICITATION
 from mcpprobe.model.problem import Failure, UsageError
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, check_arguments
 from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.schema.validate import TooCostly
@@ -20,7 +20,7 @@ def fill_in_form(values: Arguments, question: JsonObject) -> JsonObject:
     # Other keys may be meant for a later question.
     own = {key: values for key, values in given.items() if fields.split(key)[0] in listed}
     try:
-        content = Arguments(walk.defaults(schema), own).typed(schema)
+        content = Arguments(queries.defaults(schema), own).typed(schema)
         with suppress(TooCostly):
             check_arguments(content, schema, "the question", "")
         for key in given.keys() - own.keys():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcpprobe.client.asking import with_meta
+from mcpprobe.client.input_requests import with_meta
 from mcpprobe.connect import tolerance
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from mcpprobe.client.asking import with_meta
+from mcpprobe.client.input_requests import with_meta
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.model.problem import Failure, UsageError

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from mcpprobe.client.asking import answer_all, ask, with_meta
+from mcpprobe.client.input_requests import answer_all, ask, with_meta
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.broken_messages import rpc_error
 from mcpprobe.diagnose.hints import explain

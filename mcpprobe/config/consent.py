@@ -14,14 +14,14 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dig
 Parse = Callable[[Path], JsonObject]
 
 
-class Consent(NamedTuple):
+class EntryBlockers(NamedTuple):
     switched_off: str | None = None
     """How the user turned the entry off."""
     pending_approval: str | None = None
     """What the user has yet to agree to before the host starts the entry in this folder."""
 
 
-def consent_to(entry: Entry, parse: Parse) -> Consent:
+def consent_to(entry: Entry, parse: Parse) -> EntryBlockers:
     def load(file: Path) -> JsonObject:
         with suppress(UsageError):
             return parse(file) if os.path.isfile(file) else {}
@@ -29,7 +29,7 @@ def consent_to(entry: Entry, parse: Parse) -> Consent:
 
     host = entry.location.host
     if not (rule := _RULES.get(host.name)):
-        return Consent()
+        return EntryBlockers()
     user_file = Path(Machine().user_files(host)[0])
     consent = rule(entry, user_file, load)
     # Where the host was never set up, as in CI, nobody can have agreed to anything.
@@ -42,7 +42,7 @@ def _here_and_above() -> list[Path]:
     return [Path.cwd(), *Path.cwd().parents]
 
 
-def _claude_code(entry: Entry, user_file: Path, load: Parse) -> Consent:
+def _claude_code(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     projects = as_object(load(user_file).get("projects"))
     folders = project_folders()
     sources = [as_object(projects.get(folder.as_posix())) for folder in folders]
@@ -57,16 +57,16 @@ def _claude_code(entry: Entry, user_file: Path, load: Parse) -> Consent:
     is_shared = entry.location.project is not None
     for key in ("disabledMcpServers", "disabledMcpjsonServers")[: 1 + is_shared]:
         if lists(key):
-            return Consent(switched_off=f"it is in {key}")
+            return EntryBlockers(switched_off=f"it is in {key}")
     if not any(dig(projects, f.as_posix(), "hasTrustDialogAccepted") for f in _here_and_above()):
-        return Consent(pending_approval="claude-code does not trust this folder yet")
+        return EntryBlockers(pending_approval="claude-code does not trust this folder yet")
     approves_all = any(source.get("enableAllProjectMcpServers") for source in sources)
     if is_shared and not (approves_all or lists("enabledMcpjsonServers")):
-        return Consent(pending_approval="it awaits approval in claude-code")
-    return Consent()
+        return EntryBlockers(pending_approval="it awaits approval in claude-code")
+    return EntryBlockers()
 
 
-def _gemini(entry: Entry, user_file: Path, load: Parse) -> Consent:
+def _gemini(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     layers = [load(user_file)]
     rules = {
         Path(path).parent if level == "TRUST_PARENT" else Path(path): level != "DO_NOT_TRUST"
@@ -81,36 +81,40 @@ def _gemini(entry: Entry, user_file: Path, load: Parse) -> Consent:
         layers.append(load(Path.cwd() / ".gemini/settings.json"))
     switches = load(user_file.with_name("mcp-server-enablement.json"))
     if dig(switches, entry.name.lower().strip(), "enabled") is False:
-        return Consent(switched_off="it is disabled in mcp-server-enablement.json")
+        return EntryBlockers(switched_off="it is disabled in mcp-server-enablement.json")
     for layer in layers:
         if entry.name in as_list(dig(layer, "mcp", "excluded")):
-            return Consent(switched_off="it is in mcp.excluded")
+            return EntryBlockers(switched_off="it is in mcp.excluded")
         if (allowed := as_list(dig(layer, "mcp", "allowed"))) and entry.name not in allowed:
-            return Consent(switched_off="it is not in mcp.allowed")
+            return EntryBlockers(switched_off="it is not in mcp.allowed")
     if entry.location.project not in (None, Path.cwd()):
-        return Consent(pending_approval="gemini reads this file only when started in its folder")
-    return Consent(pending_approval=None if is_trusted else "gemini does not trust this folder yet")
+        return EntryBlockers(
+            pending_approval="gemini reads this file only when started in its folder"
+        )
+    return EntryBlockers(
+        pending_approval=None if is_trusted else "gemini does not trust this folder yet"
+    )
 
 
-def _codex(entry: Entry, user_file: Path, load: Parse) -> Consent:
+def _codex(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     projects = load(user_file).get("projects")
     levels: list[Json] = [dig(projects, str(each), "trust_level") for each in project_folders()]
     if entry.location.project and next(filter(None, levels), None) != "trusted":
-        return Consent(pending_approval="codex does not trust this folder yet")
-    return Consent()
+        return EntryBlockers(pending_approval="codex does not trust this folder yet")
+    return EntryBlockers()
 
 
-def _copilot(entry: Entry, user_file: Path, load: Parse) -> Consent:
+def _copilot(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     if entry.name in as_list(load(user_file.with_name("settings.json")).get("disabledMcpServers")):
-        return Consent(switched_off="it is in disabledMcpServers")
+        return EntryBlockers(switched_off="it is in disabledMcpServers")
     if not (project := entry.location.project):
-        return Consent()
+        return EntryBlockers()
     trusted = as_list(load(user_file.with_name("config.json")).get("trustedFolders"))
     if not any(str(folder) in trusted for folder in _here_and_above()):
-        return Consent(pending_approval="copilot does not trust this folder yet")
+        return EntryBlockers(pending_approval="copilot does not trust this folder yet")
     if entry.location.file.parent != project and os.path.isfile(project / ".mcp.json"):
-        return Consent(pending_approval="copilot reads .mcp.json in place of this file")
-    return Consent()
+        return EntryBlockers(pending_approval="copilot reads .mcp.json in place of this file")
+    return EntryBlockers()
 
 
 _RULES = {"claude-code": _claude_code, "gemini": _gemini, "codex": _codex, "copilot": _copilot}

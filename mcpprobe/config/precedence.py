@@ -8,7 +8,7 @@ from dataclasses import replace
 from mcpprobe.config import entries
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.placeholders import FORMS
-from mcpprobe.hosts.profiles import Layering
+from mcpprobe.hosts.profiles import DuplicateNamePolicy
 from mcpprobe.text.jsontext import JsonObject, dump
 
 
@@ -25,7 +25,7 @@ def apply_precedence(found: Sequence[Entry], unreadable: Sequence[str]) -> list[
         if host.layering and entry.is_seen_by_host:
             if below is not None:
                 resolved[below] = replace(resolved[below], overridden_by=entry.location.file)
-                if host.layering is Layering.MERGE and resolved[below].is_in_force:
+                if host.layering is DuplicateNamePolicy.MERGE and resolved[below].is_in_force:
                     entry = _merged_entry(resolved[below], entry)
             winners[entry.name] = index
         if host.dialect and entry.is_seen_by_host:

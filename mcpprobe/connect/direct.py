@@ -29,8 +29,8 @@ from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
+    from mcpprobe.connect.failure_probes import FailureInvestigator
     from mcpprobe.connect.http.mcp_headers import McpHeaders
-    from mcpprobe.connect.investigation import FailureInvestigator
 
 _SECONDS_FOR_ENDPOINT = 5
 _CAUSES_THAT_SSE_EXPLAINS = (Cause.AUTH_REQUIRED, Cause.REDIRECT_REFUSED, Cause.TIMEOUT)
@@ -118,7 +118,7 @@ class DirectConnection:
 
     def _stdio_investigator(self) -> "FailureInvestigator | None":
         if self._investigator is None and isinstance(self.target, StdioTarget):
-            from mcpprobe.connect.investigation import FailureInvestigator
+            from mcpprobe.connect.failure_probes import FailureInvestigator
 
             self._investigator = FailureInvestigator(self.transport)
         return self._investigator

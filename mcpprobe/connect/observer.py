@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Observer:
-    """Ignores every event. A subclass overrides those that it wants."""
+    """Is told of a connection's events. A subclass overrides those that it wants."""
 
     def on_frame(self, frame: Frame) -> None:
         """Something went over the wire, or happened to the server."""

@@ -58,7 +58,7 @@ async def _leave_to_the_user(context: object, params: object = None) -> NoReturn
     raise _NeedsTheUser
 
 
-class _AsWritten:
+class _RawMessage:
     """A message that goes out in our own bytes. Pydantic would round its numbers."""
 
     def model_dump_json(self, **_: object) -> str:
@@ -68,26 +68,26 @@ class _AsWritten:
         return bytes(vars(self)["line"])  # Our HttpClient takes bytes as the body.
 
 
-class _WrittenRequest(_AsWritten, types.JSONRPCRequest): ...  # type: ignore[misc]
+class _RawRequest(_RawMessage, types.JSONRPCRequest): ...  # type: ignore[misc]
 
 
-class _WrittenNotification(_AsWritten, types.JSONRPCNotification): ...  # type: ignore[misc]
+class _RawNotification(_RawMessage, types.JSONRPCNotification): ...  # type: ignore[misc]
 
 
-class _WrittenResponse(_AsWritten, types.JSONRPCResponse): ...  # type: ignore[misc]
+class _RawResponse(_RawMessage, types.JSONRPCResponse): ...  # type: ignore[misc]
 
 
-class _WrittenError(_AsWritten, types.JSONRPCError): ...  # type: ignore[misc]
+class _RawError(_RawMessage, types.JSONRPCError): ...  # type: ignore[misc]
 
 
 def _sdk_type(message: JsonObject) -> Any:
     if "method" in message:
-        return _WrittenRequest if "id" in message else _WrittenNotification
-    return _WrittenError if "error" in message else _WrittenResponse
+        return _RawRequest if "id" in message else _RawNotification
+    return _RawError if "error" in message else _RawResponse
 
 
 class SdkSession:
-    """Holds a `ClientSession`, and is the dispatcher through which that sends."""
+    """Owns the SDK's `ClientSession`, and forwards its messages to our Transport."""
 
     def __init__(self, streams: tuple[Any, Any], transport: Requester, *, is_http: bool) -> None:
         (self._read, self._write), self._transport, self._is_http = streams, transport, is_http
@@ -173,7 +173,7 @@ class SdkSession:
         await self._transport.notify(method, dict(params or {}), headers=headers)
 
     def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
-        written: Any = _AsWritten()
+        written: Any = _RawMessage()
         if self._is_http:  # The HTTP transports look into the message.
             written = _sdk_type(message).model_construct(**message)
         vars(written)["line"] = line

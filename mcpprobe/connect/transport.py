@@ -100,7 +100,7 @@ class Transport:
         return self._ended
 
     def to_problem(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
-        from mcpprobe.diagnose.wording import to_problem
+        from mcpprobe.diagnose.flaw_descriptions import to_problem
 
         return to_problem(flaw, self._target, phase)
 

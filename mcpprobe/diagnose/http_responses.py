@@ -169,13 +169,13 @@ def foreign_body(response: HttpResponse) -> Problem:
     return explain(kind, message, **evidence, contentType=response.media_type)
 
 
-def foreign_event(flaw: flaws.ForeignEvent, method: str) -> Problem:
+def foreign_event(flaw: flaws.NonMcpEvent, method: str) -> Problem:
     quoted = words.quote([words.clip(flaw.data, 200)])
     message = f"In answer to {method} came an event that is not JSON-RPC:\n{quoted}"
     return explain(Cause.NOT_MCP, message)
 
 
-def endpoint(flaw: flaws.Endpoint) -> Problem:
+def endpoint(flaw: flaws.EndpointEvent) -> Problem:
     if flaw.is_sse:
         message = f"Its endpoint event names another origin: {mask_url(flaw.url)}"
         return explain(Cause.REDIRECT_REFUSED, message)

@@ -7,7 +7,7 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import describe_stderr, last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text import quoting, words
-from mcpprobe.wire.flaws import Output, Ping, SilentProcess, TimeoutFindings
+from mcpprobe.wire.flaws import PingOutcome, ProcessOutput, SilentProcess, TimeoutFindings
 from mcpprobe.wire.frames import decode_for_display
 
 SECONDS_TO_FLUSH = 0.22
@@ -22,10 +22,10 @@ _ANNOUNCED = re.compile(
     re.IGNORECASE,
 )
 _PING_SENTENCES: dict[str | None, str] = {
-    Ping.ANSWERED: "It still answers a ping.",
-    Ping.READ: "A ping was read from its stdin, but not answered.",
-    Ping.UNREAD: "It read the request, but not a ping that followed.",
-    Ping.UNANSWERED: "It does not answer a ping.",
+    PingOutcome.ANSWERED: "It still answers a ping.",
+    PingOutcome.READ: "A ping was read from its stdin, but not answered.",
+    PingOutcome.UNREAD: "It read the request, but not a ping that followed.",
+    PingOutcome.UNANSWERED: "It does not answer a ping.",
 }
 
 
@@ -60,7 +60,7 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
         yield _PING_SENTENCES[found.ping]
     if found.child:
         yield f"Its child process {words.brief(found.child)} has the same stdin."
-    if found.non_ascii and found.ping == Ping.ANSWERED:
+    if found.non_ascii and found.ping == PingOutcome.ANSWERED:
         yield "It answers none that holds the request's non-ASCII characters."
     elif found.non_ascii:
         yield "The request holds non-ASCII text."
@@ -72,7 +72,7 @@ def reply_came_at_close(timeout: Problem) -> Problem:
     An unflushed buffer is only one of the possible reasons.
     """
     evidence = timeout.evidence
-    if evidence.get("child") or evidence.get("ping") in (Ping.ANSWERED, Ping.UNREAD):
+    if evidence.get("child") or evidence.get("ping") in (PingOutcome.ANSWERED, PingOutcome.UNREAD):
         return timeout
     message = (
         f"No reply to {timeout.phase} came within {words.duration(evidence['seconds'])}, "
@@ -91,7 +91,10 @@ def may_want_a_header(timeout: Problem) -> bool:
     """Whether the server may await a Content-Length header: it reads all, and says nothing."""
     evidence = timeout.evidence
     is_explained = any(evidence.get(name) for name in ("replied_before", "address", "late"))
-    return not is_explained and evidence.get("ping") not in (Ping.ANSWERED, Ping.UNREAD)
+    return not is_explained and evidence.get("ping") not in (
+        PingOutcome.ANSWERED,
+        PingOutcome.UNREAD,
+    )
 
 
 def wants_a_header(timeout: Problem, header: str) -> Problem:
@@ -104,7 +107,7 @@ def wants_a_header(timeout: Problem, header: str) -> Problem:
     return explain(Cause.CONTENT_LENGTH_FRAMING, message, timeout.phase, line=header)
 
 
-def _announced_address(output: Output) -> str | None:
+def _announced_address(output: ProcessOutput) -> str | None:
     said = words.uncoloured(decode_for_display(output.stdout + b"\n" + output.stderr))
     if not (found := _ANNOUNCED.search(said)):
         return None

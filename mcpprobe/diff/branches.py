@@ -12,8 +12,8 @@ from mcpprobe.schema.normal_form import (
     Document,
     Leaves,
 )
+from mcpprobe.schema.queries import choices
 from mcpprobe.schema.references import subschemas
-from mcpprobe.schema.walk import choices
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonical, dig, type_name
 
 Values = dict[str, Json]

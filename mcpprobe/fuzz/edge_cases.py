@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from mcpprobe.fuzz.edge_scalars import edge_numbers, edge_texts, random_number, random_text
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.generator import (
     ValueGenerator,
     distinct_fitting,
@@ -87,7 +87,7 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
                     items.append(values[index * varied % len(values)])
             return items
 
-        least, fixed = stated_count(leaf, "minItems"), len(walk.tuple_items(leaf))
+        least, fixed = stated_count(leaf, "minItems"), len(queries.tuple_items(leaf))
         if depth >= _DEEPEST_VARIED:
             yield array(max(least, "contains" in leaf))
             return
@@ -127,7 +127,7 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
         members, other = self._member_schemas(leaf), unlisted_member_schema(leaf)
         patterned = as_object(leaf.get("patternProperties"))
         is_map = patterned or isinstance(other, dict) or "minProperties" in leaf
-        if is_map and not walk.properties(leaf, self._root):
+        if is_map and not queries.properties(leaf, self._root):
             names = {"type": "string"} | as_object(leaf.get("propertyNames"))
             names |= {"pattern": next(iter(patterned))} if patterned else {}
             keys = [key for key in self.boundaries(names, "") if isinstance(key, str)]
@@ -155,8 +155,8 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
     def _random_value(self, schema: Json, name: str, random: Random, depth: int) -> Json:
         known = self.boundaries(schema, name, depth)
         leaf = random.choice(self.leaves(schema))
-        kind = random.choice(walk.types(leaf) or ["null"])
-        is_free = walk.choices(leaf) is None and depth < _DEEPEST_VARIED
+        kind = random.choice(queries.types(leaf) or ["null"])
+        is_free = queries.choices(leaf) is None and depth < _DEEPEST_VARIED
         if is_free and kind == "object" and random.random() < 0.8:
             return self.random_object(leaf, random, depth)
         if is_free and random.random() < 0.4:
@@ -172,7 +172,7 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
         return random.choice(known[:PRIMARY_BOUNDARIES] if random.random() < 0.5 else known)
 
     def _leaf_boundaries(self, leaf: JsonObject, position: Position) -> list[Json]:
-        candidates: Iterable[Json] | None = walk.choices(leaf)
+        candidates: Iterable[Json] | None = queries.choices(leaf)
         if candidates is None:
             most = _MOST_VALUES if leaf else _MOST_VALUES_OF_AN_EMPTY_SCHEMA
             candidates = islice(interleave(self._candidates_by_type(leaf, position)), most)

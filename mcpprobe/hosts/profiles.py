@@ -34,7 +34,7 @@ class StartedFrom(Enum):
     DESKTOP_WITH_LOGIN_SHELL = auto()
 
 
-class Layering(Enum):
+class DuplicateNamePolicy(Enum):
     """What becomes of a name that several of a host's files define."""
 
     REPLACE = auto()
@@ -100,7 +100,7 @@ class Host:
     launch_source: Provenance = _DOCS
     """How its placeholders, environment and folder are known."""
     dialect: Dialect | None = None
-    layering: Layering | None = None
+    layering: DuplicateNamePolicy | None = None
     looks_above_checkout: bool = False
     """It reads project files in every folder above the working directory."""
     needs_every_file: bool = False
@@ -171,7 +171,7 @@ HOSTS = (
         source=measured("2.1.358"),
         launch_source=measured("2.1.358"),
         dialect=dialects.CLAUDE_CODE,
-        layering=Layering.REPLACE,
+        layering=DuplicateNamePolicy.REPLACE,
         stray_files=tuple(
             f".claude/{name}.json" for name in ("settings", "settings.local", "mcp", ".mcp")
         ),
@@ -229,7 +229,7 @@ HOSTS = (
         source=measured("0.72.0"),
         launch_source=measured("0.72.0"),
         dialect=dialects.GEMINI,
-        layering=Layering.REPLACE,
+        layering=DuplicateNamePolicy.REPLACE,
         needs_every_file=True,
         stray_files=(".gemini/mcp.json",),
         system_file=SystemFile(
@@ -251,7 +251,7 @@ HOSTS = (
         environment=InheritedEnvironment.CODEX_LIST,
         source=measured("0.177.4"),
         dialect=dialects.CODEX,
-        layering=Layering.MERGE,
+        layering=DuplicateNamePolicy.MERGE,
         needs_every_file=True,
         stray_files=(".codex/config.json", ".codex/mcp.json"),
         startup_timeout=StartupTimeout(
@@ -297,7 +297,7 @@ HOSTS = (
         source=measured("1.19.5"),
         launch_source=measured("1.19.5"),
         dialect=dialects.OPENCODE,
-        layering=Layering.MERGE,
+        layering=DuplicateNamePolicy.MERGE,
         needs_every_file=True,
         when_unset=UnsetVariablePolicy.EMPTY,
         added_variables=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
@@ -314,7 +314,7 @@ HOSTS = (
         launch_source=read("December 2026", "GitHub's docs for Copilot CLI"),
         takes_bare_servers=True,
         dialect=dialects.COPILOT,
-        layering=Layering.REPLACE,
+        layering=DuplicateNamePolicy.REPLACE,
     ),
 )
 

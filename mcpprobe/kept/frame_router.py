@@ -28,14 +28,14 @@ _OF_THE_PROCESS = (
 _ENDS_A_CALL = (FrameKind.HTTP_END, FrameKind.HTTP_ERROR, FrameKind.OVERFLOW)
 
 
-class _Group(Enum):
+class _Recipients(Enum):
     NOBODY = auto()
     ATTACHED = auto()
     ALL = auto()
     """Those that attach later get the frame too."""
 
 
-_Audience = _Group | frozenset[str]
+_Audience = _Recipients | frozenset[str]
 """A group, or the names of some callers."""
 _Name = tuple[str, str]
 """A kind of thing that messages refer to, and the id of one."""
@@ -91,14 +91,14 @@ class FrameRouter:
             ):
                 self._bodiless_posts[call] = frame  # Only its body says whose it is.
                 return
-            self._calls[call] = _Group.ALL
+            self._calls[call] = _Recipients.ALL
             self._streams.add(call)
         if request := self._bodiless_posts.pop(call, None):
-            unnamed = _Group.ALL if is_starting else _Group.NOBODY
+            unnamed = _Recipients.ALL if is_starting else _Recipients.NOBODY
             audience = self._calls[call] = self._audience_of(frame, unnamed)
             self._deliver(request, audience)
         else:
-            audience = self._calls.get(call, _Group.NOBODY)
+            audience = self._calls.get(call, _Recipients.NOBODY)
             if frame.kind is FrameKind.RECEIVED and frame.detail.get("sseEvent") != "endpoint":
                 if call in self._streams:
                     audience = self._audience_of(frame, self._by_elimination(is_starting))
@@ -113,25 +113,27 @@ class FrameRouter:
             self._streams.discard(call)
 
     def _deliver(self, frame: Frame, audience: _Audience) -> None:
-        if audience is _Group.NOBODY:
+        if audience is _Recipients.NOBODY:
             return
-        if audience is _Group.ALL:
+        if audience is _Recipients.ALL:
             opening = self._openings.setdefault(frame.connection, [])
             if len(opening) < _MAX_OPENING_FRAMES or _is_essential(frame):
                 opening.append(frame)
-        for caller in self._callers if isinstance(audience, _Group) else self._callers & audience:
+        for caller in (
+            self._callers if isinstance(audience, _Recipients) else self._callers & audience
+        ):
             self._send(caller, frame)
 
     def _by_elimination(self, is_starting: bool) -> _Audience:
         """Return who gets a frame that names no request. A server may log after its reply."""
         if self._last_served is None:
-            return _Group.ALL if is_starting else _Group.ATTACHED
+            return _Recipients.ALL if is_starting else _Recipients.ATTACHED
         return _only({*self._working_for.values()} or {self._last_served})
 
     def _audience_of(self, frame: Frame, unnamed: _Audience) -> _Audience:
         """Return who gets the frame. `unnamed` gets it if it names nothing that has an owner."""
         if frame.kind in _OF_THE_PROCESS:
-            return _Group.ALL
+            return _Recipients.ALL
         if frame.kind is FrameKind.FINDINGS:
             return self._audiences.get(("request", id_key(frame.detail.get("request"))), unnamed)
         if frame.kind is FrameKind.SENT:
@@ -145,18 +147,20 @@ class FrameRouter:
     def _take_sent(self, body: JsonObject) -> _Audience:
         method, params, key = body.get("method"), body.get("params"), id_key(body.get("id"))
         if method is None:
-            return self._audiences.get(("question", key), _Group.NOBODY)
+            return self._audiences.get(("question", key), _Recipients.NOBODY)
         if method == "notifications/cancelled":
             key = id_key(dig(params, "requestId"))
             if ("may-run-on", key) not in self._audiences:
                 self._working_for.pop(key, None)
-            return self._audiences.get(("request", key), _Group.NOBODY)
+            return self._audiences.get(("request", key), _Recipients.NOBODY)
         if "id" not in body:
-            return _Group.ALL if method == "notifications/initialized" else _Group.ATTACHED
+            return (
+                _Recipients.ALL if method == "notifications/initialized" else _Recipients.ATTACHED
+            )
         owner = self._audiences.get(("request", key))
         if not isinstance(owner, frozenset):
             # The holder's own requests are the handshake, and subscriptions that it renews.
-            audience = _Group.ALL if method in GREETINGS else _Group.NOBODY
+            audience = _Recipients.ALL if method in GREETINGS else _Recipients.NOBODY
             self._remember(("request", key), audience)
             return audience
         self._note_request(key, as_text(method), params, owner)
@@ -189,9 +193,9 @@ class FrameRouter:
                 self._remember(("task", id_key(task_id)), audience)
             return audience
         if names := _names_in(body):
-            audience = next(filter(None, map(self._audiences.get, names)), _Group.NOBODY)
+            audience = next(filter(None, map(self._audiences.get, names)), _Recipients.NOBODY)
         elif as_text(body["method"]).endswith("/list_changed"):
-            audience = _Group.ATTACHED
+            audience = _Recipients.ATTACHED
         else:
             audience = unnamed
         if "id" in body:
@@ -220,7 +224,7 @@ class FrameRouter:
 
 
 def _only(audiences: set[_Audience]) -> _Audience:
-    return audiences.pop() if len(audiences) == 1 else _Group.NOBODY
+    return audiences.pop() if len(audiences) == 1 else _Recipients.NOBODY
 
 
 def _is_essential(frame: Frame) -> bool:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcpprobe import __version__
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import Handshake
 from mcpprobe.secrets.registry import Secrets

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer
 from mcpprobe.kept.caller import KeptConnection, exchange_headers, not_open_failure
 from mcpprobe.kept.ipc import Channel

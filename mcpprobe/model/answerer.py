@@ -10,7 +10,7 @@ MAY_ASK = ("tools/call", "resources/read", "prompts/get", "tasks/result")
 
 
 class Answerer:
-    """Declares nothing and has no answers. Subclasses add them."""
+    """Answers a server's questions. This base declares no capability and has no answers."""
 
     seconds_after_refusal = 0.0
     """How long a request may take to end by itself, once its question has been refused."""

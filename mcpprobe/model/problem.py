@@ -108,7 +108,7 @@ class Cause(Enum):
 
 
 class Reason(Enum):
-    """A narrower kind within a cause, where the evidence alone would not tell it."""
+    """Tells apart problems that share a cause but need different hints."""
 
     UNCLAIMED_QUESTION = Cause.INPUT_REQUIRED, "no caller can be told to be the one asked"
     UNDECLARED_QUESTION = Cause.INVALID_REQUEST, "the client lacks the capability"
@@ -188,7 +188,7 @@ class Failure(Exception):
 
 
 class WriteFailed(Failure):
-    """Not a usage error, whose status says that nothing was called."""
+    """Output could not be written. A usage error would wrongly say that no tool ran."""
 
     def __init__(self, where: str, error: OSError) -> None:
         message, hint = f"Cannot write {where}: {error.strerror}.", "Make room, or write elsewhere."

@@ -7,7 +7,7 @@ import anyio
 import httpx2
 
 from mcpprobe.connect.http.clients import NoResponse, RemoteServer, TracingTransport
-from mcpprobe.connect.http.listener import (
+from mcpprobe.connect.http.local_server import (
     HANG_UP,
     Receive,
     Scope,

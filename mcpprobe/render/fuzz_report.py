@@ -8,7 +8,7 @@ from rich.text import Text
 from mcpprobe.fuzz.campaign import FuzzReport, Reproducer, ToolTally
 from mcpprobe.model.problem import Cause
 from mcpprobe.render import escape
-from mcpprobe.render.call_lines import repeat_line
+from mcpprobe.render.example_commands import repeat_line
 from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from mcpprobe.render.tables import Columns, cell, first_line, is_cut, prose, stack
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.outline import (
     Parameter,
     description,
@@ -170,6 +170,6 @@ def _risk(tool: Json) -> Text:
 def _parameter_names(schema: Json) -> Text:
     names = Text(", ").join(
         Text.assemble(cell(name), _REQUIRED if required else "")
-        for name, (_, required) in walk.properties(schema, schema).items()
+        for name, (_, required) in queries.properties(schema, schema).items()
     )
     return Text.assemble("(", names, ")", style="yellow", overflow="ignore") if names else names

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from mcpprobe.model.problem import Problem
 from mcpprobe.render import escape
-from mcpprobe.render.call_lines import request_words
+from mcpprobe.render.example_commands import request_words
 from mcpprobe.render.junit import JunitCase, junit_xml
 from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
 from mcpprobe.render.terminal import Stream

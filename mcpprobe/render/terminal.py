@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class StdoutClosed(Exception):
-    """The reader has all that it wants, as `head` does."""
+    """The program that reads stdout has closed the pipe, as `head` does."""
 
 
 class Stream:

@@ -18,8 +18,8 @@ from mcpprobe.show.timeline import (
     Gap,
     PeerIdentity,
     ProblemEvent,
+    ReportPolicy,
     TimelineEntry,
-    Treatment,
 )
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
@@ -105,7 +105,7 @@ class TimelineView:
                     mark, "red" if is_bad else style, f"{text} {_reply_summary(exchange)}".rstrip()
                 )
                 yield self._full_json(next(iter(_reply(exchange).values()), None))
-            case ProblemEvent(problem, treatment=Treatment.NOTE_UNLESS_RETRIED):
+            case ProblemEvent(problem, treatment=ReportPolicy.NOTE_UNLESS_RETRIED):
                 cause = problem.cause
                 yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
             case ProblemEvent(problem):
@@ -219,7 +219,7 @@ def _reply_summary(exchange: Exchange) -> str:
     match exchange.outcome:
         case flaws.RpcError(error):
             return f"error {error['code']}: {words.clip(error['message'], 200)}"
-        case flaws.Refused(response) | flaws.ForeignBody(response) | flaws.Redirected(response):
+        case flaws.Refused(response) | flaws.NonMcpBody(response) | flaws.Redirected(response):
             return f"HTTP {status_line(response.status)}"
         case tuple():
             return "no usable reply"

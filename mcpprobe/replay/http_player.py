@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from uuid import uuid4
 
-from mcpprobe.connect.http.listener import Receive, Scope, Send, send_text_response
+from mcpprobe.connect.http.local_server import Receive, Scope, Send, send_text_response
 from mcpprobe.model.spec import LEGACY, MODERN, SESSION_HEADER, ErrorCode
 from mcpprobe.replay.http_validation import validate_request
 from mcpprobe.replay.index import ReplayError, ReplayIndex

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from mcpprobe import files
 from mcpprobe.model.problem import UsageError
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.dotted_keys import ObjectMembers, may_be_object
 from mcpprobe.schema.normal_form import Document
-from mcpprobe.schema.unlisted import Unlisted, first_unlisted
+from mcpprobe.schema.unknown_keys import UnknownKey, first_unlisted
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.schema.variants import describe_variant, intended_variants
 from mcpprobe.text import jsontext, words
@@ -58,7 +58,7 @@ class Arguments:
 
     def typed(self, schema: Json) -> JsonObject:
         """Return the arguments with the schema's types. Text that fits no type stays text."""
-        return _type_object(self.by_key, self.whole, schema, walk.document(schema), ())
+        return _type_object(self.by_key, self.whole, schema, queries.document(schema), ())
 
 
 def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
@@ -75,7 +75,7 @@ def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) 
     _check_values(arguments, schema, owner, hint)
 
 
-def _advice(unlisted: Unlisted) -> str:
+def _advice(unlisted: UnknownKey) -> str:
     named, rest = unlisted.listed[:_MOST_NAMED], unlisted.listed[_MOST_NAMED:]
     takes = ", ".join(named) + (f" and {len(rest):,} more" if rest else "")
     parent = jsontext.format_path(unlisted.path) or "It"
@@ -87,8 +87,8 @@ def _advice(unlisted: Unlisted) -> str:
 
 
 def _check_values(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
-    root = walk.document(schema)
-    listed = walk.properties(schema, root)
+    root = queries.document(schema)
+    listed = queries.properties(schema, root)
     if missing := [key for key, (_, needed) in listed.items() if needed and key not in arguments]:
         raise UsageError(f"{owner} needs {', '.join(missing)}.", hint)
     # A schema that the validator cannot use still says what type each argument has.
@@ -134,7 +134,7 @@ def _type_object(
 
 def _narrow_union(schema: Json, given: _ByKey, base: JsonObject, root: Document) -> Json:
     """Keep only the intended variants of a union, since they decide how the text is typed."""
-    leaves = [each for each in walk.alternatives(schema, root) if may_be_object(each, root)]
+    leaves = [each for each in queries.alternatives(schema, root) if may_be_object(each, root)]
     if len(leaves) < 2:
         return schema
     values: _ByKey = {key: [value] for key, value in base.items()} | given
@@ -163,13 +163,13 @@ def _distance(members: ObjectMembers, known: JsonObject, root: Json) -> tuple[in
         name, rest = members.split(key)
         missing.discard(name)
         own = members.schema_of(name)
-        if rest is None and all(walk.choices(leaf) for leaf in walk.alternatives(own, root)):
+        if rest is None and all(queries.choices(leaf) for leaf in queries.alternatives(own, root)):
             wrong += not _has_allowed_type(value, own, root)
     return wrong, -len(known), bool(missing)
 
 
 def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json:
-    arrays = [leaf for leaf in walk.alternatives(schema, root) if "array" in walk.types(leaf)]
+    arrays = [leaf for leaf in queries.alternatives(schema, root) if "array" in queries.types(leaf)]
     if len(values) == 1:
         only = values[0]
         value = _type_value(only, schema, root)
@@ -188,7 +188,7 @@ def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json
 
 
 def _item_schema(array: JsonObject, index: int) -> Json:
-    leading = walk.tuple_items(array)
+    leading = queries.tuple_items(array)
     return leading[index] if index < len(leading) else array.get("items")
 
 
@@ -208,8 +208,8 @@ def _type_value(value: Untyped | Json, schema: Json, root: Json) -> Json:
 def _has_allowed_type(value: Json, schema: Json, root: Json, *, exactly: bool = True) -> bool:
     kind = jsontext.type_name(value)
     fitting = {kind, "number"} if kind == "integer" else {kind}
-    for leaf in walk.alternatives(schema, root):
-        allowed, listed = walk.types(leaf), walk.choices(leaf)
+    for leaf in queries.alternatives(schema, root):
+        allowed, listed = queries.types(leaf), queries.choices(leaf)
         if exactly and listed is not None and value not in listed:
             continue
         if not allowed or fitting.intersection(allowed):

@@ -1,6 +1,6 @@
 """Resolves a dotted key such as `issue.title`. The schema says which of its dots divide it."""
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.validate import is_known_invalid
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 
@@ -9,9 +9,9 @@ class ObjectMembers:
     """The members of one object, at the top of a schema or nested in it."""
 
     def __init__(self, schema: Json, root: Json, *, is_top: bool) -> None:
-        self._root, self._is_top = walk.document(root), is_top
-        self._leaves = walk.alternatives(schema, self._root)
-        self.listed = walk.properties(schema, self._root)
+        self._root, self._is_top = queries.document(root), is_top
+        self._leaves = queries.alternatives(schema, self._root)
+        self.listed = queries.properties(schema, self._root)
 
     def schema_of(self, name: str) -> Json:
         """Return a member's schema, or None if it is neither listed nor explicitly allowed."""
@@ -51,8 +51,8 @@ class ObjectMembers:
 
 
 def may_be_object(schema: Json, root: Json) -> bool:
-    leaves = walk.alternatives(schema, root)
-    return any("object" in (walk.types(leaf) or ["object"]) for leaf in leaves)
+    leaves = queries.alternatives(schema, root)
+    return any("object" in (queries.types(leaf) or ["object"]) for leaf in leaves)
 
 
 def _pattern_schemas(leaf: JsonObject, name: str) -> list[Json]:

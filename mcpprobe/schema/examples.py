@@ -9,7 +9,7 @@ from itertools import chain, islice
 from random import Random
 
 from mcpprobe.model.problem import UsageError
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import check_arguments
 from mcpprobe.schema.generator import (
     LARGEST_COUNT,
@@ -45,7 +45,7 @@ class _DeadEnd(Exception):
 
 def example_arguments(schema: Json) -> JsonObject | None:
     """Return arguments that pass the checks of `call`, or None if none were found."""
-    root, validator = walk.document(schema), Validator(schema)
+    root, validator = queries.document(schema), Validator(schema)
     with suppress(TooCostly):
         for attempt in range(_MOST_ATTEMPTS):
             with suppress(_DeadEnd, UsageError):
@@ -152,7 +152,7 @@ class _ExampleGenerator(ValueGenerator[int]):
     def _candidates(self, leaf: JsonObject, nth: int) -> Iterator[Json]:
         suggested = [leaf.get("default"), *as_list(leaf.get("examples"))]
         yield from (each for each in suggested if each is not None)
-        if (listed := walk.choices(leaf)) is not None:
+        if (listed := queries.choices(leaf)) is not None:
             yield from sorted(listed, key=lambda each: each is None)
         else:
             yield from chain.from_iterable(self._candidates_by_type(leaf, nth))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import ClassVar, Generic, TypeVar
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.validate import Validator
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dump, parse, type_name
 
@@ -33,7 +33,7 @@ class ValueGenerator(ABC, Generic[_Context]):
     """The types to generate for a schema that neither states nor implies any."""
 
     def __init__(self, root: Json) -> None:
-        self._root = walk.document(root)
+        self._root = queries.document(root)
 
     @abstractmethod
     def texts(self, leaf: JsonObject, context: _Context, /) -> Iterable[str]: ...
@@ -49,15 +49,17 @@ class ValueGenerator(ABC, Generic[_Context]):
 
     def leaves(self, schema: Json) -> list[JsonObject]:
         """Return the plain schemas that a value may fit, with those for null last."""
-        return sorted(self._alternatives(schema), key=lambda leaf: walk.types(leaf) == ["null"])
+        return sorted(self._alternatives(schema), key=lambda leaf: queries.types(leaf) == ["null"])
 
     def _alternatives(self, schema: Json) -> list[JsonObject]:
-        return [] if schema is False else walk.alternatives(schema or True, self._root)
+        return [] if schema is False else queries.alternatives(schema or True, self._root)
 
     def _candidates_by_type(self, leaf: JsonObject, context: _Context) -> Iterator[Iterable[Json]]:
         """Yield one series of values for each type that the leaf allows, with null last."""
-        implied = ["array"] if walk.tuple_items(leaf) else ["object"] if "required" in leaf else []
-        kinds = walk.types(leaf) or implied or self.default_types
+        implied = (
+            ["array"] if queries.tuple_items(leaf) else ["object"] if "required" in leaf else []
+        )
+        kinds = queries.types(leaf) or implied or self.default_types
         for kind in sorted(kinds, key=lambda kind: kind == "null"):
             match kind:
                 case "integer" | "number":
@@ -74,14 +76,14 @@ class ValueGenerator(ABC, Generic[_Context]):
                     yield self.texts(leaf, context)
 
     def _item_schema(self, leaf: JsonObject, index: int) -> Json:
-        if index < len(leading := walk.tuple_items(leaf)):
+        if index < len(leading := queries.tuple_items(leaf)):
             return leading[index]
         rest = leaf.get("additionalItems" if as_list(leaf.get("items")) else "items", True)
         return self._root.both(rest, leaf["contains"]) if "contains" in leaf else rest
 
     def _member_schemas(self, leaf: JsonObject) -> dict[str, Json]:
         """Return the schema of each member that the leaf names, with the required ones first."""
-        listed = {key: own for key, (own, _) in walk.properties(leaf, self._root).items()}
+        listed = {key: own for key, (own, _) in queries.properties(leaf, self._root).items()}
         return dict.fromkeys(required_keys(leaf), unlisted_member_schema(leaf)) | listed
 
 
@@ -107,7 +109,7 @@ def unlisted_member_schema(leaf: JsonObject) -> Json:
 def usual_array_length(leaf: JsonObject) -> int:
     """Return the least length that the leaf allows, but with every tuple item, and at least 1."""
     counts = (stated_count(leaf, keyword) for keyword in ("minItems", "minContains"))
-    return max(*counts, len(walk.tuple_items(leaf)), 1)
+    return max(*counts, len(queries.tuple_items(leaf)), 1)
 
 
 def stated_count(leaf: JsonObject, keyword: str, otherwise: int = 0) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, Document, Leaves
 from mcpprobe.schema.prompts import named_arguments
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
@@ -43,16 +43,16 @@ _TRUNCATION_ROW = Parameter(
 
 def outline(schema: Json) -> list[Parameter]:
     """Return each top-level property of any variant, as a form would list them."""
-    root = walk.document(schema)
+    root = queries.document(schema)
     return [
         _row(name, own, root, 0, required=required)
-        for name, (own, required) in islice(walk.properties(schema, root).items(), _MOST_ROWS)
+        for name, (own, required) in islice(queries.properties(schema, root).items(), _MOST_ROWS)
     ]
 
 
 def full_outline(schema: Json) -> list[Parameter]:
     """Return each parameter or variant, followed by its contents. Recursion is shown once."""
-    rows = list(islice(_nested_rows(schema, walk.document(schema), 0, ()), _MOST_ROWS + 1))
+    rows = list(islice(_nested_rows(schema, queries.document(schema), 0, ()), _MOST_ROWS + 1))
     return rows if len(rows) <= _MOST_ROWS else [*rows[:-1], _TRUNCATION_ROW]
 
 
@@ -80,7 +80,9 @@ def _member_rows(
         said = "Recursive: the same members as above." if is_recursive else "Too deep to show."
         yield Parameter("(more)", depth, False, "", said, (), is_key=False)
         return
-    keyed = [(name, own, must, True) for name, (own, must) in walk.properties(shape, root).items()]
+    keyed = [
+        (name, own, must, True) for name, (own, must) in queries.properties(shape, root).items()
+    ]
     unkeyed = [(name, own, False, False) for name, own in _unnamed_members(shape).items()]
     for name, own, required, is_key in keyed + unkeyed:
         yield _row(name, own, root, depth, required=required, is_key=is_key, titled=True)
@@ -104,7 +106,7 @@ def _row(
 
 
 def description(schema: Json, root: Json) -> str:
-    return "\n".join(_texts_of_whole(schema, walk.document(root), "description"))
+    return "\n".join(_texts_of_whole(schema, queries.document(root), "description"))
 
 
 def _texts_of_whole(schema: Json, root: Document, keyword: str) -> list[str]:
@@ -131,11 +133,11 @@ def _with_items(schema: Json, root: Document) -> Leaves:
     """Return the leaves of a schema and, through any number of arrays, those of its items."""
     found: dict[int, JsonObject] = {}
     for each in (pending := [schema]):
-        for leaf in walk.alternatives(each, root):
+        for leaf in queries.alternatives(each, root):
             if (
                 id(leaf) not in found
                 and isinstance(leaf.get("items"), dict)
-                and not walk.tuple_items(leaf)
+                and not queries.tuple_items(leaf)
             ):
                 pending.append(leaf["items"])
             found[id(leaf)] = leaf
@@ -145,12 +147,12 @@ def _with_items(schema: Json, root: Document) -> Leaves:
 def _leaves_with_members(schema: Json, root: Document) -> Leaves:
     """Return the leaves that have members. Two or more of them are shown as variants."""
     leaves = _with_items(schema, root)
-    return [leaf for leaf in leaves if _unnamed_members(leaf) or walk.properties(leaf, root)]
+    return [leaf for leaf in leaves if _unnamed_members(leaf) or queries.properties(leaf, root)]
 
 
 def _unnamed_members(leaf: JsonObject) -> JsonObject:
     """Return the schemas of tuple items and map values, each under a made-up name."""
-    members = {f"[{index}]": each for index, each in enumerate(walk.tuple_items(leaf))}
+    members = {f"[{index}]": each for index, each in enumerate(queries.tuple_items(leaf))}
     rest = {"(other items)": leaf.get("additionalItems", leaf.get("items"))} if members else {}
     rest |= {f"(keys like {k})": v for k, v in as_object(leaf.get("patternProperties")).items()}
     rest["(any key)"] = leaf.get("additionalProperties")
@@ -158,7 +160,9 @@ def _unnamed_members(leaf: JsonObject) -> JsonObject:
 
 
 def _facts(leaves: Leaves) -> tuple[str, ...]:
-    listed = list(dict.fromkeys(dump(each) for leaf in leaves for each in walk.choices(leaf) or ()))
+    listed = list(
+        dict.fromkeys(dump(each) for leaf in leaves for each in queries.choices(leaf) or ())
+    )
     facts = [f"{'one of' if listed[1:] else 'exactly'} {', '.join(listed)}"] if listed else []
     for keyword, label in _LIMITS.items():
         facts += [f"{label} {dump(leaf[keyword])}" for leaf in leaves if keyword in leaf]
@@ -177,17 +181,17 @@ def _titles(titles: list[str], name: str) -> tuple[str, ...]:
 
 def type_label(schema: Json, root: Json, room: int = 64) -> str:
     """Name a schema's type. Inner types share `room`, so a recursive one has a short label."""
-    leaves = walk.alternatives(schema, root := walk.document(root))
+    leaves = queries.alternatives(schema, root := queries.document(root))
     labels = (
         _compound_label(name, leaf, root, room // len(leaves) // 2) if room else name
         for leaf in leaves
-        for name in walk.types(leaf) or ["array" if walk.tuple_items(leaf) else "any"]
+        for name in queries.types(leaf) or ["array" if queries.tuple_items(leaf) else "any"]
     )
     return " | ".join(dict.fromkeys(labels))
 
 
 def _compound_label(name: str, leaf: JsonObject, root: Document, room: int) -> str:
-    if name == "array" and (listed := walk.tuple_items(leaf)):
+    if name == "array" and (listed := queries.tuple_items(leaf)):
         return f"[{', '.join(type_label(each, root, room // len(listed)) for each in listed)}]"
     if name == "array" and isinstance(leaf.get("items"), dict):
         item = type_label(leaf["items"], root, room)

@@ -16,7 +16,7 @@ _Process = subprocess.Popen[bytes]
 
 
 class SubprocessValidator:
-    """The process starts with the first value, and is reused until a value passes its limits."""
+    """Validates in a child process, which is reused until a value passes its limits."""
 
     def __init__(self, schema: Json, seconds: float, memory: int) -> None:
         self._schema = pickle.dumps(schema)

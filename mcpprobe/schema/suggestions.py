@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import DEEPEST_KEY
 from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.schema.outline import type_label
@@ -24,7 +24,7 @@ class Suggestion:
 
 def suggest(schema: Json, typed: str) -> list[Suggestion]:
     """The parameters, nested keys or values that begin with `typed`, in the schema's order."""
-    root = walk.document(schema)
+    root = queries.document(schema)
     members = ObjectMembers(schema, root, is_top=True)
     key, equals, _ = typed.partition("=")
     if key.count(".") > DEEPEST_KEY or (equals and key.endswith("@")):
@@ -53,7 +53,7 @@ def _keys(path: str, members: ObjectMembers, root: Json) -> list[Suggestion]:
     for name, (own, required) in members.listed.items():
         if not name or "=" in name or name.endswith((":", "@")):
             continue  # Such a name can be given only with --args.
-        kinds = {kind for leaf in walk.alternatives(own, root) for kind in walk.types(leaf)}
+        kinds = {kind for leaf in queries.alternatives(own, root) for kind in queries.types(leaf)}
         endings = ["."] * ("object" in kinds) + ["="] * (kinds - {"null"} != {"object"})
         label, description = type_label(own, root), _description(own, root)
         found += [Suggestion(path + name + end, label, description, required) for end in endings]
@@ -61,19 +61,19 @@ def _keys(path: str, members: ObjectMembers, root: Json) -> list[Suggestion]:
 
 
 def _values(key: str, schema: Json, root: Json) -> list[Suggestion]:
-    as_json, leaves = key.endswith(":"), walk.alternatives(schema, root)
+    as_json, leaves = key.endswith(":"), queries.alternatives(schema, root)
     if not as_json:  # A repeated key gives an array item by item.
         items = [leaf["items"] for leaf in leaves if "items" in leaf]
-        leaves = leaves + [leaf for each in items for leaf in walk.alternatives(each, root)]
+        leaves = leaves + [leaf for each in items for leaf in queries.alternatives(each, root)]
     label, description = type_label(schema, root), _description(schema, root)
     texts = {
         value if isinstance(value, str) and not as_json else dump(value): None
         for leaf in leaves
-        for value in walk.choices(leaf) or [True, False] * ("boolean" in walk.types(leaf))
+        for value in queries.choices(leaf) or [True, False] * ("boolean" in queries.types(leaf))
     }
     return [Suggestion(f"{key}={text}", label, description, is_finished=True) for text in texts]
 
 
 def _description(schema: Json, root: Json) -> str:
-    descriptions = (as_text(leaf.get("description")) for leaf in walk.alternatives(schema, root))
+    descriptions = (as_text(leaf.get("description")) for leaf in queries.alternatives(schema, root))
     return next(filter(None, descriptions), "")

@@ -37,7 +37,7 @@ _DIALECT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/20(19-09|2
 
 
 class TooCostly(Exception):
-    """It is not known whether the value fits. The message is a clause that names the bound."""
+    """Validation passed its time or memory limit, so its result is unknown."""
 
     def __init__(self) -> None:
         super().__init__(f"checking would take more than {MOST_SECONDS} s or {MOST_MEGABYTES} MB")
@@ -69,7 +69,7 @@ class Validator:
             if self._in_process.is_valid(value):
                 return []
             if steps <= _CHEAP_REASONS:
-                from mcpprobe.schema.refusals import explain
+                from mcpprobe.schema.violations import explain
 
                 return explain(self._in_process.iter_errors(value), self._schema)
         if (faults := self._in_subprocess.faults(value)) is None:

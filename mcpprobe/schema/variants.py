@@ -7,7 +7,7 @@ ones. Tags decide first, and the caller's measure of distance decides among what
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.normal_form import Document
 from mcpprobe.text.jsontext import Json, JsonObject
 
@@ -26,7 +26,7 @@ class UnmatchedTag(NamedTuple):
 
 
 def describe_variant(schema: Json, root: Document) -> UnionVariant:
-    listed = walk.properties(schema, root)
+    listed = queries.properties(schema, root)
     return UnionVariant(
         {key: _allowed_values(own, root) for key, (own, _) in listed.items()},
         {key for key, (_, is_required) in listed.items() if is_required},
@@ -74,5 +74,5 @@ def _tags(variants: list[UnionVariant]) -> list[str]:
 
 
 def _allowed_values(schema: Json, root: Document) -> list[Json]:
-    listed = [walk.choices(leaf) for leaf in walk.alternatives(schema, root)]
+    listed = [queries.choices(leaf) for leaf in queries.alternatives(schema, root)]
     return [] if None in listed else [value for each in listed for value in each or ()]

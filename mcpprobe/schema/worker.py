@@ -35,7 +35,7 @@ def _progressive_answers(
         yield []
         return
     yield [((), _UNLOCATED)]
-    from mcpprobe.schema.refusals import explain  # A valid value has no use for this module.
+    from mcpprobe.schema.violations import explain  # A valid value has no use for this module.
 
     try:
         validator.validate(value)

@@ -26,9 +26,9 @@ from mcpprobe.show.timeline import (
     Gap,
     PeerIdentity,
     ProblemEvent,
+    ReportPolicy,
     TimelineEntry,
     TimelineEvent,
-    Treatment,
 )
 from mcpprobe.show.triage import ConnectionFacts, ProblemQueue, treatment_of
 from mcpprobe.text import words
@@ -220,7 +220,7 @@ class _ConnectionAnalyzer:
                 yield from self._on_message(event)
             elif isinstance(event, Exchange):
                 yield from self._on_exchange_end(event)
-            elif (treatment := treatment_of(event, self._facts)) is not Treatment.IGNORE:
+            elif (treatment := treatment_of(event, self._facts)) is not ReportPolicy.IGNORE:
                 yield self._with_stated_reason(event)._replace(treatment=treatment)
             elif event.problem.cause is Cause.TIMEOUT:
                 self._ignored_timeout = event
@@ -267,7 +267,7 @@ class _ConnectionAnalyzer:
         if request_id.startswith(PROBE_ID) and timeout and timeout.request:
             # mcpprobe sends a probe only after a timeout, so the ignored one was real.
             self._facts.timed_out = timeout.request
-            yield timeout._replace(treatment=Treatment.REPORT_AFTER_PROBE)
+            yield timeout._replace(treatment=ReportPolicy.REPORT_AFTER_PROBE)
 
     def _on_exchange_end(self, exchange: Exchange) -> Iterator[TimelineEvent]:
         request_id = id_key(exchange.id)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from mcpprobe.diagnose import results
+from mcpprobe.diagnose.flaw_descriptions import recorded_problem
 from mcpprobe.diagnose.hazards import result_hazards
 from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.diagnose.host_faults import flawed_message
 from mcpprobe.diagnose.late_crash import late_crash
 from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.diagnose.silence import SECONDS_TO_FLUSH, reply_came_at_close
-from mcpprobe.diagnose.wording import recorded_problem
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import (
     GREETINGS,

@@ -34,7 +34,7 @@ class ExchangeEnd(NamedTuple):
     status: ExchangeStatus
 
 
-class Treatment(Enum):
+class ReportPolicy(Enum):
     """Whether and when a problem is shown."""
 
     REPORT = auto()
@@ -53,7 +53,7 @@ class ProblemEvent(NamedTuple):
     problem: Problem
     side: Side = Side.SERVER
     request: Exchange | None = None
-    treatment: Treatment = Treatment.REPORT
+    treatment: ReportPolicy = ReportPolicy.REPORT
 
 
 class Gap(NamedTuple):
@@ -96,5 +96,6 @@ class TimelineEntry(NamedTuple):
     def is_problem(self) -> bool:
         event = self.event
         return (
-            isinstance(event, ProblemEvent) and event.treatment is not Treatment.NOTE_UNLESS_RETRIED
+            isinstance(event, ProblemEvent)
+            and event.treatment is not ReportPolicy.NOTE_UNLESS_RETRIED
         )

@@ -18,8 +18,8 @@ from mcpprobe.show.timeline import (
     ExchangeEnd,
     PeerIdentity,
     ProblemEvent,
+    ReportPolicy,
     TimelineEntry,
-    Treatment,
 )
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire import flaws
@@ -64,7 +64,7 @@ class ConnectionFacts:
                 return status == 0
             case flaws.Misframed(cause):
                 return cause is Cause.MISSING_NEWLINE
-            case flaws.ForeignBody(response):
+            case flaws.NonMcpBody(response):
                 return not response.body
         return outcome is None or isinstance(
             outcome, flaws.Cancelled | flaws.StreamEnded | flaws.ClosedStdout
@@ -167,63 +167,69 @@ class _RequestProblem(NamedTuple):
         )
 
 
-_REQUEST_RULES: tuple[tuple[Treatment, Callable[[_RequestProblem], bool]], ...] = (
+_REQUEST_RULES: tuple[tuple[ReportPolicy, Callable[[_RequestProblem], bool]], ...] = (
     # Nothing follows from a reply that the file may lack.
-    (Treatment.IGNORE, lambda it: it.connection.may_have_lost_reply(it.request)),
+    (ReportPolicy.IGNORE, lambda it: it.connection.may_have_lost_reply(it.request)),
     # A host signs in when it is asked to, and renews a token that has expired.
-    (Treatment.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in and it.carried_credentials),
-    (Treatment.NOTE_UNLESS_RETRIED, lambda it: it.needs_sign_in),
+    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in and it.carried_credentials),
+    (ReportPolicy.NOTE_UNLESS_RETRIED, lambda it: it.needs_sign_in),
     # The client caused these, and its own fault is reported instead.
-    (Treatment.IGNORE, lambda it: it.was_refused and it.was_invalid),
-    (Treatment.IGNORE, lambda it: it.got_no_reply and it.connection.server_awaits_answer),
+    (ReportPolicy.IGNORE, lambda it: it.was_refused and it.was_invalid),
+    (ReportPolicy.IGNORE, lambda it: it.got_no_reply and it.connection.server_awaits_answer),
     # Hosts do these in the ordinary course of a session.
-    (Treatment.IGNORE, lambda it: (it.was_refused or it.got_no_reply) and it.tried_undeclared_list),
-    (Treatment.IGNORE, lambda it: it.got_no_reply and not it.timed_out),
-    (Treatment.IGNORE, lambda it: it.client_stopped_server),
+    (
+        ReportPolicy.IGNORE,
+        lambda it: (it.was_refused or it.got_no_reply) and it.tried_undeclared_list,
+    ),
+    (ReportPolicy.IGNORE, lambda it: it.got_no_reply and not it.timed_out),
+    (ReportPolicy.IGNORE, lambda it: it.client_stopped_server),
     # Hosts fall back from `server/discover` to `initialize`, but mcpprobe may have required it.
     (
-        Treatment.REPORT_UNLESS_RETRIED,
+        ReportPolicy.REPORT_UNLESS_RETRIED,
         lambda it: it.is_failed_discovery and it.connection.client_is_mcpprobe,
     ),
-    (Treatment.NOTE_UNLESS_RETRIED, lambda it: it.is_failed_discovery),
+    (ReportPolicy.NOTE_UNLESS_RETRIED, lambda it: it.is_failed_discovery),
     # Any other request without a reply has timed out.
-    (Treatment.REPORT_AFTER_PROBE, lambda it: it.got_no_reply),
+    (ReportPolicy.REPORT_AFTER_PROBE, lambda it: it.got_no_reply),
     # A host may start a new session, or try the handshake in another way.
-    (Treatment.REPORT_UNLESS_RETRIED, lambda it: it.problem.cause is Cause.SESSION_LOST),
-    (Treatment.REPORT_UNLESS_RETRIED, lambda it: it.was_refused and it.request.method in GREETINGS),
+    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.problem.cause is Cause.SESSION_LOST),
+    (
+        ReportPolicy.REPORT_UNLESS_RETRIED,
+        lambda it: it.was_refused and it.request.method in GREETINGS,
+    ),
 )
 
-_CONNECTION_RULES: tuple[tuple[Treatment, Callable[[Problem, ConnectionFacts], bool]], ...] = (
+_CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts], bool]], ...] = (
     # A reply seems to match no request if the file lacks the request.
     (
-        Treatment.IGNORE,
+        ReportPolicy.IGNORE,
         lambda problem, connection: (
             problem.cause in (Cause.WRONG_ID, Cause.NOTIFICATION_ANSWERED) and connection.has_gap
         ),
     ),
     # A server is right to answer an unreadable line with an error.
     (
-        Treatment.IGNORE,
+        ReportPolicy.IGNORE,
         lambda problem, connection: (
             problem.cause is Cause.NOTIFICATION_ANSWERED
             and connection.client_checks.saw_unreadable_line
         ),
     ),
     # A host that looks for a way to sign in tries addresses that need not exist.
-    (Treatment.IGNORE, lambda _, connection: connection.is_other_http),
+    (ReportPolicy.IGNORE, lambda _, connection: connection.is_other_http),
     # A host signs in when it is asked to.
     (
-        Treatment.NOTE_UNLESS_RETRIED,
+        ReportPolicy.NOTE_UNLESS_RETRIED,
         lambda problem, connection: (
             problem.cause is Cause.AUTH_REQUIRED and not connection.began_signed_in
         ),
     ),
     # A host that cannot connect may try again, or try another transport.
-    (Treatment.REPORT_UNLESS_RETRIED, lambda problem, _: problem.phase == "connect"),
+    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda problem, _: problem.phase == "connect"),
 )
 
 
-def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> Treatment:
+def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)
         fitting = (treatment for treatment, applies in _REQUEST_RULES if applies(subject))
@@ -233,7 +239,7 @@ def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> Treatment:
             for treatment, applies in _CONNECTION_RULES
             if applies(event.problem, connection)
         )
-    return next(fitting, Treatment.REPORT)
+    return next(fitting, ReportPolicy.REPORT)
 
 
 class ProblemQueue:
@@ -254,9 +260,9 @@ class ProblemQueue:
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
                 self._drop_refusals_retried_by(exchange, server)
-            case ProblemEvent(treatment=Treatment.REPORT) as event:
+            case ProblemEvent(treatment=ReportPolicy.REPORT) as event:
                 return self._is_first_report(entry.connection, event)
-            case ProblemEvent(treatment=Treatment.REPORT_AFTER_PROBE):
+            case ProblemEvent(treatment=ReportPolicy.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry
                 return False
             case ProblemEvent():

@@ -6,8 +6,8 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client, is_tool_error
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
 from mcpprobe.diagnose.stderr import failure_lines

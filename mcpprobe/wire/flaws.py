@@ -103,7 +103,7 @@ class NotStarted(NamedTuple):
     strerror: str
 
 
-class Output(NamedTuple):
+class ProcessOutput(NamedTuple):
     """A process's stderr during a request and, until its first reply, the start of its stdout."""
 
     stderr: bytes
@@ -114,14 +114,14 @@ class Output(NamedTuple):
 class Exited(NamedTuple):
     status: int
     awaited: str | None
-    output: Output
+    output: ProcessOutput
 
 
 class ClosedStdout(NamedTuple):
-    output: Output
+    output: ProcessOutput
 
 
-class Ping(StrEnum):
+class PingOutcome(StrEnum):
     """What became of a ping that was sent after a timeout."""
 
     ANSWERED = "answered"
@@ -148,7 +148,7 @@ class TimeoutFindings(NamedTuple):
 class SilentProcess(NamedTuple):
     seconds: float
     unfinished: bytes
-    output: Output
+    output: ProcessOutput
     findings: TimeoutFindings = TimeoutFindings()
 
 
@@ -180,19 +180,19 @@ class Redirected(NamedTuple):
     is_endless: bool
 
 
-class ForeignBody(NamedTuple):
+class NonMcpBody(NamedTuple):
     """A response with a successful status that an MCP client cannot use."""
 
     response: HttpResponse
 
 
-class ForeignEvent(NamedTuple):
+class NonMcpEvent(NamedTuple):
     """An event whose data is not JSON-RPC."""
 
     data: str
 
 
-class Endpoint(NamedTuple):
+class EndpointEvent(NamedTuple):
     """An endpoint event that names another origin, or that only the SSE transport may send."""
 
     url: str
@@ -211,5 +211,5 @@ Flaw = (
     | RpcError | Echoed | Cancelled
     | NotStarted | Exited | ClosedStdout | SilentProcess
     | SilentEndpoint | Unreachable | Refused | SignInLapsed | Redirected
-    | ForeignBody | ForeignEvent | Endpoint | StreamEnded
+    | NonMcpBody | NonMcpEvent | EndpointEvent | StreamEnded
 )  # fmt: skip

@@ -51,7 +51,7 @@ class Frame:
     """Masks stand for parts of its data, so nothing can be concluded from those parts."""
 
 
-class Emit(Protocol):
+class FrameEmitter(Protocol):
     """Adds a frame to one connection. The time defaults to the present."""
 
     def __call__(
@@ -82,7 +82,7 @@ class LineSplitter:
 class PipeFramer:
     """Cuts a process's streams into a frame for each line, however the reads split them."""
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: FrameEmitter) -> None:
         self._emit = emit
         self.lines = {
             kind: LineSplitter() for kind in (FrameKind.SENT, FrameKind.RECEIVED, FrameKind.STDERR)

@@ -115,7 +115,7 @@ class HttpConversation(Conversation):
                 self.is_listening = response.is_stream
         is_initialized = response.call.rpc_method == "initialize" and response.status == 200
         if is_initialized and response.has_unusable_session:
-            self.fail_call(response.call, flaws.ForeignBody(response))
+            self.fail_call(response.call, flaws.NonMcpBody(response))
         if response.is_stream:
             self._confirm_delivery(response.call)
 
@@ -142,7 +142,7 @@ class HttpConversation(Conversation):
     def _take_body(self, response: HttpResponse) -> None:
         call = response.call
         if call.method == "GET" or response.media_type != "application/json" or not response.body:
-            self.fail_call(call, flaws.ForeignBody(response))
+            self.fail_call(call, flaws.NonMcpBody(response))
             return
         parsed = read_message(response.body)
         if (error := error_in(parsed.message)) and parsed.message.get("id") is None:
@@ -159,12 +159,15 @@ class HttpConversation(Conversation):
                 if parsed == NO_MESSAGE and looks_like_reply
                 else exchange.stray
             )
-            self.fail(exchange, flaw or flaws.ForeignBody(response))
+            self.fail(exchange, flaw or flaws.NonMcpBody(response))
 
     def _take_event(self, call: HttpCall, name: str, data: bytes) -> None:
         self._stream_events += 1
         if name == "endpoint":
-            self._has_endpoint, flaw = True, flaws.Endpoint(decode_for_display(data), self.is_sse)
+            self._has_endpoint, flaw = (
+                True,
+                flaws.EndpointEvent(decode_for_display(data), self.is_sse),
+            )
             if not self.is_sse:
                 self.fail_call(call, flaw)
             elif not is_same_origin(call.url, flaw.url):
@@ -173,7 +176,7 @@ class HttpConversation(Conversation):
             self._take_parsed(Side.SERVER, parsed := read_message(data))
             if parsed == NO_MESSAGE and (exchange := self._exchange_of(call)):
                 looks_like_reply = b"jsonrpc" in data or b'"result"' in data
-                flaw_type = flaws.Unreadable if looks_like_reply else flaws.ForeignEvent
+                flaw_type = flaws.Unreadable if looks_like_reply else flaws.NonMcpEvent
                 self.fail(exchange, flaw_type(decode_for_display(data)))
 
     def _take_redirect(self, response: HttpResponse) -> None:

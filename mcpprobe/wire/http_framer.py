@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from mcpprobe.text.jsontext import Json, JsonObject
-from mcpprobe.wire.frames import Emit, FrameKind, decode_for_display
+from mcpprobe.wire.frames import FrameEmitter, FrameKind, decode_for_display
 from mcpprobe.wire.http_parts import EventStream, HttpResponse
 
 ERROR_BODY_BYTES = 2**16
@@ -20,7 +20,7 @@ _BYTES_KEPT_OF_AN_OVERFLOW = 1000
 
 
 class HttpFramer:
-    def __init__(self, emit: Emit, call_number: int, max_message_size: int) -> None:
+    def __init__(self, emit: FrameEmitter, call_number: int, max_message_size: int) -> None:
         self.is_event_stream = False
         self.is_reply = False
         """Whether the body should be a JSON-RPC reply, which is of no use unless it is whole."""

@@ -63,7 +63,7 @@ class StdioConversation(Conversation):
             )
         return None
 
-    def _output(self, during: Exchange | None = None) -> flaws.Output:
+    def _output(self, during: Exchange | None = None) -> flaws.ProcessOutput:
         """Collect the output, with the stderr of one request or else all since the last reply."""
         if during and self.any_reply:
             lines = b"".join(line + b"\n" for line in during.stderr)
@@ -71,7 +71,7 @@ class StdioConversation(Conversation):
             lines = bytes(self._stderr_since_reply())
         stderr = lines[-_KEPT_BYTES:] + self._unfinished[FrameKind.STDERR][-_KEPT_BYTES:]
         stdout = self._stdout_head + self._unfinished[FrameKind.RECEIVED][:_KEPT_BYTES]
-        return flaws.Output(stderr, stdout, self.any_reply)
+        return flaws.ProcessOutput(stderr, stdout, self.any_reply)
 
     def _take_frame(self, frame: Frame) -> None:
         match frame.kind:

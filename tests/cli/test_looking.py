@@ -4,8 +4,8 @@ import pytest
 from rich.cells import cell_len
 
 from mcpprobe.model.spec import LEGACY, MODERN, REVISIONS
-from mcpprobe.render.call_lines import call_line
 from mcpprobe.render.content import ContentPrinter
+from mcpprobe.render.example_commands import call_line
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
 from tests.support.running import faulty

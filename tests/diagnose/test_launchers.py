@@ -11,7 +11,7 @@ from mcpprobe.diagnose.hints import explain, with_hint
 from mcpprobe.diagnose.stderr import last_lines
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.wire.flaws import Exited, Output
+from mcpprobe.wire.flaws import Exited, ProcessOutput
 from tests.support.staging import staged
 
 NPX = "/home/u/.npm/_npx/0a1b/node_modules"
@@ -19,7 +19,7 @@ HELP = "Usage:\n" + "".join(f"  --flag-{n} string   Log on error: yes or no\n" f
 
 
 def exits(stderr, command="server", *, status=1, stdout="", env=None, any_reply=False):
-    output = Output(stderr.encode(), stdout.encode(), any_reply)
+    output = ProcessOutput(stderr.encode(), stdout.encode(), any_reply)
     target = StdioTarget(tuple(shlex.split(command)), env or {})
     return process.exited(Exited(status, "tools/call", output), target, {"PATH": "", **target.env})
 

@@ -1,7 +1,7 @@
 import jsonschema_rs
 import pytest
 
-from mcpprobe.render.call_lines import call_line
+from mcpprobe.render.example_commands import call_line
 from tests.support.reading import arguments_in_line
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema.arguments import Arguments, check_arguments
 from mcpprobe.schema.suggestions import suggest

@@ -2,7 +2,7 @@ import pytest
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema.arguments import check_arguments
-from mcpprobe.schema.unlisted import first_unlisted
+from mcpprobe.schema.unknown_keys import first_unlisted
 from tests.support import costly
 from tests.support.costly import STRING, record, ref
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.outline import outline, type_label
 
 INTEGER = {"type": "integer"}
@@ -16,7 +16,7 @@ def holding(x, **definitions):
 
 def test_thousands_of_alternatives_are_all_kept():
     root = {"oneOf": [{"const": n} for n in range(5000)]}
-    assert [leaf["const"] for leaf in walk.alternatives(root, root)] == list(range(5000))
+    assert [leaf["const"] for leaf in queries.alternatives(root, root)] == list(range(5000))
 
 
 def test_a_shared_chain_is_typed_by_its_end():

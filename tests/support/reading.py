@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from mcpprobe.cli.options import ArgumentOptions
-from mcpprobe.render.call_lines import call_line
+from mcpprobe.render.example_commands import call_line
 from mcpprobe.schema.arguments import check_arguments
 
 _OURS = {

@@ -12,7 +12,7 @@ from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, RuleFunction
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
 from mcpprobe.model.limits import LIMITS, Cap, Construct, Limits, refusing
 from mcpprobe.model.spec import TOOLS
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
@@ -121,7 +121,7 @@ def property_name(facts: Facts) -> Faults:
 def array_items(facts: Facts) -> Faults:
     """VS Code, OpenAI and Gemini refuse an array with no `items`."""
     for tool, path, schema in _schemas(facts):
-        if "type" in schema and "array" in walk.types(schema) and "items" not in schema:
+        if "type" in schema and "array" in queries.types(schema) and "items" not in schema:
             yield _refused(tool, path, "is an array with no items", Construct.ARRAY_WITHOUT_ITEMS)
 
 
@@ -158,7 +158,7 @@ def unresolved_ref(facts: Facts) -> Faults:
     for key in ("inputSchema", "outputSchema"):
         for tool, path, schema in _schemas(facts, key):
             reference = schema.get("$ref")
-            if isinstance(reference, str) and walk.resolve(reference, tool[key]) is None:
+            if isinstance(reference, str) and queries.resolve(reference, tool[key]) is None:
                 seen = f"{words.brief(reference)} points nowhere"
                 yield _refused(tool, (*path, "$ref"), seen, Construct.UNRESOLVED_REF)
 

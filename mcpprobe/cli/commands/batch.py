@@ -1,6 +1,6 @@
 """The command that sends the requests on stdin over one connection."""
 
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.client.client import is_tool_error
 from mcpprobe.model.problem import ExitStatus, Failure

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, parse_duration, text_option
 from mcpprobe.model.problem import ExitStatus, Failure, Problem, UsageError

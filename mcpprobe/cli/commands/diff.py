@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mcpprobe import files
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import (
     CONFIG_OPTIONS,

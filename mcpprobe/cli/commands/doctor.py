@@ -8,7 +8,7 @@ import typer
 
 from mcpprobe import files
 from mcpprobe.cli.context import Invocation, MultiServerContext
-from mcpprobe.cli.inputs import input_asker
+from mcpprobe.cli.input_placeholders import input_asker
 from mcpprobe.cli.options import ConfigFileOption, JsonFlag, server_names, text_option
 from mcpprobe.cli.targets import with_tls
 from mcpprobe.config.discovery import ConfigFile, find_entries, host_of, read_configs

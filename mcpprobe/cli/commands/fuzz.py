@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import typer
 
 from mcpprobe import files
-from mcpprobe.cli.answering import AnswerOptions, TerminalAnswerer
-from mcpprobe.cli.command_lines import server_words
+from mcpprobe.cli.answer_options import AnswerOptions, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
+from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.target import HttpTarget, Target
 from mcpprobe.text import words

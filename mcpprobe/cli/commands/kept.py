@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
 from mcpprobe.cli.options import JsonFlag, parse_duration, text_option
 from mcpprobe.kept.names import ConnectionName

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mcpprobe.cli import command_lines
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli import suggested_commands
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.client.lists import find
 from mcpprobe.connect.observer import WarningCollector
@@ -92,7 +92,7 @@ def _show_named(
     names: list[str],
 ) -> None:
     """Each tool or prompt in full, and then a command that uses it."""
-    from mcpprobe.render.call_lines import call_line, prompt_line
+    from mcpprobe.render.example_commands import call_line, prompt_line
 
     chosen = [find(listing, kind, name) for name in names]
     shown, terminal = _masked({**listing, kind.key: chosen}, context), context.terminal
@@ -101,7 +101,9 @@ def _show_named(
         return
     details = views.listings.tool_details if kind is TOOLS else views.listings.prompt_details
     line = call_line if kind is TOOLS else prompt_line
-    server = command_lines.server_words(context.server_command, context.options, terminal.secrets)
+    server = suggested_commands.server_words(
+        context.server_command, context.options, terminal.secrets
+    )
     for index, item in enumerate(shown[kind.key]):
         terminal.show(*(["", ""] if index else []), *details(item))
         terminal.output(line(item, answers.words() + server) + "\n")

@@ -50,7 +50,7 @@ def replay(
         player = Player(index, note_masks_once)
         play_lines(player, sys.stdin.buffer if sys.stdin else (), terminal.output)
         return
-    from mcpprobe.connect.http.listener import listen
+    from mcpprobe.connect.http.local_server import listen
     from mcpprobe.replay.http_player import HttpPlayer
 
     listen(HttpPlayer(index, note_masks_once), port, terminal.output_text)

@@ -1,8 +1,8 @@
-"""The command that takes other commands, on one connection."""
+"""The interactive shell, which runs commands on one connection."""
 
 from typing import Annotated
 
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
 from mcpprobe.model.problem import ExitStatus, UsageError

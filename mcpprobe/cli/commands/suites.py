@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from mcpprobe import files
-from mcpprobe.cli.answering import AnswerOptions
-from mcpprobe.cli.command_lines import server_words
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
+from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus
 
 

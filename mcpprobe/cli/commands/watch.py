@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mcpprobe.cli.answering import AnswerOptions
+from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import choice_option, parse_duration, text_option
 from mcpprobe.model.problem import Problem, UsageError

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcpprobe.cli.completion.command_line import suggestions_at_cursor
+from mcpprobe.cli.completion.external_shell import suggestions_at_cursor
 from mcpprobe.model.problem import Failure
 from mcpprobe.render import escape
 from mcpprobe.schema.suggestions import Suggestion

@@ -11,7 +11,7 @@ from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.output import create_output
 
-from mcpprobe.cli.answering import Ask
+from mcpprobe.cli.answer_options import Ask
 from mcpprobe.cli.completion.engine import Catalog
 from mcpprobe.cli.shell.completer import TabCompleter
 from mcpprobe.cli.shell.history import PrivateHistory

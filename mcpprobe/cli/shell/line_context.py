@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from mcpprobe.cli.answering import AnswerOptions, Ask, TerminalAnswerer
+from mcpprobe.cli.answer_options import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.shell.missing_arguments import PromptingClient
 from mcpprobe.cli.shell.shell_connection import ShellConnection
-from mcpprobe.client.answers import Answers
 from mcpprobe.client.client import Client
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.shared import Caller, CallerConnection, SharedConnection
 from mcpprobe.text.jsontext import JsonObject
 

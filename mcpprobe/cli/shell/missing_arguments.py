@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 
-from mcpprobe.cli.answering import Ask
+from mcpprobe.cli.answer_options import Ask
 from mcpprobe.client.client import Call, Client
 from mcpprobe.client.lists import find
 from mcpprobe.connect.connection import Connection
 from mcpprobe.model.spec import PROMPTS, TOOLS
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped
 from mcpprobe.schema.outline import type_label
 from mcpprobe.schema.prompts import prompt_schema
@@ -40,7 +40,7 @@ class PromptingClient(Client):
 
     async def _ask_for_missing(self, given: Arguments, schema: Json) -> None:
         """An empty reply ends the questions, and validation then says what is missing."""
-        root = walk.document(schema)
+        root = queries.document(schema)
         while missing := next(_missing_members(given.typed(schema), schema, root), None):
             key, member_schema = missing
             if key in given.by_key:
@@ -59,7 +59,7 @@ def _missing_members(
     value: JsonObject, schema: Json, root: Json, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Json]]:
     """The dotted key and the schema of each required member that is absent."""
-    for name, (member_schema, is_required) in walk.properties(schema, root).items():
+    for name, (member_schema, is_required) in queries.properties(schema, root).items():
         if not (is_required or name in value):
             continue
         member, here = value.get(name, {}), (*path, name)
@@ -72,8 +72,8 @@ def _missing_members(
 
 
 def _describe(schema: Json, root: Json) -> str:
-    leaves = walk.alternatives(schema, root)
+    leaves = queries.alternatives(schema, root)
     description = next(filter(None, (as_text(leaf.get("description")) for leaf in leaves)), "")
-    choices = ", ".join(dump(each) for leaf in leaves for each in walk.choices(leaf) or ())
+    choices = ", ".join(dump(each) for leaf in leaves for each in queries.choices(leaf) or ())
     facts = description, type_label(schema, root), choices and f"one of {choices}"
     return "; ".join(filter(None, facts))

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from mcpprobe.cli.answering import TerminalAnswerer
+from mcpprobe.cli.answer_options import TerminalAnswerer
 from mcpprobe.cli.context import FIXED_AT_OPEN, CommandContext
 from mcpprobe.cli.shell.catalog import CachedCatalog, QuietClient
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.client.watching import subscribed
 from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer

@@ -21,7 +21,7 @@ from mcpprobe.secrets.registry import mask_url
 from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
 from mcpprobe.wire.flaws import Unreachable
-from mcpprobe.wire.frames import Emit
+from mcpprobe.wire.frames import FrameEmitter
 from mcpprobe.wire.http_framer import HttpFramer
 from mcpprobe.wire.http_parts import HttpCall, HttpResponse, is_same_origin
 from mcpprobe.wire.messages import read_message
@@ -71,7 +71,7 @@ class HttpClient(httpx2.AsyncClient):
 class TracingTransport(httpx2.AsyncBaseTransport):
     """Sends each request directly or by proxy, and traces it without its body."""
 
-    def __init__(self, remote: RemoteServer, emit: Emit | None = None) -> None:
+    def __init__(self, remote: RemoteServer, emit: FrameEmitter | None = None) -> None:
         self.emit = emit or FrameSource(remote.observer.on_frame)
         self.is_signed_in = False
         self._target, self._settings = remote.target, remote.settings
@@ -163,7 +163,7 @@ class TracingTransport(httpx2.AsyncBaseTransport):
 
 
 class BodyTracingTransport(TracingTransport):
-    """A network that also makes frames of bodies and events, before the SDK gets them."""
+    """An HTTP transport that also traces bodies and events, before the SDK gets them."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()

@@ -19,7 +19,7 @@ _SECONDS_TO_RECONNECT = 1
 
 def http_client(
     remote: RemoteServer,
-    network: TracingTransport,
+    http_transport: TracingTransport,
     on_lapse: "LapseHandler | None" = None,
     *,
     signed_in: bool = True,
@@ -28,11 +28,11 @@ def http_client(
     target = remote.target
     headers = httpx2.Headers(USER_AGENT, encoding="utf-8")
     headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
-    options: dict[str, Any] = {"headers": headers, "transport": network, "timeout": None}
+    options: dict[str, Any] = {"headers": headers, "transport": http_transport, "timeout": None}
     if signed_in and "authorization" not in headers and (sign_in := SignIn.load(target.url)):
         from mcpprobe.connect.http.oauth import SignedInClient
 
-        network.is_signed_in = True
+        http_transport.is_signed_in = True
         return SignedInClient(remote, sign_in, on_lapse, **options)
     return HttpClient(**options)
 

@@ -15,7 +15,7 @@ from mcpprobe.connect.stdio import tap
 from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
 from mcpprobe.model.environment import server_variables, usual_variables
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.wire.frames import Emit, FrameKind, PipeFramer
+from mcpprobe.wire.frames import FrameEmitter, FrameKind, PipeFramer
 
 _PYTHON = [sys.executable, "-I", "-S"]
 # The tap is already running, so `stdio_client` starts this instead. It passes its pipes to the tap,
@@ -31,7 +31,7 @@ os._exit(0)
 
 @asynccontextmanager
 async def open_stdio(
-    target: StdioTarget, limit: int, pipes: PipeFramer, emit: Emit, stdin: StdinPipe
+    target: StdioTarget, limit: int, pipes: PipeFramer, emit: FrameEmitter, stdin: StdinPipe
 ) -> AsyncIterator[tuple[Any, Any]]:
     read_end, errlog = _pipe()
     command, env = _tap_command(target, limit)
@@ -90,7 +90,12 @@ class _TapReports(asyncio.Protocol):
     """Turns the tap's reports into frames."""
 
     def __init__(
-        self, target: StdioTarget, limit: int, pipes: PipeFramer, emit: Emit, stdin: StdinPipe
+        self,
+        target: StdioTarget,
+        limit: int,
+        pipes: PipeFramer,
+        emit: FrameEmitter,
+        stdin: StdinPipe,
     ) -> None:
         self._target, self._limit, self._pipes, self._emit = target, limit, pipes, emit
         self._stdin, self._buffer = stdin, bytearray()

@@ -3,7 +3,7 @@
 from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
 from mcpprobe.model.spec import GREETINGS
-from mcpprobe.wire.flaws import Ping
+from mcpprobe.wire.flaws import PingOutcome
 
 _OWN_STDIN = "Give children their own stdin: stdin=DEVNULL in Python, stdio: 'ignore' in Node."
 _AS_UTF8 = "Read stdin as UTF-8; for Python, {utf8}."
@@ -24,11 +24,11 @@ HINTS = (
          "Otherwise this one reply is not flushed."),
     Hint(Cause.TIMEOUT, _IF_SLOW, late=[True]),
     Hint(Cause.TIMEOUT, f"It drops what it cannot decode. {_AS_UTF8}",
-         non_ascii=[True], ping=[Ping.ANSWERED]),
+         non_ascii=[True], ping=[PingOutcome.ANSWERED]),
     Hint(Cause.TIMEOUT,
          f"The child most likely takes the messages that are meant for the server. {_OWN_STDIN} "
          "Otherwise the child is only slow, so raise {timeout}.",
-         child=".", ping=[Ping.READ]),
+         child=".", ping=[PingOutcome.READ]),
     Hint(Cause.TIMEOUT,
          f"It most likely waits for the child. {_IF_SLOW} Otherwise the child may wait for input. "
          f"{_OWN_STDIN}",
@@ -46,11 +46,11 @@ HINTS = (
          "and reads one JSON message a line.",
          phase=GREETINGS),
     Hint(Cause.TIMEOUT, f"{_IF_SLOW} Otherwise the handler waits for something, or never replies.",
-         ping=[Ping.ANSWERED]),
+         ping=[PingOutcome.ANSWERED]),
     Hint(Cause.TIMEOUT,
          f"{_IF_SLOW} Its loop seems blocked meanwhile, so look for a blocking call in the "
          "handler.",
-         ping=list(Ping)),
+         ping=list(PingOutcome)),
     Hint(Cause.TIMEOUT, _IF_SLOW),
     Hint(Cause.UNFLUSHED_STDOUT,
          "Flush stdout after each message; in Python, use flush=True or -u. If it does, it is "

@@ -10,7 +10,7 @@ from json import dumps
 from jsonschema_rs import ValidationError
 from jsonschema_rs import ValidationErrorKind as ErrorKind
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.compiler import MOST_FAULTS, Faults
 from mcpprobe.schema.variants import UnionVariant, describe_variant, intended_variants
 from mcpprobe.text import words
@@ -23,7 +23,7 @@ _DEEPEST_UNION = 50
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Violation:
     path: JsonPath
     text: str
     values: Sequence[Json] = ()
@@ -36,7 +36,7 @@ class Refusal:
 @dataclass(frozen=True)
 class _FailedVariant:
     variant: UnionVariant
-    refusals: list[Refusal]
+    refusals: list[Violation]
 
 
 def explain(errors: Iterable[ValidationError], schema: Json) -> Faults:
@@ -47,14 +47,14 @@ def explain(errors: Iterable[ValidationError], schema: Json) -> Faults:
 
 class _ErrorExplainer:
     def __init__(self, schema: Json) -> None:
-        self._schema, self._root = schema, walk.document(schema)
+        self._schema, self._root = schema, queries.document(schema)
         self._variants: dict[int, UnionVariant] = {}
 
-    def refusals(self, error: ValidationError, depth: int = 0) -> list[Refusal]:
+    def refusals(self, error: ValidationError, depth: int = 0) -> list[Violation]:
         path, kind = tuple(error.instance_path), error.kind
         if isinstance(kind, ErrorKind.AnyOf | ErrorKind.OneOfNotValid):
             if depth > _DEEPEST_UNION:
-                return [Refusal(path, "it is nested too deep to say what is wrong")]
+                return [Violation(path, "it is nested too deep to say what is wrong")]
             variants = [
                 _FailedVariant(
                     self._variant(_schema_at(self._schema, [*error.schema_path, index])),
@@ -65,7 +65,7 @@ class _ErrorExplainer:
             return _explain_union(path, error.instance, variants)
         if isinstance(kind, ErrorKind.PropertyNames):
             return [
-                Refusal(path, f"the key {each.text}") for each in self.refusals(kind.error, depth)
+                Violation(path, f"the key {each.text}") for each in self.refusals(kind.error, depth)
             ]
         if isinstance(kind, ErrorKind.Enum):
             return [_not_allowed(path, error.instance, kind.options)]
@@ -78,7 +78,9 @@ class _ErrorExplainer:
             isinstance(kind, ErrorKind.Not) and kind.schema in ({}, True)
         )
         return [
-            Refusal(path, words.clip(error.message, _LONGEST_QUOTE), allows_nothing=allows_nothing)
+            Violation(
+                path, words.clip(error.message, _LONGEST_QUOTE), allows_nothing=allows_nothing
+            )
         ]
 
     def _variant(self, schema: Json) -> UnionVariant:
@@ -95,8 +97,8 @@ def _schema_at(schema: Json, path: Iterable[str | int]) -> Json:
     return None
 
 
-def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) -> list[Refusal]:
-    whole_value_refusals: list[Refusal] = []
+def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) -> list[Violation]:
+    whole_value_refusals: list[Violation] = []
     likely: list[_FailedVariant] = []
     for variant in variants:
         own = (each for each in variant.refusals if each.path == path)
@@ -121,7 +123,7 @@ def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) 
         return _explain_alternatives(path, [likely[index].refusals for index in indices])
     if tag.key in value:
         return [_not_allowed((*path, tag.key), value[tag.key], tag.allowed)]
-    return [Refusal(path, f"{_shown(tag.key)} is a required property: {_one_of(tag.allowed)}")]
+    return [Violation(path, f"{_shown(tag.key)} is a required property: {_one_of(tag.allowed)}")]
 
 
 def _distance(failed: _FailedVariant, known: JsonObject) -> tuple[int, int, int]:
@@ -133,7 +135,7 @@ def _distance(failed: _FailedVariant, known: JsonObject) -> tuple[int, int, int]
     return wrong, -len(known), len(failed.refusals)
 
 
-def _explain_alternatives(path: JsonPath, alternatives: list[list[Refusal]]) -> list[Refusal]:
+def _explain_alternatives(path: JsonPath, alternatives: list[list[Violation]]) -> list[Violation]:
     """Return the refusals that all alternatives share, or else one that lists those of each."""
     said = [{(each.path, each.text) for each in refusals} for refusals in alternatives]
     shared = set.intersection(*said)
@@ -150,10 +152,10 @@ def _explain_alternatives(path: JsonPath, alternatives: list[list[Refusal]]) -> 
     shown = [words.clip(text, _LONGEST_ALTERNATIVE) for text in texts[:_MOST_ALTERNATIVES]]
     if rest := texts[_MOST_ALTERNATIVES:]:
         shown.append(words.count(len(rest), "more variant"))
-    return [Refusal(path, f"mend one of these: {'; or '.join(shown)}")]
+    return [Violation(path, f"mend one of these: {'; or '.join(shown)}")]
 
 
-def _merged(path: JsonPath, value: Json, refusals: list[Refusal]) -> Refusal:
+def _merged(path: JsonPath, value: Json, refusals: list[Violation]) -> Violation:
     values = [each for refusal in refusals for each in refusal.values]
     return _not_allowed(
         path, value, values, [each for refusal in refusals for each in refusal.types]
@@ -162,14 +164,14 @@ def _merged(path: JsonPath, value: Json, refusals: list[Refusal]) -> Refusal:
 
 def _not_allowed(
     path: JsonPath, value: Json, values: Sequence[Json], types: Sequence[str] = ()
-) -> Refusal:
+) -> Violation:
     if values and "null" in types:
         values, types = [*values, None], [each for each in types if each != "null"]
     wanted = [_one_of(values)] if values else []
     if types:
         wanted.append("of type " + " or ".join(map(_shown, dict.fromkeys(types))))
     text = f"{_shown(value, 72)} is not {', nor '.join(wanted) or 'allowed'}"
-    return Refusal(path, text, values, types, allows_nothing=not wanted)
+    return Violation(path, text, values, types, allows_nothing=not wanted)
 
 
 def _one_of(values: Sequence[Json]) -> str:

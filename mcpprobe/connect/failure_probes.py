@@ -1,4 +1,4 @@
-"""Finds out why a request to a process failed. It sends only pings and a greeting, never a call."""
+"""Finds out why a request to a process failed. It sends pings and a handshake, never a call."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import GREETINGS, META_VERSION
 from mcpprobe.text.jsontext import JsonObject, as_object, dig, dump
 from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, id_key
-from mcpprobe.wire.flaws import Cancelled, Ping, RpcError, TimeoutFindings
+from mcpprobe.wire.flaws import Cancelled, PingOutcome, RpcError, TimeoutFindings
 from mcpprobe.wire.frames import FrameKind
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
@@ -91,13 +91,19 @@ async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindi
     if conversation.ended:
         return TimeoutFindings()
     if (Side.CLIENT, id_key(silent.id)) not in conversation.unanswered_methods:
-        return TimeoutFindings(Ping.ANSWERED if is_answered else None, late=True)
+        return TimeoutFindings(PingOutcome.ANSWERED if is_answered else None, late=True)
 
     unread = await stdin.unread()
     if is_answered:
-        ping, unread = Ping.ANSWERED, 0
+        ping, unread = PingOutcome.ANSWERED, 0
     else:
-        ping = Ping.UNANSWERED if unread is None else Ping.UNREAD if unread else Ping.READ
+        ping = (
+            PingOutcome.UNANSWERED
+            if unread is None
+            else PingOutcome.UNREAD
+            if unread
+            else PingOutcome.READ
+        )
     unread = max(0, (unread or 0) - own_bytes)
     characters = "" if unread else _beyond_ascii(silent)
     if characters and is_answered and await _is_answered(transport, _ping(silent, characters)):

@@ -97,11 +97,11 @@ def _describe_flaw(flaw: Flaw, target: Target, method: str) -> Problem:
             return http_responses.sign_in_lapsed(flaw, remote)
         case flaws.Redirected():
             return http_responses.redirect(flaw)
-        case flaws.ForeignBody():
+        case flaws.NonMcpBody():
             return http_responses.foreign_body(flaw.response)
-        case flaws.ForeignEvent():
+        case flaws.NonMcpEvent():
             return http_responses.foreign_event(flaw, method)
-        case flaws.Endpoint():
+        case flaws.EndpointEvent():
             return http_responses.endpoint(flaw)
         case flaws.StreamEnded():
             return http_responses.stream_ended(flaw, method)

@@ -1,4 +1,4 @@
-"""A request that the server may answer with questions, in either era."""
+"""Sends a request, and answers the questions that the server asks before its result."""
 
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from mcpprobe.cli.options import choice_option, text_option
-from mcpprobe.client.answers import Answers
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.model.answerer import ELICITATION
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.terminal import Terminal

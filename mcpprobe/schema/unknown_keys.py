@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcpprobe.schema import walk
+from mcpprobe.schema import queries
 from mcpprobe.schema.references import REFERENCES, References
 from mcpprobe.schema.validate import MOST_SECONDS, TooCostly, Validator
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_object, type_name
@@ -21,14 +21,14 @@ _ANYTHING = {"additionalProperties": True, "items": True}
 
 
 @dataclass(frozen=True)
-class Unlisted:
+class UnknownKey:
     path: JsonPath
     """The path of the object that has the key."""
     key: str
     listed: list[str]
 
 
-def first_unlisted(value: Json, schema: Json) -> Unlisted | None:
+def first_unlisted(value: Json, schema: Json) -> UnknownKey | None:
     """Return the first key, at any depth, that the schema does not list. May raise TooCostly."""
     try:
         return next(_UnlistedKeySearch(schema).within(value, [schema], ()), None)
@@ -44,7 +44,7 @@ class _UnlistedKeySearch:
         self._patterns: dict[str, Validator] = {}
         self._fitting: dict[tuple[int, int], bool] = {}
 
-    def within(self, value: Json, schemas: list[Json], path: JsonPath) -> Iterator[Unlisted]:
+    def within(self, value: Json, schemas: list[Json], path: JsonPath) -> Iterator[UnknownKey]:
         """Yield the unlisted keys in a value, given all the schemas that may apply to it."""
         if not value or not isinstance(value, (dict, list)):
             return
@@ -70,7 +70,7 @@ class _UnlistedKeySearch:
             if own:
                 yield from self.within(member, own, (*path, key))
             elif listed and not any(key in _required_keys(part) for part in parts):
-                yield Unlisted(path, key, list(listed))
+                yield UnknownKey(path, key, list(listed))
 
     def _declares_members(
         self, schema: Json, value: Json, seen: dict[int, tuple[Json, bool]]
@@ -154,7 +154,7 @@ def _allows_type_and_value(schema: JsonObject, value: Json) -> bool:
     is_of_type = kind in stated or (kind == "integer" and "number" in stated)
     if not is_of_type and all(each in _TYPES for each in stated):
         return False
-    choices = walk.choices(schema)
+    choices = queries.choices(schema)
     return choices is None or value in choices
 
 
