@@ -58,7 +58,7 @@ async def _leave_to_the_user(context: object, params: object = None) -> NoReturn
     raise _NeedsTheUser
 
 
-class _RawMessage:
+class _VerbatimMessage:
     """A message that goes out in our own bytes. Pydantic would round its numbers."""
 
     def model_dump_json(self, **_: object) -> str:
@@ -68,22 +68,22 @@ class _RawMessage:
         return bytes(vars(self)["line"])  # Our HttpClient takes bytes as the body.
 
 
-class _RawRequest(_RawMessage, types.JSONRPCRequest): ...  # type: ignore[misc]
+class _VerbatimRequest(_VerbatimMessage, types.JSONRPCRequest): ...  # type: ignore[misc]
 
 
-class _RawNotification(_RawMessage, types.JSONRPCNotification): ...  # type: ignore[misc]
+class _VerbatimNotification(_VerbatimMessage, types.JSONRPCNotification): ...  # type: ignore[misc]
 
 
-class _RawResponse(_RawMessage, types.JSONRPCResponse): ...  # type: ignore[misc]
+class _VerbatimResponse(_VerbatimMessage, types.JSONRPCResponse): ...  # type: ignore[misc]
 
 
-class _RawError(_RawMessage, types.JSONRPCError): ...  # type: ignore[misc]
+class _VerbatimError(_VerbatimMessage, types.JSONRPCError): ...  # type: ignore[misc]
 
 
 def _sdk_type(message: JsonObject) -> Any:
     if "method" in message:
-        return _RawRequest if "id" in message else _RawNotification
-    return _RawError if "error" in message else _RawResponse
+        return _VerbatimRequest if "id" in message else _VerbatimNotification
+    return _VerbatimError if "error" in message else _VerbatimResponse
 
 
 class SdkSession:
@@ -173,7 +173,7 @@ class SdkSession:
         await self._transport.notify(method, dict(params or {}), headers=headers)
 
     def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
-        written: Any = _RawMessage()
+        written: Any = _VerbatimMessage()
         if self._is_http:  # The HTTP transports look into the message.
             written = _sdk_type(message).model_construct(**message)
         vars(written)["line"] = line

@@ -49,7 +49,8 @@ class Secret:
     def __init__(self, text: str, kind: Secrecy) -> None:
         self.text, self.kind, self._needle = text, kind, Needle(text)
         is_word = re.fullmatch(r"[A-Za-z_-]{,15}|[\d.]{,7}", text) is not None
-        self.is_ordinary = kind is Secrecy.GUESSED or is_word or len(text) < 6
+        is_short = len(text) < 6 and not re.search(r"[A-Za-z]\d+[A-Za-z]", text)
+        self.is_ordinary = kind is Secrecy.GUESSED or is_word or is_short
         """An answer may well hold it for another reason."""
         self._may_be_folded = is_token(text) and len(text) >= 20
         self._may_be_in_names = kind < Secrecy.CREDENTIAL or is_word

@@ -1,5 +1,6 @@
 """Masks frames, in the same way for recordings, traces and `show`."""
 
+from mcpprobe.secrets.json_strings import is_json
 from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
 from mcpprobe.secrets.registry import Secrets, mask_url
@@ -12,6 +13,7 @@ class FrameRedactor:
     """Masks the frames of one run, in which a value always gets the same mask."""
 
     def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._redactor = Redactor(NumberedMasks().new, secrets.credentials)
 
     def redact(self, frame: Frame) -> Frame:
@@ -21,6 +23,9 @@ class FrameRedactor:
             text = mask_url(text)
         is_cut = frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW)
         text = self._redactor.redact_start(text) if is_cut else self._redactor.redact(text)
+        if "status" in detail and not is_json(text):
+            # An error page may repeat any header. It is never replayed, so it can lose them all.
+            text = self._secrets.mask(text)
         is_changed = text != original
         data = text.encode(errors="surrogateescape") if is_changed else frame.data
         is_masked = frame.is_masked or is_changed
