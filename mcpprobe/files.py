@@ -100,7 +100,7 @@ def require_writable(name: str) -> None:
         if _descriptor(name) is not None:
             return
         folder = os.path.dirname(os.path.realpath(name))
-        needed = name if _is_stream(name) else os.path.join(folder, "")
+        needed = name if is_stream(name) else os.path.join(folder, "")
     if not name or os.path.isdir(name) or not os.access(needed, os.W_OK):
         raise UsageError(
             f"Cannot write {name}: it is a folder, or is not in one that can be written."
@@ -112,7 +112,7 @@ def open_output(name: str) -> BinaryIO:
     with _writing(name):
         if (descriptor := _descriptor(name)) is not None:
             return open(os.dup(descriptor), "wb")
-        if _is_stream(name):
+        if is_stream(name):
             return open(name, "ab")
         return open(name, "wb", opener=partial(os.open, mode=0o600))
 
@@ -120,7 +120,7 @@ def open_output(name: str) -> BinaryIO:
 def replace_file(file: Path, data: bytes, *, private: bool = False) -> None:
     """Write a file so that a reader, or a failure, finds either the old one whole or the new."""
     try:
-        if _is_stream(str(file)):
+        if is_stream(str(file)):
             with open_output(str(file)) as stream:
                 stream.write(data)
             return
@@ -159,7 +159,7 @@ def _writing(name: str) -> Iterator[None]:
         raise UsageError(f"Cannot write {name}: {error.strerror}.") from None
 
 
-def _is_stream(name: str) -> bool:
+def is_stream(name: str) -> bool:
     """Whether this is a device, a pipe or a process's open file, which must not be replaced."""
     return bool(_descriptor_path(name)) or (os.path.exists(name) and not os.path.isfile(name))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -43,6 +43,8 @@ class Invocation:
     """The command line before any `--`."""
     server_command: list[str] | None
     reporter: Reporter
+    render_junit: Callable[[], bytes] | None = field(default=None, init=False)
+    """A command with `--junit` sets this once it has results. It is called when the run ends."""
 
     @property
     def terminal(self) -> Terminal:

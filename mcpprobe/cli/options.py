@@ -24,6 +24,10 @@ STDIO_OPTIONS = ("env", "env_file", "inherit_env", "cwd")
 HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure", "cert", "key")
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
+JunitOption = Annotated[
+    str | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")
+]
+"""The file is written for the command, from `Invocation.render_junit`."""
 
 
 def text_option(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:

@@ -48,6 +48,8 @@ def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
     if re.match(r"https?://|localhost:\d", word):
         url = word if "://" in word else f"http://{word}"
         corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."
+    elif re.fullmatch(r"@[\w.-]+", word):
+        corrected, what = ["-s", word, *rest], "A kept connection's name goes after -s."
     elif _looks_like_command(word):
         own = [each for each in rest if each in ("--json", "--trace", "--strict")]
         corrected = [*own, "--", word, *(each for each in rest if each not in own)]

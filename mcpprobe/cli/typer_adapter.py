@@ -72,7 +72,23 @@ class Group(_PlainValues, TyperGroup):
 
 
 class _Command(_PlainValues, TyperCommand):
-    pass
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            self._refuse_repeats(ctx, args)
+        return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, ctx: Any, args: list[str]) -> None:
+        """Refuse two values for an option that takes one, since Typer would keep only the last."""
+        parser = self.make_parser(ctx)
+        options = (parser._long_opt | parser._short_opt).values()
+        single = [option for option in options if option.action == "store"]
+        for option in single:
+            option.action = "append"
+        values, *_ = parser.parse_args(args.copy())
+        for option in single:
+            if len(set(values.get(option.dest or "", ()))) > 1:
+                names = "/".join(sorted(option.obj.opts, key=len))
+                raise UsageError(f"{names} is given more than once.", "It takes one value.")
 
 
 class _ConnectingCommand(_Command):
@@ -108,9 +124,6 @@ class _ServerCommand(_ConnectingCommand):
             error := self._misplaced_server(invocation.arguments)
         ):
             raise error
-        *_, given = self.make_parser(ctx).parse_args(args.copy())
-        if sum(each.name == "server" for each in given) > 1:  # Typer would take the last
-            raise UsageError("-s is given more than once.", "Name one server for each command.")
         return super().parse_args(ctx, args)
 
     def _misplaced_server(self, arguments: list[str]) -> UsageError | None:
@@ -148,19 +161,30 @@ def build(name: str, function: Command) -> Any:
 
     def callback(ctx: typer.Context, **given: Any) -> ExitStatus | ParsedCommand:
         invocation: Invocation = ctx.obj
+        junit = given.get("junit")
         for group_name, group in groups.items():
             given[group_name] = _gather(group, given)
+        if connects and isinstance(invocation, ParseOnly):
+            return ParsedCommand(function, _gather(ServerOptions, given), given)
+        if junit is None:
+            return run(invocation, given)
+        from mcpprobe.cli.junit_file import run_with_junit
+
+        return run_with_junit(junit, invocation, lambda: run(invocation, given))
+
+    def run(invocation: Invocation, given: dict[str, Any]) -> ExitStatus:
         if not takes_server and invocation.server_command is not None:
             raise UsageError(f"{name} takes no server command.")
         if not connects:
             return _call(function, invocation, given)
         options = _gather(ServerOptions, given)
-        if isinstance(invocation, ParseOnly):
-            return ParsedCommand(function, options, given)
         context = kind(
             invocation.arguments, invocation.server_command, invocation.reporter, options
         )
-        status = _call(function, context, given)
+        try:
+            status = _call(function, context, given)
+        finally:
+            invocation.render_junit = context.render_junit
         return ExitStatus.FAILED if options.strict and context.reporter.warned else status
 
     parameters = [parameter.replace(kind=_KEYWORD) for parameter in spread]

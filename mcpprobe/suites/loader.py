@@ -27,15 +27,19 @@ _SUFFIXES = (".yaml", ".yml")
 _SHAPE = "A file is a list of tests, each with name and steps."
 
 
-def load_tests(paths: Sequence[str], keyword: str | None = None) -> list[Scenario]:
-    """Every file is checked whole, whichever tests the keyword picks."""
+def load_tests(paths: Sequence[str], keywords: Sequence[str] = ()) -> list[Scenario]:
+    """Every file is checked whole, whichever tests the keywords pick."""
     found = {os.path.realpath(file): file for path in paths for file in _files_at(path)}
     tests = [test for file in found.values() for test in parse_tests(files.read_text(file), file)]
-    chosen = [test for test in tests if (keyword or "").casefold() in test.name.casefold()]
-    if not chosen:
-        nearest = words.did_you_mean(keyword or "", [test.name for test in tests])
-        raise UsageError(f"No test has {keyword} in its name. {nearest}".strip())
-    return chosen
+    for keyword in keywords:
+        if not any(_is_named(test, keyword) for test in tests):
+            nearest = words.did_you_mean(keyword, [test.name for test in tests])
+            raise UsageError(f"No test has {keyword} in its name. {nearest}".strip())
+    return [test for test in tests if any(_is_named(test, each) for each in keywords or [""])]
+
+
+def _is_named(test: Scenario, keyword: str) -> bool:
+    return keyword.casefold() in test.name.casefold()
 
 
 def _files_at(path: str) -> list[str]:

@@ -1,14 +1,12 @@
 """The command that tests a server against the spec and against host limits."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mcpprobe import files
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import choice_option, text_option
+from mcpprobe.cli.options import JunitOption, choice_option, text_option
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.text import words
 
@@ -41,9 +39,7 @@ class CheckOptions:
         text_option("--skip", metavar="RULES", help="Leave these ids or groups out."),
     ] = None
     notes: Annotated[bool, typer.Option("--notes", help="Show the notes too.")] = False
-    junit: Annotated[
-        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
-    ] = None
+    junit: JunitOption = None
     list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules, and stop.")] = (
         False
     )
@@ -77,8 +73,6 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
         raise UsageError(f"There is no host {unknown}. {nearest}", f"Use {', '.join(LIMITS)}.")
     if not rules:
         raise UsageError("--only and --skip leave no rule to judge.")
-    if options.junit is not None:
-        files.require_writable(options.junit)
 
     is_about_sign_in = all(rule.group == "auth" for rule in rules)
     target = context.target(bundled=False)
@@ -110,8 +104,5 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
     else:
         notes = options.notes or context.options.verbose or fail_on is Level.NOTE
         terminal.output("".join(render.report_text(report, terminal.stdout, notes=notes)))
-    if options.junit is not None:
-        files.replace_file(
-            Path(options.junit), render.report_junit(report, fail_on, terminal.secrets)
-        )
+    context.render_junit = lambda: render.report_junit(report, fail_on, terminal.secrets)
     return ExitStatus.FAILED if has_failed else ExitStatus.OK

@@ -1,15 +1,13 @@
 """Commands for the servers that hosts are configured with."""
 
 from itertools import count
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mcpprobe import files
 from mcpprobe.cli.context import Invocation, MultiServerContext
 from mcpprobe.cli.input_placeholders import input_asker
-from mcpprobe.cli.options import ConfigFileOption, JsonFlag, server_names, text_option
+from mcpprobe.cli.options import ConfigFileOption, JsonFlag, JunitOption, server_names, text_option
 from mcpprobe.cli.targets import with_tls
 from mcpprobe.config.discovery import ConfigFile, find_entries, host_of, read_configs
 from mcpprobe.config.entries import Entry
@@ -56,9 +54,7 @@ async def doctor(
     host: Annotated[
         list[str] | None, text_option("--host", metavar="HOST", help="Only this host's entries.")
     ] = None,
-    junit: Annotated[
-        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
-    ] = None,
+    junit: JunitOption = None,
 ) -> ExitStatus:
     """Try the configured servers as their hosts would.
 
@@ -78,8 +74,6 @@ async def doctor(
 
     options, secrets = context.options, context.terminal.secrets
     configs = _configs_of(_host_names(host or []), options.config, names or [])
-    if junit is not None:
-        files.require_writable(junit)
     chosen = [entry for name in names or () for entry in find_entries(configs, name)]
     ask, is_trusted = input_asker(options, context.terminal), bool(names or options.config)
     reports = []
@@ -121,11 +115,9 @@ async def doctor(
     fails_as_untried = options.strict and not (total or has_failed)
     if fails_as_untried:
         context.reporter.note(views.servers.NONE_TRIED)
-    if junit is not None:
-        xml = views.servers.doctor_junit(
-            reports, secrets, is_strict=options.strict, fails_as_untried=fails_as_untried
-        )
-        files.replace_file(Path(junit), xml)
+    context.render_junit = lambda: views.servers.doctor_junit(
+        reports, secrets, is_strict=options.strict, fails_as_untried=fails_as_untried
+    )
     context.reporter.warned |= any(each.has_warning for each in reports)
     return ExitStatus.FAILED if has_failed or fails_as_untried else ExitStatus.OK
 

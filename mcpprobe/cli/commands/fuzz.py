@@ -4,16 +4,14 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 import typer
 
-from mcpprobe import files
 from mcpprobe.cli.answer_options import AnswerOptions, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import text_option
+from mcpprobe.cli.options import JunitOption, text_option
 from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.target import HttpTarget, Target
@@ -40,9 +38,7 @@ class FuzzOptions:
         int | None,
         text_option(metavar="N", help="Try so many arguments on each tool, however long it takes."),
     ] = None
-    junit: Annotated[
-        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
-    ] = None
+    junit: JunitOption = None
 
 
 async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOptions) -> ExitStatus:
@@ -59,8 +55,6 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
 
     if options.calls == 0:
         raise UsageError("--calls 0 would call nothing.")
-    if options.junit is not None:
-        files.require_writable(options.junit)
     report = await _run(context, options, answers)
     if not (report.calls or report.lost_server):
         reasons = [f"{tally.name}: {tally.left_out}" for tally in report.tools]
@@ -74,8 +68,7 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
         context.terminal.show_json(view.json())
     else:
         context.terminal.output(view.text(context.terminal.stdout))
-    if options.junit is not None:
-        files.replace_file(Path(options.junit), view.junit())
+    context.render_junit = view.junit
     return ExitStatus.FAILED if report.failures or report.lost_server else ExitStatus.OK
 
 

@@ -1,14 +1,12 @@
 """The command that runs test files."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mcpprobe import files
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import text_option
+from mcpprobe.cli.options import JunitOption, text_option
 from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus
 
@@ -22,12 +20,11 @@ async def test(
     root: Annotated[
         list[str] | None, text_option("--root", metavar="DIR", help="Offer this folder as a root.")
     ] = None,
-    keyword: Annotated[
-        str | None, text_option("-k", metavar="TEXT", help="Run only tests with this in the name.")
+    keywords: Annotated[
+        list[str] | None,
+        text_option("-k", metavar="TEXT", help="Run the tests with this in the name. Repeatable."),
     ] = None,
-    junit: Annotated[
-        str | None, text_option("--junit", metavar="FILE", help="Also write JUnit XML.")
-    ] = None,
+    junit: JunitOption = None,
 ) -> ExitStatus:
     """Run test files against a server.
 
@@ -41,15 +38,18 @@ async def test(
     from mcpprobe.suites.loader import load_tests
     from mcpprobe.suites.runner import ScenarioRunner
 
-    tests, terminal, roots = load_tests(paths, keyword), context.terminal, AnswerOptions(root=root)
-    if junit is not None:
-        files.require_writable(junit)
+    tests, terminal, roots = (
+        load_tests(paths, keywords or ()),
+        context.terminal,
+        AnswerOptions(root=root),
+    )
     target = context.target(bundled=False)
     runner = ScenarioRunner(target, context.settings, context.answers(roots), context.reporter)
     server = server_words(context.server_command, context.options, terminal.secrets)
     if context.options.timeout is not None:
         server = ["--timeout", f"{context.options.timeout:g}", *server]
     report = SuiteReport([*roots.words(), *server], terminal.secrets)
+    context.render_junit = report.as_junit
     for each in tests:
         report.results.append(await runner.run(each))
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
@@ -59,6 +59,4 @@ async def test(
         terminal.show_json(report.as_json())
     else:
         terminal.output(report.summary_text(terminal.stdout))
-    if junit is not None:
-        files.replace_file(Path(junit), report.as_junit())
     return ExitStatus.FAILED if report.failed else ExitStatus.OK

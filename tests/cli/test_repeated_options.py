@@ -1,0 +1,46 @@
+"""No command drops a repeated option."""
+
+import pytest
+import typer
+
+from mcpprobe.cli.app import COMMANDS, build_app
+from mcpprobe.cli.shell import grammar
+from mcpprobe.model.problem import UsageError
+from mcpprobe.render.reporter import Reporter
+from mcpprobe.render.terminal import Terminal
+from mcpprobe.suites.loader import load_tests
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_adds_up_or_is_refused(name):
+    command = typer.main.get_command(build_app()).commands[name]
+    for option in command.params:
+        if option.param_type_name != "option" or option.is_flag:
+            continue
+        words, ctx = [option.opts[0], "1", option.opts[-1], "2"], typer.Context(command)
+        if option.multiple:
+            assert command.make_parser(ctx).parse_args(words)[0][option.name] == ["1", "2"]
+        else:
+            with pytest.raises(UsageError, match="more than once"):
+                command.parse_args(ctx, words)
+
+
+def test_a_line_of_the_shell_may_repeat_only_what_drops_nothing():
+    reporter = Reporter(Terminal(), json=False)
+    line = ["tools", "--json", "--json", "--timeout", "3"]
+    assert grammar.parse_line([*line, "--timeout=3"], reporter).options.timeout == 3
+    with pytest.raises(UsageError, match="more than once"):
+        grammar.parse_line([*line, "--timeout=4"], reporter)
+
+
+def test_each_keyword_adds_its_tests(mcpprobe):
+    file = mcpprobe.folder / "t.yaml"
+    file.write_text("".join(f"- name: {name}\n  steps:\n    - call: t\n" for name in "abc"))
+    assert [test.name for test in load_tests([str(file)], ["c", "A"])] == ["a", "c"]
+    run = mcpprobe("test", "t.yaml", "-k", "typo", "-k", "a")
+    assert (run.status, "No test has typo" in run.err) == (2, True)
+
+
+def test_a_kept_name_without_its_option_is_corrected(mcpprobe):
+    run = mcpprobe("tools", "@db")
+    assert (run.status, "mcpprobe tools -s @db" in run.err) == (2, True)
