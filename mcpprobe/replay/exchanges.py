@@ -96,6 +96,8 @@ class _ExchangeCollector:
     def __init__(self, conversation: Conversation, exchanges: list[RecordedExchange]) -> None:
         self._conversation, self._exchanges = conversation, exchanges
         self._open: dict[str, RecordedExchange] = {}
+        self._cancelled: dict[str, RecordedExchange] = {}
+        """The server may still work on these, and ask for them, until it replies."""
         self._id_by_http_call: dict[int | None, str] = {}
         self._masks_by_http_call: dict[int | None, MaskPattern] = {}
         self._owner_by_question: dict[str, RecordedExchange] = {}
@@ -118,7 +120,11 @@ class _ExchangeCollector:
                     self._begin(request, call, masks)
                 case Message(Side.SERVER) if event.opens or event.is_notification:
                     self._attribute(event, call, masks)
+                case Message(Side.SERVER):
+                    self._cancelled.pop(id_key(event.body.get("id")), None)
                 case Exchange(Side.CLIENT) if exchange := self._open.pop(id_key(event.id), None):
+                    if isinstance(event.outcome, flaws.Cancelled):
+                        self._cancelled[id_key(event.id)] = exchange
                     exchange.reply = _reply_of(event)
                     exchange.has_masked_output |= masks is not None
                 case Exchange(Side.SERVER):
@@ -169,7 +175,8 @@ class _ExchangeCollector:
         if call in self._id_by_http_call:
             candidates = self._open_with_id(self._id_by_http_call[call])
         else:
-            candidates = [each for each in self._open.values() if each.method != LISTEN]
+            running = [*self._open.values(), *self._cancelled.values()]
+            candidates = [each for each in running if each.method != LISTEN]
         if method == LOG:
             return [each for each in candidates if _may_log(each)]
         # A `list_changed` that came with each list would have a client list for ever.

@@ -163,6 +163,8 @@ def _fits(recorded: Json, live: Json, pattern: MaskPattern, literal: Collection[
         return len(recorded) == len(live) and all(map(fits, recorded, live))
     if isinstance(recorded, str) and isinstance(live, str):
         return _has_pieces(live, _split(recorded, pattern, literal))
+    if isinstance(recorded, str) and type(live) is int:  # A given credential may be a number.
+        return _split(recorded, pattern, literal) == ["", ""]
     # Files before format 2 could have a plain mask in place of a value of any type.
     is_plain_mask = recorded == MASK and len(_split(MASK, pattern)) > 1
     return is_plain_mask or canonical(recorded) == canonical(live)

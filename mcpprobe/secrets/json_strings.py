@@ -45,7 +45,11 @@ def in_body(body: str, edits: Iterable[Edit], offset: int) -> Iterator[Edit]:
             shift, escape = shift + len(escape[0]) - 1, next(escapes, None)
         return offset + index + shift
 
-    return ((place(start), place(end), new) for start, end, new in edits)
+    return ((place(start), place(end), _escaped(new)) for start, end, new in edits)
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text)[1:-1] if '"' in text else text
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:

@@ -1,7 +1,8 @@
 """Replaces the credentials in a text, and remembers each, since it may be repeated later.
 
-In JSON, at any depth of JSON within strings, only the insides of strings are edited. So it stays
-JSON, and a text with no credential comes back as it was.
+In JSON, at any depth of JSON within strings, only the insides of strings are edited, and a number
+that the user gave as a credential becomes a string. So it stays JSON, and a text with no
+credential comes back as it was.
 """
 
 import re
@@ -15,7 +16,7 @@ from mcpprobe.secrets.known_values import KnownValues
 from mcpprobe.secrets.secret_names import Strength, is_describing, strength_of
 from mcpprobe.secrets.spellings import Haystack, Span
 
-_STRING = re.compile(STRING)
+_STRING_OR_NUMBER = re.compile(rf"{STRING}|-?\d[\d.eE+-]*+")
 _MEMBER_OR_ITEM = re.compile(rf"{STRING}(?:\s*+(:)\s*+(?:{STRING}|([\[{{]))?)?")
 _LABEL_AFTER = re.compile(rf'\s*+,\s*+"(?i:name|key)"\s*+:\s*+{STRING}\s*+\}}')
 _END_OF_LIST = re.compile(r"\s*+\]")
@@ -132,17 +133,20 @@ class Redactor:
     def _repeated(self, text: str, given: Sequence[Given]) -> list[Edit]:
         """Return the edits for the credentials that are already known."""
         if is_json(text):
-            return [
-                edit
-                for string in _STRING.finditer(text)
-                if len(body := string[1]) >= _SHORTEST_CUT
-                for edit in in_body(body, self._repeated(unescape(body), given), string.start(1))
-            ]
+            return list(self._repeated_in_json(text, given))
         found = list(self._index.find(text))
         if given:
             haystack = Haystack(text)
             found += [(*span, each.text) for each in given for span in each.find_in_data(haystack)]
         return [(start, end, self._remember(value)) for start, end, value in _joined(found)]
+
+    def _repeated_in_json(self, text: str, given: Sequence[Given]) -> Iterator[Edit]:
+        given_texts = {each.text for each in given}
+        for token in _STRING_OR_NUMBER.finditer(text):
+            if token[0].isdigit() and token[0] in given_texts:
+                yield *token.span(), f'"{self._remember(token[0])}"'
+            elif len(body := token[1] or "") >= _SHORTEST_CUT:
+                yield from in_body(body, self._repeated(unescape(body), given), token.start(1))
 
 
 def _strength_of_item(previous: str, item: re.Match[str]) -> Strength | None:

@@ -21,6 +21,8 @@ _SHAPES = {
     "@tcp(": r":([^\s:/\"']{1,100})@tcp\(",
     "jdbc:oracle": r"jdbc:oracle:\w{1,9}:\w{1,99}/([^\s@\"]{1,100})@",
     "curl ": r"""(?<= )(?:-u ?|--user[ =])["']?[\w.@-]{1,99}+:([^\s"'\\]++)""",
+    "IDENTIFIED ": r"IDENTIFIED (?:WITH \w{1,40}+ )?BY '([^'\n]{1,200}+)'",
+    "identified ": r"identified (?:with \w{1,40}+ )?by '([^'\n]{1,200}+)'",
     "mysql": r"""mysql\w{0,9} [^\n]{0,120}?(?<= )-p["']?([^\s"'\\]++)""",
 }
 """Each pattern, whose group is the credential, under a text without which it is not tried."""
@@ -31,11 +33,13 @@ _NAME_AND_SEPARATOR = re.compile(
     rf"""(?:{STEMS})[\w-]{{0,40}}+(?P<name_end>)(?:
         (?P<label>\\*+["']?,?\s{{1,40}}+\\*+["']?value\\*+["']?[ ]?[:=][ ]?
           | </\w{{3,4}}>\s{{0,40}}<(?:value|string)>)
-      | (?P<quote>\\{{0,7}}+["'])?\]?[ \t]{{0,40}}+
-        (?P<sign>:[ ]?(?:str|string)[ ]?=|:=|=>|=(?![=~])|:(?!:|//))[ \t]{{0,40}}+
+      | (?P<quote>\\{{0,7}}+["']|&quot;)?(?:\]|\*\*|\x1b\[[\d;]{{1,20}}m)?[ \t]{{0,40}}+
+        (?P<sign>:[ ]?(?:str|string)[ ]?=|[:?]=|=>|=(?![=~])|:(?!:|//)(?:\*\*(?=[ ]))?)
+        (?:[ \t]|\x1b\[[\d;]{{1,20}}m){{0,40}}+
+      | (?P<cdata>><!\[cdata\[)
       | (?P<tag>>)(?=[^<\n]{{1,500}}+</)
       | (?P<comma>["'],[ ]?)(?=["'])
-      | (?P<space>[ ])(?![-<\[])
+      | (?P<space>[ ]{{1,40}}+\|[ ]|[ \t])(?![-<\[])
     )""",
     re.VERBOSE | re.ASCII,
 )
@@ -44,6 +48,7 @@ _QUOTED = re.compile(
     r"""(?:[bru]|SecretStr\(|Some\(|\[)?(?:
         (?P<escaped>\\{1,7}+["'])(?P<a>.*?)(?:(?<!\\)(?P=escaped)|$)
       | (?P<quote>"{3}|["'`])(?P<b>(?:\\.|(?<=\w)''|(?!(?P=quote))[^\n])*+)
+      | &quot;(?P<d>(?:(?!&quot;).)*+)
       | \{(?P<c>[^{}\s"':]{1,200}+)\}(?=;)
     )""",
     re.VERBOSE | re.MULTILINE,
@@ -51,6 +56,7 @@ _QUOTED = re.compile(
 _OBJECT = re.compile(r"\{[^{}]*+")
 _MEMBER = re.compile(r"""["'](\w{1,40}+)["']: ?(["'])((?:\\.|(?!\2).)*+)""")
 _BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<a>.*+(?:\n(?P=indent).*+)*+)")
+_CDATA = re.compile(r"(?:(?!\]\]>).)*+")
 _TOKEN = re.compile(r"[\w.~+/%!@#$^*-]++=*+")
 _BARE = re.compile(
     r"""(?:[^\s"'`\\,;&]++|["'`](?=\w)|\\(?![nrt"'\\])|[,;&](?=\w)(?![\w ]{1,40}=))++"""
@@ -71,11 +77,18 @@ _CODE = re.compile(
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_]+[.:?]?")
 _NOT_LITERAL = re.compile(
-    r"\s*$|\$\{|\$[A-Z_]+$|\{\{|\{\w*\}$|%s$|<[^>]*>$|\.\.\.$|\*+$|[,)}\];]+(\s|$)|\s\+"
+    r"\s*$|\$\{|\$[A-Z_]+$|\{\{|\{\w*\}$|%s$|<[^>]*>$|\.\.\.$|\*+$|[,)}\];]+(\s|$|\.\w+\()|\s\+"
     r"|[~^<>=v ]*\d+\.\d+\.[\dx]+(-[a-z]+[.\d]*)?$|(include|omit|same-origin)$"
 )
-_DATA = re.compile(r"[\s(<]|://|^[./~^]|^sha\d+[-:]|\.[a-z]{1,5}$|^[\d.:TZ+-]+$|^v?\d+\.\d+\.")
-_ID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|^(?:\w+[_-])?[0-9a-fA-F]{7,}$|[/:]|^[a-z]+_")
+_DATA = re.compile(
+    r"[\s(<]|://|^[./~^]|^sha\d+[-:]|\.[a-z]{1,5}$|^[\d.:TZ+-]+$|^v?\d+\.\d+\."
+    r"|^(?:Ctrl|Control|Alt|Shift|Meta|Cmd)\+"
+)
+_ID = re.compile(
+    r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|^(?:\w+[_-])?[0-9a-fA-F]{7,}$|[/:]|^[a-z]+\d{0,3}_"
+    r"|^0[0-9A-HJKMNP-TV-Z]{25}$"  # a ULID
+)
+_ETHEREUM_ADDRESS = re.compile(r"0x[0-9a-fA-F]{40}")
 _SHUFFLED = re.compile(r"\d[A-Za-z]{1,9}+\d++[A-Za-z]{1,9}+\d")
 _COOKIE_VALUE = re.compile(r"(?:^|=)([^\s;=]++=*+)(?=;|\s|$)")
 _SHORTEST_RANDOM, _LONGEST_JUDGED = 8, 200
@@ -113,7 +126,9 @@ def find_in_value(name: str, strength: Strength, value: str) -> list[Span]:
         is_folder = name.lower().endswith(("pwd", "credentials")) and secret.startswith("/")
         is_secret = not is_folder and _is_literal(secret)
     else:
-        is_id = strength is Strength.WEAK and _ID.search(secret)
+        is_id = (strength is Strength.WEAK and _ID.search(secret)) or _ETHEREUM_ADDRESS.fullmatch(
+            secret
+        )
         is_secret = not is_id and looks_random(secret) and _is_literal(secret)
     return [(start, len(value))] if is_secret else []
 
@@ -173,6 +188,8 @@ def _find_named(text: str) -> Iterator[Span]:
 def _value_span(text: str, pair: re.Match[str], name: str, strength: Strength) -> Span:
     """Raises LookupError if no literal follows the name."""
     at = pair.end()
+    if pair["cdata"]:
+        return at, _end(_CDATA, text, at)
     if pair["tag"] or (pair["label"] or "").endswith(">"):
         return at, _end(_REST_OF_LINE, text, at)
     if quoted := _QUOTED.match(text, at) or _BLOCK.match(text, at):

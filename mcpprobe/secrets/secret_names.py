@@ -63,5 +63,5 @@ def strength_of(name: str) -> Strength | None:
         return Strength.WEAK
     if is_sure:
         return Strength.SURE
-    is_weak = re.search(r"(^|(object|row|item|s3)_)keys?$|signature$", words)
+    is_weak = re.search(r"(^|(object|row|item|s3|project|issue)_)keys?$|signature$", words)
     return Strength.WEAK if is_weak else Strength.AMBIGUOUS

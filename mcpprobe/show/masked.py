@@ -47,8 +47,10 @@ class Masks:
 
     def __init__(self, pattern: re.Pattern[str] | None = None) -> None:
         self._pattern = pattern
+        self._may_be_zeroed = False
 
     def note(self, frame: Frame) -> None:
+        self._may_be_zeroed = frame.may_be_zeroed
         if frame.is_masked and MASK in (text := decode_for_display(frame.data)):
             self._pattern = mask_pattern(text)
 
@@ -97,7 +99,7 @@ class Masks:
     def lenient(self, schema: Json, value: Json) -> tuple[Json, Json]:
         """Return a schema and a value that disagree only if they do whatever was masked."""
         masks = self
-        if not self._pattern or self._pattern.fullmatch(MASK):
+        if self._may_be_zeroed:
             marked = _map_leaves(value, _mark_zero)
             if marked != value:
                 masks, value = Masks(mask_pattern(MASK)), marked
@@ -142,8 +144,11 @@ def _with_weaker_tests(schema: JsonObject, mask: str) -> JsonObject:
     branches = [schema.pop(name) for name in ("then", "else") if name in schema]
     if len(branches) == 2:
         tests.append({"anyOf": branches})
-    if "type" in schema and re.fullmatch(mask, MASK):  # A plain mask may stand for a number.
-        tests.append({"if": {"const": MASK}, "else": {"type": schema.pop("type")}})
+    types = as_list(schema.get("type")) or [schema.get("type")]
+    # A numbered mask may stand for a whole number, and a plain one for any value.
+    if "type" in schema and ("integer" in types or "number" in types or re.fullmatch(mask, MASK)):
+        is_mask = {"type": "string", "pattern": f"^{mask}$"}
+        tests.append({"if": is_mask, "else": {"type": schema.pop("type")}})
     if of_text := {name: schema.pop(name) for name in _READ_TEXT if name in schema}:
         # An object or an array that is compared whole may have a mask inside.
         may_be_masked = {"type": ["string", "object", "array"], "pattern": mask}

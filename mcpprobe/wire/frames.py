@@ -49,6 +49,8 @@ class Frame:
     detail: JsonObject = field(default_factory=dict)
     is_masked: bool = False
     """Masks stand for parts of its data, so nothing can be concluded from those parts."""
+    may_be_zeroed: bool = False
+    """It was read from format 1, where `record` wrote 0 for a number that it took for a secret."""
 
 
 class FrameEmitter(Protocol):

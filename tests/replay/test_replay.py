@@ -108,7 +108,8 @@ def test_a_miss_shows_the_nearest_request(a):
     ("recorded", "live", "fits"),
     [
         (mask(1), "two words", True),
-        (mask(1), 7, False),
+        (mask(1), 7, True),
+        (mask(1), None, False),
         ("***", 7, True),
         (f"a={mask(1)} b={mask(2)}.", "a=x y b=z.", True),
         (f"a={mask(1)} b={mask(2)}.", "a=x c=z.", False),
@@ -173,6 +174,20 @@ def test_among_parallel_calls_a_question_is_refused_and_a_log_left_out():
     refusals = served(received(request("elicitation/create", "q")), sent(reply("q")))
     assert ["which one asked" in each["error"]["message"] for each in refusals] == [True, True]
     assert served(received(notification("message", level="info"))) == [reply(), reply()]
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_cancelled_call_may_own_a_question_until_it_replies(has_ended):
+    cancelled = [sent(call(1, n=1)), sent(notification("cancelled", requestId=1))]
+    asking = [sent(call(2, n=2)), received(request("elicitation/create", "q")), sent(reply("q"))]
+    late = [received(reply(1))] * has_ended
+    [output] = player_for([*cancelled, *late, *asking, received(reply(2))])(call(n=2))
+    assert ("method" if has_ended else "error") in output
+
+
+def test_a_whole_mask_stands_for_a_number_too():
+    respond = player_for(masked(pair(call(pin=mask(1)))))
+    assert respond(call(pin=48291736)) == [reply()]
 
 
 def test_a_question_goes_with_the_http_stream_that_carried_it():

@@ -36,6 +36,9 @@ SPELLINGS = [
     '[["Authorization", "@@"]]', '["--password", "@@"]', '{"apiKeys": ["a", "@@"]}',
     '{"credentials": {"db": "@@"}}', 'got {"password": "a\\"@@"} back', '{"password": "@@',
     'body="{\\"password\\": \\"@@\\"}"', "machine db login ada password @@",
+    "CREATE USER ada IDENTIFIED BY '@@';", "| password | @@ |", "**Password:** @@", "password\t@@",
+    "**Password**: @@", "{&quot;password&quot;: &quot;@@&quot;}", "PASSWORD ?= @@",
+    "<password><![CDATA[@@]]></password>", "\x1b[32mpassword\x1b[0m=@@", "token=\x1b[1m@@",
 ]  # fmt: skip
 DATA = [
     '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
@@ -53,6 +56,10 @@ DATA = [
     "API_KEY=${API_KEY}", "API_KEY=<your key>", "password: The password to use.", "max_tokens=4096",
     "you can pass a pair", "Basic authentication", "a Bearer token", "task-1234567890abcdef12",
     "https://a.example:8080/a@b", "--password-file /run/x", "sort_key=created_at", "key=value",
+    'input("Password: ").strip()', '{"key": "Ctrl+Shift+P"}', '{"key": "col1_row2_x3"}',
+    '{"key": "01HZX3K9QW8E7R6T5Y4V3B2N1M"}', "| password | string |", "**Password:** required",
+    '{"token": "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',
+    '{"projectKey": "550e8400-e29b-41d4-a716-446655440000"}',
 ]  # fmt: skip
 
 
@@ -96,6 +103,19 @@ def test_a_value_that_starts_a_longer_one_breaks_no_json():
 def test_a_page_token_among_the_arguments_is_no_credential():
     (secrets := Secrets()).add_arguments(["call", "t", f"pageToken={SECRET}", "password=hunter2"])
     assert list(secrets) == ["hunter2"]
+
+
+def test_a_given_number_is_masked_only_where_it_is_the_whole_number():
+    (secrets := Secrets()).add_environment({"PIN_SECRET": "48291736"})
+    redactor = Redactor(lambda: "***", secrets.credentials)
+    text = json.dumps([48291736, 148291736, 0.48291736, json.dumps({"n": 48291736})])
+    assert json.loads(redactor.redact(text)) == ["***", 148291736, 0.48291736, '{"n": "***"}']
+
+
+def test_no_header_measures_a_body():
+    headers = {"content-length": "81", "etag": 'W/"51-abc"', "content-type": "application/json"}
+    frame = Frame("c", FrameKind.HTTP_RESPONSE, 0, detail={"headers": headers})
+    assert list(FrameRedactor(Secrets()).redact(frame).detail["headers"]) == ["content-type"]
 
 
 def test_no_value_is_forgotten():

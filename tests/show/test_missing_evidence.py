@@ -53,6 +53,7 @@ def called(schema, content, **envelope):
     "rule",
     [
         {"minLength": 30},
+        {"type": "integer"},
         {"pattern": "^sk-"},
         {"enum": ["a"]},
         {"oneOf": [{"pattern": "^a"}, {"pattern": "^b"}]},
@@ -75,6 +76,7 @@ def test_stars_that_are_data_are_judged():
 def test_a_zero_that_may_stand_for_a_number(name, faults):
     schema = {"properties": {name: {"type": "integer", "minimum": 1000}}}
     assert len(problems(called(schema, {name: 0}))) == faults
+    assert len(problems(called(schema, {name: 0}, format=2))) == 1
 
 
 def test_masked_cursors_and_protocol_words_are_not_judged():

@@ -74,5 +74,5 @@ def from_json(line: JsonObject, origin: float) -> Frame:
     is_masked = (
         line.get("masked") is True if line.get("format") == FORMAT else MASK.encode() in data
     )
-    kind = FrameKind(line["event"])
-    return Frame(as_text(line.get("connection")), kind, at, data, detail, is_masked)
+    kind, may_be_zeroed = FrameKind(line["event"]), line.get("format") == 1
+    return Frame(as_text(line.get("connection")), kind, at, data, detail, is_masked, may_be_zeroed)

@@ -1,5 +1,8 @@
 """Masks frames, in the same way for recordings, traces and `show`."""
 
+import re
+from dataclasses import replace
+
 from mcpprobe.secrets.json_strings import is_json
 from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
@@ -7,6 +10,9 @@ from mcpprobe.secrets.registry import Secrets, mask_url
 from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.frames import Frame, FrameKind
+
+# The length or the hash of a body would help to guess a value that is masked in it.
+_MEASURES_BODY = re.compile(r"content-(length|md5)|etag|(content-|repr-)?digest", re.IGNORECASE)
 
 
 class FrameRedactor:
@@ -29,7 +35,7 @@ class FrameRedactor:
         is_changed = text != original
         data = text.encode(errors="surrogateescape") if is_changed else frame.data
         is_masked = frame.is_masked or is_changed
-        return Frame(frame.connection, frame.kind, frame.at, data, detail, is_masked)
+        return replace(frame, data=data, detail=detail, is_masked=is_masked)
 
     def learn(self, frame: Frame) -> None:
         """Learn from a frame before those that came earlier are masked."""
@@ -39,8 +45,12 @@ class FrameRedactor:
         detail = dict(detail)
         if isinstance(detail.get("url"), str):
             detail["url"] = mask_url(detail["url"])
-        if "location" in (headers := detail.get("headers", {})):
-            detail["headers"] = {**headers, "location": mask_url(headers["location"])}
+        if headers := detail.get("headers"):
+            detail["headers"] = {
+                name: mask_url(value) if name == "location" else value
+                for name, value in headers.items()
+                if value == "0" or not _MEASURES_BODY.fullmatch(name)
+            }
         # The names in the environment would read as pairs of a name and a value.
         names = {"variables": detail.pop("variables")} if "variables" in detail else {}
         redacted: JsonObject = jsontext.parse(self._redactor.redact(jsontext.dump(detail)))
