@@ -30,9 +30,11 @@ class Latencies:
         self.least, self.most = min(self.least, seconds), max(self.most, seconds)
         self._buckets[math.floor(math.log(seconds) / _GROWTH)] += 1
 
-    def percentile(self, percent: int) -> float:
-        """Return a percentile by the nearest-rank method."""
-        rank = math.ceil(percent * self.count / 100)
+    def percentile(self, percent: int, *, failed: int = 0) -> float:
+        """Return a percentile by the nearest-rank method. Failed calls rank as infinitely slow."""
+        rank = math.ceil(percent * (self.count + failed) / 100)
+        if rank > self.count:
+            return math.inf
         if rank == self.count:
             return self.most
         for bucket in sorted(self._buckets):
@@ -75,6 +77,10 @@ class LoadStats:
         return self.ok + self.tool_errors + self.errors.total()
 
     @property
+    def failed(self) -> int:
+        return self.calls - self.ok
+
+    @property
     def per_second(self) -> float:
         return self.calls / self.seconds if self.seconds else 0
 
@@ -102,6 +108,13 @@ class LoadStats:
             return dict.fromkeys(names)
         figures = times.least, *map(times.percentile, (50, 95, 99)), times.most
         return {name: round(each * 1000, 3) for name, each in zip(names, figures, strict=True)}
+
+    def p95_of_all_calls(self) -> float:
+        """Return the milliseconds that `--max-p95` limits, which are infinite if over 5% failed."""
+        return round(self.latencies.percentile(95, failed=self.failed) * 1000, 3)
+
+    def meets_p95(self, most_ms: float) -> bool:
+        return math.isfinite(p95 := self.p95_of_all_calls()) and p95 <= most_ms
 
     def to_json(self) -> JsonObject:
         return {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -170,6 +170,11 @@ class ServerOptions:
         str, text_option(metavar="SIZE", help="Refuse a larger message.")
     ] = "32MiB"
 
+    def __post_init__(self) -> None:
+        _refuse_two_values("-e", self.env or (), lambda each: each.partition("=")[0])
+        _refuse_two_values("--input", self.input or (), lambda each: each.partition("=")[0])
+        _refuse_two_values("-H", self.header or (), lambda each: each.partition(":")[0].lower())
+
     def refuse(self, names: Iterable[str], why: str) -> None:
         """Raise a usage error if any of these options was given. None is silently ignored."""
         for name in names:
@@ -179,6 +184,14 @@ class ServerOptions:
     def settings(self) -> Settings:
         timeout = Settings.timeout if self.timeout is None else self.timeout or math.inf
         return Settings(self.protocol, timeout, _parse_size(self.max_message_size))
+
+
+def _refuse_two_values(option: str, settings: Iterable[str], name_in: Callable[[str], str]) -> None:
+    """These options add up, but a second value for one name would replace the first."""
+    first: dict[str, str] = {}
+    for setting in settings:
+        if first.setdefault(name := name_in(setting), setting) != setting:
+            raise UsageError(f"{option} {name} is given more than once.", "It takes one value.")
 
 
 def parse_duration(text: str, option: str) -> float:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from mcpprobe.client.input_requests import ask, with_meta
 from mcpprobe.client.lists import each_page, find, list_all
+from mcpprobe.client.tool_cache import CachedTools
 from mcpprobe.connect.connection import Connection
+from mcpprobe.connect.observer import WarningCollector
 from mcpprobe.diagnose.paging import Pages
 from mcpprobe.diagnose.results import check_result, output_mismatch, too_costly
 from mcpprobe.model.problem import Cause, Failure, Problem
@@ -50,9 +52,12 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.settings, self.observer = connection.settings, connection.observer
-        self._tools: tuple[int, JsonObject] | None = None
-        self._definitions: tuple[int | None, JsonObject] = None, {}
-        self._output_schemas: dict[str, Validator] = {}
+        self.makes_many_calls = False
+        """Whether a list with `ttlMs: 0` may serve for a moment, in place of one for each call."""
+        self._tools: CachedTools | None = None
+        self._definitions: CachedTools | None = None
+        self._last_sought: str | None = None
+        self._validators: dict[str, tuple[JsonObject, Validator]] = {}
 
     @property
     def handshake(self) -> Handshake:
@@ -63,28 +68,62 @@ class Client:
         """The first page as sent, with the items of all pages and no cursor."""
         return await list_all(self.connection, kind, is_optional=is_optional)
 
-    async def tools(self) -> JsonObject:
-        """The list, asked for again only once the server says that it has changed."""
-        if self._tools:
+    async def tools(self, *, including: str | None = None) -> JsonObject:
+        """The list, asked for again once it is stale or if it lacks the tool that is wanted."""
+        if cached := self._tools:
             await self.connection.refresh()
-        changes = self.connection.tool_changes
-        if self._tools is None or self._tools[0] != changes:
-            self._tools, self._output_schemas = (changes, await self.list_all(TOOLS)), {}
-        return self._tools[1]
+            if self._is_fresh(cached) and (including is None or including in cached.by_name):
+                return cached.listing
+        earlier, cached = self._tools, CachedTools(self.connection)
+        cached.store(await (self._list_again(earlier) if earlier else self.list_all(TOOLS)))
+        self._tools = cached
+        return cached.listing
+
+    async def _list_again(self, earlier: CachedTools) -> JsonObject:
+        """List the tools, and repeat the warnings about them only if they have changed."""
+        from mcpprobe.connect.shared import ConnectionView
+
+        collector = WarningCollector(self.observer)
+        view = ConnectionView(self.connection, self.settings, collector)
+        listing = await list_all(view, TOOLS, is_optional=False)
+        if listing["tools"] != earlier.listing["tools"]:
+            for warning in collector.warnings:
+                self.observer.warn(warning)
+        return listing
 
     async def definition(self, name: Json) -> JsonObject:
         """Look a tool up without warnings or failures. It is empty if the server will not say."""
         await self.connection.refresh()
-        if (changes := self.connection.tool_changes) != self._definitions[0]:
-            pages = Pages(TOOLS, self.handshake)
-            with suppress(Failure):
-                if self.handshake.declares(TOOLS.capability):
-                    async for page in each_page(self.connection, TOOLS, pages):
-                        pages.add(page)
-            tools = pages.listing.get("tools", [])
-            self._definitions = changes, {as_text(dig(tool, "name")): tool for tool in tools}
-            self._output_schemas.clear()
-        return as_object(self._definitions[1].get(as_text(name)))
+        cached, name = self._definitions, as_text(name)
+        # A tool is not sought twice in a row, nor on a server that would not list its tools.
+        is_missing = cached and cached.listing and name not in cached.by_name
+        may_be_new = is_missing and name != self._last_sought
+        if not cached or may_be_new or not self._is_fresh(cached):
+            cached = await self._list_definitions()
+        self._last_sought = name
+        return as_object(cached.by_name.get(name))
+
+    async def check_against_latest(self, tool: JsonObject, result: JsonObject) -> Problem | None:
+        """Check a result as `check_output` does, but list again before a stale schema blames it."""
+        if (cached := self._definitions) and not cached.is_fresh(makes_many_calls=False):
+            with suppress(TooCostly):
+                if not self._output_mismatch(tool, result):
+                    return None
+                tool = (await self._list_definitions()).by_name.get(tool.get("name", ""), tool)
+        return self.check_output(tool, result)
+
+    async def _list_definitions(self) -> CachedTools:
+        cached, pages = CachedTools(self.connection), Pages(TOOLS, self.handshake)
+        with suppress(Failure):
+            if self.handshake.declares(TOOLS.capability):
+                async for page in each_page(self.connection, TOOLS, pages):
+                    pages.add(page)
+        cached.store(pages.listing)
+        self._definitions = cached
+        return cached
+
+    def _is_fresh(self, cached: CachedTools) -> bool:
+        return cached.is_fresh(makes_many_calls=self.makes_many_calls)
 
     async def request(self, method: str, params: JsonObject | None = None) -> Exchange:
         """Send any request, and answer the questions that it brings. The result is unchecked."""
@@ -122,19 +161,22 @@ class Client:
 
         `call` does not do this, so that the result can be shown before time is spent on it.
         """
-        schema = tool.get("outputSchema")
-        if not isinstance(schema, dict) or result.get("resultType") == "task":
-            return None
-        if tool.get("name", "") not in self._output_schemas:
-            self._output_schemas[tool.get("name", "")] = Validator(schema)
         try:
-            mismatch = output_mismatch(self._output_schemas[tool.get("name", "")], result)
+            mismatch = self._output_mismatch(tool, result)
         except TooCostly as error:
             self.observer.warn(too_costly("The result", error, "tools/call"))
             return None
         if mismatch:
             self.observer.warn(mismatch)
         return mismatch
+
+    def _output_mismatch(self, tool: JsonObject, result: JsonObject) -> Problem | None:
+        name, schema = as_text(tool.get("name")), tool.get("outputSchema")
+        if not isinstance(schema, dict) or result.get("resultType") == "task":
+            return None
+        if name not in self._validators or self._validators[name][0] is not schema:
+            self._validators[name] = schema, Validator(schema)
+        return output_mismatch(self._validators[name][1], result)
 
     async def prompt(self, name: str, given: Arguments, *, validate: bool = True) -> JsonObject:
         schema = prompt_schema(await self._look_up(PROMPTS, name, must_exist=validate))
@@ -166,7 +208,8 @@ class Client:
 
     async def _look_up(self, kind: ListKind, name: str, *, must_exist: bool) -> JsonObject:
         try:
-            return find(await (self.tools() if kind is TOOLS else self.list_all(kind)), kind, name)
+            listing = self.tools(including=name) if kind is TOOLS else self.list_all(kind)
+            return find(await listing, kind, name)
         except Failure as failure:
             if must_exist or failure.problem.cause not in _LISTING_FAULTS:
                 raise

@@ -58,6 +58,7 @@ class FuzzTarget:
     async def open(self) -> Client:
         self._client = await self._stack.enter_async_context(self._connect())
         self._client.observer = Observer()  # Faults are reported as crashes, not as warnings.
+        self._client.makes_many_calls = True
         return self._client
 
     async def close(self) -> None:

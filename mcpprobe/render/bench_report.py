@@ -1,6 +1,7 @@
 """What `bench` measured: live on a terminal, and at the end."""
 
 import asyncio
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ from mcpprobe.render.reporter import Reporter, Wait
 from mcpprobe.render.spinner import Spinner
 from mcpprobe.render.terminal import Stream
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import as_list, as_text, dig
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
 
 _SECONDS_PER_REFRESH = 0.2
 _ROWS, _WIDEST_BAR, _BESIDE_BAR = 10, 48, 30
@@ -31,9 +32,7 @@ def live_progress(reporter: Reporter, run: LoadRun) -> Iterator[None]:
         while True:
             stats = run.stats
             wait.fraction = run.fraction_done
-            wait.detail = (
-                f"{stats.ok:,} ok, {stats.calls - stats.ok:,} failed, {_calls_per_second(stats)}/s"
-            )
+            wait.detail = f"{stats.ok:,} ok, {stats.failed:,} failed, {_calls_per_second(stats)}/s"
             await asyncio.sleep(_SECONDS_PER_REFRESH)
 
     # The spinner is made before the calls, so that its imports do not add to their latencies.
@@ -79,9 +78,28 @@ def bench_lines(stats: LoadStats, stream: Stream) -> Iterator[Text]:
         yield from _histogram(stats.latencies, stream)
 
 
-def verdict_line(p95: float, most: float) -> Text:
-    said, style = ("within", "green") if p95 <= most else ("over", "bold red")
-    return _row("Threshold", f"p95 of {p95:,} ms is {said} --max-p95 {most:g}", style)
+def verdict_line(stats: LoadStats, most: float) -> Text:
+    style = "green" if stats.meets_p95(most) else "bold red"
+    return _row("Threshold", _verdict(stats, most), style)
+
+
+def verdict_json(stats: LoadStats, most: float) -> JsonObject:
+    p95 = stats.p95_of_all_calls()
+    return {
+        "p95Ms": p95 if math.isfinite(p95) else None,
+        "passed": stats.meets_p95(most),
+        "message": _verdict(stats, most),
+    }
+
+
+def _verdict(stats: LoadStats, most: float) -> str:
+    p95 = stats.p95_of_all_calls()
+    figure = f"p95 of {p95:,} ms" if math.isfinite(p95) else "p95"
+    said = f"{figure} is {'within' if stats.meets_p95(most) else 'over'} --max-p95 {most:g}"
+    if not stats.failed:
+        return said
+    failed = f"{stats.failed:,} of {words.count(stats.calls, 'call')} failed"
+    return f"{said}; {failed}, and a failed call counts as slower than any limit"
 
 
 def _histogram(latencies: Latencies, stream: Stream) -> Iterator[Text]:

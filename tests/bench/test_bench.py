@@ -51,6 +51,13 @@ def test_the_threshold(mcpprobe, most, status):
     assert bench(mcpprobe, f"ms=10 --calls 2 --max-p95 {most}").status == status
 
 
+def test_failed_calls_count_against_the_threshold(mcpprobe):
+    run = bench(mcpprobe, "refuse=2 --calls 4 --max-p95 60000")
+    threshold = run.json["threshold"]
+    assert (run.status, threshold["passed"], threshold["p95Ms"]) == (1, False, None)
+    assert "2 of 4 calls failed" in threshold["message"]
+
+
 def test_at_a_rate_time_runs_from_when_a_call_was_due(mcpprobe):
     run = bench(mcpprobe, "ms=30 --calls 10 --rate 100 --concurrency 1")
     assert run.json["latencyMs"]["max"] >= 10 * 30 - 9 * 10

@@ -13,7 +13,7 @@ from typer.core import TyperArgument, TyperCommand, TyperOption
     [
         "tools --server=@a --server @b",
         "call t -s@a x=1 -vs @b",
-        "logout -s @a --json --server=@a",
+        "logout -s @a --json --server=@b",
     ],
 )
 def test_a_second_server_is_refused(mcpprobe, words):

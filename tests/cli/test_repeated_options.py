@@ -4,6 +4,7 @@ import pytest
 import typer
 
 from mcpprobe.cli.app import COMMANDS, build_app
+from mcpprobe.cli.options import ServerOptions
 from mcpprobe.cli.shell import grammar
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.reporter import Reporter
@@ -44,3 +45,11 @@ def test_each_keyword_adds_its_tests(mcpprobe):
 def test_a_kept_name_without_its_option_is_corrected(mcpprobe):
     run = mcpprobe("tools", "@db")
     assert (run.status, "mcpprobe tools -s @db" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "given", [{"env": ["A=1", "A=2"]}, {"input": ["a=1", "a=2"]}, {"header": ["A: 1", "a: 2"]}]
+)
+def test_one_name_takes_one_value(given):
+    with pytest.raises(UsageError, match="more than once"):
+        ServerOptions(**given)

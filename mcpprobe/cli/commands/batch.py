@@ -20,6 +20,7 @@ async def batch(context: CommandContext, answers: AnswerOptions) -> ExitStatus:
 
     status, limit = ExitStatus.OK, context.settings.max_message_size
     async with context.connect(answers) as client:
+        client.makes_many_calls = True
         async for number, line in batches.stdin_lines(limit):
             reply: JsonObject = {}
             tool = None
@@ -40,6 +41,6 @@ async def batch(context: CommandContext, answers: AnswerOptions) -> ExitStatus:
                 )
             context.terminal.output_json(reply, indent=False)
             if tool and not is_bad and "task" not in (params or {}):
-                is_bad = client.check_output(tool, reply["result"]) is not None
+                is_bad = await client.check_against_latest(tool, reply["result"]) is not None
             status = ExitStatus.FAILED if is_bad else status
     return status

@@ -37,7 +37,10 @@ async def bench(
         float | None, text_option("--rate", metavar="N", help="Start this many calls a second.")
     ] = None,
     max_p95: Annotated[
-        float | None, text_option("--max-p95", metavar="MS", help="Exit 1 if p95 is over this.")
+        float | None,
+        text_option(
+            "--max-p95", metavar="MS", help="Exit 1 if over 5% of calls fail or take longer."
+        ),
     ] = None,
 ) -> ExitStatus:
     """Call a tool under load, and time it.
@@ -67,12 +70,8 @@ async def bench(
             _report(context, run, max_p95, ending)
         if first := run.stats.first_success:
             client.check_output(first.tool, first.result)
-    p95 = run.stats.latency_ms()["p95"]
-    return (
-        ExitStatus.FAILED
-        if p95 is None or (max_p95 is not None and p95 > max_p95)
-        else ExitStatus.OK
-    )
+    has_passed = run.stats.ok and (max_p95 is None or run.stats.meets_p95(max_p95))
+    return ExitStatus.OK if has_passed else ExitStatus.FAILED
 
 
 def _load(
@@ -96,14 +95,15 @@ def _load(
 def _report(
     context: CommandContext, run: "LoadRun", max_p95: float | None, ending: Problem | None
 ) -> None:
-    from mcpprobe.render.bench_report import bench_lines, verdict_line, warn_of_first_errors
+    from mcpprobe.render import bench_report as render
 
     stats = run.stats
     if stats.ok or stats.tool_errors or not ending:
-        lines = list(bench_lines(stats, context.terminal.stdout))
-        if max_p95 is not None and (p95 := stats.latency_ms()["p95"]) is not None:
-            lines.append(verdict_line(p95, max_p95))
-        context.present(stats.to_json(), lambda: lines)
-    warn_of_first_errors(context.reporter, stats, ending=ending)
+        document, lines = stats.to_json(), list(render.bench_lines(stats, context.terminal.stdout))
+        if max_p95 is not None and stats.calls:
+            document["threshold"] = render.verdict_json(stats, max_p95)
+            lines.append(render.verdict_line(stats, max_p95))
+        context.present(document, lambda: lines)
+    render.warn_of_first_errors(context.reporter, stats, ending=ending)
     for warning in run.warnings():
         context.reporter.warn(warning)
