@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from mcpprobe.check.sdk_detection import Sdk, recognise
@@ -117,6 +118,15 @@ class TranscriptEntry(NamedTuple):
     """Whether it followed a request that was invalid on purpose."""
 
 
+class Shutdown(Enum):
+    """What a process did once its stdin was closed."""
+
+    EXITED = auto()
+    RAN_ON = auto()
+    HELD_UP = auto()
+    """It had to be stopped, but the machine had kept it from running for some of its time."""
+
+
 class WrongType(NamedTuple):
     """A member of a result that does not have the type which the revision gives it."""
 
@@ -148,6 +158,8 @@ class Facts:
     listings: dict[ListKind, Listing] = field(default_factory=dict)
     second_listings: dict[str, Listing] = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
+    subjects: dict[str, str] = field(default_factory=dict)
+    """The listed prompt or resource that a probe asked for."""
     version_replies: dict[str, Reply] = field(default_factory=dict)
     """The reply to `initialize` for each protocol version that was asked for."""
     responses: dict[str, "RawResponse | None"] = field(default_factory=dict)
@@ -155,8 +167,8 @@ class Facts:
     """What the server sent after each probe that is not a request with one reply."""
     message_count_before_deep: int = 0
     """How many of the messages came before the probes of `--deep`."""
-    outlived_stdin: list[bool] = field(default_factory=list)
-    """Whether each process had to be killed, of those that still answered when stdin closed."""
+    shutdowns: list[Shutdown] = field(default_factory=list)
+    """How each process ended, of those that still answered when stdin closed."""
     seconds_to_start: float = 0
     sdk: Sdk | None = None
     token_budget: int | None = None

@@ -92,7 +92,7 @@ class FactGatherer:
         _add_shutdown_facts(prober, facts)
         facts.version_replies[revision] = handshake_reply
         offered = await self._ask_for_version(UNKNOWN_VERSION, facts)
-        for version in {offered, facts.revision} - {revision}:
+        for version in sorted({offered, facts.revision} - {revision}):
             if version in LEGACY:
                 await self._ask_for_version(version, facts)
         return handshake_reply, facts
@@ -103,7 +103,7 @@ class FactGatherer:
             if (await prober.open(greet=False)).problem:
                 return ""
             reply = facts.version_replies[version] = await prober.initialize(version)
-        facts.outlived_stdin += prober.outlived_stdin
+        facts.shutdowns += prober.shutdowns
         return as_text(dig(reply.result, "protocolVersion"))
 
     async def _discover(self, prober: Prober) -> Reply:
@@ -160,7 +160,7 @@ class FactGatherer:
             async with self._prober(MODERN) as prober:
                 if not (await prober.open(greet=False)).problem:
                     await probes.probe_statelessness(prober, facts, method)
-        facts.outlived_stdin += prober.outlived_stdin
+        facts.shutdowns += prober.shutdowns
 
     def _initial_facts(self, prober: Prober, handshake_reply: Reply) -> Facts:
         facts = Facts(max(prober.revision, V2024_11), "stdio", handshake_reply, self.deep)
@@ -233,4 +233,4 @@ def _add_shutdown_facts(prober: Prober, facts: Facts) -> None:
     """Add what is known only once the server has stopped: its last output, and how it ended."""
     printed = (each for each in prober.transcript.warnings if each.cause is Cause.STDOUT_NOISE)
     facts.problems += printed
-    facts.outlived_stdin += prober.outlived_stdin
+    facts.shutdowns += prober.shutdowns

@@ -9,7 +9,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcpprobe.check import probes
-from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, Reply
+from mcpprobe.check.facts import BUSY_STATUSES, FUTURE_VERSION, UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
 from mcpprobe.connect.http.clients import RemoteServer
 from mcpprobe.connect.http.raw_requests import RawHttpClient, RawResponse
@@ -216,7 +216,7 @@ async def _probe_modern(sender: _RequestSender) -> None:
 async def _send_raw_messages(sender: _RequestSender, headers: Mapping[str, str]) -> None:
     for name, text in probes.raw_messages(sender.facts).items():
         response = await sender.send(name, "POST", {**_POST_HEADERS, **headers}, text)
-        if response and response.status != 429:
+        if response and response.status not in BUSY_STATUSES:
             sender.facts.replies[name] = Reply({})
             sender.facts.messages_after[name] = response.replies
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from mcpprobe.check.facts import Listing, Reply, TranscriptEntry
+from mcpprobe.check.facts import Listing, Reply, Shutdown, TranscriptEntry
+from mcpprobe.check.scheduling import seconds_held_up
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.diagnose.paging import Pages
@@ -19,6 +20,7 @@ from mcpprobe.model.spec import MODERN, Handshake, ListKind
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.conversation import Message, Side
+from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_FOR_EARLY_REQUESTS = 0.1
@@ -26,6 +28,7 @@ _SECONDS_BEFORE_LIVENESS_REQUEST = 0.2
 _SECONDS_AFTER_LIVENESS_REQUEST = 0.5
 _LIVENESS_REQUESTS = 3
 _MAX_MESSAGES = 100_000
+_MAX_SECONDS_HELD_UP = 0.4
 _OWN_LIMITS = (Cause.MESSAGE_TOO_LARGE, Cause.MESSAGE_TOO_DEEP)
 
 
@@ -36,6 +39,8 @@ class Transcript(WarningCollector):
         super().__init__(observer)
         self.messages: list[TranscriptEntry] = []
         self.changed = asyncio.Event()
+        self.server_pid = 0
+        self._has_overflowed = False
         self._connection, self._is_before_initialized = 0, True
 
     def begin_connection(self) -> None:
@@ -43,9 +48,21 @@ class Transcript(WarningCollector):
         self._is_before_initialized = True
 
     def take(self) -> tuple[list[TranscriptEntry], list[Problem]]:
-        """Return the messages and the warnings so far, and forget them."""
+        """Return the messages and the warnings so far, and forget them.
+
+        Raise Failure if some were dropped, since no verdict could then be trusted.
+        """
+        if self._has_overflowed:
+            message = f"The server sent over {_MAX_MESSAGES:,} messages, more than check can judge."
+            hint = "Look for a loop that sends notifications. --trace shows them."
+            raise Failure(Problem(Cause.MESSAGE_TOO_LARGE, message, hint))
         taken, self.messages, self.warnings = (self.messages, self.warnings), [], []
         return taken
+
+    def on_frame(self, frame: Frame) -> None:
+        super().on_frame(frame)
+        if frame.kind is FrameKind.START:
+            self.server_pid = frame.detail["pid"]
 
     def on_message(self, message: Message) -> None:
         if message.sender is Side.CLIENT:
@@ -56,6 +73,8 @@ class Transcript(WarningCollector):
             )
             self.messages.append(entry)
             self.changed.set()
+        else:
+            self._has_overflowed = True
 
     def since(self, count: int) -> list[JsonObject]:
         return [message.body for message in self.messages[count:]]
@@ -75,7 +94,7 @@ class Prober:
         self.slowest_list_seconds = 0.0
         self.seconds_to_start = 0.0
         """How long the server took to answer its latest handshake, here or on an earlier prober."""
-        self.outlived_stdin: list[bool] = []
+        self.shutdowns: list[Shutdown] = []
         self._is_stuck = False
 
     async def open(self, *, greet: bool = True, timeout: float | None = None) -> Reply:
@@ -133,10 +152,21 @@ class Prober:
 
     async def aclose(self) -> None:
         was_answering = not (self._is_stuck or self.connection.ended)
-        await self.connection.close()
         conversation = self.connection.transport.conversation
-        if was_answering and isinstance(conversation, StdioConversation):
-            self.outlived_stdin.append(conversation.was_stopped)
+        if not (was_answering and isinstance(conversation, StdioConversation)):
+            await self.connection.close()
+            return
+        closing = asyncio.create_task(self.connection.close())
+        try:
+            seconds = await seconds_held_up(self.transcript.server_pid, until=closing)
+        finally:
+            await closing
+        if not conversation.was_stopped:
+            self.shutdowns.append(Shutdown.EXITED)
+        elif seconds > _MAX_SECONDS_HELD_UP:
+            self.shutdowns.append(Shutdown.HELD_UP)
+        else:
+            self.shutdowns.append(Shutdown.RAN_ON)
 
     @property
     def quick_timeout(self) -> float:

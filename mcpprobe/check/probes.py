@@ -85,7 +85,9 @@ async def probe_protocol(prober: Prober, facts: Facts) -> None:
             else prober.ask_invalid("logging/setLevel", {"level": "loud"})
         )
         since = prober.transcript.since(earlier_count)
-        facts.messages_after["logs asked for"] = [body for body in since if "method" in body]
+        facts.messages_after["logs asked for"] = [
+            body for body in since if body.get("method") == "notifications/message"
+        ]
     if facts.revision == V2025_11 and facts.handshake.declares("tasks"):
         replies["unknown task"] = await prober.ask("tasks/get", {"taskId": random_name()})
     if is_modern:
@@ -170,6 +172,7 @@ async def probe_handlers(prober: Prober, facts: Facts) -> None:
         listed.sort(key=lambda each: as_text(each.get("mimeType")).startswith("text/"))
         if listed:
             replies["read"] = await prober.call_handler("resources/read", {"uri": listed[0]["uri"]})
+            facts.subjects["read"] = listed[0]["uri"]
     prompts = [each for each in facts.listings[PROMPTS].items if as_text(dig(each, "name"))]
     if facts.handshake.declares("prompts"):
         replies["unknown prompt"] = await prober.call_handler(
@@ -179,6 +182,11 @@ async def probe_handlers(prober: Prober, facts: Facts) -> None:
             needs = any(dig(each, "required") is True for each in as_list(prompt.get("arguments")))
             if (probe := "missing argument" if needs else "prompt") not in replies:
                 replies[probe] = await prober.call_handler("prompts/get", {"name": prompt["name"]})
+                facts.subjects[probe] = prompt["name"]
+    if "prompt" in replies and replies["prompt"].code is not None:
+        replies["empty arguments"] = await prober.call_handler(
+            "prompts/get", {"name": facts.subjects["prompt"], "arguments": {}}
+        )
     complete = prober.call_handler if facts.handshake.declares("completions") else prober.ask
     replies["unknown completion"] = await complete(
         "completion/complete", _completion_params(random_name(), "x")
@@ -188,6 +196,7 @@ async def probe_handlers(prober: Prober, facts: Facts) -> None:
             replies["completion"] = await complete(
                 "completion/complete", _completion_params(prompt["name"], name)
             )
+            facts.subjects["completion"] = prompt["name"]
             break
 
 

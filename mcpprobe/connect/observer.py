@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Problem
-from mcpprobe.model.spec import Handshake
+from mcpprobe.model.restart import Restart
 from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.frames import Frame, FrameKind
 
@@ -32,7 +32,10 @@ class Observer:
     def on_task_status(self, status: str | None) -> None:
         """A task has this status or, with None, is no longer followed."""
 
-    def on_restart(self, outcome: Handshake | Problem) -> None:
+    def on_new_secrets(self) -> None:
+        """The settings may have gained credentials, which the next server is started with."""
+
+    def on_restart(self, restart: Restart) -> None:
         """The holder of a kept connection restarted its server after an edit, or failed to."""
 
     def warn(self, problem: Problem) -> None:

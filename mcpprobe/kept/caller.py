@@ -118,11 +118,13 @@ class KeptConnection:
                     self._warn(problem)
                 case "question", number, method, params:
                     self._answering.add(asyncio.create_task(self._answer(number, method, params)))
-                case "restarted", outcome:
+                case "secrets", secrets:
+                    self.settings.secrets.adopt(secrets)
+                case "restarted", restart:
                     self.tool_changes += 1
-                    if isinstance(outcome, Handshake):
-                        self.handshake = outcome
-                    self.observer.on_restart(outcome)
+                    if isinstance(restart.outcome, Handshake):
+                        self.handshake = restart.outcome
+                    self.observer.on_restart(restart)
                 case "ended", problem:
                     self._end(problem)
         self._end(_holder_gone(self._name))
@@ -196,6 +198,7 @@ async def attach(
     if (connection := name.connect()) is None:
         raise not_open_failure(name)
     header: JsonObject = {"frames": with_frames, "answers": has_answers, "outputs": output_inodes()}
+    header["pid"] = os.getpid()
     header |= {"timeout": settings.timeout, "process": f"{os.getpid()}-{_PROCESS_TAG}"}
     channel, holder_header = await exchange_headers(name, connection, settings.timeout, **header)
     try:

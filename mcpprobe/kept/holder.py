@@ -19,7 +19,8 @@ from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
 from mcpprobe.kept.names import ConnectionName
 from mcpprobe.kept.open_close import HolderConfig
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
-from mcpprobe.model.spec import LOG_LEVELS, META_SUBSCRIPTION, Handshake
+from mcpprobe.model.restart import Restart
+from mcpprobe.model.spec import LOG_LEVELS, META_SUBSCRIPTION
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
@@ -89,6 +90,8 @@ class Holder(Observer):
         self._is_open = self._is_closing = False
         self._last_used = time.monotonic()
         self._session_lost: Problem | None = None
+        self._unreported_restart: Restart | None = None
+        """The latest restart, if no caller was there to be told of it."""
         self._closers: list[Channel] = []
         """The channels of `close` commands stay open, so that they see this process exit."""
 
@@ -143,10 +146,13 @@ class Holder(Observer):
     def _is_starting(self) -> bool:
         return not self._is_open or self._shared.is_starting
 
-    def _on_restart(self, outcome: Handshake | Problem) -> None:
+    def on_new_secrets(self) -> None:
+        self._broadcast("secrets", self._config.settings.secrets)
+
+    def _on_restart(self, restart: Restart) -> None:
         self._warnings, self._new_warnings = self._new_warnings, []
-        for caller in self._callers:
-            caller.channel.send("restarted", outcome)
+        self._unreported_restart = None if self._callers else restart
+        self._broadcast("restarted", restart)
 
     async def _refresh(self, timeout: float) -> Problem | None:
         try:
@@ -194,7 +200,11 @@ class Holder(Observer):
             self._callers.append(caller)
             attached_at = time.time()
             if self._shared.reloading:
-                self._shared.reloading.ignore_outputs(header.get("outputs", ()))
+                self._shared.reloading.ignore_outputs(header["outputs"], header["pid"])
+                channel.send("secrets", self._config.settings.secrets)
+            if restart := self._unreported_restart:
+                self._unreported_restart = None
+                channel.send("restarted", restart)
             problem = await self._refresh(header.get("timeout", 0))
             self._shared.repeat_warnings()
             is_usable = self._send_info(caller, problem)
@@ -332,9 +342,9 @@ class Holder(Observer):
     def on_failure(self, problem: Problem) -> None:
         self._broadcast("ended", problem)
 
-    def _broadcast(self, kind: str, problem: Problem) -> None:
+    def _broadcast(self, kind: str, content: object) -> None:
         for caller in self._callers:
-            caller.channel.send(kind, problem)
+            caller.channel.send(kind, content)
 
 
 def _describe(connection: DirectConnection) -> JsonObject:

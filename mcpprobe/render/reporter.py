@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
 from mcpprobe.model.problem import Problem, WriteFailed
-from mcpprobe.model.spec import Handshake
+from mcpprobe.model.restart import Restart
 from mcpprobe.render import escape
 from mcpprobe.render.problems import problem_json, problem_text
 from mcpprobe.render.terminal import Terminal
@@ -40,7 +40,6 @@ class Reporter(Observer):
         self.warned = False
         self.wait: Wait | None = None
         self.notification_listener: Callable[[JsonObject], None] | None = None
-        self.restart_listener: Callable[[Handshake | Problem], None] | None = None
         self._is_following_task = False
         self._last_stderr = ""
         self._has_failed = False
@@ -116,9 +115,8 @@ class Reporter(Observer):
         if self.wait and status:
             self.wait.detail = status
 
-    def on_restart(self, outcome: Handshake | Problem) -> None:
-        if self.restart_listener:
-            self.restart_listener(outcome)
+    def on_restart(self, restart: Restart) -> None:
+        self.note(str(restart))
 
     def warn(self, problem: Problem) -> None:
         self.warned = True

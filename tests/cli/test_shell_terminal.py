@@ -80,7 +80,7 @@ def test_an_authors_loop(mcpprobe, at_shell):
     shell.press("", "did not start", "SyntaxError", "tracker>")
     shell.enter("grow", "SyntaxError")
     file.write_text(source.replace("def grow", "def expand"))
-    shell.press("", "Restarted the server.", "breaking", "expand", "tracker>")
+    shell.press("", "restarted after a change to tracker.py", "breaking", "expand", "tracker>")
     shell.press("exp\t", "and")
     shell.enter("", "Grown.")
     shell.leave()

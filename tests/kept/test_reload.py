@@ -27,9 +27,9 @@ class Project:
         (self.folder / "logic.py.tmp").write_text(code)
         (self.folder / "logic.py.tmp").replace(self.folder / "logic.py")
 
-    def open(self, path="project"):
+    def open(self, path="project", *more):
         server = ["--cwd", "project", "--", sys.executable, "edited.py"]
-        run = self.mcpprobe("open", "it", "--json", "--reload", path, *server)
+        run = self.mcpprobe("open", "it", "--json", "--reload", path, *more, *server)
         assert run.status == 0, run.err
         return run
 
@@ -82,33 +82,56 @@ def test_a_call_in_flight_finishes_first(mcpprobe, project):
     assert mcpprobe.finish(slow).out == "old\n"
 
 
-def test_what_the_server_and_mcpprobe_write_restarts_nothing(mcpprobe, project):
-    (project.folder / "old.json").write_text("{}")
-    writes = "[Path(name).write_text('1') for name in ('old.json', 'new.json')]"
-    project.save(writes, "Path('boot.txt').write_text('1')")
+def test_what_mcpprobe_writes_restarts_nothing_until_it_is_edited(mcpprobe, project):
+    project.save("Path('notes.db').write_text('1')")
     project.open()
-    [warning] = project.call("--json", "--trace-file", "project/trace").warnings
-    assert (warning["cause"], "old.json" in warning["message"]) == ("change-ignored", True)
-    assert mcpprobe.shell("mcpprobe call it -s @it >project/out.txt").stderr == ""
+    assert project.call("--trace-file", "project/trace").err == ""
+    for _ in range(2):
+        assert mcpprobe.shell("mcpprobe call it -s @it >project/out.txt").stderr == ""
     project.call()
     assert len(project.starts) == 1
-    (project.folder / "old.json").write_text("edited")
-    project.call()
-    assert len(project.starts) == 2
+    (project.folder / "out.txt").write_text("edited")
+    assert "restarted after a change to out.txt" in project.call().err
 
 
-def test_code_that_each_start_writes_makes_no_loop(project):
+def test_a_change_during_a_call_counts(project):
+    (project.folder / "n.md").write_text("0")
+    project.save("Path('n.md').write_text(str(n + 1)) and n", "n = int(Path('n.md').read_text())")
+    project.open()
+    assert [project.call().out for _ in range(3)] == ["0\n", "1\n", "2\n"]
+
+
+def test_a_restart_reads_the_env_file_again(mcpprobe, project):
+    token, file = "k3Jd9sLq0ZpX7vBn", mcpprobe.folder / ".env"
+    file.write_text("A=old\nB=old\nGONE=1\n")
+    log = "import sys; print(os.getenv('API_TOKEN'), file=sys.stderr); assert os.getenv('A')"
+    project.save("' '.join(os.getenv(name, '-') for name in ('A', 'B', 'GONE'))", log)
+    project.open("project", "--env-file", ".env", "-e", "B=old")
+    file.write_text("A=new\nwhat is this\n")
+    broken = project.call()
+    assert (broken.status, ".env, line 2" in broken.err) == (2, True)
+    file.write_text(f"API_TOKEN={token}\n")
+    failed = project.call("--trace")
+    assert ("AssertionError" in failed.err, token in failed.err) == (True, False)
+    file.write_text("A=new\nB=new\n")
+    assert project.call().out == "new old -\n"
+
+
+def test_code_that_each_start_writes_makes_no_loop(mcpprobe, project):
     project.save(1, "Path('made.py').write_text(f'at = {time.time()}')")
-    assert [warning["cause"] for warning in project.open().warnings] == ["change-ignored"]
-    starts = project.starts
-    assert (project.call().out, project.starts) == ("1\n", starts)
+    server = ["--cwd", "project", "--", sys.executable, "edited.py"]
+    shell = mcpprobe.start("shell", "--reload", "project", *server)
+    next(line for line in shell.stderr if b"waits for a command" in line)
+    assert len(project.starts) == 2
+    shell.stdin.write(b"it\n")
+    assert mcpprobe.finish(shell).out == "1\n"
 
 
 def test_a_file_that_the_server_writes_on_a_timer_makes_no_loop(project):
     beat = "def beat():\n while not time.sleep(0.3): Path('beat').write_text('1')"
     project.save(1, f"{beat}\nimport _thread\n_thread.start_new_thread(beat, ())")
     project.open()
-    time.sleep(4)  # a dozen beats; one that falls within a start is known for the server's sooner
+    time.sleep(3)
     assert len(project.starts) <= 3
     assert project.call().out == "1\n"
 
@@ -155,7 +178,15 @@ def test_a_batch_that_stays_attached_gets_the_new_code(mcpprobe, project):
 def test_which_files_count(tmp_path):
     counted = ["app.py", "sub/keep.out", "dist/main.js", "dist/lib/a.js", ".env.sample"]
     ignored = [".git/HEAD", "env/pyvenv.cfg", "node_modules/a.js", ".app.py.swp", "app.py~"]
-    ignored += ["a.log", "sub/a.out", "build/a.py", ".mypy_cache/a", "__pycache__/a.pyc"]
+    ignored += [
+        "a.log",
+        "a.db",
+        "a.sqlite3-wal",
+        "sub/a.out",
+        "build/a.py",
+        ".mypy_cache/a",
+        "__pycache__/a.pyc",
+    ]
     for name in counted + ignored:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()

@@ -271,6 +271,8 @@ class Exemplary:
             if self.broken_rule in ("resources/not-found", "resources/not-found-legacy"):
                 return {"contents": []}
             raise ErrorReply(-32602 if self.is_modern else -32002, "Not found")
+        if self.broken_rule == "resources/served":
+            raise ErrorReply(-32603, "No")
         blob = self.unless("resources/blob", PNG["data"], "data:,x")
         return {"contents": [{"uri": "x://a", "blob": blob}]}
 
@@ -290,12 +292,16 @@ class Exemplary:
             }
         if params["name"] != "free":
             raise ErrorReply(self.unless("prompts/errors", -32602, -32603), "No")
+        if self.broken_rule == "prompts/served" and "arguments" not in params:
+            raise ErrorReply(-32602, "No arguments")
         image = self.unless("prompts/content", PNG, {**PNG, "data": "%"})
         return {"messages": [{"role": "user", "content": image}]}
 
     def completion_complete(self, params):
         if params["ref"]["name"] != "needy" and self.broken_rule != "completion/errors":
             raise ErrorReply(-32602, "Unknown prompt")
+        if self.broken_rule == "completion/served":
+            raise ErrorReply(-32603, "No")
         return {"completion": {"values": ["v"] * self.unless("completion/limit", 100, 101)}}
 
     def logging_setLevel(self, params):

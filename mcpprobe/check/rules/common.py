@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from mcpprobe.check.facts import Facts, NotApplicable, NotRun, WrongType
+from mcpprobe.check.facts import BUSY_STATUSES, Facts, NotApplicable, NotRun, WrongType
 from mcpprobe.check.probes import SUBSCRIPTION_PROBES
 from mcpprobe.check.rule import Fault, Level
 from mcpprobe.check.sdk_detection import Sdk
@@ -22,9 +22,13 @@ from mcpprobe.wire.types import result_mismatches
 
 Faults = Iterator[Fault]
 
+_NEEDS_MORE_FROM_CLIENT = (-32021, -32042)
+"""These errors ask for a capability that the client lacks, or for a visit to a URL."""
+_NOT_ABOUT_REQUEST = (401, 403, *BUSY_STATUSES)
 _PROBE_DESCRIPTIONS = {
     "bad level": "a request with a made-up log level",
     "completion": "completion/complete",
+    "empty arguments": "prompts/get with empty arguments",
     "first request": "the first request of a connection",
     "made-up cursor": "a request with a made-up cursor",
     "missing _meta": "a request with no clientCapabilities",
@@ -65,6 +69,18 @@ def expect_error(
         raise NotRun("the server answered the test request with a question")
     if reply.code != code:
         yield Fault(what, f"got {reply}, but should get error {code:d}", level)
+
+
+def expect_result(facts: Facts, probe: str, noun: str, request: str) -> Faults:
+    """Yield a fault if a valid request for something that the server lists was refused."""
+    applies_only_if(probe in facts.subjects)
+    reply = facts.reply(probe)
+    if reply.result is not None:
+        return
+    is_our_lack = reply.code in _NEEDS_MORE_FROM_CLIENT
+    if is_our_lack or reply.is_unanswered or reply.evidence.get("status") in _NOT_ABOUT_REQUEST:
+        raise NotRun(f"the test request got {reply}")
+    yield Fault(f"{noun} {words.clip(facts.subjects[probe], 140)}", f"{request} got {reply}")
 
 
 def expect_status(

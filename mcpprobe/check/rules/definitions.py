@@ -14,6 +14,7 @@ from mcpprobe.check.rules.common import (
     definitions,
     describe_probe,
     expect_error,
+    expect_result,
     location,
     wrong_types,
 )
@@ -21,6 +22,7 @@ from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.spec import (
     LEGACY,
     MODERN,
+    PROMPTS,
     RESOURCES,
     TEMPLATES,
     TOOLS,
@@ -224,6 +226,35 @@ def blob(facts: Facts) -> Faults:
 
 
 @rule(
+    "resources/served",
+    WARNING,
+    "server/resources#reading-resources",
+    deep=True,
+    fix="List only the resources that can be read.",
+)
+def resource_served(facts: Facts) -> Faults:
+    """A listed resource can be read. One is tried, and its error may have a passing cause."""
+    definitions(facts, RESOURCES)
+    return expect_result(facts, "read", "resource", "is listed, but resources/read")
+
+
+@rule(
+    "prompts/served",
+    WARNING,
+    "server/prompts#getting-a-prompt",
+    deep=True,
+    fix="Accept a request with no arguments member, or mark the needed arguments as required.",
+)
+def prompt_served(facts: Facts) -> Faults:
+    """A prompt that requires no argument can be fetched with none. One is tried."""
+    definitions(facts, PROMPTS)
+    request = "requires no argument, but prompts/get with none"
+    if (retried := facts.replies.get("empty arguments")) and retried.result is not None:
+        request = 'works with "arguments": {}, but prompts/get without that optional member'
+    return expect_result(facts, "prompt", "prompt", request)
+
+
+@rule(
     "prompts/errors",
     WARNING,
     "server/prompts#error-handling",
@@ -251,7 +282,8 @@ def prompt_errors(facts: Facts) -> Faults:
 def prompt_content(facts: Facts) -> Faults:
     """A prompt's images and audio are base64, with a MIME type. One prompt is fetched."""
     applies_only_if("prompt" in facts.replies)
-    if (reply := facts.reply("prompt")).result is None:
+    reply = facts.reply("empty arguments" if "empty arguments" in facts.replies else "prompt")
+    if reply.result is None:
         raise NotRun(f"prompts/get got {reply}")
     for index, message in enumerate(as_list(dig(reply.result, "messages"))):
         block, where = as_object(dig(message, "content")), f"prompts/get: messages[{index}].content"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, NotRun
+from mcpprobe.check.facts import FUTURE_VERSION, UNKNOWN_VERSION, Facts, NotRun, Shutdown
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import (
     Faults,
@@ -72,12 +72,14 @@ def clean_stdout(facts: Facts) -> Faults:
 )
 def exit_on_eof(facts: Facts) -> Faults:
     """The process ends within 2 s of the end of its stdin. Only 2026-07-28 spells this out."""
-    if not facts.outlived_stdin:
+    if not facts.shutdowns:
         raise NotRun("the server was never still running when its stdin was closed")
-    if any(facts.outlived_stdin):
+    if Shutdown.RAN_ON in facts.shutdowns:
         if facts.seconds_to_start > _SLOWEST_START_SECONDS:
             raise NotRun("the server started too slowly to judge how fast it stops")
         yield Fault("the process", "was still running 2 s after its stdin closed")
+    elif Shutdown.HELD_UP in facts.shutdowns:
+        raise NotRun("the machine was too busy to judge how fast the server stops")
 
 
 @http_rule(

@@ -3,7 +3,13 @@
 from mcpprobe.check.facts import Facts, Listing, NotRun
 from mcpprobe.check.probes import first_served_list
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
-from mcpprobe.check.rules.common import Faults, applies_only_if, attribute_to_sdk, expect_error
+from mcpprobe.check.rules.common import (
+    Faults,
+    applies_only_if,
+    attribute_to_sdk,
+    expect_error,
+    expect_result,
+)
 from mcpprobe.check.rules.definitions import is_meta_key
 from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
@@ -214,6 +220,20 @@ def completion_errors(facts: Facts) -> Faults:
     is_offered = facts.handshake.declares("completions")
     code = ErrorCode.INVALID_PARAMS if is_offered else ErrorCode.METHOD_NOT_FOUND
     return expect_error(facts, "unknown completion", "completing a made-up prompt", code)
+
+
+@rule(
+    "completion/served",
+    WARNING,
+    "server/utilities/completion",
+    revisions=since(V2025_03),
+    deep=True,
+    fix="Answer with an empty list of values where there is nothing to suggest.",
+)
+def completion_served(facts: Facts) -> Faults:
+    """A server that declares completions answers for a listed prompt's argument. One is tried."""
+    applies_only_if(facts.handshake.declares("completions"))
+    return expect_result(facts, "completion", "prompt", "completing its first argument")
 
 
 @rule(

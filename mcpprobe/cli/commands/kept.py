@@ -39,9 +39,9 @@ async def open(
         name, context.target(bundled=False), context.settings, context.answers(answers), seconds
     )
     if reload:
-        from mcpprobe.connect.reload.reloading import Reload
+        from mcpprobe.cli.reload_option import reload_settings
 
-        config.reload = Reload.of(reload, config.target)
+        config.reload = reload_settings(reload, config.target, context.options)
     handshake = await open_connection(config, context.reporter)
     context.present(
         handshake.document,

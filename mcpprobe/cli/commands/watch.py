@@ -9,8 +9,8 @@ import typer
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import choice_option, parse_duration, text_option
-from mcpprobe.model.problem import Problem, UsageError
-from mcpprobe.model.spec import LOG_LEVELS, Handshake
+from mcpprobe.model.problem import UsageError
+from mcpprobe.model.spec import LOG_LEVELS
 from mcpprobe.render import escape
 from mcpprobe.render.reporter import log_line
 from mcpprobe.secrets.registry import Secrets
@@ -73,9 +73,6 @@ async def watch(
 
     async with context.connect(answers) as client:
         context.reporter.notification_listener = show
-        context.reporter.restart_listener = lambda outcome: context.reporter.note(
-            _restart_note(outcome)
-        )
         if log_level and client.handshake.modern:
             context.reporter.note("Under 2026-07-28 logs belong to requests, so few may come here.")
         async with subscribed(client.connection, uris or (), log_level) as subscription:
@@ -89,12 +86,6 @@ async def watch(
             await output.drain(deadline)
             if subscription.done() and not is_finished:
                 subscription.result()
-
-
-def _restart_note(outcome: Handshake | Problem) -> str:
-    if isinstance(outcome, Problem):
-        return f"After an edit the server did not start: {outcome.cause.title}."
-    return "The server was restarted after an edit."
 
 
 def _notification_line(notification: JsonObject, secrets: Secrets) -> str:

@@ -6,17 +6,18 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from mcpprobe.cli.answer_options import TerminalAnswerer
 from mcpprobe.cli.context import FIXED_AT_OPEN, CommandContext
+from mcpprobe.cli.reload_option import reload_settings
 from mcpprobe.cli.shell.catalog import CachedCatalog, QuietClient
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.client.watching import subscribed
 from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.reload.reloading import Reload
 from mcpprobe.connect.shared import SharedConnection
 from mcpprobe.diff.snapshot import take_snapshot
 from mcpprobe.kept.caller import attach
 from mcpprobe.kept.names import ConnectionName
-from mcpprobe.model.problem import Failure, Problem
+from mcpprobe.model.problem import Failure
+from mcpprobe.model.restart import Restart
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SUBSCRIPTION, Handshake
 from mcpprobe.render.problems import problem_text
 from mcpprobe.render.reporter import log_line
@@ -66,12 +67,10 @@ class ShellConnection(Observer):
 
     async def _start(self, reload_paths: list[str], stack: AsyncExitStack) -> Connection:
         context, target = self._context, self._context.target(bundled=not reload_paths)
-        reload = (
-            Reload.of(reload_paths, target, [context.options.trace_file]) if reload_paths else None
-        )
+        reload = reload_settings(reload_paths, target, context.options) if reload_paths else None
         self.shared = SharedConnection(self.default_answerer, self.default_answerer.action)
         await stack.enter_async_context(
-            self.shared.open(target, context.settings, self._reporter, reload, self._on_restart)
+            self.shared.open(target, context.settings, self._reporter, reload, self._on_own_restart)
         )
         return self.shared.connection
 
@@ -131,15 +130,18 @@ class ShellConnection(Observer):
         if self._comparing:
             await asyncio.wait([self._comparing])
 
-    def _on_restart(self, outcome: Handshake | Problem) -> None:
+    def on_restart(self, restart: Restart) -> None:
+        self._reporter.on_restart(restart)
+
+    def _on_own_restart(self, restart: Restart) -> None:
+        self.on_restart(restart)
         self.catalog.clear()
         if self._comparing:
             self._comparing.cancel()
-        if isinstance(outcome, Handshake):
+        if isinstance(restart.outcome, Handshake):
             self._comparing = asyncio.create_task(self._show_changes())
         elif not self._is_awaiting_restart:  # A line that waits reports the failure itself.
-            self._reporter.note("The server did not start after the edit.")
-            self._reporter.remark(problem_text(outcome, self._context.terminal.stderr))
+            self._reporter.remark(problem_text(restart.outcome, self._context.terminal.stderr))
 
     async def _show_changes(self) -> None:
         from mcpprobe.diff.compare import compare_snapshots
@@ -148,14 +150,16 @@ class ShellConnection(Observer):
         try:
             after = await self._snapshot()
         except Failure as failure:
-            self._reporter.note(f"Restarted the server, but: {failure.problem.message}")
+            if self.shared and not self.shared.is_starting:
+                self._reporter.note(f"Its changes cannot be shown: {failure.problem.message}")
             return
         before, self._last_snapshot = self._last_snapshot, after
-        self._reporter.note("Restarted the server.")
         if before:
             was, now = (dig(each, "serverInfo", "version") for each in (before, after))
             changes = compare_snapshots(before, after)
             self._reporter.remark(changes_text(changes, (was, now), self._context.terminal.stderr))
 
     async def _snapshot(self) -> JsonObject:
-        return await take_snapshot(QuietClient(self.connection), self._context.terminal.secrets)
+        assert self.shared
+        # A request on the reloading connection would count as a command, and could restart it.
+        return await take_snapshot(QuietClient(self.shared.current), self._context.terminal.secrets)

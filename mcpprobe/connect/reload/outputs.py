@@ -14,3 +14,12 @@ def output_inodes() -> list[int]:
                 os.write(descriptor, b"")  # This fails if the file is open only for reading.
                 inodes.append(found.st_ino)
     return inodes
+
+
+def is_running(pid: int) -> bool:
+    """Whether a process of this user exists. Only a holder asks, so this never runs on Windows."""
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True

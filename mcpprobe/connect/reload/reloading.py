@@ -1,64 +1,51 @@
 """A connection whose server is started again after an edit, for `--reload PATH`.
 
-    reload = Reload.of(paths, target, ignored=[trace_file])  # raises UsageError
     async with reloading(target, settings, observer, reload, on_restart) as connection:
         client = Client(connection)
         await connection.refresh()  # before each command, so that it sees the new tools
 
-`on_restart` gets the new Handshake, or the Problem that kept the new code from starting. It is a
+`on_restart` gets the changed files, and the new Handshake or the Problem that came instead. It is a
 plain function: to make requests, it starts a task. A first start that fails raises, as `connect`
 does. Later, `refresh` and `request` raise that Problem until an edit mends it, and `ended` stays
 None. Each restart adds to `tool_changes`, and renews subscriptions and the log level.
 """
 
 import asyncio
-import os
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.opening import new_connection
-from mcpprobe.connect.reload.outputs import output_inodes
+from mcpprobe.connect.reload.env_files import EnvFiles
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.model.answerer import MAY_ASK
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
+from mcpprobe.model.restart import Restart
 from mcpprobe.model.spec import Handshake
 from mcpprobe.model.target import Settings, StdioTarget, Target
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 from mcpprobe.wire.conversation import Exchange
 
-_SECONDS_OF_QUIET, _SECONDS_OF_QUIET_IN_DOUBT = 0.05, 0.5
 _POLL_SECONDS = 0.02
 _SECONDS_TO_FOLLOW_UP = 2
-_MAX_STARTS = 5
 _FOLLOW_UP_PARAMS = {"requestState", "inputResponses", "taskId", "cursor"}
 
-OnRestart = Callable[[Handshake | Problem], None]
+OnRestart = Callable[[Restart], None]
 
 
 @dataclass(frozen=True)
 class Reload:
     paths: tuple[str, ...]
-    ignored: tuple[str, ...] = ()
-    """Files that mcpprobe itself writes."""
-    outputs: tuple[int, ...] = ()
-    """The inodes of the files that mcpprobe has open for writing."""
-
-    @classmethod
-    def of(
-        cls, paths: Sequence[str], target: Target, ignored: Sequence[str | None] = ()
-    ) -> "Reload":
-        if not isinstance(target, StdioTarget):
-            message = "--reload restarts a server that mcpprobe starts, and this one has a URL."
-            raise UsageError(message, "Give the server's command after --.")
-        for path in paths:
-            if not os.path.exists(path):
-                raise UsageError(f"--reload takes a file or a folder, and there is no {path}.")
-        return cls(tuple(paths), tuple(filter(None, ignored)), tuple(output_inodes()))
+    env_files: EnvFiles
+    ignored: tuple[str, ...]
+    """The folders in which mcpprobe keeps its own files."""
+    outputs: tuple[int, ...]
+    """The inodes of the files that the command with `--reload` has open for writing."""
+    pid: int
+    """The id of that command's process."""
 
 
 class ReloadingConnection:
@@ -77,15 +64,17 @@ class ReloadingConnection:
         reload: Reload,
         on_restart: OnRestart,
     ) -> None:
-        from mcpprobe.connect.reload.edits import Edits
+        from mcpprobe.connect.reload.changes import Changes
         from mcpprobe.connect.reload.source_tree import SourceTree
 
         assert isinstance(target, StdioTarget)
         self.settings, self.observer = settings, observer
         self._target, self._on_restart = target, on_restart
-        self._edits = Edits(SourceTree(reload.paths, target, reload.ignored), observer.warn)
-        self.ignore_outputs = self._edits.ignore_outputs
-        self.ignore_outputs(reload.outputs)
+        self._env_files = reload.env_files
+        tree = SourceTree((*reload.paths, *reload.env_files.paths), target, reload.ignored)
+        self._changes = Changes(tree, observer.warn)
+        self.ignore_outputs = self._changes.ignore_outputs
+        self.ignore_outputs(reload.outputs, reload.pid)
         self._start_problem: Problem | None = None
         self._restart: asyncio.Task[None] | None = None
         self._earlier_tool_changes = self._in_flight = 0
@@ -106,19 +95,20 @@ class ReloadingConnection:
 
     async def refresh(self, timeout: float | None = None) -> None:
         """Return once the server runs what is on disk now. Raises Failure if it does not run."""
-        self._edits.on_command()
+        self._changes.on_command()
         seconds = timeout or self.settings.timeout
         deadline = time.monotonic() + seconds
-        while self._restart or self._edits.pending():
+        # One restart is enough, or a server that writes as it starts would never be ready.
+        generation = self._changes.generation
+        is_stale = bool(self._changes.pending())
+        while self._restart or is_stale:
             restart = self._restart_soon()
             while not (await asyncio.wait([restart], timeout=0.1))[0]:
                 if not self.is_starting and time.monotonic() > deadline:
                     message = f"A call on the old code ran for another {words.duration(seconds)}."
                     raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent."))
             restart.result()
-            if self._edits.pending() and time.monotonic() > deadline:
-                message = "The files under --reload change faster than the server starts."
-                raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent."))
+            is_stale = self._changes.generation == generation and bool(self._changes.pending())
         if problem := self._start_problem or self.current.ended:
             raise Failure(problem.during("connect"))
 
@@ -151,8 +141,6 @@ class ReloadingConnection:
             )
         finally:
             self._in_flight -= 1
-            if method in MAY_ASK or method.startswith("tasks/"):
-                self._edits.on_call_ended()
         if method in ("resources/subscribe", "logging/setLevel"):
             self._repeated_requests[method, as_text(dig(params, "uri"))] = params
         self._expect_follow_up(exchange.result)
@@ -191,10 +179,10 @@ class ReloadingConnection:
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def follow_edits(self, stop: asyncio.Event) -> None:
-        async for _ in self._edits.possible_changes(stop):
+        async for _ in self._changes.possible_changes(stop):
             while self._restart or self._in_flight:
                 await asyncio.sleep(_POLL_SECONDS)
-            if self._edits.should_restart():
+            if self._changes.should_restart_while_idle():
                 self._restart_soon()
 
     def _restart_soon(self) -> "asyncio.Task[None]":
@@ -205,35 +193,34 @@ class ReloadingConnection:
         try:
             while self._in_flight or time.monotonic() < max(self._follow_ups.values(), default=0):
                 await asyncio.sleep(_POLL_SECONDS)
-            if not self._edits.pending():  # The call that just ended made the change.
+            if not (changed := self._changes.pending()):  # A new file has gone again.
                 return
             self.is_starting = True
             self._follow_ups.clear()
             for listen in self._listen_requests:
                 listen.cancel()
             await asyncio.gather(*self._listen_requests, return_exceptions=True)
-            await self._reset_connection(_SECONDS_OF_QUIET)
-            self._start_problem = await self.start()
+            await self.current.close()
+            changed = await self._changes.take() or changed
+            self._start_problem = self._renew_connection() or await self.start()
         finally:
             self._restart, self.is_starting = None, False
-        self._on_restart(self._start_problem or self.handshake)
+        self._on_restart(Restart(tuple(sorted(changed)), self._start_problem or self.handshake))
 
-    async def _reset_connection(self, seconds_of_quiet: float) -> None:
-        await self.current.close()
-        await self._edits.settle(seconds_of_quiet)
+    def _renew_connection(self) -> Problem | None:
+        try:
+            env = self._env_files.environment(self.settings.secrets)
+        except UsageError as failure:
+            return failure.problem
+        self.observer.on_new_secrets()
         self._earlier_tool_changes = self.tool_changes + 1
-        self.current = new_connection(self._target, self.settings, self.observer)
+        self.current = new_connection(replace(self._target, env=env), self.settings, self.observer)
+        return None
 
     async def start(self) -> Problem | None:
-        """Start the server, and start it again if a file was saved in the meantime."""
-        changes_by_start: list[set[str]] = []
-        while True:
-            problem = await self._handshake()
-            changed = self._edits.changed_during_start(changes_by_start)
-            changes_by_start.append(changed)
-            if not changed or len(changes_by_start) == _MAX_STARTS:
-                return problem
-            await self._reset_connection(_SECONDS_OF_QUIET_IN_DOUBT)
+        problem = await self._handshake()
+        self._changes.on_started()
+        return problem
 
     async def _handshake(self) -> Problem | None:
         try:

@@ -18,7 +18,7 @@ _TOOL_FOLDER = re.compile(
 )
 _TOOL_FILE = re.compile(
     r".*(~|\.(sw[a-px]|bak|orig|te?mp(\.[\d.a-f]+)?|py[co]|log(\.[\d-]+)?|pid|tsbuildinfo|kate-swp)"
-    r"|___jb_\w+___|-(journal|wal|shm))"
+    r"|___jb_\w+___|-(journal|wal|shm|mj[\dA-F]+)|\.(db3?|sqlite3?|duckdb|wal|mdb|ldb|rdb|aof))"
     r"|\.#.*|#.*#|4913|sed\w{6}|\.goutputstream-.*|\.DS_Store|\.coverage.*|\.\w+cache|nohup\.out"
     r"|\.git(ignore)?"
 )
@@ -50,7 +50,7 @@ class TreeState:
 class SourceTree:
     def __init__(self, paths: Sequence[str], target: StdioTarget, ignored: Iterable[str]) -> None:
         self._roots = [os.path.abspath(path) for path in paths]
-        self._ignored = {os.path.realpath(file) for file in ignored}
+        self._ignored = {os.path.realpath(folder) for folder in ignored}
         words = (os.path.realpath(os.path.join(target.cwd or "", word)) for word in target.command)
         self._programs = {
             file
@@ -65,7 +65,8 @@ class SourceTree:
 
     def scan(self) -> TreeState:
         state = TreeState()
-        for root in self._roots:
+        # Folders come first, since a folder that is already noted is not walked.
+        for root in sorted(self._roots, key=os.path.isdir, reverse=True):
             real = os.path.realpath(root)
             if os.path.isdir(real):
                 self._walk(real, self._rules_above(Path(real)), state)
@@ -88,9 +89,9 @@ class SourceTree:
             path = entry.path
             if not os.path.isdir(entry):
                 is_noise = _TOOL_FILE.fullmatch(name) or _is_ignored(path, rules)
-                if path in self._programs or not (is_noise or path in self._ignored):
+                if path in self._programs or not is_noise:
                     _add_file(path, state)
-            elif _TOOL_FOLDER.fullmatch(name):
+            elif _TOOL_FOLDER.fullmatch(name) or path in self._ignored:
                 continue
             elif not _is_ignored(path + os.sep, rules):
                 if entry.is_symlink():

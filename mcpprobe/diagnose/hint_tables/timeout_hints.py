@@ -59,7 +59,7 @@ HINTS = (
          "Check the command: this program repeats its input. A terminal does that too, so leave "
          "out docker's -t."),
     Hint(Cause.CHANGE_IGNORED,
-         "If you edit it, name the file with a --reload of its own, and save it again."),
+         "If the server writes it, name it in .gitignore, or give --reload a narrower PATH."),
     Hint(Cause.LATE_CRASH,
          "The reply stands, but a host would lose the server here. {see_log} all that "
          "it writes to stderr."),

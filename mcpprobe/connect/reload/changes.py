@@ -1,0 +1,139 @@
+"""The files under `--reload PATH` that have changed since the server was started.
+
+No system says who wrote a file, so every change counts, and a command never runs on older files.
+The server itself may be the writer, so the restarts that no command waits for are limited.
+"""
+
+import asyncio
+import glob
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+import watchfiles
+
+from mcpprobe.connect.reload.outputs import is_running
+from mcpprobe.connect.reload.source_tree import SourceTree
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.restart import file_names
+
+_MAX_IDLE_RESTARTS_FOR_DATA, _MAX_IDLE_RESTARTS_FOR_CODE = 2, 20
+_MAX_STARTS_WITH_CHANGE = 2
+_SECONDS_OF_QUIET = 0.05
+_POLL_SECONDS = 0.02
+
+
+class Changes:
+    def __init__(self, tree: SourceTree, warn: Callable[[Problem], None]) -> None:
+        self._tree, self._warn = tree, warn
+        self._at_start = self._latest = tree.scan()
+        self.generation = 0
+        """How many times the changes have been taken for a restart."""
+        self._writers: dict[str, int] = {}
+        """The id of the mcpprobe process that is writing each output file."""
+        self._idle_restarts: Counter[str] = Counter()
+        """How many restarts each file has caused since the last command."""
+        self._starts_with_change: Counter[str] = Counter()
+        """During how many starts in a row each file has changed."""
+        self._warned_of: set[str] = set()
+
+    def pending(self) -> set[str]:
+        """Return the files that have changed since the server was started."""
+        self._latest = self._tree.scan()
+        for file in self._writers.keys() & self._latest.files.keys():
+            self._at_start.files[file] = self._latest.files[file]
+        return self._latest.changed_since(self._at_start)
+
+    def ignore_outputs(self, inodes: Collection[int], pid: int) -> None:
+        """Ignore these files until the process that writes them exits. Later saves count."""
+        files = self._tree.scan().files if inodes else {}
+        if outputs := [f for f in files if files[f].inode in inodes and not self._tree.is_code(f)]:
+            self._writers |= dict.fromkeys(outputs, pid)
+            if pid != os.getpid():
+                self._release_outputs_at_exit(pid)
+
+    def _release_outputs_at_exit(self, pid: int) -> None:
+        if is_running(pid):
+            asyncio.get_running_loop().call_later(_POLL_SECONDS, self._release_outputs_at_exit, pid)
+        else:
+            self.pending()
+            self._writers = {file: each for file, each in self._writers.items() if each != pid}
+
+    def on_command(self) -> None:
+        self._idle_restarts.clear()
+        self._warned_of.clear()
+
+    def on_started(self) -> None:
+        counts = self._starts_with_change
+        self._starts_with_change = Counter({file: counts[file] + 1 for file in self.pending()})
+
+    def should_restart_while_idle(self) -> bool:
+        pending = {file for file in self.pending() if not self._may_become_output(file)}
+        if not all(map(self._has_reached_limit, pending)):
+            return True
+        if unreported := tuple(sorted(pending - self._warned_of)):
+            self._warned_of |= pending
+            message = f"{file_names(unreported)} changed again, so the restart waits for a command."
+            self._warn(explain(Cause.CHANGE_IGNORED, message, files=list(unreported)))
+        return False
+
+    def _may_become_output(self, file: str) -> bool:
+        """The user's shell empties a file well before a command can say that it is its output."""
+        state = self._latest.files.get(file)
+        return state is not None and not state.size and not self._tree.is_code(file)
+
+    def _has_reached_limit(self, file: str) -> bool:
+        is_code = self._tree.is_code(file)
+        limit = _MAX_IDLE_RESTARTS_FOR_CODE if is_code else _MAX_IDLE_RESTARTS_FOR_DATA
+        return (
+            self._idle_restarts[file] >= limit
+            or self._starts_with_change[file] >= _MAX_STARTS_WITH_CHANGE
+        )
+
+    async def take(self) -> set[str]:
+        """Wait until the files stop changing, and return the changes that the next start gets."""
+        changed = self.pending()
+        for _ in range(20):  # Another program may never stop writing.
+            before = self._latest
+            await asyncio.sleep(_SECONDS_OF_QUIET)
+            changed = self.pending()
+            if not self._latest.changed_since(before) - self._writers.keys():
+                break
+        self._idle_restarts.update(changed)
+        self._at_start = self._latest
+        self.generation += 1
+        for file in changed:
+            _drop_bytecode(Path(file))
+        return changed
+
+    async def possible_changes(self, stop: asyncio.Event) -> AsyncIterator[None]:
+        """Yield when files may have changed. Only folders that count are watched."""
+        while not stop.is_set():
+            yield
+            folders = self._latest.folders
+            try:
+                events = watchfiles.awatch(
+                    *folders,
+                    watch_filter=None,
+                    recursive=False,
+                    yield_on_timeout=True,
+                    stop_event=stop,
+                )
+                async with aclosing(events):
+                    async for _ in events:
+                        yield
+                        if self._latest.folders != folders:
+                            break
+            except (OSError, RuntimeError):  # A folder is gone, or the system has no watch left.
+                await asyncio.sleep(1)
+
+
+def _drop_bytecode(source: Path) -> None:
+    """Python takes a source of the same size, saved in the same second, to be unchanged."""
+    if source.suffix == ".py":
+        for cached in source.parent.glob(f"__pycache__/{glob.escape(source.stem)}.*.pyc"):
+            with suppress(OSError):
+                cached.unlink()

@@ -1,0 +1,26 @@
+"""The event of a restart under `--reload`."""
+
+import os
+from dataclasses import dataclass
+
+from mcpprobe.model.problem import Problem
+from mcpprobe.model.spec import Handshake
+
+
+@dataclass(frozen=True)
+class Restart:
+    changed_files: tuple[str, ...]
+    """The absolute paths of the files that were saved, made or deleted since the last start."""
+    outcome: Handshake | Problem
+    """The new server's handshake, or what kept it from starting."""
+
+    def __str__(self) -> str:
+        cause = f"after a change to {file_names(self.changed_files)}"
+        if isinstance(self.outcome, Problem):
+            return f"The server did not start {cause}: {self.outcome.cause.title}."
+        return f"The server was restarted {cause}."
+
+
+def file_names(files: tuple[str, ...]) -> str:
+    names = ", ".join(map(os.path.basename, files[:3]))
+    return f"{names} and {len(files) - 3:,} more" if files[3:] else names
