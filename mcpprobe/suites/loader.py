@@ -31,15 +31,12 @@ def load_tests(paths: Sequence[str], keywords: Sequence[str] = ()) -> list[Scena
     """Every file is checked whole, whichever tests the keywords pick."""
     found = {os.path.realpath(file): file for path in paths for file in _files_at(path)}
     tests = [test for file in found.values() for test in parse_tests(files.read_text(file), file)]
-    for keyword in keywords:
-        if not any(_is_named(test, keyword) for test in tests):
-            nearest = words.did_you_mean(keyword, [test.name for test in tests])
-            raise UsageError(f"No test has {keyword} in its name. {nearest}".strip())
-    return [test for test in tests if any(_is_named(test, each) for each in keywords or [""])]
-
-
-def _is_named(test: Scenario, keyword: str) -> bool:
-    return keyword.casefold() in test.name.casefold()
+    wanted = [keyword.casefold() for keyword in keywords or [""]]
+    chosen = [test for test in tests if any(each in test.name.casefold() for each in wanted)]
+    if not chosen:
+        nearest = words.did_you_mean(wanted[0], [test.name for test in tests])
+        raise UsageError(f"No test has {' or '.join(keywords)} in its name. {nearest}".strip())
+    return chosen
 
 
 def _files_at(path: str) -> list[str]:

@@ -37,9 +37,9 @@ def test_a_line_of_the_shell_may_repeat_only_what_drops_nothing():
 def test_each_keyword_adds_its_tests(mcpprobe):
     file = mcpprobe.folder / "t.yaml"
     file.write_text("".join(f"- name: {name}\n  steps:\n    - call: t\n" for name in "abc"))
-    assert [test.name for test in load_tests([str(file)], ["c", "A"])] == ["a", "c"]
-    run = mcpprobe("test", "t.yaml", "-k", "typo", "-k", "a")
-    assert (run.status, "No test has typo" in run.err) == (2, True)
+    assert [test.name for test in load_tests([str(file)], ["c", "A", "x"])] == ["a", "c"]
+    run = mcpprobe("test", "t.yaml", "-k", "typo", "-k", "x")
+    assert (run.status, "No test has typo or x" in run.err) == (2, True)
 
 
 def test_a_kept_name_without_its_option_is_corrected(mcpprobe):
