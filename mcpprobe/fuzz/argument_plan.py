@@ -7,7 +7,7 @@ from random import Random
 
 from mcpprobe.fuzz.edge_cases import PRIMARY_BOUNDARIES, EdgeCaseGenerator, Position, interleave
 from mcpprobe.schema.validate import TooCostly, Validator, schema_fault
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, canonical, dump, format_path
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, canonical, dig, dump, format_path
 
 _MOST_BOUNDARIES, _MOST_PAIRED_MEMBERS, _MOST_DRAWS = 2000, 20, 200
 
@@ -17,12 +17,18 @@ class NoArguments(Exception):
 
 
 class ArgumentPlan:
-    def __init__(self, schema: Json, random: Random) -> None:
-        """Raises NoArguments if nothing is found that fits the schema."""
+    def __init__(
+        self, schema: Json, random: Random, held: JsonObject | None = None, description: str = ""
+    ) -> None:
+        """`held` is a second schema that all arguments must fit, and `description` is the tool's.
+
+        Raises NoArguments if nothing is found that fits.
+        """
         if fault := schema_fault(schema):
             raise NoArguments(f"its schema is invalid at {format_path(fault[0])}: {fault[1]}")
-        self._validator, self._generator = Validator(schema), EdgeCaseGenerator(schema)
-        self._leaves, self._random = self._generator.leaves(schema), random
+        self._validator, self._generator = Validator(schema), EdgeCaseGenerator(schema, description)
+        self._held, self._held_keys = Validator(held or {}), as_list(dig(held, "required"))
+        self._leaves, self._random = self._generator.leaves_within(held), random
         self._seen: set[str] = set()
         try:
             self.plain = self._plainest()
@@ -59,7 +65,8 @@ class ArgumentPlan:
         }
 
     def _faults(self, arguments: JsonObject) -> list[str]:
-        return self._validator.violations(arguments, ["the schema cannot be compiled"])
+        faults = self._validator.violations(arguments, ["the schema cannot be compiled"])
+        return faults or self._held.violations(arguments)
 
     def _objects(self) -> Iterator[JsonObject]:
         by_leaf = (self._generator.objects(leaf, Position()) for leaf in self._leaves)
@@ -87,6 +94,8 @@ class ArgumentPlan:
         for leaf in self._leaves:
             choices = self._generator.member_boundaries(leaf)
             for key in as_list(leaf.get("required")):
+                if key not in choices and key in self._held_keys:
+                    raise NoArguments(f"the value given for {key} does not fit")
                 if key not in choices:
                     raise NoArguments(f"no harmless value was found that fits {key}")
         raise NoArguments(": ".join(["no arguments were found that fit its schema", *faults[:1]]))

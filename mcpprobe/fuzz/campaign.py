@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
 from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
@@ -12,7 +12,11 @@ from mcpprobe.client.lists import find
 from mcpprobe.fuzz.argument_plan import ArgumentPlan, NoArguments
 from mcpprobe.fuzz.crashes import Crash
 from mcpprobe.fuzz.fuzz_target import CallOutcome, FuzzTarget, ServerGone
+from mcpprobe.fuzz.held_arguments import held_schema
+from mcpprobe.fuzz.report import FuzzReport, Recurrence, Reproducer, ToolTally
+from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import TOOLS
+from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump
 
 SECONDS_FOR_A_RUN = 45
@@ -22,59 +26,24 @@ _MOST_CRASHES, _MOST_SERVER_LOSSES, _MOST_TIMEOUTS = 30, 3, 2
 _CALLS_TO_SHRINK, _COSTLY_CALLS_TO_SHRINK = 30, 2
 
 
-@dataclass
-class Reproducer:
-    crash: Crash
-    arguments: JsonObject
-    repeats: bool = True
-    """This is False if the same call did not fail when it was made again."""
-
-
-@dataclass
-class ToolTally:
-    tool: JsonObject
-    left_out: str | None = None
-    """Why it was not called."""
-    cut_short: str | None = None
-    """Why it did not get all its calls."""
-    calls: int = 0
-    answered: int = 0
-    failures: list[Reproducer] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return as_text(self.tool.get("name"))
-
-
-@dataclass
-class FuzzReport:
-    seed: int
-    tools: list[ToolTally]
-    restarts: int = 0
-    stopped: str | None = None
-    """Why the run ended early."""
-    lost_server: bool = False
-
-    @property
-    def calls(self) -> int:
-        return sum(tally.calls for tally in self.tools)
-
-    @property
-    def failures(self) -> list[tuple[ToolTally, Reproducer]]:
-        return [(tally, each) for tally in self.tools for each in tally.failures]
-
-
 def choose_tools(listing: JsonObject, names: Sequence[str]) -> list[ToolTally]:
-    """Return the named tools, or else all, with those that are not read-only left out."""
+    """Return the named tools, or else all, leaving out those that may write or reach out."""
     if names:
         return [ToolTally(find(listing, TOOLS, name)) for name in dict.fromkeys(names)]
     tools = [tool for tool in as_list(listing.get("tools")) if as_text(dig(tool, "name"))]
-    # A call goes by name, so one definition that may write is enough to leave a name out.
-    writers = {t["name"] for t in tools if dig(t, "annotations", "readOnlyHint") is not True}
+    # A call goes by name, so one definition is enough to leave a name out.
+    reasons = {t["name"]: reason for t in tools if (reason := _reason_to_leave_out(t))}
     return [
-        ToolTally(tool, "it is not marked read-only" if name in writers else None)
-        for name, tool in {tool["name"]: tool for tool in tools}.items()
+        ToolTally(tool, reasons.get(name)) for name, tool in {t["name"]: t for t in tools}.items()
     ]
+
+
+def _reason_to_leave_out(tool: JsonObject) -> str | None:
+    if dig(tool, "annotations", "readOnlyHint") is not True:
+        return "not marked read-only"
+    if dig(tool, "annotations", "openWorldHint") is True:
+        return "marked as reaching the outside world"
+    return None
 
 
 class _SentCall(NamedTuple):
@@ -86,9 +55,11 @@ class _SentCall(NamedTuple):
 class Campaign:
     """The tools take turns, so a run that is out of time has tried the boundaries of each."""
 
-    def __init__(self, target: FuzzTarget, report: FuzzReport, calls: int | None) -> None:
+    def __init__(
+        self, target: FuzzTarget, report: FuzzReport, calls: int | None, held: Arguments
+    ) -> None:
         """`calls` limits the calls to each tool. Without it, the run is limited by time."""
-        self._target, self._report, self._calls = target, report, calls
+        self._target, self._report, self._calls, self._held = target, report, calls, held
         self._deadline = time.monotonic() + (float("inf") if calls else SECONDS_FOR_A_RUN)
         self._recent_calls: deque[_SentCall] = deque(maxlen=2)
 
@@ -107,8 +78,21 @@ class Campaign:
         except ServerGone as gone:
             report.stopped, report.lost_server = str(gone), True
         for queue in queues:
-            queue.tally.cut_short = "the run ended early"
+            queue.tally.cut_short = "the run ended"
         report.restarts = self._target.restarts
+        report.merge_constant_failures()
+        if not report.lost_server:
+            with suppress(ServerGone):
+                for tally, found in report.failures:
+                    found.recurrence = await self._try_afresh(tally, found)
+
+    async def _try_afresh(self, tally: ToolTally, found: Reproducer) -> Recurrence:
+        await self._target.reconnect()
+        has_exited = found.crash.cause == Cause.SERVER_EXITED.id
+        again = await self._target.call(tally.name, found.arguments, check_alive=has_exited)
+        if not again.crash or again.crash.cause != found.crash.cause:
+            return Recurrence.PASSED
+        return Recurrence.FAILED if self._target.can_restart else Recurrence.UNTRIED
 
     @property
     def _is_late(self) -> bool:
@@ -118,8 +102,11 @@ class Campaign:
         for tally in self._report.tools:
             if not tally.left_out:
                 random = Random(dump([self._report.seed, tally.name]).encode(errors="replace"))
+                schema, about = tally.tool.get("inputSchema", {}), tally.tool.get("description")
                 try:
-                    plan = ArgumentPlan(tally.tool.get("inputSchema", {}), random)
+                    plan = ArgumentPlan(
+                        schema, random, held_schema(self._held, schema), as_text(about)
+                    )
                     yield _ToolQueue(tally, plan, self._calls)
                 except NoArguments as why:
                     tally.left_out = str(why)
@@ -128,8 +115,7 @@ class Campaign:
         self, queue: "_ToolQueue", arguments: JsonObject, *, check_alive: bool = False
     ) -> CallOutcome:
         outcome = await self._target.call(queue.tally.name, arguments, check_alive=check_alive)
-        queue.tally.calls += 1
-        queue.tally.answered += outcome.is_answered
+        queue.tally.count(outcome)
         return outcome
 
     async def _call_and_investigate(self, queue: "_ToolQueue", arguments: JsonObject) -> None:
@@ -139,10 +125,11 @@ class Campaign:
             found = Reproducer(outcome.crash, arguments)
             # The failure is recorded before it is confirmed, since the server may not come back.
             queue.tally.failures.append(found)
+            repeats = True
             if not outcome.timed_out:
                 again = await self._call(queue, arguments, check_alive=outcome.lost_server)
-                found.repeats = again.crash is not None
-            if found.repeats:
+                repeats = again.crash is not None
+            if repeats:
                 await self._shrink(queue, found, outcome)
                 arguments = found.arguments
             elif earlier_cause := await self._find_earlier_cause(earlier, outcome):
@@ -215,9 +202,9 @@ class _ToolQueue:
 
     def next_arguments(self) -> JsonObject | None:
         if self.timeouts >= _MOST_TIMEOUTS or self.server_losses >= _MOST_SERVER_LOSSES:
-            self.tally.cut_short = "it kept timing out or ending the server"
+            self.tally.cut_short = "too many calls hung or ended the server"
         elif self._crashes >= _MOST_CRASHES:
-            self.tally.cut_short = "it kept failing"
+            self.tally.cut_short = f"{_MOST_CRASHES} failed calls are the limit for one tool"
         else:
             return (
                 self.follow_ups.pop()

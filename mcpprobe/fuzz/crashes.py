@@ -8,7 +8,7 @@ from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.fuzz.runtime_errors import runtime_error
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.wire.frames import decode_for_display
 from mcpprobe.wire.stdio_conversation import UNCAUGHT_ERROR
 
@@ -28,6 +28,10 @@ _EXCEPTION = re.compile(
 _LIBRARY = re.compile(r'(?i)[/\\]lib(64)?[/\\]python|\\lib\\|-packages[/\\]|"<')
 _DELIBERATE = re.compile(r"(.*\.)?(Tool|Mcp|MCP)Error")
 _LOGGED_AS_REFUSAL = re.compile(r"Tool '\S+' (failed:|rejected arguments:)")  # Python SDK 2
+_THROWN_ON_PURPOSE = re.compile(r"(MCP error -?\d+: )+")  # The TypeScript SDK 1's McpError
+_ERROR_LABEL = re.compile(r"^(\w*(Error|Exception): )+")
+_NO_REASON = re.compile(r"(?i)(failed|error)?\W*$|.*\b(internal|unexpected)( server)? error")
+_PROGRAMMING_ERROR = re.compile(r"(Index|Attribute|Name|UnboundLocal|Reference|Recursion)Error")
 _LONGEST_READ = 2000
 
 
@@ -41,15 +45,23 @@ class Crash:
     stderr: list[str] = field(default_factory=list, compare=False)
 
 
+def result_text(result: JsonObject) -> str:
+    return "\n".join(as_text(dig(each, "text")) for each in as_list(result.get("content")))
+
+
 def crash_in_result(call: Call) -> Crash | None:
-    logged = failure_lines(call.stderr) if call.stderr else []
-    if call.stderr and (crash := _crash_in_log(call, logged)):
-        return crash
-    if not call.result.get("isError") or any(map(_LOGGED_AS_REFUSAL.search, logged)):
+    """A call that succeeded is no crash, whatever the server logged."""
+    if not call.result.get("isError"):
         return None
-    said = "\n".join(as_text(dig(each, "text")) for each in as_list(call.result.get("content")))
+    logged = failure_lines(call.stderr) if call.stderr else []
+    log = words.uncoloured(decode_for_display(b"\n".join(call.stderr)))
+    if _LOGGED_AS_REFUSAL.search(log) and "UnexpectedToolError" not in log:
+        return None
+    said = result_text(call.result)
     wrapping = _PYTHON_WRAPPING.match(said)
     reason = said[wrapping.end() if wrapping else 0 :][:_LONGEST_READ]
+    if crash := _crash_in_log(call, log, logged, reason):
+        return crash
     message = f"The tool answered:\n{words.quote(said[:_LONGEST_READ].splitlines()[:6])}"
     if _BAD_OUTPUT.match(reason) or _is_output_model(reason, call.tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
@@ -74,7 +86,9 @@ def crash_in_problem(problem: Problem) -> Crash | None:
         said = as_text(evidence.get("message"))[:_LONGEST_READ]
         if evidence.get("code") not in _CODES_OF_A_CRASH and not _BAD_OUTPUT.match(said):
             return None
-        signature = runtime_error(said) or ""
+        signature = runtime_error(_THROWN_ON_PURPOSE.sub("", said)) or ""
+        if _THROWN_ON_PURPOSE.match(said) and not (signature or _BAD_OUTPUT.match(said)):
+            return None
     elif problem.cause is Cause.HTTP_STATUS and evidence.get("status", 500) < 500:
         return None
     elif problem.cause is Cause.SERVER_EXITED:
@@ -82,8 +96,7 @@ def crash_in_problem(problem: Problem) -> Crash | None:
     return Crash(problem.cause.id, signature, problem.message)
 
 
-def _crash_in_log(call: Call, logged: list[str]) -> Crash | None:
-    whole = words.uncoloured(decode_for_display(b"\n".join(call.stderr)))
+def _crash_in_log(call: Call, whole: str, logged: list[str], reason: str) -> Crash | None:
     if not (re.search(UNCAUGHT_ERROR, whole) or re.search(_NODE_STACK, whole)):
         return None
     raised = [found for line in logged if (found := _EXCEPTION.match(line))]
@@ -91,15 +104,32 @@ def _crash_in_log(call: Call, logged: list[str]) -> Crash | None:
         return None
     raised = [each for each in raised if not each[1].endswith("UnexpectedToolError")] or raised
     if not raised:
+        if not _NO_REASON.match(reason):
+            return None
         return Crash(
             UNCAUGHT_EXCEPTION, _innermost_frame(whole), "The server logged a traceback.", logged
         )
     name, said = raised[-1][1], raised[-1].string[raised[-1].end() :].strip()
+    if _was_handled(name, said, reason):
+        return None
     message = f"The server logged {name}: {said}".removesuffix(": ")
     if _is_output_model(said, call.tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
     family = name.partition(".")[0]  # One bad query raises several of sqlite3's exceptions.
     return Crash(UNCAUGHT_EXCEPTION, f"{family} {_innermost_frame(whole)}", message, logged)
+
+
+def _was_handled(exception: str, said: str, reason: str) -> bool:
+    """Say whether the tool gave a reason of its own, and did not just pass the exception on."""
+    reason = _ERROR_LABEL.sub("", reason)
+    if _NO_REASON.match(reason):
+        return False
+    # A log may wrap its lines anywhere, so spaces are not compared.
+    said, reason = "".join(said.split()), "".join(reason.split())
+    is_passed_on = (
+        said in reason if _PROGRAMMING_ERROR.match(exception) else reason.startswith(said)
+    )
+    return not (said and is_passed_on)
 
 
 def _innermost_frame(log: str) -> str:

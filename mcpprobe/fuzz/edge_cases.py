@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 from random import Random
 from typing import NamedTuple, TypeVar
 
+from mcpprobe.fuzz.addresses import address_kind, sentences_about
 from mcpprobe.fuzz.edge_scalars import edge_numbers, edge_texts, random_number, random_text
 from mcpprobe.schema import queries
 from mcpprobe.schema.generator import (
@@ -38,7 +39,7 @@ class Position(NamedTuple):
     """Says where in the arguments a value goes."""
 
     name: str = ""
-    """The key of the nearest enclosing member, which may suggest a host, a URL or a command."""
+    """The key of the nearest enclosing member, or the kind of address that it is described as."""
     depth: int = 0
 
 
@@ -46,10 +47,17 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
     booleans = (False, True)
     default_types = ("string", "number", "null", "boolean", "array", "object")
 
-    def __init__(self, root: Json) -> None:
+    def __init__(self, root: Json, tool_description: str = "") -> None:
         super().__init__(root)
+        self._root_schema, self._tool_description = root, tool_description
+        self._names: dict[tuple[str, int], tuple[Json, str]] = {}
         # Each entry holds its schema, so that no other object can reuse the schema's id.
         self._boundaries: dict[tuple[int, str, int], tuple[Json, list[Json]]] = {}
+
+    def leaves_within(self, constraint: JsonObject | None) -> list[JsonObject]:
+        """Return the leaves of the root, narrowed to what also fits the constraint."""
+        root = self._root_schema
+        return self.leaves(self._root.both(root, constraint) if constraint else root)
 
     def boundaries(self, schema: Json, name: str, depth: int = 1) -> list[Json]:
         """Return a plain value and then edge cases, or at a great depth only the shortest."""
@@ -116,11 +124,22 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
         """Return the boundary values of each member that has any."""
         needed = required_keys(leaf)
         found = {
-            key: self.boundaries(own, key, depth + 1)
+            key: self.boundaries(own, self._name(key, own), depth + 1)
             for key, own in self._members(leaf).items()
             if key in needed or depth < _DEEPEST_VARIED or "minProperties" in leaf
         }
         return {key: values for key, values in found.items() if values}
+
+    def _name(self, key: str, schema: Json) -> str:
+        """Return the kind of address that a member takes, or else its key."""
+        if (key, id(schema)) not in self._names:
+            about = self._tool_description
+            if list(queries.properties(self._root_schema, self._root)) != [key]:
+                about = sentences_about(key, about)
+            described = [schema, *self.leaves(schema)]
+            kinds = (address_kind(key, each, about) for each in described)
+            self._names[key, id(schema)] = schema, next(filter(None, kinds), key)
+        return self._names[key, id(schema)][1]
 
     def _members(self, leaf: JsonObject) -> dict[str, Json]:
         """Return the schema of each member to generate. A map gets a few made-up keys."""
@@ -139,8 +158,8 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
         made: JsonObject = {}
         for key, own in self._members(leaf).items():
             is_wanted = key in needed or random.random() < share / (1 + depth / 2)
-            if is_wanted and self.boundaries(own, key, depth + 1):
-                value = self._random_value(own, key, random, depth + 1)
+            if is_wanted and self.boundaries(own, name := self._name(key, own), depth + 1):
+                value = self._random_value(own, name, random, depth + 1)
                 # Equal numbers, as in an empty range, would hardly ever come up by chance.
                 earlier_numbers = [
                     each for each in made.values() if type(each) is type(value) in _NUMBERS
@@ -175,6 +194,6 @@ class EdgeCaseGenerator(ValueGenerator[Position]):
         candidates: Iterable[Json] | None = queries.choices(leaf)
         if candidates is None:
             most = _MOST_VALUES if leaf else _MOST_VALUES_OF_AN_EMPTY_SCHEMA
-            candidates = islice(interleave(self._candidates_by_type(leaf, position)), most)
-        short = (value for value in candidates if len(dump(value)) <= _MOST_CHARACTERS)
-        return list(distinct_fitting(leaf, short))
+            made = islice(interleave(self._candidates_by_type(leaf, position)), most)
+            candidates = (value for value in made if len(dump(value)) <= _MOST_CHARACTERS)
+        return list(distinct_fitting(leaf, candidates))

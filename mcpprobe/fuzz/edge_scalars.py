@@ -1,7 +1,7 @@
 """The texts and numbers that code often fails to handle. Not all of them fit their schema.
 
 Invariant: no text names a real host, a path outside the working directory or a command. So a
-text in `default` or `examples` is never used, and hosts are those reserved for documentation.
+text in `default` or `examples` is never used, and addresses are those that cannot resolve.
 """
 
 import math
@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from random import Random
 
+from mcpprobe.fuzz.addresses import BY_KIND, HOST, HOSTS, URLS, address_kind, is_named
 from mcpprobe.schema.generator import BOUNDS, is_number, numbers_near_bounds, stated_count
 from mcpprobe.schema.pattern_texts import texts_like
 from mcpprobe.text.jsontext import Json, JsonObject, as_text
@@ -19,17 +20,13 @@ _PLAIN = "abc"
 _LONGEST = 100_000
 _TEXTS = (
     _PLAIN, "", "O'Abc", "é", " ", "a(", "0", "Abc abc", "日本語", "😀", 'a"b', "[a", "+a", "a\\",
-    "a\nb", "a\tb", "q", " abc ", "ABC", "-1", "1.5", "42", "a%", "%s", "{a}", "{", "a,b", "ab:c",
-    "a=b", "a/b", "a-b_c", "a?", "a*", "#", "@", "ß\u0130", "e\u0301", "\u00b2", "a\x00b", "null",
-    "NaN", "2024-02-29", "constructor", "a" * 300, "a" * 5000,
+    "a\nb", "日本語" * 400, "a,,b", "a=b=c", "a  b", "a\tb", "q", " abc ", "ABC", "-1", "1.5", "42",
+    "a%", "%s", "{a}", "{", "a,b", "ab:c", "a=b", "a.invalid/b", "a-b_c", "a?", "a*", "#", "@",
+    "ß\u0130", "e\u0301", "\u00b2", "a\x00b", "null", "NaN", "2024-02-29", "constructor",
+    "a" * 300, "a" * 5000, "é" * 200, "a" + "😀" * 3000, "ab:c:d", "a,b,c", ",,", "a--b", "a-b-c",
+    "a__b", "a\n\nb", "a.invalid//b/", "a@@b",
 )  # fmt: skip
 _LETTERS = "abqzAZ019  _'\"([+%{,é日😀"
-_HOST = "host.example"
-_URLS = (
-    f"https://{_HOST}/abc", f"https://{_HOST}", f"http://{_HOST}:8080/a/b/?q=%C3%A9#c",
-    f"https://{_HOST}/a'b?q",
-)  # fmt: skip
-_HOSTS = (_HOST, f"a.b-c.{_HOST}", _HOST.upper())
 _DATES = (
     "2025-01-15", "2024-02-29", "2025-12-31", "2025-01-31", "1970-01-01", "0001-01-01",
     "9999-12-31",
@@ -49,21 +46,18 @@ _FORMATS = {
     "regex": (_PLAIN, "", "(a)?", "[é]", "a{0}"),
     "json-pointer": ("",),  # Any other pointer looks like an absolute path.
     "relative-json-pointer": ("0", "1/a", "0#"),
-    **dict.fromkeys(("email", "idn-email"), (f"ada@{_HOST}", f"o'a.b+c@a.{_HOST}", f"A@{_HOST}")),
-    **dict.fromkeys(("hostname", "idn-hostname"), _HOSTS),
+    **dict.fromkeys(("email", "idn-email"), BY_KIND["email"]),
+    **dict.fromkeys(("hostname", "idn-hostname"), HOSTS),
     **dict.fromkeys(("uuid", "uuid4", "guid"), (_UUID, _UUID.upper())),
-    **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference", "uri-template"), _URLS),
+    **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference", "uri-template"), URLS),
     **dict.fromkeys(("byte", "base64", "base64url"), ("YWJj", "", "gICA", "AAAA")),
 }
 _NAMES_A_COMMAND = r"command|cmd|shell|program|executable"
-# Even "0" is an address and "[" a program, so these parameters get no free text.
-_TEXTS_BY_NAME = {
-    r"host(name)?|domain|server|ip|addr": _HOSTS,
-    r"ur[li]|endpoint|webhook": (*_URLS, ""),
-    _NAMES_A_COMMAND: ("no_such_command", "", "no_such_command é"),
-}
+_COMMANDS = ("no_such_command", "", "no_such_command é")
+# A parameter that is taken for an address still gets awkward texts, where they name no host.
+_ADDRESS_ENDINGS = tuple(f"{HOST}/abc?{text}" for text in _TEXTS if not re.search(r"[/@\\]", text))
 _FILE_SUFFIX = re.compile(r"\.(json|txt|csv|ya?ml|toml|xml|html|log|pdf|png|jpe?g|js|ts)$")
-_RESERVED_HOST = re.compile(rf"(?i)(\w+://|[\w.+']+@)?[\w.-]*{re.escape(_HOST)}(:\d+)?(?![\w.-])/?")
+_RESERVED_HOST = re.compile(rf"(?i)(\w+://|[\w.+']+@)?[\w.-]*{re.escape(HOST)}(:\d+)?(?![\w.-])/?")
 _MAY_NAME_SOMETHING_REAL = re.compile(
     r"(?i)^\s*([/\\~]|[a-z]:)|\.\.|://|[`$;|&<>]|localhost|::|\w\.[a-z]{2}|\d+(\.\d+){3}"
 )
@@ -86,8 +80,8 @@ def edge_texts(leaf: JsonObject, name: str) -> Iterator[str]:
     most = leaf["maxLength"] if is_number(leaf.get("maxLength")) else math.inf
     lengths = [least, *([int(most), int(most) - 1] if 0 < most <= _LONGEST else [])]
     if pattern := as_text(leaf.get("pattern")):
-        yield from (each[0] for each in (_URLS, _FORMATS["email"], _HOSTS) if ":" in pattern)
-        if not _is_named(name, _NAMES_A_COMMAND):
+        yield from (each[0] for each in (URLS, _FORMATS["email"], HOSTS) if ":" in pattern)
+        if not (is_named(name, _NAMES_A_COMMAND) or _is_address(leaf, name)):
             for length in (*lengths, least + 8):
                 yield from filter(_is_harmless, islice(texts_like(pattern, length), 0, 60, 3))
     if not fixed:
@@ -95,7 +89,7 @@ def edge_texts(leaf: JsonObject, name: str) -> Iterator[str]:
         yield from ("a" * length for length in lengths)
         yield from (text.ljust(least, "a") for text in _TEXTS)
         yield from (letter * length for letter in " é" for length in lengths)
-    if pattern:
+    if pattern and not _is_address(leaf, name):
         yield from (texts[0] for texts in _FORMATS.values())
 
 
@@ -111,16 +105,19 @@ def _is_harmless(text: str) -> bool:
     return not _MAY_NAME_SOMETHING_REAL.search(_RESERVED_HOST.sub("a", _FILE_SUFFIX.sub("", text)))
 
 
+def _is_address(leaf: JsonObject, name: str) -> bool:
+    return address_kind(name, leaf) is not None or HOST in "".join(_fixed_texts(leaf, name)[:1])
+
+
 def _fixed_texts(leaf: JsonObject, name: str) -> tuple[str, ...]:
-    by_name = (texts for names, texts in _TEXTS_BY_NAME.items() if _is_named(name, names))
+    """Even "0" is an address and "[" a program, so such parameters get no free text."""
     stated = as_text(leaf.get("format")) or as_text(leaf.get("contentEncoding"))
-    return _FORMATS.get(stated) or next(by_name, ())
-
-
-def _is_named(name: str, nouns: str) -> bool:
-    """Say whether the name ends in one of the nouns, as `baseUrl` and `db_hosts` do."""
-    snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    return bool(re.search(rf"(^|[\W_])({nouns})s?$", snake_case))
+    if stated in _FORMATS:
+        return _FORMATS[stated]
+    if is_named(name, _NAMES_A_COMMAND):
+        return _COMMANDS
+    kind = address_kind(name, leaf)
+    return (*BY_KIND[kind], "", HOST, *_ADDRESS_ENDINGS) if kind else ()
 
 
 def edge_numbers(leaf: JsonObject, *, is_whole: bool) -> Iterator[Json]:

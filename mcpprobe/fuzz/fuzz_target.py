@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from mcpprobe.client.client import Client
 from mcpprobe.connect.observer import Observer
-from mcpprobe.fuzz.crashes import Crash, crash_in_problem, crash_in_result
+from mcpprobe.fuzz.crashes import Crash, crash_in_problem, crash_in_result, result_text
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.text.jsontext import JsonObject, as_text, dump
 
 _SECONDS_TO_RECONNECT = 10
+_LONGEST_REFUSAL = 2000
 _SECONDS_FOR_A_LATE_EXIT = 0.3
 _CAUSES_OF_A_LOST_SERVER = (Cause.SERVER_EXITED, Cause.CONNECTION_FAILED, Cause.SESSION_LOST)
 
@@ -26,10 +27,12 @@ class ServerGone(Exception):
 
 @dataclass(frozen=True)
 class CallOutcome:
-    """With no crash and no answer, the tool refused, asked a question or was still at work."""
+    """With no crash, answer or refusal, the tool was still at work when the time was up."""
 
     crash: Crash | None = None
-    is_answered: bool = False
+    answer: str | None = None
+    """The text of a result that is no error."""
+    refusal: str | None = None
     timed_out: bool = False
     lost_server: bool = False
 
@@ -55,6 +58,10 @@ class FuzzTarget:
         self._must_reconnect = self._made_progress = False
         self.restarts = 0
 
+    @property
+    def can_restart(self) -> bool:
+        return not self._external_name
+
     async def open(self) -> Client:
         self._client = await self._stack.enter_async_context(self._connect())
         self._client.observer = Observer()  # Faults are reported as crashes, not as warnings.
@@ -75,7 +82,7 @@ class FuzzTarget:
         Raises ServerGone if no more calls can be made.
         """
         if self._must_reconnect:
-            await self._reconnect()
+            await self.reconnect()
         self._made_progress = False
         outcome = await self._call(tool, arguments, check_alive)
         self._must_reconnect = outcome.is_costly
@@ -99,13 +106,23 @@ class FuzzTarget:
                 raise ServerGone(f"The server takes no more calls. {failure}") from None
             is_lost = cause in _CAUSES_OF_A_LOST_SERVER or client.connection.ended is not None
             crash = crash_in_problem(failure.problem)
-            return CallOutcome(crash, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost)
+            said = as_text(failure.problem.evidence.get("message")) or failure.problem.message
+            refusal = None if crash else said[:_LONGEST_REFUSAL]
+            return CallOutcome(
+                crash, refusal=refusal, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost
+            )
         crash = crash_in_result(call)
         if not crash and (mismatch := client.check_output(call.tool, call.result)):
             crash = crash_in_problem(mismatch)
-        return CallOutcome(crash, is_answered=not (crash or call.result.get("isError")))
+        if crash:
+            return CallOutcome(crash)
+        text = result_text(call.result)
+        if call.result.get("isError"):
+            return CallOutcome(refusal=text[:_LONGEST_REFUSAL])
+        whole = call.result.get("structuredContent") or call.result.get("content")
+        return CallOutcome(answer=text if text.strip() else dump(whole))
 
-    async def _reconnect(self) -> None:
+    async def reconnect(self) -> None:
         await self.close()
         try:
             async with asyncio.timeout(_SECONDS_TO_RECONNECT if self._external_name else None):
@@ -116,4 +133,5 @@ class FuzzTarget:
                     f"{self._external_name} no longer answers, and mcpprobe cannot restart it."
                 ) from None
             raise ServerGone(f"The server did not start again. {error}") from None
-        self.restarts += not self._external_name
+        self._must_reconnect = False
+        self.restarts += self.can_restart

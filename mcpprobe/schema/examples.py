@@ -30,11 +30,11 @@ _MOST_STEPS = 3000
 _DEEPEST = 30
 _FORMATS = {
     "date-time": "2025-01-31T12:00:00Z", "date": "2025-01-31", "time": "12:00:00Z",
-    "duration": "PT1H", "email": "ada@example.com", "idn-email": "ada@example.com",
-    "hostname": "example.com", "idn-hostname": "example.com",
+    "duration": "PT1H", "email": "ada@host.invalid", "idn-email": "ada@host.invalid",
+    "hostname": "host.invalid", "idn-hostname": "host.invalid",
     "ipv4": "192.0.2.1", "ipv6": "2001:db8::1", "json-pointer": "/a", "relative-json-pointer": "0",
     **dict.fromkeys(("uuid", "uuid4"), "123e4567-e89b-42d3-a456-426614174000"),
-    **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference"), "https://example.com/"),
+    **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference"), "https://host.invalid/"),
     **dict.fromkeys(("byte", "base64", "base64url"), "YWJj"),
 }  # fmt: skip
 

@@ -29,6 +29,7 @@ def values(own, name="x"):
         ({"type": "number", "exclusiveMinimum": 0}, [5e-324, 2**63]),
         ({"enum": list(range(500))}, list(range(500))),
         ({"type": ["string", "null"], "maxLength": 77}, ["", None, "é", "a" * 77]),
+        ({"type": "string"}, ["é" * 200, "a,,b", "a=b=c"]),
         ({"type": "array", "items": {"const": 1}, "maxItems": 9}, [[], [1] * 9]),
         ({"prefixItems": [{"const": 1}, {"type": "boolean"}], "items": False}, [[1, True]]),
         ({"type": "object", "additionalProperties": {"type": "integer"}}, [{}, {"abc": 0}]),
@@ -48,7 +49,7 @@ def test_boundaries(own, wanted):
 def test_values_name_nothing_real(name, more):
     own = {"type": "string", "default": "/real", "examples": ["real.org"]} | more
     for text in values(own, name):
-        rest = re.sub(r"(?i)^(\w+://|\S+@)?[\w.-]*host\.example", "a", text)
+        rest = re.sub(r"(?i)(^\w+://)?[\w.-]*\.invalid", "a", text)
         assert not re.search(r"real|^[/\\~]|\.\.|://|\w\.[a-z]{2}|[`$;|]", rest), text
 
 
@@ -63,6 +64,26 @@ def test_values_name_nothing_real(name, more):
 def test_a_tool_for_which_no_arguments_are_found(own, why):
     with pytest.raises(NoArguments, match=why):
         values(own)
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "tool_description"),
+    [
+        ("repoName", {"type": "string"}, ""),
+        ("repo", {"type": "string", "pattern": r"^[\w.-]+/[\w.-]+$"}, ""),
+        ("x", {"type": "string", "description": "As owner/name"}, ""),
+        ("x", {"anyOf": [{"type": "string"}], "description": "The host to ping"}, ""),
+        ("x", {"type": "array", "items": {"type": "string"}, "description": "URLs"}, ""),
+        ("source", {"type": "string"}, "Packs it.\nArgs:\n  source: a GitHub project"),
+    ],
+)
+def test_an_address_cannot_resolve(name, own, tool_description):
+    schema = {"properties": {name: own, "n": {"type": "integer"}}, "required": [name]}
+    plan = ArgumentPlan(schema, Random(1), None, tool_description)
+    made = [each[name] for each in [*plan.boundaries(), *islice(plan.generated(), 30)]]
+    texts = [text for each in made for text in (each if isinstance(each, list) else [each]) if text]
+    assert texts
+    assert [t for t in texts if not re.match(r"(?i)(\w+://)?[\w.-]+\.invalid([:/]|$)", t)] == []
 
 
 def test_members_that_depend_on_each_other():

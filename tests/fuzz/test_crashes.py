@@ -32,6 +32,18 @@ def test_what_python_raises_is_a_crash_under_the_sdk_1(code):
         ("Error executing tool t", "", True),
         ("Failed", f"{TRACEBACK}KeyError: 1", True),
         ("Error: Cannot read properties of null (reading 'a')", "", True),
+        ("Give a number.", f"{TRACEBACK}ValueError: invalid literal", False),
+        (
+            "Error calling tool 't': no table",
+            f"{TRACEBACK}sqlite3.OperationalError: no table",
+            True,
+        ),
+        (
+            "Search failed: list index out of range",
+            f"{TRACEBACK}IndexError: list index out of range",
+            True,
+        ),
+        ("Error executing tool t: no", f"{TRACEBACK}ValueError: no\nTool 't' failed: 'no'", False),
         ("Failed", "panic: oh", True),
         ("No such record", f"{TRACEBACK}fastmcp.exceptions.ToolError: No such record", False),
         ("Error executing tool t: division by zero", "Tool 't' failed: 'Error'", False),

@@ -60,20 +60,63 @@ def test_a_seed_repeats_a_run(mcpprobe):
     [
         ({"error": [-32603, "Oops"]}, {}, ["rpc-error"]),
         ({"error": [-32602, "No such record"]}, {}, []),
+        ({"error": [-32603, "MCP error -32603: No such record"]}, {}, []),
         ('{"content": [], "structuredContent": {"n": NaN}}', {}, ["invalid-json"]),
         ({"content": []}, {"outputSchema": {"type": "object"}}, ["output-schema-mismatch"]),
     ],
 )
 def test_replies_that_are_no_tool_error(mcpprobe, result, more, causes):
     run = mcpprobe("fuzz", "--json", "--calls", "1", *canned(mcpprobe, result, **more))
-    assert ([each["cause"] for each in run.json["failures"]], run.status) == (causes, len(causes))
+    assert ([each["cause"] for each in run.json["failures"]], run.status) == (
+        causes,
+        len(causes) or 2,
+    )
 
 
-def test_a_run_that_calls_nothing_is_no_pass(mcpprobe):
-    server = canned(mcpprobe, {"content": []}, annotations={})
+@pytest.mark.parametrize("hints", [{}, {"readOnlyHint": True, "openWorldHint": True}])
+def test_a_run_that_calls_nothing_is_no_pass(mcpprobe, hints):
+    server = canned(mcpprobe, {"content": []}, annotations=hints)
     run = mcpprobe("fuzz", *mcpprobe.logged(), *server)
-    assert (run.status, "t: it is not marked read-only" in run.err) == (2, True)
+    assert (run.status, "Not called (" in run.err) == (2, True)
     assert "tools/call" not in mcpprobe.methods()
+
+
+def test_a_run_of_refusals_tested_nothing(mcpprobe):
+    refusal = {"isError": True, "content": [{"type": "text", "text": "Path must be absolute."}]}
+    run = mcpprobe("fuzz", "--calls", "5", "--junit", "out.xml", *canned(mcpprobe, refusal))
+    assert run.status == 2
+    assert "5 calls: none succeeded, 5 refused\n  Commonest refusal: Path must be" in run.out
+    skipped = ElementTree.parse(mcpprobe.folder / "out.xml").find(".//skipped")
+    assert "Path must be absolute." in skipped.get("message")
+
+
+def test_held_arguments_are_in_every_call_and_credentials_in_no_report(mcpprobe):
+    token, text, number = "s3cr3t-Zq81xk", {"type": "string"}, {"type": "integer"}
+    page = {"type": "object", "properties": {"size": number, "after": number}}
+    members = {"path": text | {"pattern": "^/srv/"}, "api_key": text, "ids": {}, "page": page}
+    schema = {"type": "object", "properties": members, "required": ["path"]}
+    server = canned(mcpprobe, {"error": [-32603, f"Oops {token}"]}, schema)
+    (mcpprobe.folder / "key").write_text(token)
+    held = ["path=/srv/a", "t", "api_key@=key", "page.size=7", "--args", '{"ids": [1]}']
+    run = mcpprobe(
+        "fuzz", *held, "--calls", "5", "--json", "--junit", "o.xml", *mcpprobe.logged(), *server
+    )
+    sent = [
+        m["params"]["arguments"] for m in mcpprobe.received() if m.get("method") == "tools/call"
+    ]
+    assert len({each["page"].pop("after", None) for each in sent}) > 2
+    wanted = {"path": "/srv/a", "api_key": token, "ids": [1], "page": {"size": 7}}
+    assert (run.status, sent) == (1, [wanted] * len(sent))
+    assert token not in run.out + run.err + (mcpprobe.folder / "o.xml").read_text()
+    assert "Did you mean path" in mcpprobe("fuzz", "pth=a", *server).err
+
+
+def test_an_outage_is_told_once_and_a_failure_that_needs_earlier_calls_has_no_line(mcpprobe):
+    run = mcpprobe("fuzz", "--json", "--calls", "9", *script("wears_out.py"))
+    found = [(f["tool"], f["alsoIn"], bool(f["command"])) for f in run.json["failures"]]
+    assert found == [("search", ["fetch"], True), ("total", [], False)]
+    assert "depends on earlier calls" in run.json["failures"][1]["message"]
+    assert run.json["summary"]["called"][2]["onlyReply"] == "ok"
 
 
 def test_tools_must_be_named_on_a_url_that_is_not_loopback(mcpprobe, web):

@@ -25,6 +25,14 @@ const TOOLS = {
   bug_exit: [{ level: int.min(0).max(9) }, ({ level }) => (level === 9 ? process.exit(3) : "fine")],
   lookup: [{ key: text }, ({ key }) => refuse(`No such record: ${key}`)],
   divide: [{ a: int, b: int }, ({ a, b }) => (b ? a / b : refuse("Division by zero"))],
+  handled: [{ text, strict: z.boolean() }, ({ text, strict }) => {
+    try {
+      return text.match(/\d+/)[0];
+    } catch (error) {
+      console.error(error);
+      return strict ? refuse("Give a whole number.") : 0;
+    }
+  }],
   even: [{ n: int.refine((n) => n % 2 === 0) }, ({ n }) => n],
   contact: [{ to: z.email(), site: z.url().optional() }, ({ to }) => to],
 };

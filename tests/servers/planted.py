@@ -1,5 +1,6 @@
 """Tools with one bug each, named `bug_*`, among sound ones. It runs on the Python SDK 1 or 2."""
 
+import logging
 import math
 import os
 import re
@@ -120,6 +121,17 @@ def search(pattern: str) -> bool:
         return bool(re.search(pattern, "otters"))
     except re.error as error:
         raise Refusal(f"Bad pattern: {error}") from error
+
+
+@tool
+def handled(number: str, is_strict: bool) -> int:
+    try:
+        return int(number)
+    except ValueError:
+        logging.getLogger("planted").exception("Not a number")
+        if is_strict:
+            raise Refusal("Give a whole number.") from None
+        return 0
 
 
 @tool

@@ -11,7 +11,7 @@ import typer
 
 from mcpprobe.cli.answer_options import AnswerOptions, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import JunitOption, text_option
+from mcpprobe.cli.options import ArgumentOptions, JunitOption, text_option
 from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.target import HttpTarget, Target
@@ -19,7 +19,8 @@ from mcpprobe.text import words
 
 if TYPE_CHECKING:
     from mcpprobe.client.client import Client
-    from mcpprobe.fuzz.campaign import FuzzReport
+    from mcpprobe.fuzz.report import FuzzReport
+    from mcpprobe.schema.arguments import Arguments
 
 _SECONDS_FOR_A_CALL = 5
 _HINT_TO_NAME_TOOLS = "Name the tools that are safe to call many times: mcpprobe fuzz TOOL..."
@@ -27,9 +28,15 @@ _HINT_TO_NAME_TOOLS = "Name the tools that are safe to call many times: mcpprobe
 
 @dataclass
 class FuzzOptions:
-    tools: Annotated[
+    tools_and_pairs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="TOOL", help="The tools to call. Default: the read-only ones."),
+        typer.Argument(metavar="TOOL", help="The tools to call, and key=value to hold fixed."),
+    ] = None
+    args: Annotated[
+        str | None, text_option("--args", metavar="JSON", help="Held arguments as one object.")
+    ] = None
+    args_file: Annotated[
+        str | None, text_option(metavar="FILE", help="That object from a file; - is stdin.")
     ] = None
     seed: Annotated[int | None, text_option(metavar="N", help="Repeat the run of this seed.")] = (
         None
@@ -40,46 +47,61 @@ class FuzzOptions:
     ] = None
     junit: JunitOption = None
 
+    @property
+    def tools(self) -> list[str]:
+        return [word for word in self.tools_and_pairs or () if "=" not in word]
+
+    def read_held(self) -> "Arguments":
+        pairs = [word for word in self.tools_and_pairs or () if "=" in word]
+        return ArgumentOptions(pairs=pairs, args=self.args, args_file=self.args_file).read()
+
 
 async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOptions) -> ExitStatus:
     """Call tools with valid, awkward arguments, and report crashes.
 
-    With no names, only the tools that are marked read-only are called. A call that gets no reply
-    in 5 s is a hang, unless --timeout is given.
+    With no names, it calls the tools that are marked read-only and not open-world. An argument,
+    written as for `call`, is held fixed in each tool that has that parameter. A call that gets no
+    reply in 5 s is a hang, unless --timeout is given.
 
     Examples:
       mcpprobe fuzz -- python server.py
+      mcpprobe fuzz read_note id=42 -- python server.py
       mcpprobe fuzz search add_note --seed 7 --junit fuzz.xml -- python server.py
     """
-    from mcpprobe.render.fuzz_report import FuzzView
+    from mcpprobe.fuzz.held_arguments import register_credentials
+    from mcpprobe.render.fuzz_report import FuzzView, left_out_lines
 
     if options.calls == 0:
         raise UsageError("--calls 0 would call nothing.")
-    report = await _run(context, options, answers)
-    if not (report.calls or report.lost_server):
-        reasons = [f"{tally.name}: {tally.left_out}" for tally in report.tools]
-        why = f":\n{words.quote(reasons)}" if reasons else ": the server has none."
-        raise UsageError(f"No tool was called{why}", "" if options.tools else _HINT_TO_NAME_TOOLS)
-
-    secrets = context.terminal.secrets
+    held, secrets = options.read_held(), context.terminal.secrets
+    register_credentials(held, secrets)
+    report = await _run(context, options, answers, held)
     server = server_words(context.server_command, context.options, secrets)
     view = FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)
+    context.render_junit = view.junit
+    if not (report.calls or report.lost_server):
+        reasons = left_out_lines(report)
+        why = f":\n{words.quote(reasons)}" if reasons else ": the server has none."
+        raise UsageError(f"No tool was called{why}", "" if options.tools else _HINT_TO_NAME_TOOLS)
     if context.reporter.json:
         context.terminal.show_json(view.json())
     else:
         context.terminal.output(view.text(context.terminal.stdout))
-    context.render_junit = view.junit
-    return ExitStatus.FAILED if report.failures or report.lost_server else ExitStatus.OK
+    if report.failures or report.lost_server:
+        return ExitStatus.FAILED
+    return ExitStatus.OK if report.answered else ExitStatus.USAGE
 
 
 async def _run(
-    context: CommandContext, options: FuzzOptions, answers: AnswerOptions
+    context: CommandContext, options: FuzzOptions, answers: AnswerOptions, held: "Arguments"
 ) -> "FuzzReport":
     from mcpprobe.client.client import Client
     from mcpprobe.connect.observer import WarningCollector
     from mcpprobe.connect.opening import connect
-    from mcpprobe.fuzz.campaign import Campaign, FuzzReport, choose_tools
+    from mcpprobe.fuzz.campaign import Campaign, choose_tools
     from mcpprobe.fuzz.fuzz_target import FuzzTarget
+    from mcpprobe.fuzz.held_arguments import require_takers
+    from mcpprobe.fuzz.report import FuzzReport
 
     reporter, collector = context.reporter, WarningCollector(context.reporter)
     target = None if context.kept_name else context.target(bundled=False)
@@ -106,8 +128,9 @@ async def _run(
     seed = int.from_bytes(os.urandom(2)) if options.seed is None else options.seed
     try:
         listing = await (await fuzz_target.open()).tools()
-        report = FuzzReport(seed, choose_tools(listing, options.tools or ()))
-        await Campaign(fuzz_target, report, options.calls).run()
+        report = FuzzReport(seed, choose_tools(listing, options.tools))
+        require_takers(held, [tally.tool for tally in report.tools if not tally.left_out])
+        await Campaign(fuzz_target, report, options.calls, held).run()
     finally:
         await fuzz_target.close()
         # Each restart repeats the same warnings, so only one of each cause is shown.
