@@ -175,6 +175,8 @@ def _line_of(problem: FailedExpectation | Problem, result: ScenarioResult) -> in
 
 
 def _location(result: ScenarioResult) -> str:
+    if not result.test.steps:
+        return result.test.file
     place = f"{result.test.file}:{_line_of(result.problems[0], result)}"
     if (step := result.step) is None:
         return f"{place}, while connecting"

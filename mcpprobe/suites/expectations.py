@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from mcpprobe.schema.validate import TooCostly, violations
-from mcpprobe.suites.ineffective_checks import matches_any_text
+from mcpprobe.suites.ineffective_checks import matches_any_text, missed_members
 from mcpprobe.suites.scenario import LocatedValue, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text
 from mcpprobe.text import words
@@ -99,8 +99,12 @@ def _mismatches(
         case "result":
             yield from _member_mismatches(fill_in(value, saved), reply.body, ())
         case "schema":
-            for fault in _schema_mismatches(fill_in(value, saved), reply.body):
-                yield "a result that fits the schema", fault
+            schema = fill_in(value, saved)
+            faults = _schema_mismatches(schema, reply.body)
+            yield from (("a result that fits the schema", fault) for fault in faults)
+            if not faults and (missed := missed_members(schema, reply.body)):
+                fix = "a schema for the whole result, as in properties: {structuredContent: ...}"
+                yield fix, f"no {', '.join(missed)} at the top of {_shown(reply.body)}"
 
 
 def _pattern_mismatches(pattern: str, text: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from mcpprobe.schema.patterns import is_regex, patterns_in
 from mcpprobe.schema.references import REFERENCES, References, subschemas
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_object
+from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_object
 
 _ANNOTATIONS = {
     "$schema", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs",
@@ -28,6 +28,8 @@ _ON_OTHERS = {
     "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 }  # fmt: skip
 _KEYWORDS = _ANNOTATIONS | _ON_ANY_VALUE | _ON_OBJECTS | _ON_OTHERS
+_OPTIONAL_MEMBERS = {"isError", "_meta", "nextCursor", "resultType"}
+"""The absence of these from a result has a meaning, so a schema may allow for it."""
 _NEEDS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 
 
@@ -68,6 +70,39 @@ def schema_faults(schema: JsonObject) -> Iterator[tuple[JsonPath, str]]:
             yield path[1:], f"{pattern} is not a regular expression."
     if _takes_any_object(schema):
         yield (), "Every result fits this schema, so it cannot fail."
+
+
+def missed_members(schema: JsonObject, result: JsonObject) -> list[str]:
+    """Return members that the schema describes in vain, because the result does not have them.
+
+    They count if they are in `structuredContent` instead, or if the schema describes no others.
+    """
+    described: set[str] = set()
+    named: set[str] = set()
+    for part in _root_parts(schema):
+        properties = as_object(part.get("properties"))
+        described.update(name for name, each in properties.items() if each is not False)
+        named.update(properties, map(str, as_list(part.get("required"))))
+    if misplaced := (named - result.keys()) & as_object(result.get("structuredContent")).keys():
+        return sorted(misplaced)
+    return [] if named & result.keys() else sorted(described - _OPTIONAL_MEMBERS)
+
+
+def _root_parts(schema: JsonObject) -> Iterator[JsonObject]:
+    """Yield the schema and each part of it that applies to the same value."""
+    references, seen = References(schema), set()
+    pending: list[Json] = [schema]
+    while pending:
+        if isinstance(part := pending.pop(), dict) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            pending += [part.get(key) for key in ("not", "if", "then", "else")]
+            pending += [
+                each for key in ("allOf", "anyOf", "oneOf") for each in as_list(part.get(key))
+            ]
+            pending += [
+                references.resolve(str(part[key]), part) for key in REFERENCES if key in part
+            ]
 
 
 def _takes_any_object(schema: Json) -> bool:

@@ -7,6 +7,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe import files
@@ -110,10 +111,14 @@ def _step(node: YamlNode) -> ScenarioStep:
     if len(kinds) > 1:
         message = f"One step has both {kinds[0]} and {kinds[1]}."
         raise LineError(node.key_lines[kinds[1]], message, "Begin each step with a dash.")
+    subject = members[kinds[0]]
+    if kinds[0] != "read":  # A name that was cut short is not found, so the step cannot pass.
+        subject = replace(subject, cut_off="")
     step = ScenarioStep(
         kind=kinds[0],
-        subject=_nonempty_text(members[kinds[0]], kinds[0]),
+        subject=_nonempty_text(subject, kinds[0]),
         line=node.line,
+        key_lines=node.key_lines,
         args=_args(members["args"]) if "args" in members else None,
         validate=_flag(members["validate"], "validate") if "validate" in members else True,
         answer=_object(members["answer"], "answer") if "answer" in members else {},
@@ -190,6 +195,9 @@ def _expected(key: str, node: YamlNode) -> Json:
 
 def _pattern(node: YamlNode) -> str:
     source = variables.fill_text(_text(node, "matches"), defaultdict(lambda: "1"))
+    if dollar := variables.ambiguous_dollar(node.text):
+        hint = "Write [$] for a dollar sign and $ for the end of the text, as in [$]$."
+        raise LineError(node.line, f"In a pattern, {dollar} can be read in two ways.", hint)
     try:
         pattern = re.compile(source)
     except (re.error, OverflowError, RecursionError) as error:
@@ -241,6 +249,7 @@ def _text(node: YamlNode, what: str) -> str:
     if node.is_null or node.items is not None or node.members is not None:
         hint = "Text that begins with #, [ or { needs quotes."
         raise LineError(node.line, f"{what} takes text.", hint)
+    node.require_whole()
     return node.text
 
 

@@ -3,17 +3,19 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from mcpprobe.client.client import Client, is_tool_error
+from mcpprobe.client.lists import find
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
 from mcpprobe.diagnose.stderr import failure_lines
-from mcpprobe.model.answerer import Answerer
+from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING, Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
-from mcpprobe.model.spec import TOOLS
+from mcpprobe.model.spec import PROMPTS, TOOLS
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.schema.uri_templates import expand
@@ -23,7 +25,7 @@ from mcpprobe.suites.expectations import FailedExpectation, StepReply, failed_ex
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text, value_at
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
 from mcpprobe.wire.frames import Frame, FrameKind
 
 _MOST_STDERR_LINES = 500
@@ -62,6 +64,9 @@ class _StepAnswers(Answerer):
     def __init__(self, test: Scenario, defaults: Answers) -> None:
         self._defaults = self._current = defaults
         self._declared: JsonObject = {}
+        self._asked: set[str] = set()
+        self._filled_fields: set[str] = set()
+        self.was_asked_for_roots = False
         for step in test.steps:
             self.begin_step(step)
             self._declared |= self._current.capabilities
@@ -75,9 +80,36 @@ class _StepAnswers(Answerer):
         values = Arguments(by_key={key: [value] for key, value in step.answer.items()})
         self._current = Answers(values, step.elicit, sample=step.sample)
         self._current.fall_back_on(self._defaults)
+        self._asked.clear()
+        self._filled_fields.clear()
+
+    def unused(self, step: ScenarioStep) -> Iterator[FailedExpectation]:
+        """Yield a failure for each of the step's answers that the server did not ask for."""
+        fields = [key for key in step.answer if not {key, key.split(".")[0]} & self._filled_fields]
+        for key, is_unused, wanted in (
+            ("answer", fields, f"a form that asks for {', '.join(fields)}"),
+            (
+                "elicit",
+                step.elicit and ELICITATION not in self._asked,
+                f"a question to {step.elicit}",
+            ),
+            (
+                "sample",
+                step.sample is not None and SAMPLING not in self._asked,
+                "a sampling request",
+            ),
+        ):
+            if is_unused:
+                got = "none during the step. If the server need not ask, take that answer out."
+                yield FailedExpectation(key, step.key_lines[key], wanted, got)
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        return await self._current.answer(method, params)
+        self._asked.add(method)
+        self.was_asked_for_roots |= method == ROOTS
+        answer = await self._current.answer(method, params)
+        if method == ELICITATION:
+            self._filled_fields.update(as_object(dig(answer, "content")))
+        return answer
 
 
 class ScenarioRunner:
@@ -87,6 +119,7 @@ class ScenarioRunner:
         self._target, self._settings = target, settings
         self._defaults, self._observer = defaults, observer
         self._has_connected = False
+        self.was_asked_for_roots = False
         self._called: set[str] = set()
         self._warned: set[tuple[Cause, str]] = set()
         self.tools: dict[str, JsonObject] = {}
@@ -118,6 +151,7 @@ class ScenarioRunner:
             result.problems.append(failure.problem)
         finally:
             self._report_new_warnings(collector.warnings, result)
+        self.was_asked_for_roots |= answers.was_asked_for_roots
         result.seconds = time.monotonic() - began
         return result
 
@@ -154,6 +188,7 @@ class ScenarioRunner:
             result.problems += [
                 *failed_expectations(step, reply, saved),
                 *filter(None, [output_problem]),
+                *answers.unused(step),
             ]
             if not result.problems:
                 result.problems += _save(step, reply, saved)
@@ -200,6 +235,13 @@ class ScenarioRunner:
         return reply, client.check_output(tool, result)
 
 
+def unused_roots_result() -> ScenarioResult:
+    """Return a failure of the run as a whole, since `--root` belongs to no one test."""
+    got = "none in any test. If the server need not ask, leave out --root."
+    failure = FailedExpectation("--root", 0, "a request for the roots", got)
+    return ScenarioResult(Scenario("the server asks for the roots", "--root", 0, []), [failure])
+
+
 def _filled_in(step: ScenarioStep, saved: JsonObject) -> ScenarioStep:
     subject, args = fill_text(step.subject, saved), fill_in(step.args, saved)
     if step.args is not None and not isinstance(args, dict):
@@ -216,11 +258,15 @@ async def _request(client: Client, step: ScenarioStep) -> tuple[JsonObject, Json
     given = Arguments(step.args or {})
     match step.kind:
         case "call":
-            call = await client.call(step.subject, given, validate=step.validate)
-            return call.tool, call.result
+            plan = await client.plan(step.subject, given, validate=step.validate)
+            if not plan.tool:  # The error for a mistyped name would pass for the tool's own.
+                find(await client.tools(), TOOLS, step.subject)
+            return plan.tool, (await client.send(plan)).result
         case "read":
             return {}, await client.read(step.subject)
         case "prompt":
+            if not step.validate:
+                find(await client.list_all(PROMPTS), PROMPTS, step.subject)
             return {}, await client.prompt(step.subject, given, validate=step.validate)
     tool = await client.definition(dig(step.args, "name")) if step.method == "tools/call" else {}
     return tool, (await client.request(step.subject, step.args)).result
@@ -238,8 +284,9 @@ def _is_expected_error(problem: Problem, step: ScenarioStep) -> bool:
 
 def _in_terms_of_tests(problem: Problem, step: ScenarioStep) -> Problem:
     """Reword hints that name command-line options, so that they name the keys of a step."""
-    if problem.cause is Cause.USAGE and step.validate and step.kind in ("call", "prompt"):
-        return replace(problem, hint="Nothing was sent. With validate: false, it is sent as it is.")
+    if problem.cause is Cause.USAGE and step.kind in ("call", "prompt"):
+        hint = "Nothing was sent. validate: false sends any arguments, and "
+        return replace(problem, hint=f"{hint}request: {step.method} sends any name.")
     if problem.cause is Cause.INPUT_REQUIRED:
         hint = f"{problem.hint} In a step, the keys answer, elicit and sample stand for options."
         return replace(problem, hint=hint)

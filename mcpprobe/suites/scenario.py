@@ -22,6 +22,7 @@ class ScenarioStep:
     subject: str
     """The tool, URI, prompt or method."""
     line: int
+    key_lines: dict[str, int] = field(default_factory=dict)
     args: Json = None
     validate: bool = True
     answer: JsonObject = field(default_factory=dict)

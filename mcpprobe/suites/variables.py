@@ -19,6 +19,21 @@ def names_in(text: str) -> list[str]:
     return [found[1] for found in _PLACEHOLDER.finditer(text) if found[1] is not None]
 
 
+def ambiguous_dollar(pattern: str) -> str | None:
+    """Return a `$$` or `${name}` that a reader of regular expressions would take otherwise.
+
+    Where a branch ends, `\\$$` looks anchored and is not, and `$$` looks literal and is an anchor.
+    After a backslash, `${name}` looks literal, and the backslash would escape the saved value.
+    """
+    for found in _PLACEHOLDER.finditer(pattern):
+        before, after = pattern[: found.start()], pattern[found.end() :]
+        escape = "\\" * ((len(before) - len(before.rstrip("\\"))) % 2)
+        ends_branch = not after.strip() or after[0] in ")|"
+        if escape if found[1] else ends_branch and not before.endswith("$"):
+            return escape + found[0]
+    return None
+
+
 def fill_text(text: str, saved: JsonObject, quote: Callable[[str], str] = str) -> str:
     def replacement(found: re.Match[str]) -> str:
         if found[1] is None:

@@ -6,12 +6,13 @@ YAML 1.1. An alias shares its node, and its expanded size is counted before any 
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
 from yaml.composer import Composer
-from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.reader import ReaderError
 from yaml.resolver import BaseResolver
 
@@ -33,6 +34,7 @@ _LITERALS = {
 _DECIMAL = re.compile(r"(?:\+|(-))?(?=\.?[0-9])0*([0-9]*)(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _OTHER_BASE = re.compile(r"0o[0-7]{1,999}|0x[0-9a-fA-F]{1,999}")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_HASH_WORD = re.compile(r"[ \t]+#\S.*")
 
 
 class LineError(Exception):
@@ -52,6 +54,8 @@ class YamlNode:
     """A scalar as it was typed."""
     is_plain: bool = False
     """Whether a scalar's spelling decides its type."""
+    cut_off: str = ""
+    """What follows a plain scalar that YAML takes for a comment, but may be text, as in ` #42`."""
     items: "list[YamlNode] | None" = None
     members: "dict[str, YamlNode] | None" = None
     key_lines: dict[str, int] = field(default_factory=dict)
@@ -73,10 +77,20 @@ class YamlNode:
         if self.members is not None:
             return {key: each.value() for key, each in self.members.items()}
         try:
-            return _resolve(self.text) if self.is_plain else self.text
+            value = _resolve(self.text) if self.is_plain else self.text
         except ValueError:
             message = f"{words.clip(self.text)} is not a number that can be sent as JSON."
             raise LineError(self.line, message, "If it is text, put it in quotes.") from None
+        if value is None or isinstance(value, str):
+            self.require_whole()
+        return value
+
+    def require_whole(self) -> None:
+        if self.cut_off:
+            whole = (self.text + self.cut_off).strip().replace("'", "''")
+            message = f"YAML takes {words.clip(self.cut_off.strip())} for a comment."
+            hint = f"If it is text, write '{words.clip(whole)}'. If not, put a space after the #."
+            raise LineError(self.line, message, hint)
 
 
 def _resolve(text: str) -> Json:
@@ -95,7 +109,7 @@ def read_yaml(text: str) -> YamlNode:
     if len(text) > MOST_CHARACTERS:
         raise LineError(1, f"The file has over {MOST_CHARACTERS:,} characters.", "Split it.")
     try:
-        documents = _CheckedComposer(text).documents()
+        documents = _documents(text)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except ReaderError as error:
@@ -108,6 +122,17 @@ def read_yaml(text: str) -> YamlNode:
         hint = "Take out the --- above it: a file is one list of tests."
         raise LineError(others[0].line, "A second YAML document begins here.", hint)
     return first
+
+
+def _documents(text: str) -> list[YamlNode]:
+    try:
+        return _CheckedComposer(text, yaml.parse(text, yaml.CBaseLoader)).documents()
+    except yaml.YAMLError:
+        from mcpprobe.suites.yaml_migration import migrated_events
+
+        with suppress(yaml.YAMLError):
+            return _CheckedComposer(text, migrated_events(text)).documents()
+        raise
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> LineError:
@@ -128,18 +153,28 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> LineError:
     return LineError(index + 1, f"This is not YAML: {error.problem}.", hint)
 
 
-class _CheckedComposer(Composer, CParser, BaseResolver):
-    """PyYAML's composer over libyaml's parser, which checks and converts each node as it is made.
+class _CheckedComposer(Composer, BaseResolver):
+    """PyYAML's composer, which checks and converts each node as it is made.
 
-    The composer that CParser brings is compiled, and cannot be stopped at a limit of ours.
+    The composer over libyaml is compiled, and cannot be stopped at a limit of ours.
     """
 
-    def __init__(self, text: str) -> None:
-        CParser.__init__(self, text)
+    def __init__(self, text: str, events: Iterator[yaml.Event]) -> None:
         Composer.__init__(self)
         BaseResolver.__init__(self)
+        self._text, self._events, self._next_event = text, events, next(events)
         self._converted: dict[yaml.Node | None, YamlNode] = {}
         self._depth = self._aliased_characters = 0
+
+    def check_event(self, *kinds: type[yaml.Event]) -> bool:
+        return isinstance(self._next_event, kinds)
+
+    def peek_event(self) -> yaml.Event:
+        return self._next_event
+
+    def get_event(self) -> yaml.Event:
+        event, self._next_event = self._next_event, next(self._events, self._next_event)
+        return event
 
     def documents(self) -> list[YamlNode]:
         return [self._converted[self.get_node()] for _ in iter(self.check_node, False)]
@@ -151,12 +186,23 @@ class _CheckedComposer(Composer, CParser, BaseResolver):
             self._check_alias(str(event.anchor), line)
             return super().compose_node(parent, index)
         _check_depth(self._depth, line)
+        self._check_split_word(event, line)
         self.anchors.pop(event.anchor, None)  # YAML lets a name be reused, but PyYAML does not.
         self._depth += 1
         composed = super().compose_node(parent, index)
         self._depth -= 1
         self._converted[composed] = self._convert(composed, event.tag, line)
         return composed
+
+    def _check_split_word(self, event: Any, line: int) -> None:
+        """Refuse the two words that libyaml splits silently and YAML 1.2 does not: ?x and &a:b."""
+        start = event.start_mark.index
+        if getattr(event, "value", "") and self._text.endswith("?", 0, start):
+            raise LineError(line, "Inside { } or [ ], text that begins with ? needs quotes.")
+        endings = tuple(f"&{event.anchor}{each}" for each in ":?%@`")
+        if event.anchor and self._text.startswith(endings, start):
+            problem = "an anchor's name takes letters, digits, _ and -"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
     def _check_alias(self, name: str, line: int) -> None:
         if (node := self._converted.get(self.anchors.get(name))) is None:
@@ -174,6 +220,10 @@ class _CheckedComposer(Composer, CParser, BaseResolver):
         node, converted = YamlNode(line), self._converted
         if isinstance(composed, yaml.ScalarNode):
             node.text, node.is_plain = composed.value, not composed.style and not tag
+            if not composed.style and (
+                rest := _HASH_WORD.match(self._text, composed.end_mark.index)
+            ):
+                node.cut_off = rest[0]
         elif isinstance(composed, yaml.SequenceNode):
             node.items = [converted[each] for each in composed.value]
         else:

@@ -6,11 +6,21 @@ import sys
 ANY = {"type": "object", "additionalProperties": True}
 TOOLS = [{"name": name, "inputSchema": ANY} for name in ("echo", "refuse", "break", "die")]
 TOOLS += [{"name": "misfit", "inputSchema": ANY, "outputSchema": {**ANY, "required": ["id"]}}]
+FORM = {"type": "object", "properties": {"sure": {"type": "boolean"}}}
+declared = {}
+
+
+def ask(method, params):
+    if method.split("/")[0] in declared:
+        question = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+        print(json.dumps(question), flush=True)
+        sys.stdin.readline()
 
 
 def reply(line, method, params):
     match method, params.get("name"):
         case "initialize", _:
+            declared.update(params["capabilities"])
             return {
                 "protocolVersion": params["protocolVersion"],
                 "capabilities": {"tools": {}, "prompts": {}, "resources": {}},
@@ -21,8 +31,11 @@ def reply(line, method, params):
         case "prompts/list", _:
             return {"prompts": [{"name": "greet"}]}
         case "prompts/get", _:
+            ask("elicitation/create", {"message": "Sure?", "requestedSchema": FORM})
+            ask("sampling/createMessage", {"messages": [], "maxTokens": 9})
             return {"messages": [{"role": "user", "content": {"type": "text", "text": "Hello"}}]}
         case "resources/read", _:
+            ask("roots/list", {})
             return {"contents": [{"uri": params["uri"], "text": params["uri"]}]}
         case "tools/call", "die":
             sys.exit("out of crackers")

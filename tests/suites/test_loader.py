@@ -8,6 +8,7 @@ import pytest
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.suites import loader
+from mcpprobe.suites.ineffective_checks import missed_members
 from mcpprobe.suites.yaml_nodes import read_yaml
 from mcpprobe.text.jsontext import dump
 from tests.support.running import ROOT
@@ -36,7 +37,7 @@ REFUSED_BY_BOTH = [
     (step("expect:"), 4, "cannot fail"),
     (step("expect: {}"), 4, "cannot fail"),
     (step("expect: {contains: ''}"), 4, "cannot fail"),
-    (step("expect:", "  contains: #1"), 5, "takes text"),
+    (step("expect:", "  contains: # 1"), 5, "takes text"),
     (step("expect: {structured: {}}"), 4, "no member"),
     (step("expect: {result: {}}"), 4, "no member"),
     (step("expect: {schema: {}}"), 4, "cannot fail"),
@@ -70,7 +71,16 @@ REFUSED_BY_LOADER = [
     ("- name: a\n\tsteps: []", 2, "not YAML"),
     (step("sample: " + "é" * 50, "args: {x: \0}", *["# more"] * 9), 5, "U+0000"),
     ("- name: [a", 1, "not YAML"),
-    (step(r"""sample: "\ud83d\ude00" """), 4, "escape code"),
+    (step("args: {a: [?x]}"), 4, "needs quotes"),
+    ("%YAML 1.3\n---\n" + step(), 1, "not YAML"),
+    (step("sample: ééé😀", "expect:", "  contains: Made issue #42"), 6, "#42 for a comment"),
+    (step(r'sample: "\ud83d\ude00"', "args:", "  to: the #general room"), 6, "for a comment"),
+    (step("args:", "  colour: #fff", "  size: 1"), 5, "#fff for a comment"),
+    (step("args:", "  tags:", "  - #a"), 6, "#a for a comment"),
+    (step("expect:", r"  matches: ^5 \$$"), 5, "two ways"),
+    (step("expect:", r"  matches: (5\$$|none)"), 5, "two ways"),
+    (step("expect:", "  matches: 5$$"), 5, "two ways"),
+    (step("save: {n: a}") + r"  - {call: t, expect: {matches: '\${n}'}}", 5, "two ways"),
 ]
 
 
@@ -92,6 +102,8 @@ def test_the_schema_refuses_the_same_shapes(text):
     [
         (ROOT / "tests/fixtures/test-file-1.yaml").read_text(),
         (ROOT / "examples/notes.yaml").read_text(),
+        step("validate: false #why", "sample: 'a' #why", "args: #why", "  a: hi # why"),
+        step(r"expect: {matches: '\$$5|[$]$|\$$$'}"),
         "---\n" + step("expect: {text: '', matches: '^$', error: false}") + "---\n",
         step("save: {n: a}") + "  - {call: t, expect: {schema: {minProperties: '${n}'}}}",
     ],
@@ -99,6 +111,11 @@ def test_the_schema_refuses_the_same_shapes(text):
 def test_the_loader_and_the_schema_accept_valid_files(text):
     assert loader.parse_tests(text, "t.yaml")
     assert fits_the_schema(text.removesuffix("---\n"))
+
+
+def test_any_comment_may_follow_a_name():
+    [test] = loader.parse_tests("- name: a\n  steps:\n  - call: t #why", "t.yaml")
+    assert test.steps[0].subject == "t"
 
 
 def test_the_loader_and_the_schema_know_the_same_keys():
@@ -135,3 +152,33 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 )
 def test_valid_yaml_is_read(text, value):
     assert read_yaml(text).value() == value
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (json.dumps({"😀": ["😀", 1]}, indent="\t"), {"😀": ["😀", 1]}),
+        ("[&x.y 1, *x.y]", [1, 1]),
+        ("a: &x:y b", {"a": "b"}),
+        ("[:y]", [":y"]),
+        ("{a:}", {"a:": None}),
+        ("a: x\u2028y", {"a": "x\u2028y"}),
+    ],
+)
+def test_what_only_the_first_parser_took_reads_as_it_did(text, value):
+    assert read_yaml(text).value() == value
+
+
+@pytest.mark.parametrize(
+    ("schema", "missed"),
+    [
+        ({"properties": {"content": {}, "temp": {}}}, ["temp"]),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"wind": {}}}}}, ["wind"]),
+        ({"not": {"required": ["temp"]}}, ["temp"]),
+        ({"not": {"required": ["wind"]}}, []),
+        ({"properties": {"isError": {"const": False}}}, []),
+        ({"properties": {"structuredContent": {"properties": {"temp": {}}}}}, []),
+    ],
+)
+def test_a_schema_for_the_wrong_level_is_found(schema, missed):
+    assert missed_members(schema, {"content": [], "structuredContent": {"temp": 1}}) == missed

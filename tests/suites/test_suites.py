@@ -24,6 +24,13 @@ FAILING = {
     "{call: break}": "-32601",
     "{call: break, expect: {error: true}}": "got JSON-RPC error -32601",
     "{call: ecko, expect: {error: true}}": "Did you mean echo?",
+    "{call: ecko, validate: false, expect: {error: -32601}}": "Did you mean echo?",
+    "{prompt: gret, validate: false}": "Did you mean greet?",
+    "{call: echo, args: {a: x}, expect: {schema: {properties: {a: {type: number}}}}}": "no a at",
+    "{call: echo, answer: {sure: true}}": "a form that asks for sure",
+    "{prompt: greet, answer: {sure: true, why: x}}": "a form that asks for why,",
+    "{prompt: greet, elicit: decline}, {call: echo, elicit: decline}": "a question to decline",
+    "{call: echo, sample: ''}": "a sampling request",
     "{call: misfit}": "refuse this one",
     "{request: tools/call, args: {name: misfit, arguments: {}}}": "refuse this one",
     "{call: die}": "out of crackers",
@@ -77,6 +84,12 @@ def test_no_report_holds_a_secret(mcpprobe, form):
     assert "mcpprobe call refuse" in everything
     assert "tr0ub4dor" not in everything
     assert "9f8e7d" not in everything
+
+
+@pytest.mark.parametrize(("step", "status"), [("{call: echo}", 1), ("{read: 'a://b'}", 0)])
+def test_a_root_must_be_asked_for(mcpprobe, step, status):
+    run = mcpprobe("test", write(mcpprobe, step), "--root", ".", *PARROT)
+    assert (run.status, "leave out --root" in run.out) == (status, bool(status))
 
 
 def test_k_picks_by_name(mcpprobe):

@@ -36,7 +36,7 @@ async def test(
     """
     from mcpprobe.render.suite_report import SuiteReport
     from mcpprobe.suites.loader import load_tests
-    from mcpprobe.suites.runner import ScenarioRunner
+    from mcpprobe.suites.runner import ScenarioRunner, unused_roots_result
 
     tests, terminal, roots = (
         load_tests(paths, keywords or ()),
@@ -53,6 +53,11 @@ async def test(
     for each in tests:
         report.results.append(await runner.run(each))
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
+        if not context.reporter.json:
+            terminal.output(report.result_text(report.results[-1], terminal.stdout))
+    # The tests that need the roots may be among those that -k left out.
+    if root and not keywords and not runner.was_asked_for_roots:
+        report.results.append(unused_roots_result())
         if not context.reporter.json:
             terminal.output(report.result_text(report.results[-1], terminal.stdout))
     if context.reporter.json:
