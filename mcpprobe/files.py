@@ -20,6 +20,9 @@ STDIN = "-"
 _DESCRIPTOR_PATH = r"(?:/dev|(?P<process>/proc/\d+)(?:/task/\d+)?)/fd/(?P<number>[0-9]{1,9})"
 _MOST_LINKS = 40
 
+planned_outputs: list[str] = []
+"""The files that this run is going to write, which `--reload` must not take for saves."""
+
 _Parser = Callable[[str], Json]
 
 
@@ -96,6 +99,7 @@ def make_private_folder(folder: Path) -> None:
 
 def require_writable(name: str) -> None:
     """Refuse a hopeless output file before any work is done for it."""
+    planned_outputs.append(os.path.realpath(name))
     with _writing(name):
         if _descriptor(name) is not None:
             return

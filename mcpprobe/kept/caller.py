@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, cast
 
-from mcpprobe import __version__
+from mcpprobe import __version__, files
 from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.reload.outputs import output_inodes
 from mcpprobe.diagnose.hints import explain
@@ -198,7 +198,7 @@ async def attach(
     if (connection := name.connect()) is None:
         raise not_open_failure(name)
     header: JsonObject = {"frames": with_frames, "answers": has_answers, "outputs": output_inodes()}
-    header["pid"] = os.getpid()
+    header |= {"pid": os.getpid(), "planned": files.planned_outputs}
     header |= {"timeout": settings.timeout, "process": f"{os.getpid()}-{_PROCESS_TAG}"}
     channel, holder_header = await exchange_headers(name, connection, settings.timeout, **header)
     try:

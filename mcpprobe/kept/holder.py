@@ -200,7 +200,9 @@ class Holder(Observer):
             self._callers.append(caller)
             attached_at = time.time()
             if self._shared.reloading:
-                self._shared.reloading.ignore_outputs(header["outputs"], header["pid"])
+                self._shared.reloading.ignore_outputs(
+                    header["outputs"], header["pid"], header["planned"]
+                )
                 channel.send("secrets", self._config.settings.secrets)
             if restart := self._unreported_restart:
                 self._unreported_restart = None

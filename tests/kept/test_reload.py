@@ -88,6 +88,7 @@ def test_what_mcpprobe_writes_restarts_nothing_until_it_is_edited(mcpprobe, proj
     assert project.call("--trace-file", "project/trace").err == ""
     for _ in range(2):
         assert mcpprobe.shell("mcpprobe call it -s @it >project/out.txt").stderr == ""
+    assert mcpprobe("snapshot", "-o", "project/snapshot.json", *KEPT).status == 0
     project.call()
     assert len(project.starts) == 1
     (project.folder / "out.txt").write_text("edited")

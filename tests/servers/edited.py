@@ -30,6 +30,8 @@ for line in sys.stdin:
         case "tools/call":
             text = str(getattr(logic, f"do_{params['name']}")())
             result = {"content": [{"type": "text", "text": text}]}
+        case "resources/list" | "resources/templates/list":
+            result = {"resources": [], "resourceTemplates": []}
         case "resources/subscribe":
             send(method="notifications/resources/updated", params=params)
     if "id" in request:

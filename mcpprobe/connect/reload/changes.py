@@ -47,10 +47,13 @@ class Changes:
             self._at_start.files[file] = self._latest.files[file]
         return self._latest.changed_since(self._at_start)
 
-    def ignore_outputs(self, inodes: Collection[int], pid: int) -> None:
+    def ignore_outputs(
+        self, inodes: Collection[int], pid: int, planned: Collection[str] = ()
+    ) -> None:
         """Ignore these files until the process that writes them exits. Later saves count."""
         files = self._tree.scan().files if inodes else {}
-        if outputs := [f for f in files if files[f].inode in inodes and not self._tree.is_code(f)]:
+        opened = [f for f in files if files[f].inode in inodes and not self._tree.is_code(f)]
+        if outputs := [*opened, *planned]:
             self._writers |= dict.fromkeys(outputs, pid)
             if pid != os.getpid():
                 self._release_outputs_at_exit(pid)

@@ -20,7 +20,7 @@ _TOOL_FILE = re.compile(
     r".*(~|\.(sw[a-px]|bak|orig|te?mp(\.[\d.a-f]+)?|py[co]|log(\.[\d-]+)?|pid|tsbuildinfo|kate-swp)"
     r"|___jb_\w+___|-(journal|wal|shm|mj[\dA-F]+)|\.(db3?|sqlite3?|duckdb|wal|mdb|ldb|rdb|aof))"
     r"|\.#.*|#.*#|4913|sed\w{6}|\.goutputstream-.*|\.DS_Store|\.coverage.*|\.\w+cache|nohup\.out"
-    r"|\.git(ignore)?"
+    r"|\.git(ignore)?|\.mcpprobe-[\da-f]+"
 )
 _CODE_FILE = re.compile(
     r".*\.(py|[cm]?[jt]sx?|go|rs|rb|php|java|kts?|scala|cs|fs|swift|exs?|lua|pl|sh|c|cc|cpp|h"
