@@ -115,7 +115,7 @@ class Campaign:
         self, queue: "_ToolQueue", arguments: JsonObject, *, check_alive: bool = False
     ) -> CallOutcome:
         outcome = await self._target.call(queue.tally.name, arguments, check_alive=check_alive)
-        queue.tally.count(outcome)
+        queue.tally.count(arguments, outcome)
         return outcome
 
     async def _call_and_investigate(self, queue: "_ToolQueue", arguments: JsonObject) -> None:
@@ -204,7 +204,7 @@ class _ToolQueue:
         if self.timeouts >= _MOST_TIMEOUTS or self.server_losses >= _MOST_SERVER_LOSSES:
             self.tally.cut_short = "too many calls hung or ended the server"
         elif self._crashes >= _MOST_CRASHES:
-            self.tally.cut_short = f"{_MOST_CRASHES} failed calls are the limit for one tool"
+            self.tally.cut_short = "so many calls had already failed"
         else:
             return (
                 self.follow_ups.pop()

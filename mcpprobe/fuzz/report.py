@@ -40,6 +40,7 @@ class ToolTally:
     fails_like: str | None = None
     """The tool under which its failure is reported."""
     _refusals: Counter[str] = field(default_factory=Counter)
+    _refusal_examples: dict[str, str] = field(default_factory=dict)
     _errors: Counter[str] = field(default_factory=Counter)
     _replies: set[str] = field(default_factory=set)
 
@@ -57,32 +58,39 @@ class ToolTally:
 
     @property
     def commonest_refusal(self) -> str | None:
-        return max(self._refusals, key=self._refusals.__getitem__, default=None)
+        return next((self._refusal_examples[key] for key, _ in self._refusals.most_common(1)), None)
 
     @property
     def only_reply(self) -> str | None:
         """The reply of all the calls that succeeded, if there were several and none differed."""
         return next(iter(self._replies)) if self.answered > 1 and len(self._replies) == 1 else None
 
-    def count(self, outcome: CallOutcome) -> None:
+    def count(self, arguments: JsonObject, outcome: CallOutcome) -> None:
         self.calls += 1
         if outcome.crash:
-            self._errors[self.error_text(outcome.crash)] += 1
+            self._errors[self.common_part(outcome.crash.message)] += 1
         elif outcome.refusal is not None:
-            self._refusals[outcome.refusal] += 1
+            # Refusals that differ only in the value that they quote are counted as one.
+            key = outcome.refusal
+            for value in arguments.values():
+                key = key.replace(as_text(value), "")
+            self._refusals[key] += 1
+            self._refusal_examples.setdefault(key, outcome.refusal)
         elif outcome.answer is not None:
             self.answered += 1
             if len(self._replies) < 2:
                 self._replies.add(outcome.answer)
 
-    def error_text(self, crash: Crash) -> str:
+    def common_part(self, message: str) -> str:
         """Return the message without the parts that differ between tools with one cause."""
-        return re.sub(rf"\w+://\S+|url: \S+|0x\w+|\b{re.escape(self.name)}\b", "", crash.message)
+        return re.sub(rf"\w+://\S+|url: \S+|0x\w+|\b{re.escape(self.name)}\b", "", message)
 
     def constant_failure(self) -> Reproducer | None:
         """Return the failure that most calls met, if none succeeded."""
         usual = (
-            f for f in self.failures if 2 * self._errors[self.error_text(f.crash)] > self.calls
+            f
+            for f in self.failures
+            if 2 * self._errors[self.common_part(f.crash.message)] > self.calls
         )
         return None if self.answered else next(usual, None)
 
@@ -108,12 +116,24 @@ class FuzzReport:
     def failures(self) -> list[tuple[ToolTally, Reproducer]]:
         return [(tally, each) for tally in self.tools for each in tally.failures]
 
+    def called_groups(self) -> list[list[ToolTally]]:
+        """Return the called tools. Those that only refused, and in the same words, are together."""
+        groups: dict[str | int, list[ToolTally]] = {}
+        for index, tally in enumerate(self.tools):
+            if not tally.left_out:
+                refusal = tally.refused == tally.calls and tally.commonest_refusal
+                key = tally.common_part(refusal) if refusal and not tally.cut_short else index
+                groups.setdefault(key, []).append(tally)
+        return list(groups.values())
+
     def merge_constant_failures(self) -> None:
         """Keep one failure for an error that several tools give whatever their arguments."""
         first: dict[str, tuple[ToolTally, Reproducer]] = {}
         for tally in self.tools:
             if found := tally.constant_failure():
-                owner, kept = first.setdefault(tally.error_text(found.crash), (tally, found))
+                owner, kept = first.setdefault(
+                    tally.common_part(found.crash.message), (tally, found)
+                )
                 if owner is not tally:
                     kept.also_in.append(tally.name)
                     tally.failures.remove(found)

@@ -87,10 +87,11 @@ class FuzzView:
             yield "", ""
         called = [tally for tally in report.tools if not tally.left_out]
         width = min(max((len(tally.name) for tally in called), default=0), 40)
-        for tally in called:
-            style = "red" if tally.failed else "" if tally.answered else "yellow"
-            yield f"{tally.name:<{width}}  {_counts(tally)}", style
-            yield from ((f"  {note}", "dim") for note in self._notes(tally))
+        for group in report.called_groups():
+            for tally in group:
+                style = "red" if tally.failed else "" if tally.answered else "yellow"
+                yield f"{tally.name:<{width}}  {_counts(tally)}", style
+            yield from ((f"  {note}", "dim") for note in self._notes(group[0], len(group)))
         yield "", ""
         yield from ((line, "yellow") for line in left_out_lines(report))
         if report.stopped:
@@ -100,9 +101,11 @@ class FuzzView:
         yield _verdict(report), "bold"
         yield f"--seed {report.seed} repeats this run.", ""
 
-    def _notes(self, tally: ToolTally) -> Iterator[str]:
+    def _notes(self, tally: ToolTally, group_size: int = 1) -> Iterator[str]:
         if tally.commonest_refusal is not None:
-            yield f"Commonest refusal: {self._excerpt(tally.commonest_refusal) or '(no text)'}"
+            whose = f" of these {group_size} tools" if group_size > 1 else ""
+            said = self._excerpt(tally.commonest_refusal) or "(no text)"
+            yield f"Commonest refusal{whose}: {said}"
         if tally.only_reply is not None:
             which = "Every reply" if tally.answered == tally.calls else "Every successful reply"
             yield f"{which} was the same: {self._excerpt(tally.only_reply)}"
@@ -134,7 +137,7 @@ class FuzzView:
         return self.secrets.mask_json(found.arguments, is_output=True)
 
     def _excerpt(self, text: str | None) -> str | None:
-        return text and words.clip(" ".join(self.secrets.mask(text[:2000]).split()), 120)
+        return text and words.clip(" ".join(self.secrets.mask(text[:2000]).split()), 240)
 
     def _explanation(self, found: Reproducer) -> list[str]:
         lines = [found.crash.message]

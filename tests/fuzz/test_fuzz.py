@@ -90,6 +90,13 @@ def test_a_run_of_refusals_tested_nothing(mcpprobe):
     assert "Path must be absolute." in skipped.get("message")
 
 
+def test_a_refusal_that_tools_share_is_shown_once(mcpprobe):
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("one", "two")]
+    server = mcpprobe.canned({"tools/list": {"tools": tools}, "tools/call": {"error": [1, "Down"]}})
+    run = mcpprobe("fuzz", "one", "two", *server)
+    assert (run.out.count("Down"), "refusal of these 2 tools: Down" in run.out) == (1, True)
+
+
 def test_held_arguments_are_in_every_call_and_credentials_in_no_report(mcpprobe):
     token, text, number = "s3cr3t-Zq81xk", {"type": "string"}, {"type": "integer"}
     page = {"type": "object", "properties": {"size": number, "after": number}}
