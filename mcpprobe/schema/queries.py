@@ -7,6 +7,14 @@ from mcpprobe.schema.normal_form import SELF_REFERENCE, Document
 from mcpprobe.schema.references import References
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, type_name
 
+_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
+_SAFE_INTEGER_BOUNDS = {"minimum": 1 - 2**53, "maximum": 2**53 - 1}
+
+
+def is_safe_integer_bound(keyword: str, limit: Json) -> bool:
+    """Return whether a limit is only JavaScript's own, which zod 4 writes on every integer."""
+    return keyword in _SAFE_INTEGER_BOUNDS and limit == _SAFE_INTEGER_BOUNDS[keyword]
+
 
 def document(root: Json) -> Document:
     return root if isinstance(root, Document) else Document(root)
@@ -20,6 +28,13 @@ def resolve(reference: str, root: Json) -> Json:
 def alternatives(schema: Json, root: Json) -> list[JsonObject]:
     """Return the plain schemas that a value may fit. Only the validator says whether it does."""
     return [leaf for leaf in document(root).leaves(schema) if leaf != SELF_REFERENCE] or [{}]
+
+
+def allows_type(schema: JsonObject, value: Json) -> bool:
+    """Return False if the schema's own `type` is well formed and rules the value out."""
+    kind, stated = type_name(value), as_list(schema.get("type")) or [schema.get("type")]
+    is_of_type = kind in stated or (kind == "integer" and "number" in stated)
+    return is_of_type or not all(each in _TYPES for each in stated)
 
 
 def choices(leaf: JsonObject) -> list[Json] | None:

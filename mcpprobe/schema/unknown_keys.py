@@ -13,7 +13,6 @@ from mcpprobe.schema.references import REFERENCES, References
 from mcpprobe.schema.validate import MOST_SECONDS, TooCostly, Validator
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_object, type_name
 
-_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _ANY_OTHER_KEY = ("additionalProperties", "unevaluatedProperties")
 _EMPTY: JsonObject = {"object": {}, "array": []}
 _ANYTHING = {"additionalProperties": True, "items": True}
@@ -85,7 +84,7 @@ class _UnlistedKeySearch:
                 self._declares_members(each, value, seen) for each in self._conjuncts_of(schema)
             ]
             for union in _unions(schema):
-                variants = self._possible_variants(union, value)
+                variants = self._without_incomplete(self._possible_variants(union, value), value)
                 each_does = [self._declares_members(each, value, seen) for each in variants]
                 verdicts.append(all(each_does))
             for each in _conditional(schema):
@@ -101,6 +100,19 @@ class _UnlistedKeySearch:
             if fitting := [each for each in variants if self._fits(each, probe)]:
                 return fitting
         return variants
+
+    def _without_incomplete(self, variants: list[Json], value: Json) -> list[Json]:
+        """If the value has the keys that one variant requires, drop those whose keys it lacks."""
+        keys = as_object(value).keys()
+        needed = [self._needed_keys(as_object(each)) for each in variants]
+        if not any(each and each <= keys for each in needed):
+            return variants
+        return [each for each, own in zip(variants, needed, strict=True) if own <= keys]
+
+    def _needed_keys(self, schema: JsonObject) -> set[str]:
+        parts = map(as_object, (schema, *self._conjuncts_of(schema)))
+        listed = (key for part in parts for key in as_list(part.get("required")))
+        return {key for key in listed if isinstance(key, str)}
 
     def _fits(self, schema: Json, value: Json) -> bool:
         """Return False if the value's type, or a tag such as `"kind": "dog"`, rules it out."""
@@ -150,9 +162,7 @@ class _UnlistedKeySearch:
 
 
 def _allows_type_and_value(schema: JsonObject, value: Json) -> bool:
-    kind, stated = type_name(value), as_list(schema.get("type")) or [schema.get("type")]
-    is_of_type = kind in stated or (kind == "integer" and "number" in stated)
-    if not is_of_type and all(each in _TYPES for each in stated):
+    if not queries.allows_type(schema, value):
         return False
     choices = queries.choices(schema)
     return choices is None or value in choices

@@ -14,7 +14,7 @@ from mcpprobe.schema import queries
 from mcpprobe.schema.compiler import MOST_FAULTS, Faults
 from mcpprobe.schema.variants import UnionVariant, describe_variant, intended_variants
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, format_path
+from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_object, format_path
 
 _LONGEST_QUOTE = 200
 _LONGEST_ALTERNATIVE = 1000
@@ -68,7 +68,11 @@ class _ErrorExplainer:
                 Violation(path, f"the key {each.text}") for each in self.refusals(kind.error, depth)
             ]
         if isinstance(kind, ErrorKind.Enum):
-            return [_not_allowed(path, error.instance, kind.options)]
+            schema = as_object(_schema_at(self._schema, error.schema_path[:-1]))
+            # An option that the type beside it rules out would be refused in its turn.
+            listed = queries.choices(schema) or []
+            usable = [each for each in listed if queries.allows_type(schema, each)]
+            return [_not_allowed(path, error.instance, usable or kind.options)]
         if isinstance(kind, ErrorKind.Constant):
             return [_not_allowed(path, error.instance, [kind.expected_value])]
         if isinstance(kind, ErrorKind.Type):
@@ -171,6 +175,8 @@ def _not_allowed(
     if types:
         wanted.append("of type " + " or ".join(map(_shown, dict.fromkeys(types))))
     text = f"{_shown(value, 72)} is not {', nor '.join(wanted) or 'allowed'}"
+    if isinstance(value, str) and value in map(_shown, values):
+        text = f"the string {text}"  # Quotes alone hardly tell "1" from 1.
     return Violation(path, text, values, types, allows_nothing=not wanted)
 
 

@@ -69,6 +69,8 @@ def test_pydantic(annotation, value, said):
     [
         ([{"not": {}}, {"type": "string", "enum": ["a", "b"]}], 1, '1 is not one of "a", "b"'),
         ([{"const": 1}, {"anyOf": [{"const": 2}, False]}], 3, "3 is not one of 1, 2"),
+        ([{"const": 1}, {"const": "b"}], "1", 'the string "1" is not one of 1, "b"'),
+        ([{"type": "string", "enum": [1, "b"]}, {"const": 2}], "1", '"1" is not one of "b", 2'),
         ([{"const": parse("1.10")}, {"const": 2}], 3, "3 is not one of 1.1, 2"),
         (
             [{"required": ["id"]}, {"required": ["name"]}],

@@ -9,6 +9,8 @@ from tests.support.costly import STRING, record, ref
 PLACE = record(city=STRING)
 RIGHT, WRONG = {"city": "Oslo"}, {"ctiy": "Oslo"}
 CAT, DOG = record(kind={"const": "cat"}, lives={}), record(kind=ref("dog"), tricks={})
+FILE = record(path={}, mode={}) | {"required": ["path"]}
+LINK = record(url={}) | {"required": ["url"]}
 
 
 def unlisted(schema, value):
@@ -30,6 +32,7 @@ def unlisted(schema, value):
         ({"$ref": "#"}, {"x": {"y": 1}}, ("x", "y")),
         ({"oneOf": [CAT, DOG]}, {"kind": "cat", "tricks": 1}, ("tricks",)),
         ({"oneOf": [CAT, DOG]}, {"kind": "cow", "horns": 1}, ("horns",)),
+        ({"anyOf": [FILE, LINK]}, {"url": "a", "mode": "r"}, ("mode",)),
     ],
 )
 def test_a_nested_key_that_nothing_lists_is_found(schema, value, path):
@@ -45,6 +48,8 @@ def only_if(kind, **properties):
     [
         ({"type": "object"}, WRONG),
         ({"anyOf": [PLACE, {"type": "object"}]}, WRONG),
+        ({"anyOf": [FILE, LINK]}, {"url": "a", "path": "b"}),
+        ({"anyOf": [FILE, LINK]}, {"mode": "r"}),
         ({"anyOf": [PLACE, True]}, WRONG),
         ({"anyOf": [PLACE, {"const": WRONG}]}, WRONG),
         ({"anyOf": [record(a=PLACE), {"additionalProperties": True}]}, {"a": WRONG}),
