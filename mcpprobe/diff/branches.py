@@ -13,7 +13,7 @@ from mcpprobe.schema.normal_form import (
     Leaves,
 )
 from mcpprobe.schema.queries import choices
-from mcpprobe.schema.references import subschemas
+from mcpprobe.schema.references import REFERENCES, subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonical, dig, type_name
 
 Values = dict[str, Json]
@@ -47,6 +47,12 @@ _TYPE_OF_KEYWORD = {word: kind for kind, words in KEYWORDS_BY_TYPE.items() for w
 _NOT_CONSTRAINTS = {*TEXT_KEYWORDS, OVERRIDDEN_TEXTS, "default", "type", "enum", "const"}
 _ALL_VALUES: dict[str, Values] = {"null": {"null": None}, "boolean": {"true": True, "false": False}}
 _TAG_DEPTH = 6
+_UNEVALUATED_KEYWORDS = {
+    "unevaluatedItems": "items",
+    "unevaluatedProperties": "additionalProperties",
+}
+_APPLICATORS = ("allOf", "anyOf", "oneOf", "if", "dependentSchemas", "contains", *REFERENCES)
+"""Where one of these remains, it may evaluate members that the branch itself does not list."""
 
 
 class TooComplexToCompare(Exception):
@@ -75,6 +81,33 @@ class Branch:
     @property
     def properties(self) -> JsonObject:
         return as_object(self.keywords.get("properties"))
+
+    @property
+    def expects_other_properties(self) -> bool:
+        """Whether the object is meant to hold unlisted properties, and does not just allow them."""
+        if "additionalProperties" in self.keywords:
+            return self.keywords["additionalProperties"] is not False
+        return (
+            "properties" not in self.keywords
+            or "propertyNames" in self.keywords
+            or not self.required.keys() <= self.properties.keys()
+        )
+
+    @property
+    def is_free_form(self) -> bool:
+        return self.expects_other_properties and not self.properties
+
+    @property
+    def leading_items(self) -> list[Json]:
+        return as_list(self.keywords.get("prefixItems"))
+
+    def item(self, index: int) -> Json:
+        """Return the schema for an array's item, or None if the array cannot be that long."""
+        most = self.keywords.get("maxItems")
+        if isinstance(most, int | float) and index >= most:
+            return None
+        leading = self.leading_items
+        return leading[index] if index < len(leading) else self.keywords.get("items", True)
 
     @cached_property
     def required(self) -> dict[str, None]:
@@ -251,6 +284,7 @@ class SchemaVersion(Document):
             for word, value in leaf.items()
             if word not in _NOT_CONSTRAINTS and _TYPE_OF_KEYWORD.get(word, kind) == kind
         }
+        _unify_spelling(keywords)
         properties = as_object(keywords.get("properties"))
         tags = {name: tag for name, each in properties.items() if (tag := self._tag(each))}
         # OpenAPI's discriminator requires its property. Its mapping only repeats the tags.
@@ -285,6 +319,22 @@ def by_type(branches: list[Branch]) -> dict[str, list[Branch]]:
     for branch in branches:
         grouped[branch.type].append(branch)
     return dict(grouped)
+
+
+def _unify_spelling(keywords: JsonObject) -> None:
+    """Rewrite in place the several ways to write a tuple, or what follows the listed members."""
+    following = keywords.pop("additionalItems", None)  # It has no effect outside an old tuple.
+    if isinstance(keywords.get("items"), list):
+        keywords["prefixItems"] = keywords.pop("items")
+        if following is not None:
+            keywords["items"] = following
+    if keywords.keys().isdisjoint(_APPLICATORS):
+        for keyword, plain in _UNEVALUATED_KEYWORDS.items():
+            if keyword in keywords:
+                keywords.setdefault(plain, keywords.pop(keyword))
+    if keywords.get("items") is False:
+        length, most = len(as_list(keywords.get("prefixItems"))), keywords.get("maxItems")
+        keywords["maxItems"] = min(length, most) if isinstance(most, int | float) else length
 
 
 def _may_overlap(one: Branch, other: Branch) -> bool:

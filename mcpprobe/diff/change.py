@@ -35,6 +35,8 @@ class Change(NamedTuple):
     """The other places at which the same change was found."""
     topic: str = ""
     """For a change that may recur, as in a shared definition, wording that holds at every place."""
+    is_boilerplate: bool = False
+    """Whether schema generators make this change throughout, so that its place matters little."""
 
 
 Changes = Iterator[Change]

@@ -28,6 +28,8 @@ _HINTS = {
     "idempotentHint": (False, "is no longer idempotent", "is now idempotent"),
     "openWorldHint": (True, "may now reach the open world", "no longer reaches the open world"),
 }
+_WRITING_HINTS = ("destructiveHint", "idempotentHint")
+"""These mean nothing on a read-only tool."""
 
 
 def compare_snapshots(old: JsonObject, new: JsonObject) -> list[Change]:
@@ -90,22 +92,26 @@ def _compare_list(
     renames = likely_renames(removed, added) if kind in (TOOLS, PROMPTS) and removed else {}
     for name in sorted(olds | news):
         where = f"{kind.noun} {name}"
-        if name in added:
+        if kind is RESOURCES and (name in added or name in removed):
+            message = "was added" if name in added else "was removed"
+            yield Change(Impact.COMPATIBLE, where, message, topic=message)
+        elif name in added:
             yield Change(Impact.COMPATIBLE, where, "was added")
         elif name in removed:
             guess = f"; it was likely renamed to {renames[name]}" if name in renames else ""
-            yield Change(
-                Impact.COMPATIBLE if kind is RESOURCES else Impact.BREAKING,
-                where,
-                f"was removed{guess}",
-            )
+            yield Change(Impact.BREAKING, where, f"was removed{guess}")
         elif dump(old := olds[name]) != dump(new := news[name]):
-            if kind is TOOLS:
-                yield from _compare_tool(old, new, where)
-            elif kind is PROMPTS:
-                yield from _compare_prompt(old, new, where)
-            else:
-                yield from _compare_members(old, new, where)
+            compare = {TOOLS: _compare_tool, PROMPTS: _compare_prompt}.get(kind, _compare_members)
+            yield from (_with_topic(change, where) for change in compare(old, new, where))
+
+
+def _with_topic(change: Change, item: str) -> Change:
+    """Give a change the topic that it has in any other item, so that a report can group them."""
+    if change.is_boilerplate:
+        return change._replace(topic=change.message)
+    return change._replace(
+        topic=change.topic or f"{change.where.removeprefix(item)} {change.message}"
+    )
 
 
 def _compare_members(
@@ -138,8 +144,12 @@ def _compare_tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
     yield from _compare_members(
         old, new, where, ("inputSchema", "outputSchema", "annotations", "execution")
     )
-    # Arguments are an object, whether or not the schema says so.
-    inputs = [{"type": "object", **as_object(each.get("inputSchema"))} for each in (old, new)]
+    yield from _compare_root_types(old, new, where)
+    # Arguments are an object of listed properties, whether or not the schema says so.
+    inputs = [
+        {"properties": {}, **as_object(each.get("inputSchema")), "type": "object"}
+        for each in (old, new)
+    ]
     yield from compare_schemas(inputs[0], inputs[1], Direction.INPUT, f"{where}: input")
     before, after = old.get("outputSchema"), new.get("outputSchema")
     if before is not None and after is not None:
@@ -156,6 +166,20 @@ def _compare_tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
     )
 
 
+def _compare_root_types(old: JsonObject, new: JsonObject, where: str) -> Changes:
+    """Hosts look for the very words `"type": "object"`, whatever the rest of a schema means."""
+    was, now = (dig(each, "inputSchema", "type") == "object" for each in (old, new))
+    if was and not now:
+        message = 'no longer has "type": "object", so hosts may refuse the tool or its server'
+        yield Change(Impact.BREAKING, f"{where}: input", message)
+    elif now and not was:
+        yield Change(Impact.COMPATIBLE, f"{where}: input", 'now has "type": "object"')
+    was, now = (dig(each, "outputSchema", "type") == "object" for each in (old, new))
+    if was and not now and new.get("outputSchema") is not None:
+        message = 'no longer has "type": "object", which revisions before 2026-07-28 require'
+        yield Change(Impact.REVIEW, f"{where}: output", message)
+
+
 def _compare_execution(old: JsonObject, new: JsonObject, where: str) -> Changes:
     yield from _compare_members(old, new, f"{where}: execution", ("taskSupport",))
     was, now = (each.get("taskSupport") or "forbidden" for each in (old, new))
@@ -166,14 +190,13 @@ def _compare_execution(old: JsonObject, new: JsonObject, where: str) -> Changes:
 def _compare_hints(old: JsonObject, new: JsonObject, where: str) -> Changes:
     yield from _compare_members(old, new, f"{where}: annotations", tuple(_HINTS))
     for hint, (least, lost, gained) in _HINTS.items():
+        if hint in _WRITING_HINTS and new.get("readOnlyHint") is True:
+            continue
         was_least, is_least = (each.get(hint) is not (not least) for each in (old, new))
-        # Hosts ask before a tool that says it is destructive, though that is the default.
-        is_newly_stated = (
-            hint == "destructiveHint" and new.get(hint) is True and old.get(hint) is not True
-        )
-        if is_newly_stated or (is_least and not was_least):
+        is_moot = hint in _WRITING_HINTS and old.get("readOnlyHint") is True
+        if is_least and not was_least:
             yield Change(Impact.REVIEW, where, lost)
-        elif was_least and not is_least:
+        elif was_least and not is_least and not is_moot:
             yield Change(Impact.COMPATIBLE, where, gained)
 
 

@@ -2,9 +2,10 @@
 
 from enum import Enum
 
-from mcpprobe.diff.bounds import bound_pairs, is_multiple, is_within
+from mcpprobe.diff.bounds import Bound, bound_pairs, is_multiple, is_within
 from mcpprobe.diff.branches import KEYWORDS_BY_TYPE, Branch
 from mcpprobe.diff.change import Change, Changes, Impact, value_change
+from mcpprobe.schema.queries import is_safe_integer_bound
 from mcpprobe.schema.validate import violations
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, dump
@@ -64,13 +65,23 @@ def _values(old: Branch, new: Branch, direction: Direction) -> Changes:
 
 def _limits(old: Branch, new: Branch, direction: Direction) -> Changes:
     for before, after in bound_pairs(old, new):
-        if before.strictness != after.strictness:
+        if before.strictness == after.strictness:
+            continue
+        message = f"{before.name} changed from {before.shown} to {after.shown}"
+        if _is_nominal(before, old) and _is_nominal(after, new):
+            yield Change(Impact.COMPATIBLE, "", message, is_boilerplate=True)
+        else:
             level = direction.narrower if after.strictness > before.strictness else direction.wider
-            yield Change(level, "", f"{before.name} changed from {before.shown} to {after.shown}")
+            yield Change(level, "", message)
     for keyword in _RESTRICTIONS:
         was, now = (each.keywords.get(keyword) for each in (old, new))
         if was is not now:
             yield from _restriction(keyword, was, now, direction)
+
+
+def _is_nominal(bound: Bound, branch: Branch) -> bool:
+    """Return whether a bound is absent, or only keeps to the integers that JavaScript can hold."""
+    return all(is_safe_integer_bound(each, branch.keywords[each]) for each in bound.keywords)
 
 
 def _restriction(keyword: str, old: Json, new: Json, direction: Direction) -> Changes:

@@ -53,7 +53,6 @@ from mcpprobe.text.jsontext import (
     dump,
 )
 
-_OTHER_PROPERTIES_KEYWORDS = ("additionalProperties", "unevaluatedProperties")
 _MOST_TRIED_IN_FULL = 8
 """In a union with more targets, a source is tried only against those with its outline, if any."""
 _MOST_TAG_VALUES = 100
@@ -180,66 +179,101 @@ class _SchemaComparison:
         except TooCostly:
             self._spend(math.inf)
         understood = constraint_keywords(old, new)
-        items = [each.keywords.get("items", True) for each in (old, new)]
-        if old.type == "array" and not any(isinstance(each, list) for each in items):
-            understood.add("items")
-            yield from self.compare(items[0], items[1], "[]")
+        if old.type == "array":
+            understood.update(("items", "prefixItems"))
+            yield from self._compare_arrays(old, new)
         if old.type == "object":
-            understood.update(("properties", "required", "additionalProperties"))
+            understood.update(("properties", "required", "additionalProperties", "propertyNames"))
             yield from self._compare_objects(old, new)
         for keyword in old.keywords | new.keywords:
             if keyword not in understood:
                 yield from self._compare_undecidable(keyword, old.keywords, new.keywords)
 
+    def _compare_arrays(self, old: Branch, new: Branch) -> ChangesAndEdges:
+        """Compare each position of a tuple, and then the items that follow."""
+        length = max(len(old.leading_items), len(new.leading_items))
+        self._spend(length / 2)
+        steps = [*(f"[{index}]" for index in range(length)), "[]"]
+        if self._is_input and old.leading_items and "items" not in old.keywords:
+            del steps[len(old.leading_items) :]  # Callers send only the listed items.
+        for index, step in enumerate(steps):
+            was, now = old.item(index), new.item(index)
+            if was is not None and now is not None:  # Otherwise maxItems tells the difference.
+                yield from self.compare(was, now, step)
+
     def _compare_objects(self, old: Branch, new: Branch) -> ChangesAndEdges:
         olds, news = old.properties, new.properties
-        rest = next(
-            (
-                old.keywords[keyword]
-                for keyword in _OTHER_PROPERTIES_KEYWORDS
-                if keyword in old.keywords
-            ),
-            True,
-        )
         for name in olds | news | old.required | new.required:
             step, was, now = f".{name}", name in old.required, name in new.required
             if name in olds and name not in news:
-                gone = "was removed" if self._is_input else "is no longer promised"
-                yield Change(Impact.BREAKING, step, gone)
+                yield from self._lost_property(olds[name], new, step)
             elif name in news and name not in olds:
-                yield from self._new_property(rest, news[name], was, now, step)
+                yield from self._new_property(old, news[name], was, now, step)
             else:
                 if was != now:
-                    level = self._narrower if now else self._wider
-                    yield Change(level, step, "is now required" if now else "is now optional")
+                    message = "is now required" if now else "is now optional"
+                    yield self._requirement_change(news.get(name, True), now, step, message)
                 if name in olds:
                     yield from self.compare(
                         olds[name], news[name], step, was_required=was and self._is_input
                     )
-        old_rest, new_rest = (
-            each.keywords.get("additionalProperties", True) for each in (old, new)
-        )
-        if (old_rest is False) != (new_rest is False):
-            level, when = (
-                (self._narrower, "no longer") if new_rest is False else (self._wider, "now")
+        yield from self._compare_other_properties(old, new)
+
+    def _compare_other_properties(self, old: Branch, new: Branch) -> ChangesAndEdges:
+        was, now = (each.keywords.get("additionalProperties", True) for each in (old, new))
+        if (was is False) != (now is False):
+            level, when = (self._narrower, "no longer") if now is False else (self._wider, "now")
+            if self._is_input and not old.expects_other_properties:
+                level = Impact.COMPATIBLE  # Callers send only the listed properties.
+            message = f"{when} {self._direction.value} other properties"
+            yield Change(level, "", message, is_boilerplate=True)
+        elif was is not False:
+            yield from self.compare(was, now, ".*")
+        if "propertyNames" in old.keywords or "propertyNames" in new.keywords:
+            old_names, new_names = (
+                {"type": "string", "allOf": [each.keywords.get("propertyNames", True)]}
+                for each in (old, new)
             )
-            yield Change(level, "", f"{when} {self._direction.value} other properties")
-        elif old_rest is not False:
-            yield from self.compare(old_rest, new_rest, ".*")
+            yield from self.compare(old_names, new_names, " (keys)")
+
+    def _lost_property(self, schema: Json, new: Branch, step: str) -> ChangesAndEdges:
+        if not self._is_input:
+            yield Change(Impact.BREAKING, step, "is no longer promised")
+        elif new.is_free_form and "properties" not in new.keywords:
+            yield Change(Impact.COMPATIBLE, step, "is no longer listed, but is still accepted")
+            yield from self.compare(schema, new.keywords.get("additionalProperties", True), step)
+        else:
+            yield Change(Impact.BREAKING, step, "was removed")
 
     def _new_property(
-        self, rest: Json, schema: Json, was: bool, now: bool, step: str
+        self, old: Branch, schema: Json, was: bool, now: bool, step: str
     ) -> ChangesAndEdges:
         """Judge an added property, whose name fell under the schema `rest` until now."""
+        rest = old.keywords.get(
+            "additionalProperties", old.keywords.get("unevaluatedProperties", True)
+        )
         if rest is False and not self._is_input:
             yield Change(
                 Impact.BREAKING, step, "was added, and the old schema allows no other property"
             )
             return
-        level = Impact.COMPATIBLE if was == now else self._narrower if now else self._wider
-        yield Change(level, step, f"was added, and is {'required' if now else 'optional'}")
-        if rest is not False and (was or rest not in (True, {})):
+        message = f"was added, and is {'required' if now else 'optional'}"
+        if was == now:
+            yield Change(Impact.COMPATIBLE, step, message)
+        else:
+            yield self._requirement_change(schema, now, step, message)
+        may_have_been_sent = was or (self._is_input and old.is_free_form)
+        if rest is not False and (may_have_been_sent or rest not in (True, {})):
             yield from self.compare(rest, schema, step)
+
+    def _requirement_change(
+        self, schema: Json, is_required: bool, step: str, message: str
+    ) -> Change:
+        """Judge a property that became required or optional, and now has this schema."""
+        if self._is_input and is_required and any("default" in s for s in self._new.leaves(schema)):
+            # zod 4 lists such a property as required, yet fills it in. Other validators refuse.
+            return Change(Impact.REVIEW, step, f"{message}, though it has a default")
+        return Change(self._narrower if is_required else self._wider, step, message)
 
     def _compare_undecidable(
         self, keyword: str, old: JsonObject, new: JsonObject

@@ -25,6 +25,7 @@ _CONTEXT = 10
 """This many words and spaces are kept on each side of a change."""
 _MOST_ALIGNED = 4000
 _PLACES_SHOWN = 5
+_BREAKING_PLACES_SHOWN = 30
 
 _Piece = tuple[str, str]
 """A text and its style."""
@@ -78,8 +79,9 @@ def change_json(change: Change) -> JsonObject:
 def _rows(change: Change) -> Iterator[tuple[int, list[_Piece]]]:
     yield 2, [(_shown(change.where), "cyan"), ("  ", ""), *_pieces(change)]
     if change.other_places:
-        named = [(_shown(", ".join(change.other_places[:_PLACES_SHOWN])), "cyan")]
-        if (more := len(change.other_places) - _PLACES_SHOWN) > 0:
+        most = _BREAKING_PLACES_SHOWN if change.level is Impact.BREAKING else _PLACES_SHOWN
+        named = [(_shown(", ".join(change.other_places[:most])), "cyan")]
+        if (more := len(change.other_places) - most) > 0:
             may_be_cut = len(change.other_places) + 1 >= MOST_PLACES
             named.append((f" and {'at least ' * may_be_cut}{more:,} more", "dim"))
         yield 4, [("also ", "dim"), *named]

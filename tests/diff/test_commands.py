@@ -112,7 +112,6 @@ def test_saved_tools_are_compared_alone_however_they_were_saved(mcpprobe):
             lambda s: s["capabilities"]["tools"].update(listChanged=True),
             "compatible capabilities.tools.listChanged",
         ),
-        (lambda s: s["tools"][0].update(annotations={"destructiveHint": True}), "review tool Bare"),
         (
             lambda s: s["tools"][0].update(execution={"taskSupport": "required"}),
             "breaking tool Bare",

@@ -12,6 +12,9 @@ from mcpprobe.diff.schemas import compare_schemas
 from mcpprobe.schema.references import subschemas
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
+FREE = {"type": "object", "additionalProperties": True}
+PAIR = {"type": "array", "prefixItems": [INTEGER, INTEGER], "minItems": 2, "maxItems": 2}
+SAFE = INTEGER | {"minimum": 1 - 2**53, "maximum": 2**53 - 1}
 
 
 def obj(*required, closed=False, **properties):
@@ -57,7 +60,13 @@ def level(old, new, direction):
         ({**INTEGER, "multipleOf": 4}, {**INTEGER, "multipleOf": 2}),
         ({"items": INTEGER, "uniqueItems": True}, {"items": {"type": "number"}}),
         (obj("a", a=STRING), obj(a=STRING)),
-        (obj(closed=True), obj()),
+        (obj(closed=True), FREE),
+        (obj(a=INTEGER), {"type": "object"}),
+        (PAIR, {"type": "array", "items": INTEGER}),
+        (PAIR, PAIR | {"prefixItems": [INTEGER, {"type": "number"}]}),
+        ({"items": [STRING], "additionalItems": False}, {"items": STRING}),
+        ({"propertyNames": {"enum": ["a"]}}, {"propertyNames": STRING}),
+        (SAFE, INTEGER | {"maximum": 2**63}),
         ({"additionalProperties": STRING}, {}),
         (obj(a=obj(b=INTEGER)), obj(a=obj(b={"type": ["integer", "null"]}))),
         (tree(INTEGER), tree({"type": "number"})),
@@ -76,6 +85,21 @@ def test_inputs_and_outputs_mirror_each_other(narrow, wide):
     [
         (obj(), obj(a=STRING), "compatible", "compatible"),
         (obj(closed=True), obj(closed=True, a=STRING), "compatible", "breaking"),
+        (FREE, obj(a=STRING), "breaking", "compatible"),
+        (obj(a=STRING), obj(closed=True, a=STRING), "compatible", "compatible"),
+        (
+            obj(a=STRING),
+            obj(a=STRING) | {"unevaluatedProperties": False},
+            "compatible",
+            "compatible",
+        ),
+        (obj(closed=True, a=STRING), obj(a=STRING), "compatible", "breaking"),
+        (obj("a"), obj("a", closed=True), "breaking", "compatible"),
+        (obj(), obj("a", a={"default": 1}), "review", "compatible"),
+        (INTEGER, SAFE, "compatible", "compatible"),
+        (SAFE, INTEGER, "compatible", "compatible"),
+        (PAIR, {"type": "array", "items": STRING}, "breaking", "breaking"),
+        ({"prefixItems": [INTEGER]}, {"items": {"type": "number"}}, "compatible", "breaking"),
         (obj(), obj("a", a=STRING), "breaking", "compatible"),
         (obj(a=STRING), obj(), "breaking", "breaking"),
         (obj("a", a=STRING), obj(a={**STRING, "default": ""}), "compatible", "breaking"),
@@ -109,6 +133,8 @@ def test_verdicts(old, new, as_input, as_output):
         ({**INTEGER, "minimum": 1.0}, {**INTEGER, "exclusiveMinimum": 0}),
         ({"type": "array"}, {"type": "array", "items": {}, "minItems": 0, "uniqueItems": False}),
         ({"type": "object"}, {**obj(), "additionalProperties": True}),
+        (FREE, FREE | {"propertyNames": STRING}),
+        (PAIR, {"type": "array", "items": [INTEGER] * 2, "additionalItems": False, "minItems": 2}),
         (tree(STRING), obj(value=STRING, children={"type": "array", "items": {"$ref": "#"}})),
         ({"anyOf": [obj(a=STRING), obj(b=NULL)]}, {"anyOf": [obj(b=NULL), obj(a=STRING)]}),
     ],

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from mcpprobe.diff.compare import compare_snapshots
 from mcpprobe.diff.constraints import Direction
 from mcpprobe.diff.schemas import compare_schemas
 from mcpprobe.text.jsontext import parse
-from tests.diff.test_schemas import INTEGER, NULL, STRING, obj, pet
+from tests.diff.test_schemas import INTEGER, NULL, SAFE, STRING, obj, pet
 
 
 def reported(old, new, direction=Direction.INPUT):
@@ -145,6 +146,38 @@ def test_a_shared_definition_is_judged_again_under_not():
         defining(obj(a=ref("d"), b={"not": ref("d")}), d={"maxLength": most}) for most in (1, 2)
     )
     assert levels(old, new) == {"compatible", "review"}
+
+
+def hints(**stated):
+    return {"annotations": {f"{name}Hint": value for name, value in stated.items()}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ({"inputSchema": obj()}, {"inputSchema": {"properties": {}}}, ["breaking"]),
+        ({"inputSchema": {}}, {"inputSchema": obj()}, ["compatible"]),
+        ({"inputSchema": {"type": "object"}}, {"inputSchema": obj(a=STRING)}, ["compatible"]),
+        ({"outputSchema": obj()}, {"outputSchema": {"allOf": [obj()]}}, ["review"]),
+        ({}, hints(destructive=True), []),
+        ({}, hints(destructive=False), ["compatible"]),
+        (hints(destructive=False), {}, ["review"]),
+        (hints(readOnly=True, destructive=False), hints(readOnly=True), []),
+        (hints(readOnly=True), hints(destructive=False, idempotent=True), ["review"]),
+    ],
+)
+def test_root_types_and_hints(old, new, expected):
+    changes = compare_snapshots(*({"tools": [{"name": "t", **each}]} for each in (old, new)))
+    assert [str(change.level) for change in changes] == expected
+
+
+def test_a_new_schema_generator_is_told_once_and_fails_nothing(mcpprobe):
+    for name, number, extra in ("old", INTEGER, {}), ("new", SAFE, hints(readOnly=True)):
+        schemas = [obj(closed=name == "new", **{f"p{n}": number}) for n in range(9)]
+        tools = [{"name": f"t{n}", "inputSchema": each, **extra} for n, each in enumerate(schemas)]
+        (mcpprobe.folder / name).write_text(json.dumps({"tools": tools}))
+    assert mcpprobe("diff", "old", "new").out.splitlines()[-1] == "4 changes: 4 compatible."
+    assert len(mcpprobe("diff", "old", "new", "--json").json["changes"]) == 36
 
 
 def test_what_many_tools_share_takes_one_entry(mcpprobe):
