@@ -78,7 +78,7 @@ class CommandContext(Invocation):
 
     def _behave_as(self, host_name: str) -> None:
         """Take on a host's behaviour, except where the command line says otherwise."""
-        from mcpprobe.hosts.profiles import host_named
+        from mcpprobe.hosts.known_hosts import host_named
 
         behaviour, timeout = host_named(host_name).behaviour, self.settings.timeout
         if self.arguments[0] in _SIGN_IN_COMMANDS:

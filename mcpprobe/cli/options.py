@@ -70,7 +70,7 @@ def server_names(ctx: typer.Context) -> list[str]:
 
 
 def host_names() -> list[str]:
-    from mcpprobe.hosts.profiles import HOSTS
+    from mcpprobe.hosts.known_hosts import HOSTS
 
     return [host.name for host in HOSTS]
 

@@ -17,7 +17,8 @@ from mcpprobe.config.consent import consent_to
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location, find_files, locate, project_folders
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.profiles import ALL_KEYS, ANY_HOST, HOSTS, Host
+from mcpprobe.hosts.host import Host
+from mcpprobe.hosts.known_hosts import ALL_KEYS, ANY_HOST, HOSTS
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason, UsageError
 from mcpprobe.text import jsonc, words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig

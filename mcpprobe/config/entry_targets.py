@@ -14,7 +14,7 @@ from mcpprobe.config.entries import Entry
 from mcpprobe.config.host_environment import host_variables, inherited_variables
 from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.profiles import ANY_HOST, host_named
+from mcpprobe.hosts.known_hosts import ANY_HOST, host_named
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target, http_target
 from mcpprobe.secrets.registry import Secrets

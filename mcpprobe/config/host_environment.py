@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.config.locations import project_folders
-from mcpprobe.hosts.profiles import Host, InheritedEnvironment
+from mcpprobe.hosts.host import Host, InheritedEnvironment
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import StdioTarget
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
-from mcpprobe.hosts.profiles import HOSTS, Host
+from mcpprobe.hosts.host import Host
+from mcpprobe.hosts.known_hosts import HOSTS
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.config.entries import Entry
-from mcpprobe.hosts.profiles import UnsetVariablePolicy
+from mcpprobe.hosts.host import UnsetVariablePolicy
 from mcpprobe.model.problem import UsageError
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import JsonObject

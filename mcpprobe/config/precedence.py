@@ -8,7 +8,7 @@ from dataclasses import replace
 from mcpprobe.config import entries
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.placeholders import FORMS
-from mcpprobe.hosts.profiles import DuplicateNamePolicy
+from mcpprobe.hosts.host import DuplicateNamePolicy
 from mcpprobe.text.jsontext import JsonObject, dump
 
 

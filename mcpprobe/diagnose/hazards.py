@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.model.limits import LIMITS, ResultCap
+from mcpprobe.hosts.known_hosts import LIMITS
+from mcpprobe.hosts.limits import ResultCap
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig, dump

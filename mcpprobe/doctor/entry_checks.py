@@ -15,7 +15,7 @@ from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Machine
 from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.profiles import StartedFrom
+from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words

@@ -13,7 +13,7 @@ from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
 from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
-from mcpprobe.hosts.profiles import Host
+from mcpprobe.hosts.host import Host
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.model.target import Settings, StdioTarget, Target

@@ -15,7 +15,7 @@ from mcpprobe.config.host_environment import ProjectGuard, host_variables, inher
 from mcpprobe.config.placeholders import AskForInput, PlaceholderExpander
 from mcpprobe.doctor import entry_checks
 from mcpprobe.doctor.entry_report import EntryReport, Health
-from mcpprobe.hosts.profiles import StartedFrom
+from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Failure, Problem
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.secrets.registry import Secrets

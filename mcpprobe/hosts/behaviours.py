@@ -1,73 +1,7 @@
-"""How each host behaves on a connection. A host that no source confirms has no row."""
-
 from dataclasses import fields
 
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, ToleratedValue
+from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.provenance import Provenance, measured, read
-
-_ANY_STATUS_BUT_401 = frozenset(range(200, 600)) - {401}
-_ANY_DIALECT = ToleratedValue("tools.*.inputSchema.$schema")
-# The TypeScript SDK 1.x asks only that these are objects to JavaScript, as arrays are.
-_ARRAYS_AS_OBJECTS = tuple(
-    ToleratedValue(path, "array")
-    for path in (
-        "capabilities.logging",
-        "capabilities.completions",
-        "capabilities.experimental.*",
-        "tools.*.inputSchema.properties.*",
-    )
-)
-
-BEHAVIOURS = {
-    "claude-code": HostBehaviour(
-        "Claude Code",
-        {
-            "name": "claude-code",
-            "title": "Claude Code",
-            "version": "2.1.358",
-            "description": "Anthropic's agentic coding tool",
-            "websiteUrl": "https://claude.com/claude-code",
-        },
-        {"roots": {"listChanged": True}, "elicitation": {"form": {}, "url": {}}},
-        seconds_to_connect=30,
-        paging=Paging.FIRST_PAGE_DECIDES,
-        seconds_for_discover=3,
-        sse_after=(400, 404, 405, 406, 415),
-        tolerates=(
-            ToleratedValue("_meta.*"),
-            ToleratedValue("nextCursor", "null"),
-            ToleratedValue("tools.*", "null"),
-            ToleratedValue("tools.*.inputSchema.properties.*"),
-            ToleratedValue("tools.*.outputSchema.*"),
-            _ANY_DIALECT,
-        ),
-        drops_bad_tools=True,
-    ),
-    "gemini": HostBehaviour(
-        "Gemini CLI",
-        {"name": "gemini-cli-mcp-client", "version": "0.72.0"},
-        {"roots": {"listChanged": True}},
-        seconds_to_connect=600,
-        paging=Paging.FIRST_PAGE,
-        seconds_per_request=600,
-        seconds_to_be_listed=5,
-        sse_after=_ANY_STATUS_BUT_401,
-        sse_needs_bare_url=True,
-        names_roots=True,
-        tolerates=(*_ARRAYS_AS_OBJECTS, _ANY_DIALECT),
-        survives_unserved_list=True,
-    ),
-    "opencode": HostBehaviour(
-        "opencode",
-        {"name": "opencode", "version": "1.19.5"},
-        {"roots": {}},
-        seconds_to_connect=30,
-        paging=Paging.EVERY_CURSOR,
-        sse_after=_ANY_STATUS_BUT_401,
-        tolerates=(*_ARRAYS_AS_OBJECTS, _ANY_DIALECT, ToleratedValue("tools.*.outputSchema")),
-        compiles_output_schemas=True,
-    ),
-}
 
 
 def _provenance_of_fields(version: str, **read_in: str) -> dict[str, Provenance]:

@@ -27,6 +27,20 @@ class ToleratedValue:
     """Only a value of this type. `null` is only for a member that may be left out."""
 
 
+ANY_STATUS_BUT_401 = frozenset(range(200, 600)) - {401}
+ANY_DIALECT = ToleratedValue("tools.*.inputSchema.$schema")
+# The TypeScript SDK 1.x asks only that these are objects to JavaScript, as arrays are.
+ARRAYS_AS_OBJECTS = tuple(
+    ToleratedValue(path, "array")
+    for path in (
+        "capabilities.logging",
+        "capabilities.completions",
+        "capabilities.experimental.*",
+        "tools.*.inputSchema.properties.*",
+    )
+)
+
+
 @dataclass(frozen=True)
 class HostBehaviour:
     title: str

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNSTATED = "not stated"
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -17,3 +19,8 @@ def measured(version: str) -> Provenance:
 
 def read(version: str, where: str) -> Provenance:
     return Provenance(False, version, where)
+
+
+def reported(issue: str, version: str = UNSTATED) -> Provenance:
+    """Return the provenance of a fact from a public report, given as `owner/repository#1`."""
+    return read(version, f"https://github.com/{issue.replace('#', '/issues/')}")

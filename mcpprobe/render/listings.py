@@ -7,12 +7,7 @@ from rich.text import Text
 
 from mcpprobe.render.tables import Columns, cell, first_line, is_cut, prose, stack
 from mcpprobe.schema import queries
-from mcpprobe.schema.outline import (
-    Parameter,
-    description,
-    full_outline,
-    prompt_outline,
-)
+from mcpprobe.schema.outline import Parameter, description, full_outline, prompt_outline
 from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig, dump

@@ -10,15 +10,7 @@ from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
 from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
 from mcpprobe.secrets.masks import MASK
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import (
-    Json,
-    JsonObject,
-    as_object,
-    as_text,
-    canonical,
-    dig,
-    dump,
-)
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, canonical, dig, dump
 
 RecordedRequest = RecordedValue[RecordedExchange]
 """A method with its normalized params, and every exchange that it began."""

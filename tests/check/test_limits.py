@@ -1,7 +1,7 @@
 """The limits that `check` judges by are those of each host's profile."""
 
-from mcpprobe.hosts.profiles import HOSTS
-from mcpprobe.model.limits import LIMITS, Construct, refusing
+from mcpprobe.hosts.known_hosts import HOSTS, LIMITS, refusing
+from mcpprobe.hosts.limits import Construct
 
 
 def test_each_profile_reaches_its_limits():

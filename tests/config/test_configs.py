@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mcpprobe.config.locations import Machine
-from mcpprobe.hosts.profiles import HOSTS
+from mcpprobe.hosts.known_hosts import HOSTS
 from tests.support.running import SERVERS
 from tests.support.terminal import OnTerminal
 from tests.test_completions import complete

@@ -6,7 +6,8 @@ from dataclasses import fields
 
 import pytest
 
-from mcpprobe.hosts.behaviours import BEHAVIOUR_PROVENANCE, BEHAVIOURS
+from mcpprobe.hosts.behaviours import BEHAVIOUR_PROVENANCE
+from mcpprobe.hosts.known_hosts import HOSTS
 from mcpprobe.model.host_behaviour import HostBehaviour
 from tests.servers import misbehaving
 from tests.servers.misbehaving import GOOD, HELLO
@@ -125,7 +126,7 @@ def test_where_it_cannot_apply(mcpprobe, arguments, said):
 
 
 def test_each_stated_fact_says_how_it_is_known():
-    for host, behaviour in BEHAVIOURS.items():
+    for host, behaviour in ((each.name, each.behaviour) for each in HOSTS if each.behaviour):
         stated = {
             each.name for each in fields(HostBehaviour) if getattr(behaviour, each.name) is not None
         }

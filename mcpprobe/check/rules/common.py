@@ -7,14 +7,7 @@ from mcpprobe.check.probes import SUBSCRIPTION_PROBES
 from mcpprobe.check.rule import Fault, Level
 from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.spec import (
-    LIST_KIND_BY_METHOD,
-    MODERN,
-    PROMPTS,
-    RESOURCES,
-    TOOLS,
-    ListKind,
-)
+from mcpprobe.model.spec import LIST_KIND_BY_METHOD, MODERN, PROMPTS, RESOURCES, TOOLS, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_text, dig, format_path
 from mcpprobe.wire.shapes import Mismatch

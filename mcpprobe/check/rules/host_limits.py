@@ -10,20 +10,13 @@ from collections.abc import Callable, Iterator
 from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, RuleFunction, rule
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
-from mcpprobe.model.limits import LIMITS, Cap, Construct, Limits, refusing
+from mcpprobe.hosts.known_hosts import LIMITS, refusing
+from mcpprobe.hosts.limits import Cap, Construct, Limits
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.schema import queries
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import (
-    JsonObject,
-    JsonPath,
-    as_list,
-    as_object,
-    as_text,
-    dig,
-    type_name,
-)
+from mcpprobe.text.jsontext import JsonObject, JsonPath, as_list, as_object, as_text, dig, type_name
 from mcpprobe.text.tokens import estimate_tokens
 
 

@@ -7,11 +7,7 @@ from functools import partial
 from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import Faults, applies_only_if, expect_status
-from mcpprobe.model.spec import (
-    SESSION_HEADER,
-    V2025_03,
-    V2025_11,
-)
+from mcpprobe.model.spec import SESSION_HEADER, V2025_03, V2025_11
 from mcpprobe.text import words
 from mcpprobe.wire.frames import decode_for_display
 

@@ -58,7 +58,7 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
     from mcpprobe.check.gather import FactGatherer
     from mcpprobe.check.judge import judge, select
     from mcpprobe.check.rule import Level
-    from mcpprobe.model.limits import LIMITS
+    from mcpprobe.hosts.known_hosts import LIMITS
     from mcpprobe.render import check_report as render
 
     rules, terminal = select(options.only or (), options.skip or ()), context.terminal

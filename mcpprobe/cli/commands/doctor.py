@@ -12,7 +12,7 @@ from mcpprobe.cli.targets import with_tls
 from mcpprobe.config.discovery import ConfigFile, find_entries, host_of, read_configs
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location
-from mcpprobe.hosts.profiles import HOSTS
+from mcpprobe.hosts.known_hosts import HOSTS
 from mcpprobe.kept.names import open_names
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.model.target import HttpTarget

@@ -1,0 +1,151 @@
+"""The facts that can be known of a host. Each file in `known` fills them in for one.
+
+Where a host's docs, source and runs are silent, its file claims nothing: None, or the default,
+draws no finding.
+"""
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from mcpprobe.hosts.dialect import Dialect
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import ResultRules
+from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.model.host_behaviour import HostBehaviour
+from mcpprobe.model.provenance import Provenance, read
+
+
+class InheritedEnvironment(Enum):
+    """What a host passes to a server besides the entry's own variables."""
+
+    SHORT_LIST = auto()
+    CODEX_LIST = auto()
+    ALL = auto()
+    ALL_BUT_SECRETS = auto()
+
+
+class StartedFrom(Enum):
+    """How the host itself gets started, which decides its PATH."""
+
+    TERMINAL = auto()
+    DESKTOP = auto()
+    DESKTOP_WITH_LOGIN_SHELL = auto()
+
+
+class DuplicateNamePolicy(Enum):
+    """What becomes of a name that several of a host's files define."""
+
+    REPLACE = auto()
+    MERGE = auto()
+
+
+class UnsetVariablePolicy(Enum):
+    """What a host makes of a placeholder whose variable is not set."""
+
+    KEPT = "passes the text on as it is"
+    EMPTY = "puts nothing in its place"
+    EMPTY_IN_TABLES = "puts nothing in its place in env and headers, and keeps it elsewhere"
+
+
+@dataclass(frozen=True)
+class StartupTimeout:
+    """How long a host waits for a server to start."""
+
+    seconds: float
+    source: Provenance
+    fields: tuple[tuple[str, float], ...] = ()
+    """The fields of an entry that change the timeout, each with its unit in seconds."""
+    variable: str | None = None
+    """The environment variable that changes the timeout, in milliseconds."""
+
+
+@dataclass(frozen=True)
+class SystemFile:
+    """An administrator's file, which overrides all others if only root can change it."""
+
+    variable: str
+    linux: str
+    macos: str
+    windows: str
+
+
+_DOCS = read("December 2026", "its docs, its source or users' reports")
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    title: str
+    """What messages call it."""
+    user_files: tuple[str, ...] = ()
+    """Templates of the paths of the user-level files, in which `*` is a wildcard.
+
+    Each starts with `{home}`, `{apps}` (the system's folder for app settings), `{xdg}`, `{local}`
+    (Windows only), or `{VARIABLE|default}`.
+    """
+    project_files: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ("mcpServers",)
+    """The keys under which a file holds its servers. A dot leads into a nested object."""
+    placeholders: tuple[str, ...] = ()
+    """Names of the forms in `placeholders.FORMS`."""
+    started_from: StartedFrom = StartedFrom.TERMINAL
+    environment: InheritedEnvironment = InheritedEnvironment.SHORT_LIST
+    refuses: tuple[str, ...] = ()
+    """What the host does not accept: `comments`, `trailing commas`, `a byte-order mark`, `url`
+    or `cwd`."""
+    bare_url: str | None = None
+    """The transport of a `url` with no `type`. None is whichever works."""
+    source: Provenance = _DOCS
+    """How its files, dialect and layering are known."""
+    launch_source: Provenance = _DOCS
+    """How its placeholders, environment and folder are known."""
+    dialect: Dialect | None = None
+    layering: DuplicateNamePolicy | None = None
+    looks_above_checkout: bool = False
+    """It reads project files in every folder above the working directory."""
+    needs_every_file: bool = False
+    """One file that does not parse keeps it from loading the others."""
+    stray_files: tuple[str, ...] = ()
+    """Where people put servers that it never reads, under the home or the project folder."""
+    borrowed_files: tuple[str, ...] = ()
+    """Claude Code's project files, which it reads with that host's key and placeholders."""
+    takes_bare_servers: bool = False
+    """A project file with no `mcpServers` may have its servers at the top."""
+    system_file: SystemFile | None = None
+    when_unset: UnsetVariablePolicy | None = None
+    defaults_when_empty: bool = True
+    """Whether `${NAME:-default}` takes the default for a variable that is set but empty."""
+    env_files: tuple[str, ...] = ()
+    added_variables: tuple[tuple[str, str], ...] = ()
+    """Variables that it sets for a server. `{folder}` is where the host was started."""
+    starts_in: str | None = None
+    startup_timeout: StartupTimeout | None = None
+    once_needed_cmd: bool = False
+    """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
+    search_order: int = 100
+    """Its place among the hosts whose config files are searched and listed."""
+    behaviour: HostBehaviour | None = field(default=None, compare=False)
+    limits: Limits = field(default=Limits(), compare=False)
+    tools: ToolRules | None = field(default=None, compare=False)
+    """What it does to tools before its model gets them. Only a host that was run has these."""
+    results: ResultRules | None = field(default=None, compare=False)
+
+    def in_project_file(self, name: str, top_keys: Container[str]) -> "Host":
+        """The profile for this file, which may have another format than the host's others."""
+        host = self
+        if name in self.borrowed_files:
+            host = replace(
+                self,
+                keys=("mcpServers",),
+                placeholders=("${}",),
+                when_unset=None,
+                takes_bare_servers=True,
+            )
+        is_bare = host.takes_bare_servers and "mcpServers" not in top_keys
+        return replace(host, keys=(*host.keys, "")) if is_bare else host
+
+
+STRICT_JSON = ("comments", "trailing commas")
+BYTE_ORDER_MARK = "a byte-order mark"
+EDITOR_PLACEHOLDERS = ("${env:}", "${folders}")

@@ -1,0 +1,3 @@
+from mcpprobe.hosts.tool_rules import ToolRules
+
+_TOOLS = ToolRules()

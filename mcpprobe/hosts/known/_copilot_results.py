@@ -1,0 +1,3 @@
+from mcpprobe.hosts.result_rules import ResultRules
+
+_RESULTS = ResultRules()

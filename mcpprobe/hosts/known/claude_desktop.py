@@ -1,0 +1,36 @@
+"""What is known of Claude Desktop."""
+
+from mcpprobe.hosts.host import BYTE_ORDER_MARK, STRICT_JSON, Host, StartedFrom
+from mcpprobe.hosts.limits import Construct, Limits, ResultCap
+from mcpprobe.model.provenance import reported
+
+_LIMITS = Limits(
+    # From the app's own error, "result exceeds maximum length of 1048576".
+    result=ResultCap(
+        "Claude Desktop",
+        2**20,
+        "content",
+        reported("anthropics/claude-code#66519"),
+        ", past which it refuses the result",
+    ),
+    refuses={
+        Construct.ROOT_COMBINATOR: reported("anthropics/claude-code#5973"),
+        Construct.ODD_PROPERTY_NAME: reported("anthropics/claude-code#79418"),
+        Construct.ODD_NAME: reported("barryw/ImmichMCP#4"),
+        Construct.DRAFT_07_OUTPUT: reported("anthropics/claude-code#86142"),
+    },
+)
+
+HOST = Host(
+    "claude-desktop",
+    "Claude Desktop",
+    (
+        "{apps}/Claude/claude_desktop_config.json",
+        "{local}/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+    ),
+    started_from=StartedFrom.DESKTOP,
+    refuses=(*STRICT_JSON, BYTE_ORDER_MARK, "url", "cwd"),
+    starts_in="/",
+    limits=_LIMITS,
+    search_order=1,
+)

@@ -1,0 +1,87 @@
+"""What is known of Gemini CLI."""
+
+from mcpprobe.hosts.dialect import ANYTHING, STRING_MAP_OR_NULL, TEXT, Dialect
+from mcpprobe.hosts.host import (
+    BYTE_ORDER_MARK,
+    DuplicateNamePolicy,
+    Host,
+    InheritedEnvironment,
+    StartupTimeout,
+    SystemFile,
+    UnsetVariablePolicy,
+)
+from mcpprobe.hosts.known._gemini_results import _RESULTS
+from mcpprobe.hosts.known._gemini_tools import _TOOLS
+from mcpprobe.hosts.limits import Cap, Construct, Limits
+from mcpprobe.model.host_behaviour import (
+    ANY_DIALECT,
+    ANY_STATUS_BUT_401,
+    ARRAYS_AS_OBJECTS,
+    HostBehaviour,
+    Paging,
+)
+from mcpprobe.model.provenance import measured, read, reported
+
+# Gemini complains of any departure from its schema, and then tries the entry all the same.
+_DIALECT = Dialect(
+    {"command": TEXT, "args": ANYTHING, "env": STRING_MAP_OR_NULL, "cwd": ANYTHING},
+    {"url": TEXT, "httpUrl": TEXT, "headers": STRING_MAP_OR_NULL},
+    {"type": ANYTHING, "timeout": ANYTHING},
+    prefers_url=True,
+)
+
+_BEHAVIOUR = HostBehaviour(
+    "Gemini CLI",
+    {"name": "gemini-cli-mcp-client", "version": "0.72.0"},
+    {"roots": {"listChanged": True}},
+    seconds_to_connect=600,
+    paging=Paging.FIRST_PAGE,
+    seconds_per_request=600,
+    seconds_to_be_listed=5,
+    sse_after=ANY_STATUS_BUT_401,
+    sse_needs_bare_url=True,
+    names_roots=True,
+    tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT),
+    survives_unserved_list=True,
+)
+
+_LIMITS = Limits(
+    tools=Cap(512, reported("google-gemini/gemini-cli#19083")),
+    refuses={
+        Construct.ARRAY_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
+        Construct.UNRESOLVED_REF: reported("google-gemini/gemini-cli#13326"),
+        Construct.BEYOND_GEMINI_SUBSET: reported("google-gemini/gemini-cli#3178", "2025"),
+        Construct.SECOND_PAGE: read("0.72.0", "mcp-client.ts"),
+    },
+)
+
+HOST = Host(
+    "gemini",
+    "Gemini CLI",
+    ("{GEMINI_CLI_HOME|~}/.gemini/settings.json",),
+    (".gemini/settings.json",),
+    placeholders=("${}", "$"),
+    environment=InheritedEnvironment.ALL_BUT_SECRETS,
+    refuses=("trailing commas", BYTE_ORDER_MARK),
+    source=measured("0.72.0"),
+    launch_source=measured("0.72.0"),
+    dialect=_DIALECT,
+    layering=DuplicateNamePolicy.REPLACE,
+    needs_every_file=True,
+    stray_files=(".gemini/mcp.json",),
+    system_file=SystemFile(
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+        linux="/etc/gemini-cli/settings.json",
+        macos="/Library/Application Support/GeminiCli/settings.json",
+        windows="C:/ProgramData/gemini-cli/settings.json",
+    ),
+    when_unset=UnsetVariablePolicy.EMPTY_IN_TABLES,
+    env_files=(".gemini/.env", ".env"),
+    added_variables=(("GEMINI_CLI", "1"),),
+    startup_timeout=StartupTimeout(600, read("0.72.0", "mcp-client.ts"), (("timeout", 0.001),)),
+    behaviour=_BEHAVIOUR,
+    limits=_LIMITS,
+    tools=_TOOLS,
+    results=_RESULTS,
+    search_order=6,
+)

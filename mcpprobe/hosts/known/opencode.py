@@ -1,0 +1,68 @@
+"""What is known of opencode."""
+
+from mcpprobe.hosts.dialect import COUNT, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
+from mcpprobe.hosts.host import (
+    DuplicateNamePolicy,
+    Host,
+    InheritedEnvironment,
+    StartupTimeout,
+    UnsetVariablePolicy,
+)
+from mcpprobe.hosts.known._opencode_results import _RESULTS
+from mcpprobe.hosts.known._opencode_tools import _TOOLS
+from mcpprobe.hosts.limits import Construct, Limits
+from mcpprobe.model.host_behaviour import (
+    ANY_DIALECT,
+    ANY_STATUS_BUT_401,
+    ARRAYS_AS_OBJECTS,
+    HostBehaviour,
+    Paging,
+    ToleratedValue,
+)
+from mcpprobe.model.provenance import measured, read, reported
+
+_DIALECT = Dialect(
+    {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},
+    {"url": TEXT, "headers": STRING_MAP},
+    {"type": TEXT, "enabled": FLAG, "disabled": FLAG, "timeout": COUNT},
+    local_types=("local",),
+    remote_types=("remote",),
+    bad_entry_blocks_all=True,
+    isolating_flag="enabled",
+)
+
+_BEHAVIOUR = HostBehaviour(
+    "opencode",
+    {"name": "opencode", "version": "1.19.5"},
+    {"roots": {}},
+    seconds_to_connect=30,
+    paging=Paging.EVERY_CURSOR,
+    sse_after=ANY_STATUS_BUT_401,
+    tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT, ToleratedValue("tools.*.outputSchema")),
+    compiles_output_schemas=True,
+)
+
+_LIMITS = Limits(refuses={Construct.TRUE_AS_SCHEMA: reported("anthropics/claude-code#92900")})
+
+HOST = Host(
+    "opencode",
+    "opencode",
+    ("{xdg}/opencode/config.json", "{xdg}/opencode/opencode.json", "{xdg}/opencode/opencode.jsonc"),
+    ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
+    keys=("mcp", "mcp.servers"),
+    placeholders=("{env:}", "{file:}"),
+    environment=InheritedEnvironment.ALL,
+    source=measured("1.19.5"),
+    launch_source=measured("1.19.5"),
+    dialect=_DIALECT,
+    layering=DuplicateNamePolicy.MERGE,
+    needs_every_file=True,
+    when_unset=UnsetVariablePolicy.EMPTY,
+    added_variables=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
+    startup_timeout=StartupTimeout(30, read("1.19.5", "its bundled source"), (("timeout", 0.001),)),
+    behaviour=_BEHAVIOUR,
+    limits=_LIMITS,
+    tools=_TOOLS,
+    results=_RESULTS,
+    search_order=10,
+)

@@ -1,0 +1,17 @@
+"""What is known of Windsurf."""
+
+from mcpprobe.hosts.host import Host, StartedFrom
+from mcpprobe.hosts.limits import Cap, Limits
+from mcpprobe.model.provenance import UNSTATED, read
+
+_LIMITS = Limits(tools=Cap(100, read(UNSTATED, "https://docs.devin.ai/desktop/cascade/mcp")))
+
+HOST = Host(
+    "windsurf",
+    "Windsurf",
+    ("{home}/.codeium/windsurf/mcp_config.json",),
+    placeholders=("${env:}", "${file:}"),
+    started_from=StartedFrom.DESKTOP,
+    limits=_LIMITS,
+    search_order=5,
+)

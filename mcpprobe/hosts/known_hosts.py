@@ -1,0 +1,48 @@
+"""Finds every host in `known`, so that adding one takes only its file."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from mcpprobe.hosts import known
+from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host
+from mcpprobe.hosts.limits import Construct
+from mcpprobe.model.problem import UsageError
+from mcpprobe.text import words
+
+ALL_HOSTS: tuple[Host, ...] = tuple(
+    sorted(
+        (
+            import_module(f"{known.__name__}.{file.name}").HOST
+            for file in iter_modules(known.__path__)
+            if not file.name.startswith("_")
+        ),
+        key=lambda host: host.name,
+    )
+)
+"""These include the model APIs and the hosts that have no config file."""
+
+HOSTS = tuple(
+    sorted((host for host in ALL_HOSTS if host.user_files), key=lambda host: host.search_order)
+)
+"""The hosts that have config files."""
+
+LIMITS = {host.name: host.limits for host in ALL_HOSTS}
+
+ALL_KEYS = tuple(dict.fromkeys(key for host in HOSTS for key in host.keys))
+
+ANY_HOST = Host(
+    "config", "The host", keys=ALL_KEYS, placeholders=(*EDITOR_PLACEHOLDERS, "${input:}", "${}")
+)
+"""For a file given with `--config` that nothing ties to one host."""
+
+
+def host_named(name: str) -> Host:
+    hosts = {host.name: host for host in HOSTS}
+    if name not in hosts:
+        message = f"mcpprobe knows no host called {name}. {words.did_you_mean(name, hosts)}"
+        raise UsageError(message.strip(), f"The hosts are {', '.join(hosts)}.")
+    return hosts[name]
+
+
+def refusing(shape: Construct) -> tuple[str, ...]:
+    return tuple(host for host, limits in LIMITS.items() if shape in limits.refuses)

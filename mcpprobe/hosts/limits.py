@@ -1,0 +1,72 @@
+"""What each host, or model API behind one, refuses or cuts short, though the spec allows it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal
+
+from mcpprobe.model.provenance import Provenance
+
+
+class Construct(Enum):
+    """Something in a list of tools that a host may refuse."""
+
+    ODD_NAME = auto()
+    ODD_PROPERTY_NAME = auto()
+    ROOT_COMBINATOR = auto()
+    ROOT_ENUM_OR_NOT = auto()
+    ARRAY_WITHOUT_ITEMS = auto()
+    ROOT_WITHOUT_PROPERTIES = auto()
+    LOOKAROUND = auto()
+    UNRESOLVED_REF = auto()
+    TRUE_AS_SCHEMA = auto()
+    DRAFT_07_OUTPUT = auto()
+    BEYOND_GEMINI_SUBSET = auto()
+    EMPTY_DESCRIPTION = auto()
+    SECOND_PAGE = auto()
+
+
+@dataclass(frozen=True)
+class Cap:
+    most: int
+    provenance: Provenance
+    is_confirmed: bool = True
+    """Whether a source shows that it still holds."""
+
+
+@dataclass(frozen=True)
+class NameCap:
+    """The longest name of a tool, including the prefix that the host gives it."""
+
+    most: int
+    prefix: str
+    provenance: Provenance
+    longest_prefix: int | None = None
+
+    def room(self, server: str) -> int:
+        return self.most - len(self.prefix.format(server=server)[: self.longest_prefix])
+
+
+@dataclass(frozen=True)
+class ResultCap:
+    host_title: str
+    characters: int
+    of: Literal["text", "content"]
+    """`content` counts base64 too."""
+    provenance: Provenance
+    effect: str = ""
+    raised_by: tuple[str, int] | None = None
+    """The key of a tool's `_meta` that raises it, and how far."""
+    spares_errors_and_images: bool = False
+    """The host treats those by other rules."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits of one host. None means that it is not known, not that there is no limit."""
+
+    tools: Cap | None = None
+    description: Cap | None = None
+    name: NameCap | None = None
+    result: ResultCap | None = None
+    refuses: Mapping[Construct, Provenance] = field(default_factory=dict, hash=False)
