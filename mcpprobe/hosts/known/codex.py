@@ -2,6 +2,7 @@
 
 from mcpprobe.hosts.dialect import AMOUNT, ARRAY, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import DuplicateNamePolicy, Host, InheritedEnvironment, StartupTimeout
+from mcpprobe.hosts.known._codex_limits import _LIMITS
 from mcpprobe.hosts.known._codex_results import _RESULTS
 from mcpprobe.hosts.known._codex_tools import _TOOLS
 from mcpprobe.model.provenance import measured, read
@@ -45,6 +46,7 @@ HOST = Host(
     ),
     bare_url="http",
     once_needed_cmd=True,
+    limits=_LIMITS,
     tools=_TOOLS,
     results=_RESULTS,
     search_order=7,

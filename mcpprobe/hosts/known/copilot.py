@@ -2,6 +2,7 @@
 
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import DuplicateNamePolicy, Host
+from mcpprobe.hosts.known._copilot_limits import _LIMITS
 from mcpprobe.hosts.known._copilot_results import _RESULTS
 from mcpprobe.hosts.known._copilot_tools import _TOOLS
 from mcpprobe.model.provenance import measured, read
@@ -25,6 +26,7 @@ HOST = Host(
     takes_bare_servers=True,
     dialect=_DIALECT,
     layering=DuplicateNamePolicy.REPLACE,
+    limits=_LIMITS,
     tools=_TOOLS,
     results=_RESULTS,
     search_order=11,

@@ -10,9 +10,9 @@ from mcpprobe.hosts.host import (
     SystemFile,
     UnsetVariablePolicy,
 )
+from mcpprobe.hosts.known._gemini_limits import _LIMITS
 from mcpprobe.hosts.known._gemini_results import _RESULTS
 from mcpprobe.hosts.known._gemini_tools import _TOOLS
-from mcpprobe.hosts.limits import Cap, Construct, Limits
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     ANY_STATUS_BUT_401,
@@ -20,7 +20,7 @@ from mcpprobe.model.host_behaviour import (
     HostBehaviour,
     Paging,
 )
-from mcpprobe.model.provenance import measured, read, reported
+from mcpprobe.model.provenance import measured, read
 
 # Gemini complains of any departure from its schema, and then tries the entry all the same.
 _DIALECT = Dialect(
@@ -43,16 +43,6 @@ _BEHAVIOUR = HostBehaviour(
     names_roots=True,
     tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT),
     survives_unserved_list=True,
-)
-
-_LIMITS = Limits(
-    tools=Cap(512, reported("google-gemini/gemini-cli#19083")),
-    refuses={
-        Construct.ARRAY_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
-        Construct.UNRESOLVED_REF: reported("google-gemini/gemini-cli#13326"),
-        Construct.BEYOND_GEMINI_SUBSET: reported("google-gemini/gemini-cli#3178", "2025"),
-        Construct.SECOND_PAGE: read("0.72.0", "mcp-client.ts"),
-    },
 )
 
 HOST = Host(

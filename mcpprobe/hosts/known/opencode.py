@@ -8,9 +8,9 @@ from mcpprobe.hosts.host import (
     StartupTimeout,
     UnsetVariablePolicy,
 )
+from mcpprobe.hosts.known._opencode_limits import _LIMITS
 from mcpprobe.hosts.known._opencode_results import _RESULTS
 from mcpprobe.hosts.known._opencode_tools import _TOOLS
-from mcpprobe.hosts.limits import Construct, Limits
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     ANY_STATUS_BUT_401,
@@ -19,7 +19,7 @@ from mcpprobe.model.host_behaviour import (
     Paging,
     ToleratedValue,
 )
-from mcpprobe.model.provenance import measured, read, reported
+from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},
@@ -41,8 +41,6 @@ _BEHAVIOUR = HostBehaviour(
     tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT, ToleratedValue("tools.*.outputSchema")),
     compiles_output_schemas=True,
 )
-
-_LIMITS = Limits(refuses={Construct.TRUE_AS_SCHEMA: reported("anthropics/claude-code#92900")})
 
 HOST = Host(
     "opencode",

@@ -1,0 +1,3 @@
+from mcpprobe.hosts.limits import Limits
+
+_LIMITS = Limits()
