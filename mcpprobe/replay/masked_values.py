@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from mcpprobe.secrets.masks import MASK, mask_pattern
+from mcpprobe.secrets.masks import MASK, PLAIN_MASKS, mask_pattern
 from mcpprobe.text.jsontext import Json, JsonPath, canonical
 
 Item = TypeVar("Item")
@@ -30,7 +30,12 @@ class RecordedValue(Generic[Item]):
 
 
 class _Anchor(NamedTuple):
-    """How the text at a path must start and end. Masked values are looked up by their rarest."""
+    """How the text at a path must start and end, for a live value to fit a masked one.
+
+    `{"name": "query", "url": "pg://ada:***@db7"}` has two anchors: `name` starts with `query`, and
+    `url` starts with `pg://ada:` and ends with `@db7`. The value is filed under the one that the
+    fewest others share, so that a live value is compared with a few recorded ones and not with all.
+    """
 
     path: JsonPath
     start: str
@@ -166,7 +171,7 @@ def _fits(recorded: Json, live: Json, pattern: MaskPattern, literal: Collection[
     if isinstance(recorded, str) and type(live) is int:  # A given credential may be a number.
         return _split(recorded, pattern, literal) == ["", ""]
     # Files before format 2 could have a plain mask in place of a value of any type.
-    is_plain_mask = recorded == MASK and len(_split(MASK, pattern)) > 1
+    is_plain_mask = recorded == MASK and pattern is PLAIN_MASKS
     return is_plain_mask or canonical(recorded) == canonical(live)
 
 

@@ -9,7 +9,7 @@ Edit = tuple[int, int, str]
 
 STRING = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 
-_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_UNICODE_ESCAPE = re.compile(r"\\u(?:[dD][89abAB]..\\u[dD][c-fC-F]..|....)")
 # Objects and numbers are not built, since only the syntax matters.
 _CHECKER = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len, strict=False)
 
@@ -34,18 +34,23 @@ def unescape(body: str) -> str:
     return _CHECKER.decode(f'"{body}"') if "\\" in body else body
 
 
-def in_body(body: str, edits: Iterable[Edit], offset: int) -> Iterator[Edit]:
+def in_body(body: str, edits: list[Edit], offset: int) -> Iterator[Edit]:
     """Move edits of a string's text to their places in its escaped body, which is at `offset`."""
-    escapes, shift = _ESCAPE.finditer(body), 0
-    escape = next(escapes, None)
+    if not edits:
+        return
+    # Each escape becomes backslashes and one other character, so backslashes count what it adds.
+    padded = _UNICODE_ESCAPE.sub(lambda e: "_".rjust(len(e[0]), "\\"), body.replace("\\\\", "\\_"))
+    index = place = 0
 
-    def place(index: int) -> int:
-        nonlocal escape, shift
-        while escape and escape.start() < index + shift:
-            shift, escape = shift + len(escape[0]) - 1, next(escapes, None)
-        return offset + index + shift
+    def move_to(target: int) -> int:
+        nonlocal index, place
+        missing, index = target - index, target
+        while missing > 0:
+            missing, place = padded.count("\\", place, place + missing), place + missing
+        return offset + place
 
-    return ((place(start), place(end), _escaped(new)) for start, end, new in edits)
+    for start, end, new in edits:
+        yield move_to(start), move_to(end), _escaped(new)
 
 
 def _escaped(text: str) -> str:

@@ -12,7 +12,8 @@ from itertools import count
 MASK = "***"
 
 _NUMBERED = re.compile(r"\*\*\*[0-9a-f]{6}-\d+\*\*\*")
-_PLAIN = re.compile(re.escape(MASK))
+PLAIN_MASKS = re.compile(re.escape(MASK))
+"""Finds the masks of format 1, which are all alike and may stand for a value of any type."""
 
 
 class NumberedMasks:
@@ -30,4 +31,4 @@ def mask_pattern(masked_text: str) -> re.Pattern[str]:
 
     Files before format 2 have only plain masks. Beside a numbered mask, three stars are data.
     """
-    return _NUMBERED if _NUMBERED.search(masked_text) else _PLAIN
+    return _NUMBERED if _NUMBERED.search(masked_text) else PLAIN_MASKS

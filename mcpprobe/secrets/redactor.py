@@ -10,18 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from mcpprobe.secrets import json_strings, scanner
+from mcpprobe.secrets import scanner
+from mcpprobe.secrets.json_names import named_strings
 from mcpprobe.secrets.json_strings import STRING, Edit, apply, in_body, is_json, unescape
 from mcpprobe.secrets.known_values import KnownValues
-from mcpprobe.secrets.secret_names import Strength, is_describing, strength_of
+from mcpprobe.secrets.literals import find_in_value
 from mcpprobe.secrets.spellings import Haystack, Span
 
 _STRING_OR_NUMBER = re.compile(rf"{STRING}|-?\d[\d.eE+-]*+")
-_MEMBER_OR_ITEM = re.compile(rf"{STRING}(?:\s*+(:)\s*+(?:{STRING}|([\[{{]))?)?")
-_LABEL_AFTER = re.compile(rf'\s*+,\s*+"(?i:name|key)"\s*+:\s*+{STRING}\s*+\}}')
-_END_OF_LIST = re.compile(r"\s*+\]")
-_SCHEMAS = {"inputSchema", "outputSchema", "requestedSchema"}
-_LABELS, _VALUES = {"name", "key", "Name", "Key"}, {"value", "Value"}
 _MOST_SOUGHT_IN_ANY_SPELLING = 64
 _SHORTEST_SOUGHT, _SHORTEST_CUT = 6, 4
 
@@ -92,36 +88,10 @@ class Redactor:
 
     def _revealed_in_json(self, text: str) -> list[Edit]:
         edits: list[Edit] = []
-        schema_end = owner_end = 0
-        label = previous_item = ""
-        in_list = False
-        for token in _MEMBER_OR_ITEM.finditer(text):
-            name, colon, body, opens = token.groups()
-            if schema_end and token.start() < schema_end:
-                continue
-            is_owned = owner_end and token.start() < owner_end
-            if not colon:
-                name, body, previous_item = previous_item, name, name
-                is_listed = is_owned and in_list
-                strength = Strength.SURE if is_listed else _strength_of_item(name, token)
-            else:
-                if name in _VALUES:
-                    after = _LABEL_AFTER.match(text, token.end())
-                    name = after[1] if after else label or name
-                label = body if body and name in _LABELS else label if name == "type" else ""
-                strength, previous_item, in_list = strength_of(name), "", False
-                if opens and name in _SCHEMAS:
-                    schema_end = json_strings.end_of_value(text, token.start(4))
-                elif opens and strength in (Strength.SURE, Strength.AMBIGUOUS) and not is_owned:
-                    owner_end = json_strings.end_of_value(text, token.start(4))
-                    in_list = opens == "[" and strength is Strength.SURE
-                elif is_owned and not strength and not is_describing(name):
-                    strength = Strength.AMBIGUOUS
-            if not body:
-                continue
-            value, start = unescape(body), token.start(3 if colon else 1)
-            spans = scanner.find_in_value(name, strength, value) if strength else None
-            if spans and value is body and len(spans) == 1:
+        for name, strength, body, start in named_strings(text):
+            value = unescape(body)
+            spans = find_in_value(name, strength, value) if strength else None
+            if spans and value is body and len(spans) == 1:  # the usual case, kept quick
                 [(left, right)] = spans
                 edits.append((start + left, start + right, self._remember(value[left:right])))
             elif spans:
@@ -147,16 +117,6 @@ class Redactor:
                 yield *token.span(), f'"{self._remember(token[0])}"'
             elif len(body := token[1] or "") >= _SHORTEST_CUT:
                 yield from in_body(body, self._repeated(unescape(body), given), token.start(1))
-
-
-def _strength_of_item(previous: str, item: re.Match[str]) -> Strength | None:
-    """An item is named by the one before it, if that is an option or the first half of a pair."""
-    if not (strength := strength_of(previous)) or not re.fullmatch(r"[\w-]+", previous):
-        return None
-    if previous.startswith("--"):
-        return None if item[1].startswith("--") else strength
-    is_last = _END_OF_LIST.match(item.string, item.end())
-    return Strength.AMBIGUOUS if is_last and strength is not Strength.WEAK else None
 
 
 def _is_distinctive(value: str) -> bool:

@@ -24,12 +24,19 @@ _NOT_ONE = (
     r"|_(count|type|names?|ids?|at|in|url|uri|endpoint|file|path|dir|mode|method|env|limit|ttl"
     r"|timeout|length|size|usage|expiry|status|policy|scopes?|format|hash|version|arn|ref)$"
 )
+_DESCRIBING = r"(?i)(id|name|user|type|version|integrity|hash|pattern|ref|arn)$"
+_SETTING = (
+    r"(?i)(description|title|format|default|const|encoding|schema|comment|label|placeholder|host"
+    r"|server|database|region|email|login|account|project|provider|source|kind|scheme|method|mode"
+    r"|status|scope|role|profile|file|path|env|environment)$"
+)
 _WORD_BOUNDARY = r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+"
 _LONGEST = 100
 
 
 class Strength(Enum):
     SURE = "Any text is a credential, as after `password`."
+    GROUPED = "One word is a credential, unless it is a caption or data, as within `credentials`."
     AMBIGUOUS = "A text is a credential if it looks random, as after `token`."
     WEAK = "The same, but a hash or an id is data, as after `key`."
 
@@ -45,9 +52,16 @@ def is_data_name(name: str) -> bool:
     return bool(re.search(rf"{_PAGING}|(^|_)(cursor|id|uuid|sha|hash|commit|etag)$", words))
 
 
-def is_describing(name: str) -> bool:
-    """Whether this member of an object such as `credentials` only describes a credential."""
-    return bool(re.search(r"(?i)(id|name|user|type|version|integrity|hash|pattern|ref|arn)$", name))
+def strength_of_member(owner: str, name: str) -> Strength | None:
+    """Return the strength that a member has from the name of the object that holds it.
+
+    A plural such as `credentials` holds several, under names of any kind. An object under a
+    singular such as `password` is more often its schema or its translations.
+    """
+    if re.search(_DESCRIBING, name):
+        return None
+    is_group = strength_of(owner) is Strength.SURE and owner.lower().endswith("s")
+    return Strength.GROUPED if is_group and not re.search(_SETTING, name) else Strength.AMBIGUOUS
 
 
 @lru_cache(maxsize=4096)

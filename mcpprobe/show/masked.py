@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable
 from copy import deepcopy
-from json import JSONDecoder
 
 from mcpprobe.diagnose.results import mismatches_as_read
-from mcpprobe.secrets.masks import MASK, mask_pattern
+from mcpprobe.secrets.masks import MASK, PLAIN_MASKS, mask_pattern
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 from mcpprobe.wire.frames import Frame, decode_for_display
 from mcpprobe.wire.messages import NO_MESSAGE, read_message
@@ -37,7 +36,7 @@ def was_broken_by_masking(frame: Frame) -> bool:
         frame.is_masked
         and len(frame.data) > _MASKED_AS_TEXT_BYTES
         and frame.data.startswith(b"{")
-        and bool(mask_pattern(decode_for_display(frame.data)).fullmatch(MASK))
+        and mask_pattern(decode_for_display(frame.data)) is PLAIN_MASKS
         and read_message(frame.data) == NO_MESSAGE
     )
 
@@ -82,7 +81,7 @@ class Masks:
             return result
         result = deepcopy(result)
         for mismatch in mismatches_as_read(method, result, revision):
-            if mismatch.kind == "missing" or not mismatch.expected.startswith('"'):
+            if not (mismatch.choices or mismatch.kind == "unknown-variant"):
                 continue
             *parents, name = mismatch.path
             parent: Json = result
@@ -93,7 +92,7 @@ class Masks:
                 if mismatch.kind == "unknown-variant":
                     parent |= {"type": "text", "text": ""}
                 else:
-                    parent[name] = JSONDecoder().raw_decode(mismatch.expected)[0]
+                    parent[name] = mismatch.choices[0]
         return result
 
     def lenient(self, schema: Json, value: Json) -> tuple[Json, Json]:
@@ -102,7 +101,7 @@ class Masks:
         if self._may_be_zeroed:
             marked = _map_leaves(value, _mark_zero)
             if marked != value:
-                masks, value = Masks(mask_pattern(MASK)), marked
+                masks, value = Masks(PLAIN_MASKS), marked
         if not masks.are_in([schema, value]):
             return schema, value
         return masks._lenient(schema, masks._has_masked_key([value, schema])), value
@@ -125,11 +124,11 @@ class Masks:
                 }
             elif not self.are_in(value):
                 lenient[keyword] = value
-        if self._pattern.fullmatch(MASK):  # Plain masks make different values equal.
+        if self._pattern is PLAIN_MASKS:  # Plain masks make different values equal.
             lenient.pop("uniqueItems", None)
         if _DRAFT_WITHOUT_IF.search(str(lenient.get("$schema"))):
             lenient["$schema"] = "http://json-schema.org/draft-07/schema#"
-        return _with_weaker_tests(lenient, self._pattern.pattern)
+        return _with_weaker_tests(lenient, self._pattern)
 
     def _has_masked_key(self, value: Json) -> bool:
         if isinstance(value, dict):
@@ -137,7 +136,8 @@ class Masks:
         return isinstance(value, list) and any(map(self._has_masked_key, value))
 
 
-def _with_weaker_tests(schema: JsonObject, mask: str) -> JsonObject:
+def _with_weaker_tests(schema: JsonObject, masks: re.Pattern[str]) -> JsonObject:
+    mask = masks.pattern
     tests = list(as_list(schema.get("allOf")))
     if "oneOf" in schema:
         tests.append({"anyOf": schema.pop("oneOf")})
@@ -146,7 +146,7 @@ def _with_weaker_tests(schema: JsonObject, mask: str) -> JsonObject:
         tests.append({"anyOf": branches})
     types = as_list(schema.get("type")) or [schema.get("type")]
     # A numbered mask may stand for a whole number, and a plain one for any value.
-    if "type" in schema and ("integer" in types or "number" in types or re.fullmatch(mask, MASK)):
+    if "type" in schema and ("integer" in types or "number" in types or masks is PLAIN_MASKS):
         is_mask = {"type": "string", "pattern": f"^{mask}$"}
         tests.append({"if": is_mask, "else": {"type": schema.pop("type")}})
     if of_text := {name: schema.pop(name) for name in _READ_TEXT if name in schema}:

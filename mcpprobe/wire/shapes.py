@@ -15,6 +15,8 @@ class Mismatch:
     expected: str
     found: str
     kind: Literal["wrong", "missing", "optional-null", "unknown-variant"] = "wrong"
+    choices: tuple[str, ...] = ()
+    """The words that are allowed here, if the value must be one of a few."""
 
     def __str__(self) -> str:
         return (
@@ -55,7 +57,7 @@ class Choice:
 
     def mismatches(self, value: Json, revision: str, path: JsonPath) -> Iterator[Mismatch]:
         if value not in self._choices:
-            yield Mismatch(path, self.expected, words.brief(value))
+            yield Mismatch(path, self.expected, words.brief(value), choices=self._choices)
 
 
 @dataclass

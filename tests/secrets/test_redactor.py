@@ -39,6 +39,7 @@ SPELLINGS = [
     "CREATE USER ada IDENTIFIED BY '@@';", "| password | @@ |", "**Password:** @@", "password\t@@",
     "**Password**: @@", "{&quot;password&quot;: &quot;@@&quot;}", "PASSWORD ?= @@",
     "<password><![CDATA[@@]]></password>", "\x1b[32mpassword\x1b[0m=@@", "token=\x1b[1m@@",
+    '"password": @@', "{'token': @@, 'n': 1}", "PASS: @@",
 ]  # fmt: skip
 DATA = [
     '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
@@ -60,6 +61,12 @@ DATA = [
     '{"key": "01HZX3K9QW8E7R6T5Y4V3B2N1M"}', "| password | string |", "**Password:** required",
     '{"token": "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',
     '{"projectKey": "550e8400-e29b-41d4-a716-446655440000"}',
+    "def f(private_key: ed25519.Ed25519PrivateKey, n):", "{ secret: !0, n: 1 }",
+    'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
+    "--- PASS: TestV2Parse3x (0.00s)", '{"password": new_password2, "secret": 1.2345e-10}',
+    '{"password": {"en": "Password", "de": "Passwort", "hint": "min8", "format": "password"}}',
+    '{"credentials": {"type": "object", "properties": {"db": {"format": "uri", "title": "db"}}}}',
+    '{"credentials": {"save": "Save", "help": "Ask us", "ja": "認証情報", "region": "eu-west-1"}}',
 ]  # fmt: skip
 
 
@@ -83,6 +90,17 @@ def test_a_credential_is_masked(form):
 @pytest.mark.parametrize("form", DATA)
 def test_data_stays(form):
     assert redact(*nestings(form)) == list(nestings(form))
+
+
+@pytest.mark.parametrize("start", ["", "got "])
+def test_a_word_in_a_group_of_credentials_is_masked(start):
+    text = start + '{"credentials": {"user": "ada", "db": "%s", "mail": "%s"}, "db": "main"}'
+    assert redact(text % ("hunter2", "swordfish")) == [text % ("<1>", "<2>")]
+
+
+def test_a_name_is_found_across_the_windows_of_a_long_text():
+    texts = ["é" * (2**16 - n) + " PASSWORD=%s" for n in range(7)]
+    assert redact(*(each % "x7" for each in texts)) == [each % "<1>" for each in texts]
 
 
 def test_json_keeps_its_spelling():

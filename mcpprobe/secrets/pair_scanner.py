@@ -1,0 +1,216 @@
+"""Finds the credentials that follow a name in a text that is not JSON.
+
+It finds a name with its separator, then where the value ends, and asks `literals` for the verdict.
+"""
+
+import re
+from collections.abc import Iterator
+
+from mcpprobe.secrets.literals import LEADING_SCHEME, LONGEST_JUDGED, find_in_value, looks_random
+from mcpprobe.secrets.secret_names import STEMS, Strength, strength_of, strength_of_member
+from mcpprobe.secrets.spellings import Span
+
+_STEM = re.compile(STEMS.encode())
+"""A part that every name of a credential has, such as `pass`, in lower case."""
+
+_WINDOW, _LONGEST_STEM = 2**16, max(map(len, STEMS.split("|")))
+
+_NAME_AND_SEPARATOR = re.compile(
+    rf"""(?:{STEMS})[\w-]{{0,40}}+(?P<name_end>)(?:
+        (?P<label>\\*+["']?,?\s{{1,40}}+\\*+["']?value\\*+["']?[ ]?[:=][ ]?
+          | </\w{{3,4}}>\s{{0,40}}<(?:value|string)>)
+      | (?P<quote>\\{{0,7}}+["']|&quot;)?(?:\]|\*\*|\x1b\[[\d;]{{1,20}}m)?[ \t]{{0,40}}+
+        (?P<sign>:[ ]?(?:str|string)[ ]?=|[:?]=|=>|=(?![=~])|:(?!:|//)(?:\*\*(?=[ ]))?)
+        (?:[ \t]|\x1b\[[\d;]{{1,20}}m){{0,40}}+
+      | (?P<cdata>><!\[cdata\[)
+      | (?P<tag>>)(?=[^<\n]{{1,500}}+</)
+      | (?P<comma>["'],[ ]?)(?=["'])
+      | (?P<space>[ ]{{1,40}}+\|[ ]|[ \t])(?![-<\[])
+    )""",
+    re.VERBOSE | re.ASCII | re.IGNORECASE,
+)
+"""The end of a name, and all that stands between it and its value.
+
+    label   key="password" value=      <key>password</key><string>
+    sign    password=    password: str =    **password:**    "password":  (which sets `quote`)
+    cdata   <password><![CDATA[
+    tag     <password>
+    comma   "--password",
+    space   --password    | password |
+"""
+
+_REVERSED_NAME = re.compile(r"[\w-]*/?", re.ASCII)
+"""A whole name, read backwards from its end, since `DB_PASSWORD` is found by its `pass`."""
+
+_QUOTED = re.compile(
+    r"""(?:[bru]|SecretStr\(|Some\(|\[)?(?:
+        (?P<escaped>\\{1,7}+["'])(?P<a>.*?)(?:(?<!\\)(?P=escaped)|$)
+      | (?P<quote>"{3}|["'`])(?P<b>(?:\\.|(?<=\w)''|(?!(?P=quote))[^\n])*+)
+      | &quot;(?P<d>(?:(?!&quot;).)*+)
+      | \{(?P<c>[^{}\s"':]{1,200}+)\}(?=;)
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+"""A value in quotes, which is the last group that matches.
+
+Examples are `"x"`, `b'x'`, `SecretStr('x')`, `&quot;x&quot;`, ODBC's `{x};` and escaped quotes.
+"""
+
+_OBJECT = re.compile(r"\{[^{}]*+")
+"""An object as far as its next brace, as in `{'db': 'x'`."""
+
+_MEMBER = re.compile(r"""["'](\w{1,40}+)["']: ?(["'])((?:\\.|(?!\2).)*+)""")
+"""A member of an object whose value is a string, as in `'db': 'x'`."""
+
+_BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<a>.*+(?:\n(?P=indent).*+)*+)")
+"""A block of YAML: `|` or `>`, and the indented lines below it."""
+
+_CDATA = re.compile(r"(?:(?!\]\]>).)*+")
+"""The text before `]]>`."""
+
+_TOKEN = re.compile(r"[\w.~+/%!@#$^*-]++=*+")
+"""A value without quotes in the characters that tokens use, such as `a1-B2/c3==`."""
+
+_BARE = re.compile(
+    r"""(?:[^\s"'`\\,;&]++|["'`](?=\w)|\\(?![nrt"'\\])|[,;&](?=\w)(?![\w ]{1,40}=))++"""
+)
+"""A password without quotes. It keeps the `;` of `a;b`, but ends before that of `a;User=ada`."""
+
+_REST_OF_LINE = re.compile(r"""(?:[^\r\n"'\\#<]++|(?<! )\#)*+""")
+"""The text up to a line's end, a quote, a tag or a comment, such as `a=1; b=2`."""
+
+_MORE_WORDS = re.compile(r"""(?: [^\s=:"'\\#|&;(){}-][^\s=:"'\\(){}]{0,40}+){1,8}+(?=\r?$)""", re.M)
+"""The words that end a line, such as ` horse` in `password: correct horse`."""
+
+_CODE = re.compile(
+    r"""[(\[{<!&*/-]*+(?:$|\s)|[(\[{]|<\w|\$[({A-Z_]|\$[a-z_]++(?!\w)|%[s(]|\.\.\.|\#\{
+      | [!&*]?[A-Za-z_$][A-Za-z_$.?:]{0,99}+\d{0,3}(?:[(\[]|<[A-Za-z]{1,40}[>,\[<])
+      | [A-Za-z_$][\w$]{0,40}+(?:\.[\w$]{1,40}+){1,9}+\(
+      | ![01](?=[,;})]) | [\w.]{0,60}(?:Private|Public)Key\b
+      | (?:self|this|process|os|env|config|settings|options|opts|args|req|params|props)\??\.
+      | [A-Za-z_]{1,40}+(?:\??\.[A-Za-z_]{1,40}+){1,9}+(?![\w@!\#-])
+      | (?i:str|string|bytes|int|number|bool|boolean|any|object|unknown|undefined|nil|none|null
+          |true|false|await|new|async|function|lambda|typeof|not|required|optional|missing
+          |read|write|expected|secretstr|[a-z_]{0,30}(?:password|passwd|secret|token|key|credentials?)
+        )(?![\w@!\#$-])""",
+    re.VERBOSE,
+)
+"""The start of an expression or a type, where a value could have stood.
+
+Line by line, examples are `${KEY}`, `getKey(`, `a1.b2(`, `!0` and `Ed25519PrivateKey`, `self.`,
+`user.name`, and `string` or `None`.
+"""
+
+_IDENTIFIER = re.compile(r"[A-Za-z_]+[.:?]?")
+"""A word that could be a variable or start a sentence, such as `given` or `The`."""
+
+_NUMBER = re.compile(r"-?\d[\d._eE+-]*+")
+"""A number, such as `1.25e-10`."""
+
+_PASSED_TEST = re.compile(r"PASS: (?:[Tt]est|Example|Fuzz|Benchmark)")
+"""A test runner's verdict, as in Go's `--- PASS: TestV2Parse3x`."""
+
+
+def find_named(text: str) -> Iterator[Span]:
+    at = 0
+    for stem in _places_of_stems(text):
+        if stem < at or not (pair := _NAME_AND_SEPARATOR.match(text, stem)):
+            continue
+        at, name = pair.end(), _name_ending_at(text, pair.start("name_end"))
+        if not (strength := _strength_of_pair(text, pair, name)):
+            continue
+        if strength is Strength.SURE and pair["quote"]:
+            yield from _find_in_object(text, at, name)
+        if not (value := _value_span(text, pair, name, strength)):
+            continue
+        start, end = value
+        spans = find_in_value(name, strength, text[start:end])
+        yield from ((start + left, start + right) for left, right in spans)
+        # A value that was let through may hold a pair of its own, as in `auth="password=x"`, so
+        # the search goes on inside it. A long one is skipped, or the time would be quadratic.
+        if spans or strength is Strength.SURE or end - at > LONGEST_JUDGED:
+            at = end
+
+
+def _places_of_stems(text: str) -> Iterator[int]:
+    """Lower a window at a time, since ignoring case is slow and a whole copy may be large."""
+    for start in range(0, len(text), _WINDOW):
+        # Each character becomes one byte, so that a place in the window is a place in the text.
+        window = text[start : start + _WINDOW + _LONGEST_STEM].encode("ascii", "replace").lower()
+        yield from (start + stem.start() for stem in _STEM.finditer(window))
+
+
+def _name_ending_at(text: str, end: int) -> str:
+    backwards = _REVERSED_NAME.match(text[max(0, end - 64) : end][::-1])
+    name = backwards[0][::-1] if backwards else ""
+    return name.removeprefix("/") if name.startswith("/_") else name  # as in an `.npmrc`
+
+
+def _strength_of_pair(text: str, pair: re.Match[str], name: str) -> Strength | None:
+    if name == "PASS" and _PASSED_TEST.match(text, pair.start()):
+        return None
+    strength = strength_of(name)
+    if (pair["space"] or pair["comma"]) and not name.startswith("--"):
+        # Prose and lists also put a word after a name, so the value must look the part.
+        return Strength.AMBIGUOUS if strength is Strength.SURE else None
+    return strength
+
+
+def _find_in_object(text: str, start: int, owner: str) -> Iterator[Span]:
+    """Find the credentials among the members, if an object starts here."""
+    for member in _MEMBER.finditer(text, start, _end(_OBJECT, text, start)):
+        if strength := strength_of_member(owner, member[1]):
+            for left, right in find_in_value(member[1], strength, member[3]):
+                yield member.start(3) + left, member.start(3) + right
+
+
+def _value_span(text: str, pair: re.Match[str], name: str, strength: Strength) -> Span | None:
+    """Return the place of the value after the name, or None if code or prose follows it."""
+    at = pair.end()
+    if pair["cdata"]:
+        return at, _end(_CDATA, text, at)
+    if pair["tag"] or (pair["label"] or "").endswith(">"):
+        return at, _end(_REST_OF_LINE, text, at)
+    if quoted := _QUOTED.match(text, at) or _BLOCK.match(text, at):
+        return quoted.span(quoted.lastgroup or 0)
+    if name.lower().endswith("cookie"):
+        return at, _end(_REST_OF_LINE, text, at)
+    start = scheme.end() if (scheme := LEADING_SCHEME.match(text, at)) else at
+    if _CODE.match(text, start):
+        return None
+    if strength is Strength.SURE:
+        end = _end(_BARE, text, start)
+        value = text[start:end].rstrip(")]}")
+    else:
+        end = _end(_TOKEN, text, start)
+        value = text[start:end].rstrip(".")
+    if pair["quote"]:
+        # After a quoted name, as in JSON, a value without quotes is mostly a number or a variable.
+        is_secret = looks_random(value) and not _NUMBER.fullmatch(value)
+        return (start, start + len(value)) if is_secret else None
+    if strength is not Strength.SURE:
+        return start, start + len(value)
+    is_word = _IDENTIFIER.fullmatch(value)
+    before = text[max(0, pair.start() - 100) : pair.start()]
+    if not pair["space"] and (more := _MORE_WORDS.match(text, end)):
+        # A setting has its line to itself. A parameter's description is a sentence.
+        starts_line = re.search(r"(?:\A|\n)[ \t]*[\w.-]*\Z", before)
+        is_sentence = is_word and (value.istitle() or more[0].endswith("."))
+        if starts_line and not is_sentence:
+            return start, more.end()
+    if is_word and _is_in_code_or_prose(text, pair, before, start + len(value)):
+        return None
+    return start, start + len(value)
+
+
+def _is_in_code_or_prose(text: str, pair: re.Match[str], before: str, end: int) -> bool:
+    """Whether a bare word after a name is a variable, a type or the start of a sentence."""
+    after, is_tight = text[end : end + 2], pair[0].endswith("=") and " " not in pair[0]
+    if is_tight:
+        return after[:1] in (",", ")")
+    is_declared = re.search(r"(?:const|let|var) \w*\Z|(?:self|this)\.\w*\Z", before)
+    return bool(is_declared or re.match(r"[,;)]| [\w|=}?]", after))
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
+    return found.end() if (found := pattern.match(text, start)) else start
