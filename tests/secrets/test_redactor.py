@@ -11,7 +11,7 @@ from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.wire.frames import Frame, FrameKind
-from mcpprobe.wire.recordings.format import encode, from_json
+from mcpprobe.wire.recordings.format import LARGE, encode, from_json
 from mcpprobe.wire.recordings.redaction import FrameRedactor
 
 SECRET = "madeUp1Q81mLp0aWx77t"
@@ -155,3 +155,9 @@ def test_a_message_with_no_credential_is_read_back_unchanged(value, is_ascii, nu
     message = {"id": 1, "result": {"v": value, "text": json.dumps(value), "password": number}}
     frame = Frame("c", FrameKind.RECEIVED, 0, json.dumps(message, ensure_ascii=is_ascii).encode())
     assert from_json(json.loads(encode(FrameRedactor(Secrets()).redact(frame), 0)), 0) == frame
+
+
+def test_a_large_message_is_read_back_unchanged():
+    data = json.dumps({"text": 'é "\n' * (LARGE // 4)}, ensure_ascii=False).encode()
+    frame = Frame("c", FrameKind.RECEIVED, 0, data)
+    assert from_json(json.loads(encode(frame, 0)), 0) == frame

@@ -5,6 +5,7 @@ be appended to, shared and cut.
 """
 
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
 from contextlib import suppress
 
 from mcpprobe.secrets.masks import MASK
@@ -51,7 +52,18 @@ def to_json(frame: Frame, origin: float) -> JsonObject:
 
 def encode(frame: Frame, origin: float) -> bytes:
     """Return the frame as a line of a file."""
-    return _utf8(jsontext.dump(to_json(frame, origin), compact=True) + "\n")
+    line = to_json(frame, origin)
+    if len(frame.data) <= LARGE:
+        return _utf8(jsontext.dump(line, compact=True) + "\n")
+    # Escaping a long text in one step would hold three copies of it.
+    pieces = list(_escaped_pieces(line.pop("text")))
+    start = _utf8(jsontext.dump(line | {"text": ""}, compact=True)).removesuffix(b'"}')
+    return b"".join([start, *pieces, b'"}\n'])
+
+
+def _escaped_pieces(text: str) -> Iterator[bytes]:
+    for start in range(0, len(text), LARGE):
+        yield _utf8(jsontext.dump(text[start : start + LARGE])[1:-1])
 
 
 def _utf8(text: str) -> bytes:
