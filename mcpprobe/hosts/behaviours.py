@@ -35,6 +35,8 @@ BEHAVIOUR_PROVENANCE = {
         seconds_to_be_listed="commands/mcp/list.ts",
         **dict.fromkeys(_OF_A_GEMINI_SESSION, "mcp-client.ts"),
     ),
+    "codex": _provenance_of_fields("0.177.4"),
+    "copilot": _provenance_of_fields("1.0.102"),
     "opencode": _provenance_of_fields("1.19.5", seconds_to_connect="its bundled source"),
 }
 """For each host, how each field of its HostBehaviour is known."""

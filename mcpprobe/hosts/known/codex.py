@@ -5,6 +5,7 @@ from mcpprobe.hosts.host import DuplicateNamePolicy, Host, InheritedEnvironment,
 from mcpprobe.hosts.known._codex_limits import _LIMITS
 from mcpprobe.hosts.known._codex_results import _RESULTS
 from mcpprobe.hosts.known._codex_tools import _TOOLS
+from mcpprobe.model.host_behaviour import HostBehaviour, Paging, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
@@ -27,6 +28,26 @@ _DIALECT = Dialect(
     bad_entry_blocks_all=True,
 )
 
+_BEHAVIOUR = HostBehaviour(
+    "Codex",
+    {"name": "codex-mcp-client", "title": "Codex", "version": "0.177.4"},
+    {
+        "experimental": {"codex/auth-change": {}},
+        "extensions": {"codex/connection-lease": {}},
+        "elicitation": {"form": {}, "url": {}},
+    },
+    seconds_to_connect=30,
+    paging=Paging.EVERY_CURSOR,
+    seconds_for_discover=10,
+    asks_for="2025-06-18",
+    tolerates=(
+        ToleratedValue("nextCursor", "null"),
+        ToleratedValue("tools.*", "null"),
+        ToleratedValue("tools.*.inputSchema.*"),
+        ToleratedValue("tools.*.outputSchema.*"),
+    ),
+)
+
 HOST = Host(
     "codex",
     "Codex",
@@ -46,6 +67,7 @@ HOST = Host(
     ),
     bare_url="http",
     once_needed_cmd=True,
+    behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,
     results=_RESULTS,

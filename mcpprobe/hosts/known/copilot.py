@@ -5,6 +5,7 @@ from mcpprobe.hosts.host import DuplicateNamePolicy, Host
 from mcpprobe.hosts.known._copilot_limits import _LIMITS
 from mcpprobe.hosts.known._copilot_results import _RESULTS
 from mcpprobe.hosts.known._copilot_tools import _TOOLS
+from mcpprobe.model.host_behaviour import HostBehaviour, Paging, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
@@ -13,6 +14,22 @@ _DIALECT = Dialect(
     {"type": TEXT, "timeout": NUMBER},
     local_types=(None, "local", "stdio"),
     remote_types=(None, "http", "streamable-http", "sse"),
+)
+
+_BEHAVIOUR = HostBehaviour(
+    "Copilot CLI",
+    {"name": "copilot-cli", "version": "1.0.102"},
+    {"sampling": {}, "elicitation": {"form": {}, "url": {}}},
+    seconds_to_connect=30,
+    paging=Paging.EVERY_CURSOR,
+    seconds_for_discover=10,
+    tolerates=(
+        ToleratedValue("nextCursor", "null"),
+        ToleratedValue("tools.*", "null"),
+        ToleratedValue("tools.*.description"),
+        ToleratedValue("tools.*.inputSchema"),
+        ToleratedValue("tools.*.outputSchema"),
+    ),
 )
 
 HOST = Host(
@@ -26,6 +43,7 @@ HOST = Host(
     takes_bare_servers=True,
     dialect=_DIALECT,
     layering=DuplicateNamePolicy.REPLACE,
+    behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,
     results=_RESULTS,
