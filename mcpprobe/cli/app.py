@@ -143,9 +143,14 @@ def run(command_line: list[str]) -> int:
     server_command = command_line[split + 1 :] if "--" in command_line else None
     reporter = Reporter(Terminal(), json="--json" in arguments)
     reporter.terminal.secrets.add_arguments(without_key_file(command_line))
+    invocation = Invocation(arguments, server_command, reporter)
     try:
-        return _dispatch(Invocation(arguments, server_command, reporter))
+        return _dispatch(invocation)
     except Failure as failure:
+        if not invocation.render_junit and any(word.startswith("--junit") for word in arguments):
+            from mcpprobe.cli.junit_file import replace_earlier_reports
+
+            replace_earlier_reports(invocation, failure.problem)
         reporter.fail(failure.problem)
         return failure.problem.cause.status
     except StdoutClosed:

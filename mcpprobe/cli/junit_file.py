@@ -1,14 +1,18 @@
 """Writes the file of `--junit`, however the command ends. A run that failed is never green."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.cli.context import Invocation
-from mcpprobe.model.problem import ExitStatus, Failure
+from mcpprobe.model.problem import ExitStatus, Failure, Problem
 from mcpprobe.render.junit import JunitCase, has_failure, junit_xml, with_error
 from mcpprobe.render.terminal import StdoutClosed
 
+_REPORT_START = re.compile(rb"(<\?xml[^>]*>)?\s*<testsuites\b")
 _RUN = "the run"
 _STOPPED = "The run was stopped before it finished."
 _MESSAGES = {
@@ -22,20 +26,13 @@ _MESSAGES = {
 
 def run_with_junit(name: str, invocation: Invocation, run: Callable[[], ExitStatus]) -> ExitStatus:
     """Run a command, then write what its `render_junit` gives, with any error that ended it."""
-    command = invocation.arguments[0]
-    suite = f"mcpprobe {command}"
+    suite = _suite(invocation)
 
-    def report() -> bytes:
-        render = invocation.render_junit
-        return render() if render else junit_xml(suite, [])
-
-    def write_error(kind: str, message: str, hint: str = "") -> None:
-        lines = invocation.terminal.secrets.mask(f"{message}\n{hint}").strip().splitlines()
-        case = JunitCase(command, _RUN, lines[0], kind, details=lines)
-        files.replace_file(Path(name), with_error(report(), case))
+    def write_error(kind: str, message: str) -> None:
+        _write_error(name, invocation, kind, message)
 
     def write(status: ExitStatus) -> None:
-        kind, xml = status.name.lower().replace("_", "-"), report()
+        kind, xml = status.name.lower().replace("_", "-"), _report(invocation)
         if status in _MESSAGES:
             write_error(kind, _MESSAGES[status])
         elif status and not has_failure(xml):
@@ -51,8 +48,7 @@ def run_with_junit(name: str, invocation: Invocation, run: Callable[[], ExitStat
     try:
         status = run()
     except Failure as failure:
-        problem = failure.problem
-        write_error(problem.cause.id, problem.message, problem.hint or "")
+        _write_problem(name, invocation, failure.problem)
         raise
     except (StdoutClosed, KeyboardInterrupt):
         write(ExitStatus.INTERRUPTED)
@@ -62,3 +58,43 @@ def run_with_junit(name: str, invocation: Invocation, run: Callable[[], ExitStat
         raise
     write(status)
     return status
+
+
+def replace_earlier_reports(invocation: Invocation, problem: Problem) -> None:
+    """Report a failure that came before the options were parsed.
+
+    Only a JUnit file is replaced, since in `test --junit tests.yaml` the word after the option
+    was never meant as its value.
+    """
+    for word, following in pairwise([*invocation.arguments, ""]):
+        option, equals, value = word.partition("=")
+        name = value if equals else following
+        with suppress(OSError, Failure):  # The first failure is the one to show.
+            if option == "--junit" and _is_report(name):
+                _write_problem(name, invocation, problem)
+
+
+def _is_report(name: str) -> bool:
+    if files.is_stream(name) or not Path(name).is_file():
+        return False
+    with Path(name).open("rb") as file:
+        return bool(_REPORT_START.match(file.read(500)))
+
+
+def _suite(invocation: Invocation) -> str:
+    return f"mcpprobe {invocation.arguments[0]}"
+
+
+def _report(invocation: Invocation) -> bytes:
+    render = invocation.render_junit
+    return render() if render else junit_xml(_suite(invocation), [])
+
+
+def _write_problem(name: str, invocation: Invocation, problem: Problem) -> None:
+    _write_error(name, invocation, problem.cause.id, f"{problem.message}\n{problem.hint}")
+
+
+def _write_error(name: str, invocation: Invocation, kind: str, message: str) -> None:
+    lines = invocation.terminal.secrets.mask(message).strip().splitlines()
+    case = JunitCase(invocation.arguments[0], _RUN, lines[0], kind, details=lines)
+    files.replace_file(Path(name), with_error(_report(invocation), case))

@@ -6,12 +6,12 @@ test-file.schema.json states the same format for editors.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe import files
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.suites import variables
 from mcpprobe.suites.ineffective_checks import matches_any_text, schema_faults, unknown_keywords
 from mcpprobe.suites.scenario import STEP_KINDS, LocatedValue, Scenario, ScenarioStep
@@ -28,16 +28,26 @@ _SUFFIXES = (".yaml", ".yml")
 _SHAPE = "A file is a list of tests, each with name and steps."
 
 
-def load_tests(paths: Sequence[str], keywords: Sequence[str] = ()) -> list[Scenario]:
+def load_tests(
+    paths: Sequence[str], keywords: Sequence[str], warn: Callable[[Problem], None]
+) -> list[Scenario]:
     """Every file is checked whole, whichever tests the keywords pick."""
     found = {os.path.realpath(file): file for path in paths for file in _files_at(path)}
     tests = [test for file in found.values() for test in parse_tests(files.read_text(file), file)]
-    wanted = [keyword.casefold() for keyword in keywords or [""]]
-    chosen = [test for test in tests if any(each in test.name.casefold() for each in wanted)]
-    if not chosen:
-        nearest = words.did_you_mean(wanted[0], [test.name for test in tests])
-        raise UsageError(f"No test has {' or '.join(keywords)} in its name. {nearest}".strip())
+    if not keywords:
+        return tests
+    chosen = [test for test in tests if any(_has_keyword(test, each) for each in keywords)]
+    if unmatched := [k for k in keywords if not any(_has_keyword(test, k) for test in tests)]:
+        nearest = words.did_you_mean(unmatched[0], [test.name for test in tests])
+        message = f"No test has {' or '.join(unmatched)} in its name. {nearest}".strip()
+        if not chosen:
+            raise UsageError(message)
+        warn(Problem(Cause.USAGE, message))
     return chosen
+
+
+def _has_keyword(test: Scenario, keyword: str) -> bool:
+    return keyword.casefold() in test.name.casefold()
 
 
 def _files_at(path: str) -> list[str]:

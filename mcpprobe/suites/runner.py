@@ -13,7 +13,7 @@ from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
 from mcpprobe.diagnose.stderr import failure_lines
-from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING, Answerer
+from mcpprobe.model.answerer import ELICITATION, SAMPLING, Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import PROMPTS, TOOLS
 from mcpprobe.model.target import Settings, Target
@@ -66,7 +66,6 @@ class _StepAnswers(Answerer):
         self._declared: JsonObject = {}
         self._asked: set[str] = set()
         self._filled_fields: set[str] = set()
-        self.was_asked_for_roots = False
         for step in test.steps:
             self.begin_step(step)
             self._declared |= self._current.capabilities
@@ -105,7 +104,6 @@ class _StepAnswers(Answerer):
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
         self._asked.add(method)
-        self.was_asked_for_roots |= method == ROOTS
         answer = await self._current.answer(method, params)
         if method == ELICITATION:
             self._filled_fields.update(as_object(dig(answer, "content")))
@@ -119,7 +117,6 @@ class ScenarioRunner:
         self._target, self._settings = target, settings
         self._defaults, self._observer = defaults, observer
         self._has_connected = False
-        self.was_asked_for_roots = False
         self._called: set[str] = set()
         self._warned: set[tuple[Cause, str]] = set()
         self.tools: dict[str, JsonObject] = {}
@@ -151,7 +148,6 @@ class ScenarioRunner:
             result.problems.append(failure.problem)
         finally:
             self._report_new_warnings(collector.warnings, result)
-        self.was_asked_for_roots |= answers.was_asked_for_roots
         result.seconds = time.monotonic() - began
         return result
 
@@ -233,13 +229,6 @@ class ScenarioRunner:
         is_error = is_tool_error(step.method, result)
         reply = StepReply.of_result(step.method, result, is_error=is_error)
         return reply, client.check_output(tool, result)
-
-
-def unused_roots_result() -> ScenarioResult:
-    """Return a failure of the run as a whole, since `--root` belongs to no one test."""
-    got = "none in any test. If the server need not ask, leave out --root."
-    failure = FailedExpectation("--root", 0, "a request for the roots", got)
-    return ScenarioResult(Scenario("the server asks for the roots", "--root", 0, []), [failure])
 
 
 def _filled_in(step: ScenarioStep, saved: JsonObject) -> ScenarioStep:

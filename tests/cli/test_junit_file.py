@@ -17,7 +17,13 @@ GREEN = junit_xml("old", [JunitCase("a", "passed")])
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [("test missing.yaml", "usage"), ("fuzz", "server-exited"), ("doctor", "usage")],
+    [
+        ("test missing.yaml", "usage"),
+        ("fuzz", "server-exited"),
+        ("doctor", "usage"),
+        ("fuzz --sed 1", "usage"),
+        ("fuzz --seed 1 --seed 2", "usage"),
+    ],
 )
 def test_a_failure_replaces_the_last_report(mcpprobe, words, cause):
     (file := mcpprobe.folder / "r.xml").write_bytes(GREEN)
@@ -47,3 +53,11 @@ def test_cases_have_distinct_keys():
     cases = [JunitCase("g", name) for name in ("a", "a", "a (2)", "a")] + [JunitCase("h", "a")]
     names = [case.get("name") for case in ElementTree.fromstring(junit_xml("s", cases))[0]]
     assert names == ["a", "a (3)", "a (2)", "a (4)", "a"]
+
+
+def test_a_line_that_cannot_be_parsed_replaces_only_a_report(mcpprobe):
+    (tests := mcpprobe.folder / "t.yaml").write_text("- name: a")
+    (report := mcpprobe.folder / "r.xml").write_bytes(GREEN)
+    assert mcpprobe("test", "--junit=r.xml", "--junit", "t.yaml").status == 2
+    assert tests.read_text() == "- name: a"
+    assert ElementTree.parse(report).find("*/*/error").get("type") == "usage"

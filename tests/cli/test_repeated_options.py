@@ -37,7 +37,10 @@ def test_a_line_of_the_shell_may_repeat_only_what_drops_nothing():
 def test_each_keyword_adds_its_tests(mcpprobe):
     file = mcpprobe.folder / "t.yaml"
     file.write_text("".join(f"- name: {name}\n  steps:\n    - call: t\n" for name in "abc"))
-    assert [test.name for test in load_tests([str(file)], ["c", "A", "x"])] == ["a", "c"]
+    warnings = []
+    tests = load_tests([str(file)], ["c", "A", "x"], warnings.append)
+    assert [test.name for test in tests] == ["a", "c"]
+    assert [each.message for each in warnings] == ["No test has x in its name."]
     run = mcpprobe("test", "t.yaml", "-k", "typo", "-k", "x")
     assert (run.status, "No test has typo or x" in run.err) == (2, True)
 

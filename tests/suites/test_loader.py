@@ -137,7 +137,7 @@ def test_scalars_follow_yaml_1_2_and_keep_their_digits():
 def test_a_file_from_windows_reads_the_same(tmp_path):
     text = step("expect:", "  text: |", "    a", "    b", "  contains: 007")
     (tmp_path / "t.YML").write_text(text, "utf-8-sig", newline="\r\n")
-    [test] = loader.load_tests([str(tmp_path), str(tmp_path / "t.YML")])
+    [test] = loader.load_tests([str(tmp_path), str(tmp_path / "t.YML")], (), pytest.fail)
     assert test.steps[0].expect == {"text": ("a\nb\n", 5), "contains": ("007", 8)}
 
 

@@ -86,10 +86,8 @@ def test_no_report_holds_a_secret(mcpprobe, form):
     assert "9f8e7d" not in everything
 
 
-@pytest.mark.parametrize(("step", "status"), [("{call: echo}", 1), ("{read: 'a://b'}", 0)])
-def test_a_root_must_be_asked_for(mcpprobe, step, status):
-    run = mcpprobe("test", write(mcpprobe, step), "--root", ".", *PARROT)
-    assert (run.status, "leave out --root" in run.out) == (status, bool(status))
+def test_a_root_need_not_be_asked_for(mcpprobe):
+    assert mcpprobe("test", write(mcpprobe, "{call: echo}"), "--root", ".", *PARROT).status == 0
 
 
 def test_k_picks_by_name(mcpprobe):

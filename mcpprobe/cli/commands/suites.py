@@ -36,13 +36,10 @@ async def test(
     """
     from mcpprobe.render.suite_report import SuiteReport
     from mcpprobe.suites.loader import load_tests
-    from mcpprobe.suites.runner import ScenarioRunner, unused_roots_result
+    from mcpprobe.suites.runner import ScenarioRunner
 
-    tests, terminal, roots = (
-        load_tests(paths, keywords or ()),
-        context.terminal,
-        AnswerOptions(root=root),
-    )
+    terminal, roots = context.terminal, AnswerOptions(root=root)
+    tests = load_tests(paths, keywords or (), context.reporter.warn)
     target = context.target(bundled=False)
     runner = ScenarioRunner(target, context.settings, context.answers(roots), context.reporter)
     server = server_words(context.server_command, context.options, terminal.secrets)
@@ -53,11 +50,6 @@ async def test(
     for each in tests:
         report.results.append(await runner.run(each))
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
-        if not context.reporter.json:
-            terminal.output(report.result_text(report.results[-1], terminal.stdout))
-    # The tests that need the roots may be among those that -k left out.
-    if root and not keywords and not runner.was_asked_for_roots:
-        report.results.append(unused_roots_result())
         if not context.reporter.json:
             terminal.output(report.result_text(report.results[-1], terminal.stdout))
     if context.reporter.json:
