@@ -5,7 +5,7 @@ from mcpprobe.diff.constraints import Direction
 from mcpprobe.diff.renames import likely_renames
 from mcpprobe.diff.schemas import compare_schemas
 from mcpprobe.diff.snapshot import is_whole
-from mcpprobe.model.spec import LIST_KINDS, PROMPTS, RESOURCES, TOOLS, ListKind
+from mcpprobe.model.spec import LIST_KINDS, PROMPTS, RESOURCES, REVISIONS, TOOLS, ListKind
 from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.text.jsontext import (
     Json,
@@ -32,19 +32,28 @@ _WRITING_HINTS = ("destructiveHint", "idempotentHint")
 """These mean nothing on a read-only tool."""
 
 
-def compare_snapshots(old: JsonObject, new: JsonObject) -> list[Change]:
-    """Return the changes, the most serious first. The server's version is not compared."""
+def compare_snapshots(old: JsonObject, new: JsonObject, asked: str | None = None) -> list[Change]:
+    """Return the changes, the most serious first. The server's version is not compared.
+
+    `asked` is the protocol revision that the new server was asked for, if that is known.
+    """
     changes: list[Change] = []
     if is_whole(old) and is_whole(new):
+        changes += _compare_revisions(old.get("protocolVersion"), new.get("protocolVersion"), asked)
         changes += _compare_server(old, new)
     for kind in LIST_KINDS if is_whole(old) and is_whole(new) else [TOOLS]:
         changes += _compare_list(kind, _by_name(old, kind), _by_name(new, kind))
     return sorted(changes, key=lambda change: change.level, reverse=True)
 
 
+def _compare_revisions(old: Json, new: Json, asked: str | None) -> Changes:
+    """A later revision breaks no caller, unless the server has turned down the old one."""
+    is_later = old in REVISIONS and new in REVISIONS and str(new) > str(old)
+    level = Impact.COMPATIBLE if is_later and asked != old else Impact.REVIEW
+    return value_change(level, "server", "protocolVersion", old, new)
+
+
 def _compare_server(old: JsonObject, new: JsonObject) -> Changes:
-    versions = old.get("protocolVersion"), new.get("protocolVersion")
-    yield from value_change(Impact.REVIEW, "server", "protocolVersion", *versions)
     yield from text_change(
         "server", "instructions", old.get("instructions"), new.get("instructions")
     )

@@ -256,10 +256,10 @@ def _object(node: YamlNode, what: str) -> JsonObject:
 
 def _text(node: YamlNode, what: str) -> str:
     """Return a scalar as it was typed, so that `1.10` and `007` can stand for text."""
+    node.require_whole()
     if node.is_null or node.items is not None or node.members is not None:
         hint = "Text that begins with #, [ or { needs quotes."
         raise LineError(node.line, f"{what} takes text.", hint)
-    node.require_whole()
     return node.text
 
 

@@ -99,7 +99,9 @@ class _StepAnswers(Answerer):
             ),
         ):
             if is_unused:
-                got = "none during the step. If the server need not ask, take that answer out."
+                has_other_form = key == "answer" and ELICITATION in self._asked
+                came = "a form without it" if has_other_form else "none during the step"
+                got = f"{came}. If the server need not ask, take that answer out."
                 yield FailedExpectation(key, step.key_lines[key], wanted, got)
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:

@@ -89,6 +89,19 @@ def test_a_live_server_is_asked_for_the_revision_of_the_snapshot(mcpprobe):
     assert mcpprobe.received()[0]["params"]["protocolVersion"] == "2025-03-26"
 
 
+@pytest.mark.parametrize(
+    ("new", "asked", "level"),
+    [
+        ("2025-11-25", None, "COMPATIBLE"),
+        ("2025-11-25", "2025-06-18", "REVIEW"),
+        ("2024-11-05", None, "REVIEW"),
+    ],
+)
+def test_a_later_revision_passes_unless_the_old_one_was_turned_down(new, asked, level):
+    snapshots = (STORED | {"protocolVersion": each} for each in ("2025-06-18", new))
+    assert [change.level.name for change in compare_snapshots(*snapshots, asked)] == [level]
+
+
 def test_saved_tools_are_compared_alone_however_they_were_saved(mcpprobe):
     saved = json.dumps({"tools": STORED["tools"]}, indent=1).replace("\n", "\r\n")
     (mcpprobe.folder / "t.json").write_bytes(saved.encode("utf-8-sig"))

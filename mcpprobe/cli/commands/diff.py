@@ -138,7 +138,7 @@ async def diff(
         after = read_snapshot(new)
 
     before = with_bare_masks_filled(before, after, secrets)
-    changes = compare_snapshots(before, after)
+    changes = compare_snapshots(before, after, context.settings.protocol if new is None else None)
     both_whole = is_whole(before) and is_whole(after)
     was, now = (
         dig(each, "serverInfo", "version") if both_whole else None for each in (before, after)
