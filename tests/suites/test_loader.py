@@ -77,6 +77,7 @@ REFUSED_BY_LOADER = [
     (step(r'sample: "\ud83d\ude00"', "args:", "  to: the #general room"), 6, "for a comment"),
     (step("args:", "  colour: #fff", "  size: 1"), 5, "#fff for a comment"),
     (step("args:", "  tags:", "  - #a"), 6, "#a for a comment"),
+    (step("expect:", "  text: #42"), 5, "#42 for a comment"),
     (step("expect:", r"  matches: ^5 \$$"), 5, "two ways"),
     (step("expect:", r"  matches: (5\$$|none)"), 5, "two ways"),
     (step("expect:", "  matches: 5$$"), 5, "two ways"),

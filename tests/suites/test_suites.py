@@ -28,7 +28,7 @@ FAILING = {
     "{prompt: gret, validate: false}": "Did you mean greet?",
     "{call: echo, args: {a: x}, expect: {schema: {properties: {a: {type: number}}}}}": "no a at",
     "{call: echo, answer: {sure: true}}": "a form that asks for sure",
-    "{prompt: greet, answer: {sure: true, why: x}}": "a form that asks for why,",
+    "{prompt: greet, answer: {sure: true, why: x}}": "a form without it",
     "{prompt: greet, elicit: decline}, {call: echo, elicit: decline}": "a question to decline",
     "{call: echo, sample: ''}": "a sampling request",
     "{call: misfit}": "refuse this one",
