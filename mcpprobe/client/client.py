@@ -145,13 +145,16 @@ class Client:
                 self.observer.warn(warnings[-1])
         return CallPlan(name, tool, arguments, warnings)
 
-    async def send(self, plan: CallPlan, *, wants_progress: bool = True) -> Call:
+    async def send(
+        self, plan: CallPlan, *, wants_progress: bool = True, checks_result: bool = True
+    ) -> Call:
         params: JsonObject = {"name": plan.name, "arguments": plan.arguments}
         if wants_progress:
             params["_meta"] = {"progressToken": os.urandom(6).hex()}
         exchange = await self._call(plan.tool, params)
         result, seconds = exchange.result, exchange.ended - exchange.began
-        warnings = [*plan.warnings, *filter(None, [self._check_result("tools/call", result)])]
+        warning = self._check_result("tools/call", result) if checks_result else None
+        warnings = [*plan.warnings, *filter(None, [warning])]
         return Call(
             plan.tool, plan.arguments, result, seconds, exchange.stderr, warnings, exchange.ended
         )

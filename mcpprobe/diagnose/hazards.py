@@ -1,50 +1,55 @@
 """What hosts trip on in a tool's result, though the protocol allows it."""
 
-import base64
 import re
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.known_hosts import LIMITS
-from mcpprobe.hosts.limits import ResultCap
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig, dump
+from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dump
+from mcpprobe.text.media_types import KNOWN_TYPES, types_of_data
+from mcpprobe.text.structured_content import first_text_as_json, repeats
 
 _MEMBERS = ("content", "structuredContent", "isError", "_meta", "resultType", "ttlMs", "cacheScope")
 _MOST_NAMED = 8
-_BASE64_READ = 256
-
-# How each format starts, and the names that it goes by. The first name is the usual one.
-_FORMATS = {
-    rb"\x89PNG\r\n\x1a\n": ("image/png", "image/apng", "image/x-png", "image/vnd.mozilla.apng"),
-    rb"\xff\xd8\xff": ("image/jpeg", "image/jpg", "image/pjpeg"),
-    rb"GIF8[79]a": ("image/gif",),
-    rb"RIFF....WEBP": ("image/webp",),
-    rb"BM....\0\0\0\0": ("image/bmp", "image/x-bmp", "image/x-ms-bmp"),
-    rb"II\*\0|MM\0\*": ("image/tiff", "image/tif"),
-    rb"....ftypavi[fs]": ("image/avif",),
-    rb"....ftyphei[cx]": ("image/heic",),
-    rb"\s*(<\?xml[^>]*>\s*)?<svg\b": ("image/svg+xml",),
-    rb"(?i)\s*<(!doctype )?html\b": ("text/html",),
-    rb"%PDF-": ("application/pdf",),
-    rb"RIFF....WAVE": ("audio/wav", "audio/x-wav", "audio/wave", "audio/vnd.wave"),
-    rb"ID3[\2-\4]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]": ("audio/mpeg", "audio/mp3"),
-    rb"OggS": ("audio/ogg", "audio/opus", "audio/vorbis"),
-    rb"fLaC": ("audio/flac", "audio/x-flac"),
-    rb"\x1a\x45\xdf\xa3": ("audio/webm",),
-    rb"....ftypM4A ": ("audio/mp4", "audio/m4a", "audio/x-m4a"),
-}
+# No host changes a text this small. A test holds these numbers to the hosts' own.
+SAFE_BYTES, SAFE_LINES = 10_000, 1000
 
 
-def result_hazards(tool: JsonObject, result: JsonObject) -> list[Problem]:
-    blocks = [as_object(block) for block in as_list(result.get("content"))]
-    return [
-        *_unknown_members(result),
-        *_mislabelled(blocks),
-        *_oversized(tool, result, blocks),
-        *_mojibake(blocks),
-    ]
+def result_hazards(result: JsonObject) -> list[Problem]:
+    """Return what is amiss in a result, whichever host gets it."""
+    blocks = _blocks(result)
+    return [*_unknown_members(result), *_mislabelled(blocks), *_mojibake(blocks)]
+
+
+def host_hazards(tool: JsonObject, result: JsonObject, *, is_masked: bool = False) -> list[Problem]:
+    """Return what particular hosts lose of a result. Those that are `PARTLY_LOST` are notes.
+
+    A result whose masks were taken out is known only to be at least as large as it is.
+    """
+    if _is_whole_everywhere(result):
+        return []
+    from mcpprobe.diagnose.result_losses import losses_in_any_host
+
+    return [*(() if is_masked else losses_in_any_host(tool, result)), *_past_read_caps(result)]
+
+
+def _blocks(result: JsonObject) -> list[JsonObject]:
+    return [as_object(block) for block in as_list(result.get("content"))]
+
+
+def _is_whole_everywhere(result: JsonObject) -> bool:
+    """Recognise the usual small result, so that a call need not load the hosts' files."""
+    blocks, structure = _blocks(result), result.get("structuredContent")
+    texts = [as_text(block.get("text")) for block in blocks]
+    whole = "\n\n".join([*texts, dump(structure, compact=True)])
+    return (
+        all(block.get("type") == "text" for block in blocks)
+        and len(whole.encode(errors="replace")) <= SAFE_BYTES
+        and whole.count("\n") <= SAFE_LINES
+        and (structure is None or repeats(structure, texts))
+        and all(isinstance(value, dict) for value in first_text_as_json(result) or ())
+    )
 
 
 def _unknown_members(result: JsonObject) -> Iterator[Problem]:
@@ -68,41 +73,30 @@ def _mislabelled(blocks: list[JsonObject]) -> Iterator[Problem]:
             continue
         declared = as_text(block.get("mimeType")).partition(";")[0].strip().lower()
         # A type that is not listed may be another name for one that is, or have no signature.
-        if any(declared in names for names in _FORMATS.values()):
-            names = _format_names(as_text(block.get("data")))
+        if declared in KNOWN_TYPES:
+            names = types_of_data(as_text(block.get("data")))
             if names and declared not in names:
                 lines.append(f"content[{index}] says {declared}, but its bytes are {names[0]}")
     if lines:
         yield _hazard("A model's API may refuse data of another type:", lines, mislabelled=True)
 
 
-def _format_names(encoded: str) -> tuple[str, ...]:
-    start = "".join(encoded[:_BASE64_READ].split())
-    try:
-        head = base64.b64decode(start[: len(start) // 4 * 4], b"-_", validate=True)
-    except ValueError:
-        return ()
-    return next((names for sign, names in _FORMATS.items() if re.match(sign, head, re.DOTALL)), ())
+def _past_read_caps(result: JsonObject) -> Iterator[Problem]:
+    """Report the caps of the hosts that were not run, of which nothing else is known."""
+    from mcpprobe.hosts.known_hosts import ALL_HOSTS
 
-
-def _oversized(tool: JsonObject, result: JsonObject, blocks: list[JsonObject]) -> Iterator[Problem]:
-    parts = [as_object(block.get("resource")) or block for block in blocks]
+    parts = [as_object(block.get("resource")) or block for block in _blocks(result)]
     text = sum(len(as_text(part.get("text"))) for part in parts)
-    if not text and "structuredContent" in result:
-        text = len(dump(result["structuredContent"], compact=True))
+    # It is not known which of the two these hosts send, so the larger counts.
+    if (structure := result.get("structuredContent")) is not None:
+        text = max(text, len(dump(structure, compact=True)))
     encoded = sum(len(as_text(part.get("data", part.get("blob")))) for part in parts)
     sizes = {"text": text, "content": text + encoded}
-    is_plain = not result.get("isError") and all(block.get("type") != "image" for block in blocks)
-    caps = [
-        (cap, _most_for(tool, cap))
-        for limits in LIMITS.values()
-        if (cap := limits.result) and (is_plain or not cap.spares_errors_and_images)
-    ]
     if lines := [
         f"{sizes[cap.of]:,} characters of {cap.of}: "
-        f"{cap.host_title} takes about {most:,}{cap.effect}"
-        for cap, most in caps
-        if sizes[cap.of] > most
+        f"{host.title} takes about {cap.characters:,}{cap.effect}"
+        for host in ALL_HOSTS
+        if not host.results and (cap := host.limits.result) and sizes[cap.of] > cap.characters
     ]:
         yield _hazard("The result is larger than some hosts take:", lines, oversized=True)
 
@@ -120,14 +114,6 @@ def _mojibake(blocks: list[JsonObject]) -> Iterator[Problem]:
         meant = found[0].encode("cp1252", "surrogateescape").decode()
         message = "The text looks like UTF-8 that was read in a Windows code page:"
         yield _hazard(message, [f"{found[0]} stands for {meant}"], misread=True)
-
-
-def _most_for(tool: JsonObject, cap: ResultCap) -> int:
-    if cap.raised_by:
-        key, ceiling = cap.raised_by
-        if isinstance(declared := dig(tool, "_meta", key), int | float):
-            return int(max(cap.characters, min(declared, ceiling)))
-    return cap.characters
 
 
 def _hazard(message: str, lines: list[str], **evidence: object) -> Problem:

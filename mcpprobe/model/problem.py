@@ -134,6 +134,7 @@ class Reason(Enum):
     ENTRY_REFUSED = Cause.CONFIG_INVALID, "the host does not take the entry"
     KEY_IGNORED = Cause.CONFIG_INVALID, "the host does not read a key"
     REPEATED_KEY = Cause.CONFIG_INVALID, "a key stands twice"
+    PARTLY_LOST = Cause.RESULT_HAZARD, "a host's model gets some of the answer, so this is a note"
     BATCH_FILE = Cause.HOST_ENVIRONMENT, "the host may not start a batch file"
 
     def __init__(self, cause: Cause, _meaning: str) -> None:

@@ -12,7 +12,8 @@ from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.render import escape
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.text import jsontext, words
-from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text
+from mcpprobe.text.jsontext import JsonObject, as_object, as_text
+from mcpprobe.text.structured_content import repeats
 
 
 class ContentPrinter:
@@ -32,10 +33,31 @@ class ContentPrinter:
         texts = [block["text"] for block in blocks if block["type"] == "text"]
         if structured is not None and not texts:
             self._terminal.output_json(structured)
-        elif structured is not None and not _repeats(structured, texts):
+        elif structured is not None and not repeats(structured, texts):
             self._reporter.note("The result has structured content too; --json shows it.")
         elif not blocks:
             self._reporter.note("The result is empty.")
+        if result.get("isError"):
+            self._reporter.note("The tool reported an error.")
+
+    def model_result(self, result: JsonObject, sent: JsonObject) -> None:
+        """Print what a host's model is sent of a result. `--save` writes the server's own data."""
+        try:
+            for block in result.get("content", []) if self._folder else ():
+                if _binary(block):
+                    self._reporter.note(self._describe_binary(block))
+        finally:
+            if self._reporter.json:
+                self._terminal.output_json(result | {"mcpprobe/model": sent})
+        if self._reporter.json:
+            return
+        for block in sent["content"]:
+            if block["type"] == "text":
+                self._terminal.output_text(block["text"], end_line=True)
+            else:
+                self._placecontainer(f"image {block['mimeType']}")
+        if not sent["content"]:
+            self._reporter.note("The model gets an empty result.")
         if result.get("isError"):
             self._reporter.note("The tool reported an error.")
 
@@ -140,18 +162,6 @@ def _decode(encoded: str) -> bytes:
         message = f"Binary content is not base64:\n{words.quote([words.clip(encoded[:1000])])}"
         hint = "Send plain base64, with no data: prefix. --json shows the result as it is."
         raise Failure(Problem(Cause.INVALID_RESULT, message, hint)) from None
-
-
-def _repeats(structured: Json, texts: list[str]) -> bool:
-    """Servers mirror structured content in text, and SDKs wrap a plain value in an object."""
-    inner = list(structured.values()) if isinstance(structured, dict) else []
-    if inner in (texts, [texts]):
-        return True
-    try:
-        mirrored = [jsontext.parse(text) for text in texts]
-    except ValueError:
-        return False
-    return mirrored == [structured] or inner in (mirrored, [mirrored])
 
 
 def _save(folder: Path, suggested: str, media_type: str, data: bytes) -> Path:

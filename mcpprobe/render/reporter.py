@@ -143,6 +143,14 @@ class Reporter(Observer):
         if not self._writes_json_lines:
             self.terminal.note(text)
 
+    def advise(self, problem: Problem) -> None:
+        """Write a note that the user asked for. Scripts get it too, and `--strict` ignores it."""
+        if self._writes_json_lines:
+            document = problem_json(problem, self.terminal.secrets, with_evidence=False)
+            self.terminal.tell(self.terminal.stderr.json({"note": document}))
+        else:
+            self.terminal.note(f"{problem.message} {problem.hint}")
+
     def remark(self, text: str) -> None:
         """Write a remark for people that is already escaped and styled."""
         if not self._writes_json_lines:

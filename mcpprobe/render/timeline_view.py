@@ -108,6 +108,8 @@ class TimelineView:
             case ProblemEvent(problem, treatment=ReportPolicy.NOTE_UNLESS_RETRIED):
                 cause = problem.cause
                 yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
+            case ProblemEvent(problem, treatment=ReportPolicy.NOTE):
+                yield row("*", "yellow", f"note: {problem.message}")
             case ProblemEvent(problem):
                 yield f"\n{problem_text(problem, self._stream)}\n"
 

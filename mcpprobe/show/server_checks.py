@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mcpprobe.diagnose import results
 from mcpprobe.diagnose.flaw_descriptions import recorded_problem
-from mcpprobe.diagnose.hazards import result_hazards
+from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.diagnose.host_faults import flawed_message
 from mcpprobe.diagnose.late_crash import late_crash
@@ -253,7 +253,9 @@ class ServerChecks:
             if method == "tools/call":
                 name = as_text(dig(exchange.params, "name"))
                 known_parts = self.masks.without_masked_text(result)
-                yield from result_hazards(self._tools.get(name, {}), known_parts)
+                yield from result_hazards(known_parts)
+                is_masked = self.masks.are_in([name, result])
+                yield from host_hazards(self._tools.get(name, {}), known_parts, is_masked=is_masked)
                 with suppress(TooCostly):
                     yield self._output_mismatch(name, result)
 

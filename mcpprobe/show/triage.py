@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD, TOOLS, ErrorCode
 from mcpprobe.show.client_checks import ClientChecks
 from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, ServerChecks
@@ -230,6 +230,8 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
 
 
 def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
+    if event.problem.reason is Reason.PARTLY_LOST:
+        return ReportPolicy.NOTE
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)
         fitting = (treatment for treatment, applies in _REQUEST_RULES if applies(subject))
@@ -260,7 +262,7 @@ class ProblemQueue:
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
                 self._drop_refusals_retried_by(exchange, server)
-            case ProblemEvent(treatment=ReportPolicy.REPORT) as event:
+            case ProblemEvent(treatment=ReportPolicy.REPORT | ReportPolicy.NOTE) as event:
                 return self._is_first_report(entry.connection, event)
             case ProblemEvent(treatment=ReportPolicy.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry

@@ -10,7 +10,7 @@ import pytest
 from rich.console import Console
 from rich.logging import RichHandler
 
-from mcpprobe.diagnose.hazards import result_hazards
+from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
 
 TESTED_CAUSES = {"result-hazard"}
@@ -37,6 +37,10 @@ def media(declared, start, size=60):
     return {"content": [{"type": declared.partition("/")[0], "mimeType": declared, "data": data}]}
 
 
+def warnings(tool, result):
+    return [each for each in result_hazards(result) + host_hazards(tool, result) if not each.reason]
+
+
 def text(length):
     return {"content": [{"type": "text", "text": "x" * length}]}
 
@@ -49,13 +53,13 @@ def text(length):
         (media("image/jpeg", WEBP), "its bytes are image/webp", "mimeType"),
         (media("image/PNG; a=b", b"<svg "), "image/svg+xml", "mimeType"),
         (media("audio/mpeg", WAV), "audio/wav", "mimeType"),
-        (text(50_001), "Claude Code", "less"),
+        (text(100_002), "Claude Code", "less"),
         ({"structuredContent": {"a": "x" * 150_000}}, "Claude.ai", "less"),
         (media("image/png", PNG, 800_000), "Claude Desktop", "less"),
     ],
 )
 def test_a_hazard_is_named(result, said, hint):
-    [hazard] = result_hazards({}, result)
+    hazard = warnings({}, result)[-1]
     assert said in hazard.message
     assert hint in hazard.hint
 
@@ -64,7 +68,7 @@ def test_a_hazard_is_named(result, said, hint):
     ("tool", "result"),
     [
         ({}, text(50_000) | {"_meta": {}, "isError": False, "resultType": "complete", "a": None}),
-        (RAISED, text(100_000)),
+        (RAISED, {"content": text(1000)["content"] * 100}),
         ({}, media("image/png", PNG, 200_000)),
         ({}, media("audio/x-wav", WAV)),
         ({}, media("audio/L16", b"\xff\xfb")),
@@ -72,7 +76,7 @@ def test_a_hazard_is_named(result, said, hint):
     ],
 )
 def test_a_sound_result_draws_no_warning(tool, result):
-    assert result_hazards(tool, result) == []
+    assert warnings(tool, result) == []
 
 
 def test_only_call_warns_and_the_result_is_whole(mcpprobe):

@@ -46,4 +46,4 @@ def test_reading_a_code_page_is_named_and_the_hint_mends_it(mcpprobe, server):
 
 @pytest.mark.parametrize("text", ["café", "SÃO PAULO", "“Spaß”", "日本語", "é is not Ã©"])
 def test_sound_text_is_not_taken_for_misread(text):
-    assert result_hazards({}, {"content": [{"type": "text", "text": text}]}) == []
+    assert result_hazards({"content": [{"type": "text", "text": text}]}) == []

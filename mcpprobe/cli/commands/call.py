@@ -1,7 +1,7 @@
 """Commands that ask a server to do something."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,10 +10,13 @@ from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, text_option
 from mcpprobe.client.client import is_tool_error
-from mcpprobe.diagnose.hazards import result_hazards
+from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
-from mcpprobe.model.problem import ExitStatus, UsageError
+from mcpprobe.model.problem import ExitStatus, Reason, UsageError
 from mcpprobe.render.content import ContentPrinter
+
+if TYPE_CHECKING:
+    from mcpprobe.hosts.host import Host
 
 Save = Annotated[
     str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
@@ -39,12 +42,23 @@ async def call(
     """
     given, contents = arguments.read(), _contents(context, save)
     async with context.connect(answers, may_prompt=True) as client:
-        made = await client.call(tool, given, validate=not arguments.no_validate)
-        contents.tool_result(result := made.result)
+        plan = await client.plan(tool, given, validate=not arguments.no_validate)
+        if (host := _host(context)) and host.results:
+            from mcpprobe.cli.commands.call_as_host import call_as_host
+
+            made = await call_as_host(context, client, plan, contents, host, host.results)
+            hazards = result_hazards(result := made.result)
+        else:
+            made = await client.send(plan)
+            contents.tool_result(result := made.result)
+            hazards = result_hazards(result) + host_hazards(made.tool, result)
         if result.get("isError"):
             context.reporter.quote_stderr(failure_lines(made.stderr))
-        for hazard in result_hazards(made.tool, result):
-            context.reporter.warn(hazard)
+        for hazard in hazards:
+            if hazard.reason is Reason.PARTLY_LOST:
+                context.reporter.note(hazard.message)
+            else:
+                context.reporter.warn(hazard)
         is_misfit = client.check_output(made.tool, result) is not None
     is_bad = result.get("isError") or is_misfit or contents.failed_to_save
     return ExitStatus.FAILED if is_bad else ExitStatus.OK
@@ -117,6 +131,14 @@ async def request(
         result = (await client.request(method, sent)).result
         context.terminal.output_json(result)
     return ExitStatus.FAILED if is_tool_error(method, result) else ExitStatus.OK
+
+
+def _host(context: CommandContext) -> "Host | None":
+    if context.options.as_ is None:
+        return None
+    from mcpprobe.hosts.known_hosts import host_named
+
+    return host_named(context.options.as_)
 
 
 def _contents(context: CommandContext, save: str | None) -> ContentPrinter:

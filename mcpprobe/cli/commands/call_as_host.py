@@ -1,0 +1,76 @@
+"""`call --as HOST`: prints what the host's model gets, and tells what it loses."""
+
+from contextlib import suppress
+
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.client.client import Call, CallPlan, Client
+from mcpprobe.diagnose.result_losses import losses_in_host
+from mcpprobe.diagnose.results import check_result
+from mcpprobe.hosts.host import Host
+from mcpprobe.hosts.model_result import ModelResult, model_result, model_rpc_error
+from mcpprobe.hosts.model_tools import model_tools
+from mcpprobe.hosts.result_rules import ResultRules
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.render.content import ContentPrinter
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
+
+
+async def call_as_host(
+    context: CommandContext,
+    client: Client,
+    plan: CallPlan,
+    contents: ContentPrinter,
+    host: Host,
+    rules: ResultRules,
+) -> Call:
+    """Make the call. A call that fails still fails, once the model's view of it is printed."""
+
+    def show(result: JsonObject, sent: ModelResult) -> None:
+        contents.model_result(result, _as_json(sent))
+        if problem := losses_in_host(host.title, sent):
+            is_partial = problem.reason is Reason.PARTLY_LOST
+            (context.reporter.advise if is_partial else context.reporter.warn)(problem)
+
+    await _warn_if_tool_is_lost(context, client, plan, host)
+    try:
+        made = await client.send(plan, checks_result=False)
+    except Failure as failure:
+        if failure.problem.cause is Cause.RPC_ERROR:
+            show({}, model_rpc_error(rules, failure.problem.evidence))
+        raise
+    sent = model_result(rules, made.tool, made.result, is_modern=client.handshake.modern)
+    try:
+        warning = check_result("tools/call", made.result, client.handshake.revision)
+    except Failure:
+        show({}, sent)
+        raise
+    show(made.result, sent)
+    if warning:
+        context.reporter.warn(warning)
+    return made
+
+
+async def _warn_if_tool_is_lost(
+    context: CommandContext, client: Client, plan: CallPlan, host: Host
+) -> None:
+    if not (host.tools and plan.tool):
+        return
+    with suppress(Failure):
+        tools = [as_object(tool) for tool in as_list((await client.tools()).get("tools"))]
+        own_name = as_text(dig(client.handshake.document, "serverInfo", "name"))
+        sent = model_tools(host.tools, tools, own_name)
+        if all(tool.source != plan.name for tool in sent.tools):
+            message = f"{host.title}'s model never gets the tool {words.clip(plan.name)}."
+            hint = f"mcpprobe tools --as {host.name} says why."
+            context.reporter.warn(Problem(Cause.RESULT_HAZARD, message, hint, "tools/call"))
+
+
+def _as_json(sent: ModelResult) -> JsonObject:
+    content = [
+        {"type": "text", "text": part.text}
+        if part.picture_type is None
+        else {"type": "image", "mimeType": part.picture_type}
+        for part in sent.parts
+    ]
+    return {"content": content, "isError": sent.is_error}
