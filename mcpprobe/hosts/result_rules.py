@@ -111,6 +111,8 @@ class SizeLimit(NamedTuple):
     only_for: Shape | None = None
     saves_file: bool = False
     """The model is told of a file that holds the whole text."""
+    most_pictures: int | None = None
+    """How many pictures survive a cut. None means all."""
     added_to_each_text: int = 0
     each_text_rounded_to: int = 1
     set_by: tuple[str, int] | None = None

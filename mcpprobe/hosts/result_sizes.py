@@ -21,7 +21,7 @@ def limit_for_tool(limit: SizeLimit, tool: JsonObject) -> SizeLimit | None:
 
 
 def cut_to_limit(parts: list[ModelPart], limit: SizeLimit) -> tuple[list[ModelPart], Cut | None]:
-    """Return what survives, with a mark in place of the rest. Pictures always survive."""
+    """Return what survives, with a mark in place of the rest."""
     texts = [part.text for part in parts if part.picture_type is None]
     totals = list(accumulate((_cost(text, limit) for text in texts), initial=0))
     keeps, whole = limit.keeps, "\n".join(texts)
@@ -47,7 +47,7 @@ def cut_to_limit(parts: list[ModelPart], limit: SizeLimit) -> tuple[list[ModelPa
     kept = [ModelPart(text) for text in (*uncut, "\n".join(filter(None, (head, mark, tail))))]
     size = sum(_size(text, limit.unit) for text in texts)
     pictures = [part for part in parts if part.picture_type is not None]
-    return kept + pictures, Cut(limit, size, bool(uncut or head), bool(tail))
+    return kept + pictures[: limit.most_pictures], Cut(limit, size, bool(uncut or head), bool(tail))
 
 
 def _cost(text: str, limit: SizeLimit) -> int:

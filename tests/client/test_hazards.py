@@ -34,7 +34,8 @@ server.run()
 
 def media(declared, start, size=60):
     data = base64.encodebytes(start + bytes(size)).decode()
-    return {"content": [{"type": declared.partition("/")[0], "mimeType": declared, "data": data}]}
+    block = {"type": declared.partition("/")[0], "mimeType": declared, "data": data}
+    return {"content": [block, *text(1)["content"]]}
 
 
 def warnings(tool, result):
@@ -59,7 +60,7 @@ def text(length):
     ],
 )
 def test_a_hazard_is_named(result, said, hint):
-    hazard = warnings({}, result)[-1]
+    hazard = (result_hazards(result) or warnings({}, result))[-1]
     assert said in hazard.message
     assert hint in hazard.hint
 
@@ -72,7 +73,15 @@ def test_a_hazard_is_named(result, said, hint):
         ({}, media("image/png", PNG, 200_000)),
         ({}, media("audio/x-wav", WAV)),
         ({}, media("audio/L16", b"\xff\xfb")),
-        ({}, {"content": [{"type": "image", "mimeType": "image/png", "data": "é!"}]}),
+        (
+            {},
+            {
+                "content": [
+                    {"type": "audio", "mimeType": "audio/wav", "data": "é!"},
+                    *text(1)["content"],
+                ]
+            },
+        ),
     ],
 )
 def test_a_sound_result_draws_no_warning(tool, result):

@@ -46,7 +46,7 @@ _RESULTS = ResultRules(
                 set_by=(_SIZE_KEY, 500_000),
             ),
             # This is 100,000 less a notice, whose length depends on the path of the picture.
-            SizeLimit(99_835, Unit.CHARACTERS, KeepEnds(93_440), Shape.PICTURE),
+            SizeLimit(99_835, Unit.CHARACTERS, KeepEnds(93_440), Shape.PICTURE, most_pictures=1),
         ),
     ),
     error=Delivery(
