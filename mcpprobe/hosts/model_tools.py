@@ -8,6 +8,7 @@ from mcpprobe.hosts.schema_steps import rewrite_schema
 from mcpprobe.hosts.tool_losses import ToolDropped, ToolLoss, ToolLossKind
 from mcpprobe.hosts.tool_names import assign_names
 from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.schema.queries import choices
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 
@@ -120,10 +121,6 @@ def _normalized_values(tool: str, schema: Json) -> list[ToolLoss]:
     return [
         ToolLoss(ToolLossKind.VALUES_NORMALIZED, tool, False, ("inputSchema", *path), (text,))
         for path, node in subschemas(schema)
-        for text in (
-            *as_object(node.get("properties")),
-            *as_list(node.get("enum")),
-            node.get("const"),
-        )
+        for text in (*as_object(node.get("properties")), *(choices(node) or ()))
         if isinstance(text, str) and _normalize(text) != text
     ]

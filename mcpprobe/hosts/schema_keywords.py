@@ -53,5 +53,5 @@ def move(draft: SchemaDraft, step: MoveKeywords) -> None:
 
 
 def _is_left(child: Json, steps: JsonPath) -> bool:
-    is_switch = isinstance(child, bool) and steps[0] in ("additionalProperties", "additionalItems")
+    is_switch = isinstance(child, bool) and steps[0] == "additionalProperties"
     return is_switch or steps[0] in _NOT_ENTERED

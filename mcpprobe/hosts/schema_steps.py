@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from mcpprobe.hosts import schema_keywords, schema_root, schema_subset
 from mcpprobe.hosts import tool_rules as rules
-from mcpprobe.hosts.schema_draft import SchemaDraft, without
+from mcpprobe.hosts.schema_draft import SchemaDraft, informative, without
 from mcpprobe.hosts.tool_losses import ToolLossKind
 from mcpprobe.schema.references import subschemas
 from mcpprobe.schema.validate import schema_fault
@@ -33,6 +33,10 @@ def _apply(step: rules.SchemaStep, draft: SchemaDraft) -> None:
         case rules.RequireValid(dialect):
             _require_valid(draft, dialect)
         case rules.CompleteRoot(defaults, overrides):
+            overwritten = [k for k, each in overrides.items() if draft.schema.get(k, each) != each]
+            draft.lose_keywords(
+                ToolLossKind.KEYWORDS_REMOVED, informative(draft.schema, overwritten)
+            )
             lacking = {key: each for key, each in defaults.items() if draft.schema.get(key) is None}
             draft.schema = {**draft.schema, **lacking, **overrides}
         case rules.ReserveProperty(name):

@@ -62,7 +62,7 @@ class _Subset:
         self.removed |= without(informative(schema, removed, path), self.removed)
         kept = {
             key: value
-            for key, value in without(schema, (*removed, "type")).items()
+            for key, value in without(schema, {*removed, "type"}).items()
             if value is not None
         }
         self._check_shapes(kept, path)

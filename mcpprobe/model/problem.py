@@ -64,6 +64,8 @@ class Cause(Enum):
     EMPTY_CURSOR = ExitStatus.OK, "the list ends with an empty cursor"
     OUTPUT_SCHEMA_MISMATCH = ExitStatus.OK, "the result does not fit the tool's output schema"
     RESULT_HAZARD = ExitStatus.OK, "hosts may trip on this result"
+    TOOL_DROPPED = ExitStatus.OK, "the model does not get every tool"
+    TOOL_CHANGED = ExitStatus.OK, "the model does not get the tools as they are written"
     SCHEMA_TOO_COSTLY = ExitStatus.OK, "the schema is too costly to check against"
     TOOL_ERROR = ExitStatus.OK, "the tool answered with an error"
     EVENT_LOOP_BLOCKED = ExitStatus.OK, "the tool blocks the server's event loop"

@@ -1,0 +1,67 @@
+"""Shows a server's tools as a host gives them to its model."""
+
+from mcpprobe.cli.context import CommandContext
+from mcpprobe.client.lists import find
+from mcpprobe.diagnose.tool_losses import tool_problems
+from mcpprobe.hosts.model_tools import model_tools
+from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.model.problem import Cause
+from mcpprobe.model.spec import TOOLS
+from mcpprobe.render import views
+from mcpprobe.text.jsontext import JsonObject, as_text, dig
+
+
+def show_model_tools(
+    context: CommandContext,
+    host_title: str,
+    rules: ToolRules,
+    greeting: JsonObject,
+    listing: JsonObject,
+    names: list[str],
+    *,
+    full: bool,
+) -> None:
+    """The greeting and the listing are masked already, since a rewritten secret is hard to find."""
+    server_name = _entry_name(context) or as_text(dig(greeting, "serverInfo", "name"))
+    instructions = as_text(greeting.get("instructions"))
+    tools, sent_instructions, is_deferred, losses = model_tools(
+        rules, listing["tools"], server_name, instructions
+    )
+    if names:
+        sources = {tool.name: tool.source for tool in tools} | {t.source: t.source for t in tools}
+        chosen = [find(listing, TOOLS, sources.get(name, name)) for name in names]
+        listing = listing | {"tools": chosen}
+        tools = [tool for each in chosen for tool in tools if tool.source == each["name"]]
+        losses = [loss for loss in losses if any(loss.tool == each["name"] for each in chosen)]
+    model: JsonObject = {
+        "tools": [
+            {
+                "name": tool.name,
+                "source": tool.source,
+                "description": tool.description,
+                "inputSchema": tool.input_schema,
+            }
+            for tool in tools
+        ],
+        "instructions": sent_instructions,
+        "deferred": is_deferred,
+    }
+    context.present(
+        listing | {"mcpprobe/model": model},
+        lambda: (
+            views.listings.each_in_full(model["tools"])
+            if names
+            else views.listings.model_listing(model, host_title, full=full)
+        ),
+    )
+    for problem in tool_problems(host_title, losses):
+        # A script gets no notes, so it is warned of the lesser losses too.
+        if problem.cause is Cause.TOOL_DROPPED or context.reporter.json:
+            context.reporter.warn(problem)
+        else:
+            context.reporter.note(f"{problem.message} {problem.hint}".strip())
+
+
+def _entry_name(context: CommandContext) -> str:
+    named = context.options.server or ""
+    return "" if "://" in named else named.rpartition(":")[2]
