@@ -72,13 +72,24 @@ class TerminalAnswerer(Answers):
         if method == ELICITATION and self.behaviour and "elicitation" not in self.capabilities:
             return None
         answer = await super()._answer(method, params)
-        if method != ELICITATION or not (answer or self._may_prompt):
+        if method != ELICITATION:
             return answer
+        if not (answer or self._may_prompt):
+            return self._answer_unattended()
         if "url" in params:
             self._show_url(params)
         if answer:
             return answer
         return await self._ask_the_user(params)
+
+    def _answer_unattended(self) -> JsonObject | None:
+        if not (self.behaviour and (action := self.behaviour.unattended_action)):
+            return None
+        self._terminal.note(
+            f"The server asked for input. With no user to ask, {self.behaviour.title} answers "
+            f'"{action}". Give --answer or --elicit to answer otherwise.'
+        )
+        return {"action": action}
 
     async def answer_in_doubt(self, question: JsonObject) -> JsonObject | None:
         """For a question that may be another call's. No option answers it, but a person may."""

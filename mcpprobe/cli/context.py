@@ -90,10 +90,8 @@ class CommandContext(Invocation):
             )
             return
         self.options.refuse(["protocol"], f"cannot change what {behaviour.title} asks for")
-        if self.options.timeout is not None:
-            behaviour = replace(behaviour, seconds_to_connect=timeout)
-        else:
-            timeout = behaviour.seconds_per_request or timeout
+        if not self.settings.is_timeout_chosen:
+            timeout = max(timeout, behaviour.start_limit.seconds)
         if self.options.transport:
             behaviour = replace(behaviour, sse_after=())
         answerer = Answers().as_host(behaviour, Path.cwd())

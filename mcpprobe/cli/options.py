@@ -182,8 +182,8 @@ class ServerOptions:
                 raise UsageError(f"--{name.rstrip('_').replace('_', '-')} {why}.")
 
     def settings(self) -> Settings:
-        timeout = Settings.timeout if self.timeout is None else self.timeout or math.inf
-        return Settings(self.protocol, timeout, _parse_size(self.max_message_size))
+        settings = Settings(self.protocol, max_message_size=_parse_size(self.max_message_size))
+        return settings if self.timeout is None else settings.with_timeout(self.timeout or math.inf)
 
 
 def _refuse_two_values(option: str, settings: Iterable[str], name_in: Callable[[str], str]) -> None:

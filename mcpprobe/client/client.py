@@ -149,7 +149,7 @@ class Client:
         self, plan: CallPlan, *, wants_progress: bool = True, checks_result: bool = True
     ) -> Call:
         params: JsonObject = {"name": plan.name, "arguments": plan.arguments}
-        if wants_progress:
+        if wants_progress or self.connection.settings.behaviour:  # Every host asks for it.
             params["_meta"] = {"progressToken": os.urandom(6).hex()}
         exchange = await self._call(plan.tool, params)
         result, seconds = exchange.result, exchange.ended - exchange.began

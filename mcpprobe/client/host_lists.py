@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 from mcpprobe.client.input_requests import with_meta
 from mcpprobe.connect import tolerance
@@ -36,6 +37,8 @@ class HostListing:
             if self._listing and behaviour.paging is Paging.FIRST_PAGE_DECIDES:
                 said = f"{behaviour.title} connects on the first page, but a later one fails."
                 self._warn(replace(problem, message=f"{said} {problem.message}"))
+            elif is_unserved and not self._connection.handshake.declares(kind.capability):
+                pass  # The host asked on the off chance, and the server has none to lose.
             elif is_unserved and (kind is not TOOLS or behaviour.survives_unserved_list):
                 if kind is not TEMPLATES:
                     self._warn(unserved_list(kind, problem, declared=True))
@@ -51,7 +54,7 @@ class HostListing:
         # Only under that revision's rules is an empty cursor followed.
         rules = MODERN if paging is Paging.EVERY_CURSOR else connection.handshake.revision
         cursors, params = Pages(kind, replace(connection.handshake, revision=rules)), None
-        while True:
+        for number in count(1):
             sent = with_meta(connection, kind.method, params)
             page = (await connection.request(kind.method, sent)).result
             items = self._accepted_items(page)
@@ -59,13 +62,32 @@ class HostListing:
                 self._listing = {k: v for k, v in page.items() if k != "nextCursor"}
                 self._listing[kind.key] = []
             self._listing[kind.key] += items
+            if kind is TOOLS:
+                self._check_tool_count()
             if (cursor := cursors.cursor_after(page)) is None:
-                return None
-            if paging is Paging.FIRST_PAGE and kind is TOOLS:
-                message = f"{self._behaviour.title} reads only the first page of {kind.method}."
-                hint = "Have the server list all its tools on one page."
-                return self._warn(Problem(Cause.LIST_UNSERVED, message, hint, kind.method))
+                return
+            if kind is TOOLS and (
+                paging is Paging.FIRST_PAGE or number == self._behaviour.most_pages
+            ):
+                self._stop_after(number)
+                return
             params = {"cursor": cursor}
+
+    def _check_tool_count(self) -> None:
+        if (most := self._behaviour.most_tools) and len(self._listing[TOOLS.key]) > most:
+            message = f"It takes at most {most:,} from one server."
+            hint = "Offer fewer tools, or split the server."
+            raise Failure(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
+
+    def _stop_after(self, pages: int) -> None:
+        """The server has more pages of tools than the host reads."""
+        hint = "Have the server list all its tools on one page."
+        if self._behaviour.paging is Paging.EVERY_CURSOR:
+            message = f"It gives up on a list of more than {pages:,} pages."
+            raise Failure(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
+        read = "page" if pages == 1 else f"{pages} pages"
+        message = f"{self._behaviour.title} reads only the first {read} of {TOOLS.method}."
+        self._warn(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
 
     def _accepted_items(self, page: JsonObject) -> list[JsonObject]:
         kind, behaviour, revision = self._kind, self._behaviour, self._connection.handshake.revision

@@ -7,7 +7,7 @@ from mcpprobe.client.input_requests import with_meta
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.model.problem import Failure, UsageError
-from mcpprobe.model.spec import TEMPLATES, ErrorCode, ListKind
+from mcpprobe.model.spec import TEMPLATES, TOOLS, ErrorCode, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, dig
 
@@ -33,7 +33,8 @@ async def list_all(connection: Connection, kind: ListKind, *, is_optional: bool)
     """An optional list that the server does not declare is empty if asking for it fails."""
     if not (behaviour := connection.settings.behaviour):
         return await _list_as_sent(connection, kind, is_optional=is_optional)
-    if not connection.handshake.declares(kind.capability):
+    is_always_asked = kind is TOOLS and behaviour.lists_undeclared_tools
+    if not (is_always_asked or connection.handshake.declares(kind.capability)):
         with suppress(Failure):  # It is asked for only to warn of what the host misses.
             await _list_as_sent(connection, kind, is_optional=True)
         return {kind.key: []}

@@ -28,7 +28,8 @@ class Answers(Answerer):
             raise UsageError(
                 f"{behaviour.title} offers no {min(lacking)}, so it has no such answer."
             )
-        return replace(self, roots=self.roots or [project], behaviour=behaviour)
+        roots = self.roots or ([project] if "roots" in behaviour.capabilities else [])
+        return replace(self, roots=roots, behaviour=behaviour)
 
     @property
     def _answers_forms(self) -> bool:
@@ -57,7 +58,7 @@ class Answers(Answerer):
         self.sample = others.sample if self.sample is None else self.sample
 
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
-        if method == ROOTS and self.roots:
+        if method == ROOTS and (self.roots or self.behaviour):
             if self.behaviour and not self.behaviour.names_roots:
                 return {"roots": [{"uri": root.as_uri()} for root in self.roots]}
             return {"roots": [{"uri": root.as_uri(), "name": root.name} for root in self.roots]}

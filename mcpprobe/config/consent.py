@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Machine, project_folders
+from mcpprobe.hosts.host import ConsentFormat
 from mcpprobe.model.problem import UsageError
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dig
 
 Parse = Callable[[Path], JsonObject]
+_UNTRUSTED = "{host} does not trust this folder yet"
 
 
 class EntryBlockers(NamedTuple):
@@ -28,21 +30,25 @@ def consent_to(entry: Entry, parse: Parse) -> EntryBlockers:
         return {}
 
     host = entry.location.host
-    if not (rule := _RULES.get(host.name)):
+    if not host.consent:
         return EntryBlockers()
     user_file = Path(Machine().user_files(host)[0])
-    consent = rule(entry, user_file, load)
+    consent = _READERS[host.consent](entry, user_file, load)
     # Where the host was never set up, as in CI, nobody can have agreed to anything.
     folder = user_file.parent
     is_set_up = os.path.exists(user_file if folder == Path.home() else folder)
     return consent if is_set_up else consent._replace(pending_approval=None)
 
 
+def _pending(entry: Entry, reason: str) -> EntryBlockers:
+    return EntryBlockers(pending_approval=reason.format(host=entry.location.host.name))
+
+
 def _here_and_above() -> list[Path]:
     return [Path.cwd(), *Path.cwd().parents]
 
 
-def _claude_code(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
+def _read_project_approvals(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     projects = as_object(load(user_file).get("projects"))
     folders = project_folders()
     sources = [as_object(projects.get(folder.as_posix())) for folder in folders]
@@ -59,14 +65,14 @@ def _claude_code(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
         if lists(key):
             return EntryBlockers(switched_off=f"it is in {key}")
     if not any(dig(projects, f.as_posix(), "hasTrustDialogAccepted") for f in _here_and_above()):
-        return EntryBlockers(pending_approval="claude-code does not trust this folder yet")
+        return _pending(entry, _UNTRUSTED)
     approves_all = any(source.get("enableAllProjectMcpServers") for source in sources)
     if is_shared and not (approves_all or lists("enabledMcpjsonServers")):
-        return EntryBlockers(pending_approval="it awaits approval in claude-code")
+        return _pending(entry, "it awaits approval in {host}")
     return EntryBlockers()
 
 
-def _gemini(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
+def _read_folder_rules(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     layers = [load(user_file)]
     rules = {
         Path(path).parent if level == "TRUST_PARENT" else Path(path): level != "DO_NOT_TRUST"
@@ -88,33 +94,34 @@ def _gemini(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
         if (allowed := as_list(dig(layer, "mcp", "allowed"))) and entry.name not in allowed:
             return EntryBlockers(switched_off="it is not in mcp.allowed")
     if entry.location.project not in (None, Path.cwd()):
-        return EntryBlockers(
-            pending_approval="gemini reads this file only when started in its folder"
-        )
-    return EntryBlockers(
-        pending_approval=None if is_trusted else "gemini does not trust this folder yet"
-    )
+        return _pending(entry, "{host} reads this file only when started in its folder")
+    return EntryBlockers() if is_trusted else _pending(entry, _UNTRUSTED)
 
 
-def _codex(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
+def _read_trust_levels(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     projects = load(user_file).get("projects")
     levels: list[Json] = [dig(projects, str(each), "trust_level") for each in project_folders()]
     if entry.location.project and next(filter(None, levels), None) != "trusted":
-        return EntryBlockers(pending_approval="codex does not trust this folder yet")
+        return _pending(entry, _UNTRUSTED)
     return EntryBlockers()
 
 
-def _copilot(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
+def _read_folder_list(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     if entry.name in as_list(load(user_file.with_name("settings.json")).get("disabledMcpServers")):
         return EntryBlockers(switched_off="it is in disabledMcpServers")
     if not (project := entry.location.project):
         return EntryBlockers()
     trusted = as_list(load(user_file.with_name("config.json")).get("trustedFolders"))
     if not any(str(folder) in trusted for folder in _here_and_above()):
-        return EntryBlockers(pending_approval="copilot does not trust this folder yet")
+        return _pending(entry, _UNTRUSTED)
     if entry.location.file.parent != project and os.path.isfile(project / ".mcp.json"):
-        return EntryBlockers(pending_approval="copilot reads .mcp.json in place of this file")
+        return _pending(entry, "{host} reads .mcp.json in place of this file")
     return EntryBlockers()
 
 
-_RULES = {"claude-code": _claude_code, "gemini": _gemini, "codex": _codex, "copilot": _copilot}
+_READERS = {
+    ConsentFormat.PROJECT_APPROVALS: _read_project_approvals,
+    ConsentFormat.FOLDER_RULES: _read_folder_rules,
+    ConsentFormat.TRUST_LEVELS: _read_trust_levels,
+    ConsentFormat.FOLDER_LIST: _read_folder_list,
+}

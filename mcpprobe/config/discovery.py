@@ -207,7 +207,7 @@ def _sections(
                 f'{location.file}: "{key}" must be an object, with a name for each server.'
             )
         yield key, as_object(section), location.project
-    if "mcp" in location.file.name or location.host.name == "claude-desktop":
+    if "mcp" in location.file.name or location.host.file_is_for_servers:
         unwrapped = {k: v for k, v in document.items() if k not in (*ALL_KEYS, *misspelt)}
         yield "", unwrapped, location.project
     for folder in reversed(project_folders()):  # as in ~/.claude.json

@@ -89,7 +89,7 @@ def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Override
     env_file = defined.env_file and expand(defined.env_file, "envFile")
     folder = None if overrides.cwd else defined.cwd and expand(defined.cwd, "cwd")
     _require_values(entry, expand)
-    if "PATH" in env and entry.location.host.name == "vscode":  # VS Code appends to the PATH
+    if "PATH" in env and entry.location.host.appends_to_path:
         env["PATH"] = os.pathsep.join([*os.get_exec_path(), env["PATH"]])
     from_file = files.read_env_file(os.path.join(project or "", env_file)) if env_file else {}
     passed = {name: os.environ[name] for name in defined.passed_variables if name in os.environ}

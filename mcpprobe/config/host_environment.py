@@ -14,7 +14,6 @@ from mcpprobe.hosts.host import Host, InheritedEnvironment
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import StdioTarget
 
-_CODEX_LIST = ("LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING")
 _WITHHELD_NAME = re.compile(
     "TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT"
     "|^((AZURE_)?CLIENT_ID|DB_URI|CONNECTION_STRING|AWS_DEFAULT_REGION|AZURE_TENANT_ID"
@@ -51,10 +50,8 @@ def inherited_variables(host: Host, own: Mapping[str, str], folder: Path) -> dic
             names = list(own)
         case InheritedEnvironment.ALL_BUT_SECRETS:
             names = [name for name in own if not _is_withheld(name, own[name])]
-        case InheritedEnvironment.CODEX_LIST:
-            names = [name for name in _CODEX_LIST if name in own]
         case InheritedEnvironment.SHORT_LIST:
-            names = []
+            names = [name for name in host.also_inherits if name in own]
     added = {
         name: value.format(folder=folder, pid=os.getpid()) for name, value in host.added_variables
     }

@@ -8,12 +8,13 @@ from mcpprobe.connect import tolerance
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
 from mcpprobe.diagnose import results
-from mcpprobe.model.host_behaviour import HostBehaviour
+from mcpprobe.model.host_behaviour import HostBehaviour, TimeLimit
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.spec import MODERN, ErrorCode
+from mcpprobe.model.spec import LEGACY, MODERN, ErrorCode
 from mcpprobe.model.target import HttpTarget, Settings, Target
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import as_list, as_text, dig
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.wire.conversation import Exchange
 
 _NEVER_REACHED = (Cause.COMMAND_NOT_FOUND, Cause.NOT_EXECUTABLE, Cause.TLS_FAILED)
 
@@ -24,7 +25,10 @@ class HostConnection(DirectConnection):
     ) -> None:
         super().__init__(target, settings, observer, investigates=True)
         self._behaviour, self._began = behaviour, time.monotonic()
-        self._seconds = min(settings.timeout, behaviour.seconds_to_connect)
+        limit = behaviour.start_limit.seconds
+        self._seconds = (
+            settings.timeout if settings.is_timeout_chosen else min(settings.timeout, limit)
+        )
         self._may_have_been_starting = False
 
     async def perform_handshake(self) -> None:
@@ -41,6 +45,30 @@ class HostConnection(DirectConnection):
             message += "for it, but by default its mcp list shows it as disconnected."
             hint = "Make it start sooner, or give its entry a timeout."
             self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
+
+    async def request(
+        self,
+        method: str,
+        params: JsonObject | None = None,
+        *,
+        timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> Exchange:
+        try:
+            return await super().request(method, params, timeout=timeout, request_id=request_id)
+        except Failure as failure:
+            limit, problem = self.settings.host_limit_for(method), failure.problem
+            if limit and timeout is None and problem.cause is Cause.TIMEOUT:
+                message = f"{self._describe(limit, 'for a call')} {problem.message}"
+                hint = f"{_advice_on(limit)} {problem.hint or ''}".strip()
+                failure.problem = replace(problem, message=message, hint=hint)
+            raise
+
+    def _describe(self, limit: TimeLimit, what_for: str) -> str:
+        waits = (
+            f"By default {self._behaviour.title} waits {words.duration(limit.seconds)} {what_for}"
+        )
+        return f"{waits}, which {limit.setting} changes." if limit.setting else f"{waits}."
 
     async def _discover(self) -> bool:
         """Whether the server has taken `server/discover`. If not, `initialize` may follow."""
@@ -61,7 +89,14 @@ class HostConnection(DirectConnection):
             problem = failure.problem
             if problem.cause in _NEVER_REACHED or _offers_only_later(problem):
                 raise Failure(results.refused_greeting(problem, MODERN)) from None
-            needs_reopening |= problem.cause is not Cause.RPC_ERROR and self.ended is not None
+            has_ended = problem.cause is not Cause.RPC_ERROR and self.ended is not None
+            if has_ended and not (needs_reopening or self._behaviour.restarts_after_discover):
+                said = f"{self._behaviour.title} sends server/discover first, and tries only once."
+                hint = "Have the server answer a method that it lacks with the error -32601."
+                raise Failure(
+                    replace(problem, message=f"{said} {problem.message}", hint=hint)
+                ) from None
+            needs_reopening |= has_ended
         self._revision = None
         if needs_reopening:
             await self._reopen(self.target)
@@ -83,8 +118,16 @@ class HostConnection(DirectConnection):
         should_retry = self._may_have_been_starting and refusal.cause is Cause.RPC_ERROR
         return should_retry and await self._discover()
 
+    def _agreed_revision(self, greeting: Exchange, asked: str) -> str:
+        answered = greeting.result.get("protocolVersion")
+        is_unknown = isinstance(answered, str) and answered not in LEGACY
+        if is_unknown and self._behaviour.accepts is None:
+            return asked
+        return super()._agreed_revision(greeting, asked)
+
     def _check_initialize_result(self) -> None:
-        if (revision := self.handshake.revision) not in self._behaviour.accepts:
+        revision, accepted = self.handshake.revision, self._behaviour.accepts
+        if accepted and revision not in accepted:
             message = (
                 f"The server answered {revision}, which {self._behaviour.title} does not speak."
             )
@@ -126,9 +169,15 @@ class HostConnection(DirectConnection):
             return replace(problem, hint=hint)
         if problem.cause is Cause.TIMEOUT and self._seconds < self.settings.timeout:
             return replace(
-                problem, hint=f"{title} waits no longer than that for a server to start."
+                problem, hint=self._describe(self._behaviour.start_limit, "for a server to start")
             )
         return problem
+
+
+def _advice_on(limit: TimeLimit) -> str:
+    if limit.restarts_on_progress:
+        return "Each report of progress starts that time again."
+    return "Progress does not extend that time."
 
 
 def _offers_only_later(refusal: Problem) -> bool:

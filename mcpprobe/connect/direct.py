@@ -271,9 +271,12 @@ class DirectConnection:
         else:
             initialize = initialize or self._request_initialize
             greeting = await self._investigated(initialize(asked, timeout))
-        revision = results.agreed_revision(greeting.method, greeting.result, asked)
+        revision = self._agreed_revision(greeting, asked)
         self.handshake = Handshake(revision, greeting.result, greeting.ended - started)
         self.transport.greeted_at = greeting.ended
+
+    def _agreed_revision(self, greeting: Exchange, asked: str) -> str:
+        return results.agreed_revision(greeting.method, greeting.result, asked)
 
     async def diagnose_failure(self, problem: Problem) -> Problem:
         """Sharpen the diagnosis of a failure, by means that end the connection."""

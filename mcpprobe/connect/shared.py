@@ -114,13 +114,13 @@ class SharedConnection(Answerer):
         caller: Caller,
         method: str,
         params: JsonObject | None,
-        timeout: float,
+        timeout: float | None,
         request_id: str | None = None,
     ) -> Exchange:
         connection = self.connection
         if method not in MAY_ASK or connection.handshake.modern:
             return await connection.request(method, params, timeout=timeout, request_id=request_id)
-        await self._wait_for_turn(caller, timeout)
+        await self._wait_for_turn(caller, timeout or connection.settings.timeout)
         self._running.append(running := _RunningRequest(caller, dig(params, "taskId")))
         try:
             return await connection.request(method, params, timeout=timeout)
@@ -215,7 +215,7 @@ class ConnectionView:
     async def request(
         self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> Exchange:
-        timeout = timeout or self.settings.timeout
+        timeout = timeout or self.settings.timeout_for(method)
         return await self._connection.request(method, params, timeout=timeout)
 
 
@@ -231,5 +231,5 @@ class CallerConnection(ConnectionView):
     async def request(
         self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> Exchange:
-        timeout = timeout or self.settings.timeout
+        timeout = timeout or self.settings.timeout_for(method)
         return await self._shared.request(self._caller, method, params, timeout)

@@ -20,7 +20,7 @@ from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.spec import GREETINGS, TOOLS_CHANGED
 from mcpprobe.model.target import HttpTarget, Settings, Target
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_object, dump
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, dig, dump
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import (
     TICK,
@@ -39,6 +39,7 @@ from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
     from mcpprobe.connect.session import SdkSession
+    from mcpprobe.model.host_behaviour import HostBehaviour
     from mcpprobe.wire.http_parts import HttpCall
 
 _SECONDS_TO_CANCEL = 0.5
@@ -60,6 +61,8 @@ class _PendingRequest:
         self.exchange, self.timeout, self.deadline = exchange, timeout, now + timeout
         self.done: asyncio.Future[Problem | None] = asyncio.get_running_loop().create_future()
         self.unanswered_question: Problem | None = None
+        self.extending_token: Json = None
+        """Progress with this token starts the timeout again."""
 
 
 class Transport:
@@ -192,9 +195,14 @@ class Transport:
         request_id = next(self._ids) if request_id is None else request_id
         request: JsonObject = {"jsonrpc": "2.0", "id": request_id, "method": method}
         request |= {} if params is None else {"params": params}
-        line, timeout = _encode(request), self._settings.timeout if timeout is None else timeout
+        line, limit = _encode(request), None
+        if timeout is None:
+            limit = self._settings.host_limit_for(method)
+            timeout = limit.seconds if limit else self._settings.timeout
         exchange = self.conversation.expect(Side.CLIENT, request, time.time())
         pending = _PendingRequest(exchange, timeout, self._clock())
+        if limit and limit.restarts_on_progress:
+            pending.extending_token = dig(params, "_meta", "progressToken")
         self._pending[id_key(request_id)] = pending
         self._observer.on_wait(method)
         try:
@@ -303,14 +311,17 @@ class Transport:
             self._answering[key].add_done_callback(lambda _: self._answering.pop(key))
         elif message.is_notification:
             self.tool_changes += message.body["method"] == TOOLS_CHANGED
+            if message.body["method"] == "notifications/progress":
+                self._extend_deadline(dig(message.body, "params", "progressToken"))
             self._observer.on_notification(message.body)
         elif message.reply_to and self._settings.behaviour:
-            self._refuse_as_a_host(message, self._settings.behaviour.title)
+            self._refuse_as_a_host(message, self._settings.behaviour)
 
-    def _refuse_as_a_host(self, reply: Message, host: str) -> None:
-        """Fail on a reply that the TypeScript SDK, on which the hosts are built, cannot read."""
-        body = reply.body
-        if extra := min(body.keys() - _REPLY_MEMBERS, default=None):
+    def _refuse_as_a_host(self, reply: Message, behaviour: "HostBehaviour") -> None:
+        """Fail on a reply that the host's own SDK cannot read."""
+        body, host = reply.body, behaviour.title
+        unknown = () if behaviour.ignores_unknown_members else body.keys() - _REPLY_MEMBERS
+        if extra := min(unknown, default=None):
             how = f"{host} reads no reply that has a member {words.brief(extra)}"
         elif reply.in_batch and not self._is_http:
             how = f"{host} reads no batch over stdio"
@@ -339,6 +350,11 @@ class Transport:
     def _clock(self) -> float:
         """The time for deadlines, which stands still while the server waits for our answers."""
         return self._loop.time() - self._settings.answerer.seconds_spent
+
+    def _extend_deadline(self, token: Json) -> None:
+        for pending in self._pending.values():
+            if token is not None and token == pending.extending_token:
+                pending.deadline = self._clock() + pending.timeout
 
     def _tick(self) -> None:
         self.catch_up()

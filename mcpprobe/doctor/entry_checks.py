@@ -101,7 +101,11 @@ def _check_fields(entry: Entry) -> Iterator[Problem]:
         yield _error(Reason.ENTRY_REFUSED, message)
     for key, meant in host.dialect.ignored_keys(entry.fields) if host.dialect else ():
         message = f"{host.name} ignores {dump(key)} in this entry."
-        yield _warning(Reason.KEY_IGNORED, message, field=key, meant=meant, host=host.name)
+        facts = {
+            "host": host.name,
+            "command_is_array": isinstance(entry.fields.get("command"), list),
+        }
+        yield _warning(Reason.KEY_IGNORED, message, field=key, meant=meant, **facts)
 
 
 def _check_launcher_options(command: tuple[str, ...]) -> Iterator[Problem]:

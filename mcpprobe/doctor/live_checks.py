@@ -85,18 +85,18 @@ def _host_settings(host: Host, target: Target, settings: Settings, timeout: floa
         return replace(settings, timeout=timeout, behaviour=None)
     # A server that is started away from the project is not pointed back at it by its roots.
     folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
-    behaviour = replace(host.behaviour, seconds_to_connect=timeout)
-    answerer = Answers().as_host(behaviour, folder)
-    return replace(settings, timeout=timeout, behaviour=behaviour, answerer=answerer)
+    answerer = Answers().as_host(host.behaviour, folder)
+    return replace(settings.with_timeout(timeout), behaviour=host.behaviour, answerer=answerer)
 
 
 def _startup_timeout(report: EntryReport) -> tuple[float, str | None]:
     """Return how many seconds the host waits for this entry, and the setting that changes it."""
-    if not (report.entry and (timeout := report.location.host.startup_timeout)):
+    if not (report.entry and (behaviour := report.location.host.behaviour)):
         return math.inf, None
+    timeout = behaviour.start_limit
     for name, unit in timeout.fields:
         if isinstance(given := report.entry.fields.get(name), int | float) and 0 < given < 2**53:
             return given * unit, f'"{name}" ({"in milliseconds" if unit < 1 else "in seconds"})'
     if (milliseconds := os.environ.get(timeout.variable or "", "")).isdecimal():
         return float(milliseconds) / 1000 or timeout.seconds, timeout.variable
-    return timeout.seconds, timeout.variable or f'"{timeout.fields[0][0]}" in the entry'
+    return timeout.seconds, timeout.setting

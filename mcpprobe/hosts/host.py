@@ -20,7 +20,6 @@ class InheritedEnvironment(Enum):
     """What a host passes to a server besides the entry's own variables."""
 
     SHORT_LIST = auto()
-    CODEX_LIST = auto()
     ALL = auto()
     ALL_BUT_SECRETS = auto()
 
@@ -48,16 +47,17 @@ class UnsetVariablePolicy(Enum):
     EMPTY_IN_TABLES = "puts nothing in its place in env and headers, and keeps it elsewhere"
 
 
-@dataclass(frozen=True)
-class StartupTimeout:
-    """How long a host waits for a server to start."""
+class ConsentFormat(Enum):
+    """How a host stores its user's trust in folders, and the servers that were switched off."""
 
-    seconds: float
-    source: Provenance
-    fields: tuple[tuple[str, float], ...] = ()
-    """The fields of an entry that change the timeout, each with its unit in seconds."""
-    variable: str | None = None
-    """The environment variable that changes the timeout, in milliseconds."""
+    PROJECT_APPROVALS = auto()
+    """Each project has a trust flag, and lists of approved and disabled servers."""
+    FOLDER_RULES = auto()
+    """A file of rules trusts or distrusts folders, and the nearest rule holds."""
+    TRUST_LEVELS = auto()
+    """Each project has a `trust_level` in the user's config file."""
+    FOLDER_LIST = auto()
+    """One list names the trusted folders, and another the disabled servers."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,10 @@ class Host:
     """Names of the forms in `placeholders.FORMS`."""
     started_from: StartedFrom = StartedFrom.TERMINAL
     environment: InheritedEnvironment = InheritedEnvironment.SHORT_LIST
+    also_inherits: tuple[str, ...] = ()
+    """The variables that it passes on besides the short list."""
+    appends_to_path: bool = False
+    """An entry's PATH is added to the host's own, and does not replace it."""
     refuses: tuple[str, ...] = ()
     """What the host does not accept: `comments`, `trailing commas`, `a byte-order mark`, `url`
     or `cwd`."""
@@ -120,7 +124,9 @@ class Host:
     added_variables: tuple[tuple[str, str], ...] = ()
     """Variables that it sets for a server. `{folder}` is where the host was started."""
     starts_in: str | None = None
-    startup_timeout: StartupTimeout | None = None
+    consent: ConsentFormat | None = None
+    file_is_for_servers: bool = False
+    """Its file holds little else, so an entry at the top is a misplaced server."""
     once_needed_cmd: bool = False
     """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
     search_order: int = 100
@@ -130,6 +136,10 @@ class Host:
     tools: ToolRules | None = field(default=None, compare=False)
     """What it does to tools before its model gets them. Only a host that was run has these."""
     results: ResultRules | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.behaviour:
+            object.__setattr__(self, "behaviour", replace(self.behaviour, title=self.title))
 
     def in_project_file(self, name: str, top_keys: Container[str]) -> "Host":
         """The profile for this file, which may have another format than the host's others."""

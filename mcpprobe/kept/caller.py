@@ -56,7 +56,7 @@ class KeptConnection:
     async def request(
         self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> Exchange:
-        seconds = timeout or self.settings.timeout
+        seconds = timeout or self.settings.timeout_for(method)
         return cast(Exchange, await self._ask_holder(method, "request", method, params, seconds))
 
     @property

@@ -268,7 +268,7 @@ class Holder(Observer):
         number: int,
         method: str,
         params: JsonObject | None,
-        timeout: float,
+        timeout: float | None,
     ) -> None:
         outcome: object
         _requesting_process.set(caller.process)
@@ -288,7 +288,7 @@ class Holder(Observer):
         caller.channel.send("outcome", number, outcome)
 
     async def _request(
-        self, caller: SocketCaller, method: str, params: JsonObject | None, timeout: float
+        self, caller: SocketCaller, method: str, params: JsonObject | None, timeout: float | None
     ) -> Exchange:
         uri, request_id = dig(params, "uri"), None
         if (token := dig(params, "_meta", "progressToken")) is not None:

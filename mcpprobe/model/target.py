@@ -3,7 +3,7 @@
 import re
 from binascii import b2a_base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +13,7 @@ from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import Secrets
 
 if TYPE_CHECKING:
-    from mcpprobe.model.host_behaviour import HostBehaviour
+    from mcpprobe.model.host_behaviour import HostBehaviour, TimeLimit
 
 HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
@@ -92,3 +92,18 @@ class Settings:
     secrets: Secrets = field(default_factory=Secrets)
     behaviour: "HostBehaviour | None" = None
     """The host to behave as. None is mcpprobe's own way."""
+    is_timeout_chosen: bool = False
+    """Whether `timeout` takes the place of a host's own time limits."""
+
+    def with_timeout(self, seconds: float) -> "Settings":
+        return replace(self, timeout=seconds, is_timeout_chosen=True)
+
+    def host_limit_for(self, method: str) -> "TimeLimit | None":
+        """Return the host's limit, if that and not `timeout` bounds this request."""
+        if self.behaviour and method == "tools/call" and not self.is_timeout_chosen:
+            return self.behaviour.call_limit
+        return None
+
+    def timeout_for(self, method: str) -> float | None:
+        """Return the timeout to give a shared connection. None leaves it to the host's limit."""
+        return None if self.host_limit_for(method) else self.timeout

@@ -6,7 +6,6 @@ from dataclasses import fields
 
 import pytest
 
-from mcpprobe.hosts.behaviours import BEHAVIOUR_PROVENANCE
 from mcpprobe.hosts.known_hosts import HOSTS
 from mcpprobe.model.host_behaviour import HostBehaviour
 from tests.servers import misbehaving
@@ -57,6 +56,79 @@ def test_what_the_host_sends(mcpprobe, host, first, name, root_members):
     assert (root["uri"], list(root)) == (mcpprobe.folder.resolve().as_uri(), root_members)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+@pytest.mark.parametrize(
+    ("host", "name", "revision"),
+    [("codex", "codex-mcp-client", "2025-06-18"), ("copilot", "copilot-cli", "2025-11-25")],
+)
+def test_a_host_that_has_no_roots(mcpprobe, host, name, revision):
+    messages = sent(mcpprobe, "ping", "--as", host)
+    assert [each["method"] for each in messages[:2]] == ["server/discover", "initialize"]
+    greeting = messages[1]["params"]
+    assert (greeting["clientInfo"]["name"], greeting["protocolVersion"]) == (name, revision)
+    assert "roots" not in greeting["capabilities"]
+    assert [each["result"] for each in messages if "result" in each] == [{"roots": []}]
+
+
+def listing(*tools, **members):
+    return {"tools/list": {"result": {"tools": list(tools)}, **members}}
+
+
+def pages(count):
+    return {
+        f"tools/list {page or ''}".strip(): {
+            "result": {"tools": [GOOD | {"name": f"t{page}"}]}
+            | ({"nextCursor": str(page + 1)} if page + 1 < count else {})
+        }
+        for page in range(count)
+    }
+
+
+LOOSE = {
+    "initialize": {"result": HELLO | {"protocolVersion": "1.0", "capabilities": {"tools": None}}},
+    **listing({"name": "a", "description": None, "inputSchema": {}}, extra=1),
+}
+TRUE_PROPERTY = listing(GOOD | {"inputSchema": {"type": "object", "properties": {"a": True}}})
+
+
+@pytest.mark.parametrize(
+    ("host", "replies", "got"),
+    [
+        ("codex", LOOSE, 1),
+        ("copilot", LOOSE, 1),
+        ("copilot", listing(GOOD, {"name": "bare", "annotations": {"readOnlyHint": "yes"}}), 2),
+        ("claude-code", pages(21), 20),
+        ("codex", pages(100), 100),
+    ],
+)
+def test_what_a_host_puts_up_with(mcpprobe, host, replies, got):
+    assert len(names(mcpprobe("tools", "--json", "--as", host, *server(replies)))) == got
+
+
+@pytest.mark.parametrize(
+    ("host", "replies", "said"),
+    [
+        ("codex", listing(GOOD, {"name": "bare"}), "tools[1].inputSchema"),
+        ("codex", pages(101), "more than 100 pages"),
+        ("codex", listing(*[GOOD] * 2049), "at most 2,048"),
+        ("copilot", {"server/discover": "exit"}, "tries only once"),
+        ("gemini", TRUE_PROPERTY, "properties.a"),
+        ("opencode", TRUE_PROPERTY, "properties.a"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.skipif(sys.platform == "win32", reason="a command line there is too short")
+def test_what_loses_the_server(mcpprobe, host, replies, said):
+    assert said in mcpprobe("tools", "--json", "--as", host, *server(replies)).error["message"]
+
+
+def test_a_form_gets_the_answer_of_a_host_with_no_user(mcpprobe):
+    form = {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}
+    asking = server(asks={"method": "elicitation/create", "params": form})
+    run = mcpprobe("tools", "--as", "copilot", "--trace", *asking)
+    assert 'Copilot CLI answers "decline"' in run.err
+
+
 def test_one_host_drops_a_tool_and_another_the_list(mcpprobe):
     assert names(mcpprobe("tools", "--json", *server(ONE_BAD))) == ["good", "odd"]
     run = mcpprobe("tools", "--json", *CLAUDE, *server(ONE_BAD))
@@ -96,7 +168,7 @@ def test_a_kept_connection_keeps_its_host(mcpprobe):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 @pytest.mark.parametrize(
-    ("host", "seen"), [("claude-desktop", "/:"), ("zed", "HERE:given"), ("copilot", "HERE:")]
+    ("host", "seen"), [("claude-desktop", "/:"), ("zed", "HERE:given"), ("cline", "HERE:")]
 )
 def test_a_host_whose_greeting_is_not_known(mcpprobe, host, seen):
     log, here = mcpprobe.folder / "seen", str(mcpprobe.folder.resolve())
@@ -125,9 +197,6 @@ def test_where_it_cannot_apply(mcpprobe, arguments, said):
     assert said in run.err
 
 
-def test_each_stated_fact_says_how_it_is_known():
-    for host, behaviour in ((each.name, each.behaviour) for each in HOSTS if each.behaviour):
-        stated = {
-            each.name for each in fields(HostBehaviour) if getattr(behaviour, each.name) is not None
-        }
-        assert stated - {"title"} <= BEHAVIOUR_PROVENANCE[host].keys()
+@pytest.mark.parametrize("host", [host for host in HOSTS if host.behaviour], ids=lambda h: h.name)
+def test_each_source_belongs_to_a_fact(host):
+    assert host.behaviour.other_sources.keys() <= {each.name for each in fields(HostBehaviour)}

@@ -42,7 +42,7 @@ class LineContext(CommandContext):
         level = "debug" if reporter.verbose else "info" if self.ask else None
         self.settings = replace(self.shell.settings, log_level=level)
         if options.timeout is not None:
-            self.settings = replace(self.settings, timeout=options.settings().timeout)
+            self.settings = self.settings.with_timeout(options.settings().timeout)
 
     @property
     def kept_name(self) -> str | None:

@@ -18,7 +18,7 @@ HINTS = (
     Hint(Reason.KEY_IGNORED, "Switch the server off in the host, or remove the entry.",
          field=["disabled", "enabled"]),
     Hint(Reason.KEY_IGNORED, 'Put them in "command", after the program.', field=["args"],
-         host=["opencode"]),
+         command_is_array=[True]),
     Hint(Reason.KEY_IGNORED, "Write the variables in the entry.", field=["envFile"]),
     Hint(Cause.CONFIG_INVALID, "Add a remote server as a connector, in the app.", field=["url"]),
     Hint(Cause.CONFIG_INVALID, "Use absolute paths instead.", field=["cwd"]),

@@ -3,17 +3,23 @@
 from mcpprobe.hosts.dialect import COUNT, OBJECT, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import (
     STRICT_JSON,
+    ConsentFormat,
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
-    StartupTimeout,
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.known._claude_code_limits import _LIMITS
 from mcpprobe.hosts.known._claude_code_results import _RESULTS
 from mcpprobe.hosts.known._claude_code_tools import _TOOLS
-from mcpprobe.model.host_behaviour import ANY_DIALECT, HostBehaviour, Paging, ToleratedValue
-from mcpprobe.model.provenance import measured
+from mcpprobe.model.host_behaviour import (
+    ANY_DIALECT,
+    HostBehaviour,
+    Paging,
+    TimeLimit,
+    ToleratedValue,
+)
+from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP},
@@ -24,7 +30,6 @@ _DIALECT = Dialect(
 )
 
 _BEHAVIOUR = HostBehaviour(
-    "Claude Code",
     {
         "name": "claude-code",
         "title": "Claude Code",
@@ -33,7 +38,16 @@ _BEHAVIOUR = HostBehaviour(
         "websiteUrl": "https://claude.com/claude-code",
     },
     {"roots": {"listChanged": True}, "elicitation": {"form": {}, "url": {}}},
-    seconds_to_connect=30,
+    source=measured("2.1.358"),
+    start_limit=TimeLimit(30, measured("2.1.358"), variable="MCP_TIMEOUT"),
+    call_limit=TimeLimit(
+        100_000,
+        read("2.1.358", "users' reports; a run outlasted 330 s"),
+        (("timeout", 0.001),),
+        variable="MCP_TOOL_TIMEOUT",
+    ),
+    most_pages=20,
+    unattended_action="cancel",
     paging=Paging.FIRST_PAGE_DECIDES,
     seconds_for_discover=3,
     sse_after=(400, 404, 405, 406, 415),
@@ -71,8 +85,8 @@ HOST = Host(
         ("CLAUDECODE", "1"),
         ("AI_AGENT", "claude-code_2-1-358_harness"),
     ),
-    startup_timeout=StartupTimeout(30, measured("2.1.358"), variable="MCP_TIMEOUT"),
     once_needed_cmd=True,
+    consent=ConsentFormat.PROJECT_APPROVALS,
     behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,

@@ -32,5 +32,6 @@ HOST = Host(
     refuses=(*STRICT_JSON, BYTE_ORDER_MARK, "url", "cwd"),
     starts_in="/",
     limits=_LIMITS,
+    file_is_for_servers=True,
     search_order=1,
 )

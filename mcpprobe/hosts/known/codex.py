@@ -1,11 +1,11 @@
 """What is known of Codex."""
 
 from mcpprobe.hosts.dialect import AMOUNT, ARRAY, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
-from mcpprobe.hosts.host import DuplicateNamePolicy, Host, InheritedEnvironment, StartupTimeout
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
 from mcpprobe.hosts.known._codex_limits import _LIMITS
 from mcpprobe.hosts.known._codex_results import _RESULTS
 from mcpprobe.hosts.known._codex_tools import _TOOLS
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, ToleratedValue
+from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
@@ -29,20 +29,30 @@ _DIALECT = Dialect(
 )
 
 _BEHAVIOUR = HostBehaviour(
-    "Codex",
     {"name": "codex-mcp-client", "title": "Codex", "version": "0.177.4"},
     {
         "experimental": {"codex/auth-change": {}},
         "extensions": {"codex/connection-lease": {}},
         "elicitation": {"form": {}, "url": {}},
     },
-    seconds_to_connect=30,
+    source=measured("0.177.4"),
+    start_limit=TimeLimit(
+        30,
+        read("December 2026", "DEFAULT_STARTUP_TIMEOUT in its source"),
+        (("startup_timeout_sec", 1), ("startup_timeout_ms", 0.001)),
+    ),
+    call_limit=TimeLimit(300, measured("0.177.4"), (("tool_timeout_sec", 1),)),
+    most_pages=100,
+    most_tools=2048,
+    accepts=None,
+    unattended_action="cancel",
+    lists_undeclared_tools=True,
+    ignores_unknown_members=True,
     paging=Paging.EVERY_CURSOR,
     seconds_for_discover=10,
     asks_for="2025-06-18",
     tolerates=(
-        ToleratedValue("nextCursor", "null"),
-        ToleratedValue("tools.*", "null"),
+        ToleratedValue("*", "null"),
         ToleratedValue("tools.*.inputSchema.*"),
         ToleratedValue("tools.*.outputSchema.*"),
     ),
@@ -54,19 +64,15 @@ HOST = Host(
     ("{CODEX_HOME|~/.codex}/config.toml",),
     (".codex/config.toml",),
     keys=("mcp_servers",),
-    environment=InheritedEnvironment.CODEX_LIST,
+    also_inherits=("LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING"),
     source=measured("0.177.4"),
     dialect=_DIALECT,
     layering=DuplicateNamePolicy.MERGE,
     needs_every_file=True,
     stray_files=(".codex/config.json", ".codex/mcp.json"),
-    startup_timeout=StartupTimeout(
-        30,
-        read("December 2026", "DEFAULT_STARTUP_TIMEOUT in its source"),
-        (("startup_timeout_sec", 1), ("startup_timeout_ms", 0.001)),
-    ),
     bare_url="http",
     once_needed_cmd=True,
+    consent=ConsentFormat.TRUST_LEVELS,
     behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,

@@ -1,11 +1,11 @@
 """What is known of Copilot CLI."""
 
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
-from mcpprobe.hosts.host import DuplicateNamePolicy, Host
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
 from mcpprobe.hosts.known._copilot_limits import _LIMITS
 from mcpprobe.hosts.known._copilot_results import _RESULTS
 from mcpprobe.hosts.known._copilot_tools import _TOOLS
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, ToleratedValue
+from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
@@ -17,19 +17,21 @@ _DIALECT = Dialect(
 )
 
 _BEHAVIOUR = HostBehaviour(
-    "Copilot CLI",
     {"name": "copilot-cli", "version": "1.0.102"},
     {"sampling": {}, "elicitation": {"form": {}, "url": {}}},
-    seconds_to_connect=30,
+    source=measured("1.0.102"),
+    start_limit=TimeLimit(30, read("1.0.102", "its changelog"), (("timeout", 0.001),)),
+    call_limit=TimeLimit(
+        180, measured("1.0.102"), (("timeout", 0.001),), restarts_on_progress=True
+    ),
+    restarts_after_discover=False,
+    accepts=None,
+    unattended_action="decline",
+    lists_undeclared_tools=True,
+    ignores_unknown_members=True,
     paging=Paging.EVERY_CURSOR,
     seconds_for_discover=10,
-    tolerates=(
-        ToleratedValue("nextCursor", "null"),
-        ToleratedValue("tools.*", "null"),
-        ToleratedValue("tools.*.description"),
-        ToleratedValue("tools.*.inputSchema"),
-        ToleratedValue("tools.*.outputSchema"),
-    ),
+    tolerates=(ToleratedValue("*", "null"), ToleratedValue("tools.*.*")),
 )
 
 HOST = Host(
@@ -43,6 +45,7 @@ HOST = Host(
     takes_bare_servers=True,
     dialect=_DIALECT,
     layering=DuplicateNamePolicy.REPLACE,
+    consent=ConsentFormat.FOLDER_LIST,
     behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,

@@ -3,10 +3,10 @@
 from mcpprobe.hosts.dialect import ANYTHING, STRING_MAP_OR_NULL, TEXT, Dialect
 from mcpprobe.hosts.host import (
     BYTE_ORDER_MARK,
+    ConsentFormat,
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
-    StartupTimeout,
     SystemFile,
     UnsetVariablePolicy,
 )
@@ -19,6 +19,7 @@ from mcpprobe.model.host_behaviour import (
     ARRAYS_AS_OBJECTS,
     HostBehaviour,
     Paging,
+    TimeLimit,
 )
 from mcpprobe.model.provenance import measured, read
 
@@ -30,13 +31,20 @@ _DIALECT = Dialect(
     prefers_url=True,
 )
 
+_CLIENT = read("0.72.0", "mcp-client.ts")
+_TIME_LIMIT = TimeLimit(600, _CLIENT, (("timeout", 0.001),))
+
 _BEHAVIOUR = HostBehaviour(
-    "Gemini CLI",
     {"name": "gemini-cli-mcp-client", "version": "0.72.0"},
     {"roots": {"listChanged": True}},
-    seconds_to_connect=600,
+    source=measured("0.72.0"),
+    other_sources={
+        "seconds_to_be_listed": read("0.72.0", "commands/mcp/list.ts"),
+        **dict.fromkeys(("sse_after", "sse_needs_bare_url", "survives_unserved_list"), _CLIENT),
+    },
+    start_limit=_TIME_LIMIT,
+    call_limit=_TIME_LIMIT,
     paging=Paging.FIRST_PAGE,
-    seconds_per_request=600,
     seconds_to_be_listed=5,
     sse_after=ANY_STATUS_BUT_401,
     sse_needs_bare_url=True,
@@ -68,7 +76,7 @@ HOST = Host(
     when_unset=UnsetVariablePolicy.EMPTY_IN_TABLES,
     env_files=(".gemini/.env", ".env"),
     added_variables=(("GEMINI_CLI", "1"),),
-    startup_timeout=StartupTimeout(600, read("0.72.0", "mcp-client.ts"), (("timeout", 0.001),)),
+    consent=ConsentFormat.FOLDER_RULES,
     behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,

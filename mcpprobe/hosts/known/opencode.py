@@ -5,7 +5,6 @@ from mcpprobe.hosts.host import (
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
-    StartupTimeout,
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.known._opencode_limits import _LIMITS
@@ -17,6 +16,7 @@ from mcpprobe.model.host_behaviour import (
     ARRAYS_AS_OBJECTS,
     HostBehaviour,
     Paging,
+    TimeLimit,
     ToleratedValue,
 )
 from mcpprobe.model.provenance import measured, read
@@ -32,10 +32,13 @@ _DIALECT = Dialect(
 )
 
 _BEHAVIOUR = HostBehaviour(
-    "opencode",
     {"name": "opencode", "version": "1.19.5"},
     {"roots": {}},
-    seconds_to_connect=30,
+    source=measured("1.19.5"),
+    other_sources={"most_pages": read("1.19.5", "its bundled source")},
+    start_limit=TimeLimit(30, measured("1.19.5"), (("timeout", 0.001),)),
+    call_limit=TimeLimit(60, measured("1.19.5"), (("timeout", 0.001),), restarts_on_progress=True),
+    most_pages=1000,
     paging=Paging.EVERY_CURSOR,
     sse_after=ANY_STATUS_BUT_401,
     tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT, ToleratedValue("tools.*.outputSchema")),
@@ -57,7 +60,6 @@ HOST = Host(
     needs_every_file=True,
     when_unset=UnsetVariablePolicy.EMPTY,
     added_variables=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
-    startup_timeout=StartupTimeout(30, read("1.19.5", "its bundled source"), (("timeout", 0.001),)),
     behaviour=_BEHAVIOUR,
     limits=_LIMITS,
     tools=_TOOLS,

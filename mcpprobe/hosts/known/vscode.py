@@ -37,5 +37,6 @@ HOST = Host(
     started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,
     environment=InheritedEnvironment.ALL,
     limits=_LIMITS,
+    appends_to_path=True,
     search_order=4,
 )
