@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from mcpprobe.check.sdk_detection import Sdk, recognise
+from mcpprobe.hosts.known_hosts import ALL_HOSTS
+from mcpprobe.hosts.refusals import Refusal, refusals
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.spec import META_SERVER_INFO, Handshake, ListKind
+from mcpprobe.model.spec import META_SERVER_INFO, TOOLS, Handshake, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
 from mcpprobe.wire.shapes import Mismatch
@@ -187,6 +190,17 @@ class Facts:
     @property
     def speaks_legacy(self) -> bool:
         return self.initialize_reply is not None and self.initialize_reply.result is not None
+
+    @cached_property
+    def host_refusals(self) -> list[tuple[str, Refusal]]:
+        """What each host refuses in the tools, with the name of the host."""
+        pages = self.listing(TOOLS).pages
+        instructions = as_text(dig(self.handshake_reply.result, "instructions"))
+        return [
+            (host.name, refusal)
+            for host in ALL_HOSTS
+            for refusal in refusals(host, pages, self.server_name, self.revision, instructions)
+        ]
 
     def reply(self, probe: str) -> Reply:
         """Return the reply to a probe, or raise NotRun if there is none that can be judged."""

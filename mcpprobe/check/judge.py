@@ -7,6 +7,8 @@ from enum import StrEnum
 import mcpprobe.check.rules  # noqa: F401
 from mcpprobe.check.facts import Facts, NotApplicable, NotRun
 from mcpprobe.check.rule import RULES, Fault, Level, Rule
+from mcpprobe.hosts.host import Host
+from mcpprobe.hosts.refusals import hosts_deferring
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words
@@ -58,6 +60,7 @@ class CheckReport:
     tokens: int | None
     largest_tools: list[tuple[str, int]]
     """The name and the estimated tokens of each of the largest tools."""
+    deferred_by: list[Host]
 
     @property
     def findings(self) -> list[Verdict]:
@@ -104,6 +107,7 @@ def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) 
         verdicts,
         estimate_tokens(tools) if tools else None,
         sorted(costs, key=lambda cost: cost[1], reverse=True)[:_LARGEST_SHOWN],
+        hosts_deferring(tools, eras[0].server_name),
     )
 
 

@@ -5,7 +5,6 @@ from pkgutil import iter_modules
 
 from mcpprobe.hosts import known
 from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host
-from mcpprobe.hosts.limits import Construct
 from mcpprobe.model.problem import UsageError
 from mcpprobe.text import words
 
@@ -42,7 +41,3 @@ def host_named(name: str) -> Host:
         message = f"mcpprobe knows no host called {name}. {words.did_you_mean(name, hosts)}"
         raise UsageError(message.strip(), f"The hosts are {', '.join(hosts)}.")
     return hosts[name]
-
-
-def refusing(shape: Construct) -> tuple[str, ...]:
-    return tuple(host for host, limits in LIMITS.items() if shape in limits.refuses)

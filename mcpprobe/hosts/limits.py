@@ -9,7 +9,7 @@ from mcpprobe.model.provenance import Provenance
 
 
 class Construct(Enum):
-    """Something in a list of tools that a host may refuse."""
+    """Something in the definition of a tool that a host may refuse."""
 
     ODD_NAME = auto()
     ODD_PROPERTY_NAME = auto()
@@ -19,11 +19,11 @@ class Construct(Enum):
     ROOT_WITHOUT_PROPERTIES = auto()
     LOOKAROUND = auto()
     UNRESOLVED_REF = auto()
-    TRUE_AS_SCHEMA = auto()
     DRAFT_07_OUTPUT = auto()
-    BEYOND_GEMINI_SUBSET = auto()
+    NUMERIC_ENUM = auto()
+    TYPE_LIST = auto()
+    STRING_FORMAT = auto()
     EMPTY_DESCRIPTION = auto()
-    SECOND_PAGE = auto()
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,6 @@ class ResultCap:
     """`content` counts base64 too."""
     provenance: Provenance
     effect: str = ""
-    raised_by: tuple[str, int] | None = None
-    """The key of a tool's `_meta` that raises it, and how far."""
-    spares_errors_and_images: bool = False
-    """The host treats those by other rules."""
 
 
 @dataclass(frozen=True)
@@ -70,3 +66,7 @@ class Limits:
     name: NameCap | None = None
     result: ResultCap | None = None
     refuses: Mapping[Construct, Provenance] = field(default_factory=dict, hash=False)
+    unconfirmed: tuple[Construct, ...] = ()
+    """Those of `refuses` that no current source confirms."""
+    apis: tuple[str, ...] = ()
+    """The names of the model APIs behind it. Their limits apply to the tools as it sends them."""

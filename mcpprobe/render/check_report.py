@@ -70,6 +70,8 @@ def report_text(report: CheckReport, stream: Stream, *, notes: bool) -> Iterator
     if report.tokens is not None:
         largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest_tools)
         lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
+    if hosts := " and ".join(host.title for host in report.deferred_by):
+        lines.append(cell(f"In {hosts}, a tool takes its tokens only once the model looks it up."))
     for reason, ids in _rules_by_reason_not_run(report).items():
         which = ", ".join(ids) if len(ids) <= _PLACES_SHOWN else words.count(len(ids), "rule")
         lines.append(cell(f"Not run, since {reason}: {which}.", "dim"))
@@ -116,6 +118,7 @@ def report_json(report: CheckReport, secrets: Secrets) -> JsonObject:
         "transport": report.transport,
         "estimatedTokens": report.tokens or 0,
         "largestTools": [{"name": name, "estimatedTokens": n} for name, n in report.largest_tools],
+        "deferredBy": [host.name for host in report.deferred_by],
         "rulesNotRun": {
             id: reason for reason, ids in _rules_by_reason_not_run(report).items() for id in ids
         },

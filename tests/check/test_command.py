@@ -64,7 +64,10 @@ def test_sdk_servers_over_http_have_no_error(mcpprobe, name):
 
 def test_one_rule_on_many_tools_is_one_entry(mcpprobe, published):
     run = mcpprobe("check", "--json", *published("filesystem-zod4"))
-    assert (run.status, levels(run)) == (1, {"tools/input-object": "error"})
+    assert (run.status, levels(run)) == (
+        1,
+        {"tools/input-object": "error", "host/unreadable-tool": "warning"},
+    )
     finding = run.json["findings"][0]
     assert finding["where"].startswith("tool read_file: inputSchema.type")
     assert (len(finding["places"]), finding["link"].startswith("https://")) == (10, True)
@@ -87,7 +90,7 @@ def test_no_handler_is_reached_by_default_and_no_listed_tool_ever(mcpprobe):
         ("glued", {"stdio/clean-stdout": "error"}),
         ("no-server-info", {"lifecycle/initialize": "error"}),
         ("wrong-id", {"jsonrpc/id-echo": "error"}),
-        ("cursor-loop", {"pagination/stable": "error", "host/first-page-only": "warning"}),
+        ("cursor-loop", {"pagination/stable": "error"}),
         ("refuses-new-versions", {"lifecycle/version-fallback": "warning"}),
         (
             "dies-of-the-unknown",
@@ -98,7 +101,7 @@ def test_no_handler_is_reached_by_default_and_no_listed_tool_ever(mcpprobe):
         ("dies-of-listening", {"jsonrpc/answered": "error"}),
         # Not violations:
         ("slow-to-refuse", {}),
-        ("empty-modern-cursor", {"host/first-page-only": "warning"}),
+        ("empty-modern-cursor", {}),
         ("modern-only", {}),
         ("empty-cursor", {}),
         ("empty-undeclared", {}),

@@ -20,12 +20,24 @@ ALSO_BROKEN = {
     "jsonrpc/reserved-codes": {"pagination/invalid-cursor"},
     "jsonrpc/legacy-codes": {"pagination/invalid-cursor"},
     "tools/name-format": {"host/name-pattern"},
+    "host/boolean-schema": {"jsonrpc/types"},
+    "host/schema-altered": {"context/budget"},
+    **{
+        rule: {"host/unreadable-tool"}
+        for rule in (
+            "tools/input-object",
+            "tools/output-object",
+            "tools/schema-valid",
+            "icons/shape",
+        )
+    },
     "logging/declared": {"logging/opt-in"},
     "jsonrpc/cancel-unknown": {"jsonrpc/answered"},
 }
 TRIED_ONLY_IN_LEGACY = (
     "jsonrpc/response-shape",
     "jsonrpc/answered",
+    "host/boolean-schema",
     "http/content-type",
     "http/origin",
     "http/notification-status",

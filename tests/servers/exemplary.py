@@ -51,9 +51,12 @@ BAD_TOOLS = {
     "host/object-properties": [{"name": "t", "inputSchema": {"type": "object"}}],
     "host/pattern-lookaround": [tool_with_nested({"pattern": "^(?!x)"})],
     "host/unresolved-ref": [tool_with_nested({"$ref": "#/$defs/gone"})],
-    "host/boolean-schema": [tool_with_nested(True)],
+    "host/boolean-schema": [tool(schema={"properties": {"p": True}})],
     "host/output-dialect": [tool(outputSchema={**OBJECT, "$schema": DRAFT_7})],
     "host/gemini-subset": [tool_with_nested({"enum": [1]})],
+    "host/name-clash": [tool("write_file")],
+    "host/unreadable-tool": [tool(schema={"$schema": DRAFT_7, "items": [{}]})],
+    "host/schema-altered": [tool_with_nested({"type": "string", "description": "d" * 5000})],
     "host/tool-count": [tool(f"t{n}") for n in range(41)],
     "host/description-length": [tool(description="d" * 1025)],
     "host/description-empty": [tool(description="")],
@@ -64,7 +67,7 @@ GOOD_TOOLS = [
     tool("bare"),
     tool("Bare", x_unknown=None, _meta={"plain": 1, "one/label": 2}),
     tool("icons", icons=[{"src": "http://example.com/i.png"}], description="👩‍💻 می‌خواهم ❤️"),
-    tool("draft", {"$schema": DRAFT_7, "items": [{}], "pattern": r"[^]\cA(?<n>a)[[]"}),
+    tool("draft", {"$schema": DRAFT_7, "dependencies": {}, "pattern": r"[^]\cA(?<n>a)[[]"}),
     tool("refs", {"properties": {"a": {"$ref": "#"}, "type": {"pattern": r"\p{L}\(?=[(?!]"}}}),
     tool("values", {"properties": {"a": {"default": {"type": "array", "$ref": "\x1b"}}}}),
 ]
@@ -222,7 +225,7 @@ class Exemplary:
 
     def tools_list(self, params):
         if params.get("cursor") == "rest":
-            return {"tools": []}
+            return {"tools": [tool("later")]}
         if "cursor" in params and self.broken_rule != "pagination/invalid-cursor":
             codes = {"jsonrpc/reserved-codes": -32050, "jsonrpc/legacy-codes": -32001}
             raise ErrorReply(codes.get(self.broken_rule, -32602), "Invalid cursor")

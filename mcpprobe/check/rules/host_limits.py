@@ -1,251 +1,196 @@
-"""What the spec allows and a named host refuses. `model.limits` says which host refuses what.
+"""What the spec allows and a named host refuses. `hosts.refusals` finds it; these rules sort it.
 
-Hosts change, so each rule is a warning that names its hosts and links to a public report.
-A limit that no current source confirms is a note. `--host NAME` raises that host's by one level.
+Hosts change, so each finding is a warning that names its hosts. It is a note if the model still
+gets the tool, or if no current source confirms the limit. `--host NAME` raises it by one level.
 """
 
-import re
-from collections.abc import Callable, Iterator
-
 from mcpprobe.check.facts import Facts
-from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, RuleFunction, rule
+from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, rule
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
-from mcpprobe.hosts.known_hosts import LIMITS, refusing
-from mcpprobe.hosts.limits import Cap, Construct, Limits
+from mcpprobe.diagnose.host_refusals import describe_refusal
+from mcpprobe.hosts.limits import Construct
+from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, RefusalKind
+from mcpprobe.hosts.tool_losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
-from mcpprobe.schema import queries
-from mcpprobe.schema.references import subschemas
-from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, JsonPath, as_list, as_object, as_text, dig, type_name
+from mcpprobe.text.jsontext import format_path
 from mcpprobe.text.tokens import estimate_tokens
 
 
-def host_rule(
-    name: str, report: str, fix: str, level: Level = WARNING
-) -> Callable[[RuleFunction], RuleFunction]:
-    link = f"https://github.com/{report.replace('#', '/issues/')}"
-    return rule(f"host/{name}", level, link, fix=fix)
+def _host_rule(
+    name: str, *kinds: RefusalKind, holds: str, fix: str, report: str = "", level: Level = WARNING
+) -> None:
+    def find_faults(facts: Facts) -> Faults:
+        definitions(facts)
+        hosts_of: dict[Fault, dict[str, None]] = {}
+        for host, refusal in facts.host_refusals:
+            if refusal.kind in kinds:
+                message = describe_refusal(refusal, facts.server_name)
+                fault = Fault(_where(refusal), message, NOTE if _is_minor(refusal) else level)
+                hosts_of.setdefault(fault, {})[host] = None
+        return (fault._replace(hosts=tuple(hosts)) for fault, hosts in hosts_of.items())
+
+    find_faults.__doc__ = holds
+    link = report and f"https://github.com/{report.replace('#', '/issues/')}"
+    rule(f"host/{name}", level, link, fix=fix)(find_faults)
 
 
-def _over(cap_of: Callable[[Limits], Cap | None], where: str, number: int, noun: str) -> Faults:
-    exceeded: dict[Cap, list[str]] = {}
-    for host, limits in LIMITS.items():
-        if (cap := cap_of(limits)) and number > cap.most:
-            exceeded.setdefault(cap, []).append(host)
-    for cap in sorted(exceeded, key=lambda cap: cap.most):
-        seen = f"has {words.count(number, noun)}, over {cap.most:,}"
-        yield Fault(where, seen, WARNING if cap.is_confirmed else NOTE, tuple(exceeded[cap]))
+def _is_minor(refusal: Refusal) -> bool:
+    # A host reserves a name only while its own tool of that name is denied.
+    is_occasional = refusal.kind is ToolLossKind.RESERVED_NAME
+    is_cut = refusal.kind in (ToolLossKind.LONG_DESCRIPTION, ToolLossKind.LONG_INSTRUCTIONS)
+    is_rewritten = refusal.effect is Effect.ALTERS and not is_cut
+    return is_occasional or is_rewritten or not refusal.is_confirmed
 
 
-def _refused(tool: JsonObject, path: JsonPath, seen: str, shape: Construct) -> Fault:
-    return Fault(location(TOOLS, tool, path), seen, hosts=refusing(shape))
+def _where(refusal: Refusal) -> str:
+    if refusal.tool is not None:
+        return location(TOOLS, {"name": refusal.tool}, refusal.path)
+    if refusal.kind is ToolLossKind.LONG_INSTRUCTIONS:
+        return "instructions"
+    return TOOLS.method + (f": {format_path(refusal.path)}" if refusal.path else "")
 
 
-def _roots(facts: Facts) -> Iterator[tuple[JsonObject, JsonObject]]:
-    return ((tool, as_object(tool.get("inputSchema"))) for tool in definitions(facts))
-
-
-def _schemas(
-    facts: Facts, key: str = "inputSchema"
-) -> Iterator[tuple[JsonObject, JsonPath, JsonObject]]:
-    for tool in definitions(facts):
-        yield from ((tool, path, each) for path, each in subschemas(tool.get(key), (key,)))
-
-
-@host_rule("name-pattern", "barryw/ImmichMCP#4", "Use up to 64 letters, digits, _ and -.")
-def name_pattern(facts: Facts) -> Faults:
-    """Claude Desktop and Bedrock take only names that match `[a-zA-Z0-9_-]{1,64}`."""
-    for tool in definitions(facts):
-        if (name := as_text(tool.get("name"))) and not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-            yield _refused(
-                tool, (), "its name is not 1 to 64 letters, digits, _ and -", Construct.ODD_NAME
-            )
-
-
-@host_rule(
-    "name-length", "anthropics/claude-code#19882", "Shorten the tool's or the server's name."
+_host_rule(
+    "name-pattern",
+    Construct.ODD_NAME,
+    ToolLossKind.EMPTY_NAME,
+    holds="A tool's name has only characters that every host takes.",
+    fix="Use up to 64 letters, digits, _ and -.",
+    report="barryw/ImmichMCP#4",
 )
-def name_length(facts: Facts) -> Faults:
-    """Prefixed with the server's name, a tool's name has at most 64 characters; in Cursor, 60."""
-    server = facts.server_name
-    room = {host: each.name.room(server) for host, each in LIMITS.items() if each.name}
-    for tool in definitions(facts):
-        if hosts := [host for host, most in room.items() if len(as_text(tool.get("name"))) > most]:
-            seen = f"its name is too long if the server is called {words.brief(server)}"
-            yield Fault(location(TOOLS, tool), seen, hosts=tuple(hosts))
-
-
-@host_rule("root-combinator", "anthropics/claude-code#5973", "Move it into a property.")
-def root_combinator(facts: Facts) -> Faults:
-    """Anthropic and OpenAI refuse a root `oneOf`, `allOf` or `anyOf`; OpenAI `enum` or `not`."""
-    for tool, schema in _roots(facts):
-        for keyword in schema:
-            if keyword in ("oneOf", "allOf", "anyOf", "enum", "not"):
-                shape = (
-                    Construct.ROOT_COMBINATOR
-                    if keyword.endswith("Of")
-                    else Construct.ROOT_ENUM_OR_NOT
-                )
-                yield _refused(
-                    tool, ("inputSchema", keyword), "is at the top level of the schema", shape
-                )
-
-
-@host_rule(
-    "property-name", "anthropics/claude-code#79418", "Use up to 64 letters, digits, _, . and -."
+_host_rule(
+    "name-length",
+    ToolLossKind.LONG_NAME,
+    ToolLossKind.LONG_SERVER_NAME,
+    holds="A tool's name fits each host's limit, once the server's name is put before it.",
+    fix="Shorten the tool's or the server's name.",
+    report="anthropics/claude-code#19882",
 )
-def property_name(facts: Facts) -> Faults:
-    """Anthropic takes only top-level properties that match `[a-zA-Z0-9_.-]{1,64}`."""
-    for tool, schema in _roots(facts):
-        for name in as_object(schema.get("properties")):
-            if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
-                path = ("inputSchema", "properties", name)
-                yield _refused(
-                    tool,
-                    path,
-                    "its name is not 1 to 64 letters, digits, _, . and -",
-                    Construct.ODD_PROPERTY_NAME,
-                )
-
-
-@host_rule(
-    "array-items", "rootlyhq/rootly-mcp-server#82", 'Add "items", with the type of the items.'
+_host_rule(
+    "name-clash",
+    ToolLossKind.NAME_CLASH,
+    ToolLossKind.RESERVED_NAME,
+    holds="No two tools have one name once a host has renamed them. A name that a host keeps for "
+    "a tool of its own is a note.",
+    fix="Rename the tool.",
 )
-def array_items(facts: Facts) -> Faults:
-    """VS Code, OpenAI and Gemini refuse an array with no `items`."""
-    for tool, path, schema in _schemas(facts):
-        if "type" in schema and "array" in queries.types(schema) and "items" not in schema:
-            yield _refused(tool, path, "is an array with no items", Construct.ARRAY_WITHOUT_ITEMS)
-
-
-@host_rule("object-properties", "bnb-chain/bnbchain-mcp#68", 'Add "properties": {}.')
-def object_properties(facts: Facts) -> Faults:
-    """OpenAI refuses a root object with no `properties`."""
-    for tool, schema in _roots(facts):
-        if schema.get("type") == "object" and "properties" not in schema:
-            yield _refused(
-                tool, ("inputSchema",), "has no properties", Construct.ROOT_WITHOUT_PROPERTIES
-            )
-
-
-@host_rule(
+_host_rule(
+    "unreadable-tool",
+    ListFault.WRONG_TYPE,
+    ToolLossKind.INVALID_SCHEMA,
+    ToolLossKind.TUPLE_ITEMS,
+    holds="Each host can read every definition. One that cannot drops the tool or the server.",
+    fix="Correct the definition, and write its schemas in JSON Schema 2020-12.",
+)
+_host_rule(
+    "root-combinator",
+    Construct.ROOT_COMBINATOR,
+    Construct.ROOT_ENUM_OR_NOT,
+    ToolLossKind.ROOT_COMBINATOR,
+    holds="An input schema has no `oneOf`, `allOf`, `anyOf`, `enum` or `not` at its top level. "
+    "Where a host rewrites it for the API, it is a note.",
+    fix="Move it into a property.",
+    report="anthropics/claude-code#5973",
+)
+_host_rule(
+    "property-name",
+    Construct.ODD_PROPERTY_NAME,
+    ToolLossKind.ODD_PROPERTY_NAME,
+    holds="The name of a top-level property has only characters that every host takes.",
+    fix="Use up to 64 letters, digits, _, . and -.",
+    report="anthropics/claude-code#79418",
+)
+_host_rule(
+    "array-items",
+    Construct.ARRAY_WITHOUT_ITEMS,
+    holds="An array in an input schema has `items`.",
+    fix='Add "items", with the type of the items.',
+    report="rootlyhq/rootly-mcp-server#82",
+)
+_host_rule(
+    "object-properties",
+    Construct.ROOT_WITHOUT_PROPERTIES,
+    holds="An input schema has `properties`.",
+    fix='Add "properties": {}.',
+    report="bnb-chain/bnbchain-mcp#68",
+)
+_host_rule(
     "pattern-lookaround",
-    "diegosouzapw/OmniRoute#7100",
-    "Remove it, and check the value in the tool's code.",
+    Construct.LOOKAROUND,
+    holds="A `pattern` in an input schema has no lookahead or lookbehind.",
+    fix="Remove it, and check the value in the tool's code.",
+    report="diegosouzapw/OmniRoute#7100",
 )
-def pattern_lookaround(facts: Facts) -> Faults:
-    """OpenAI refuses lookaround in a `pattern`."""
-    for tool, path, schema in _schemas(facts):
-        syntax = re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]", "", as_text(schema.get("pattern")))
-        if re.search(r"\(\?<?[=!]", syntax):
-            yield _refused(
-                tool, (*path, "pattern"), "has a lookahead or lookbehind", Construct.LOOKAROUND
-            )
-
-
-@host_rule(
-    "unresolved-ref", "google-gemini/gemini-cli#13326", "Put its target in $defs, or inline it."
+_host_rule(
+    "unresolved-ref",
+    Construct.UNRESOLVED_REF,
+    holds="Each `$ref` in an input schema points to something in that schema.",
+    fix="Put its target in $defs, or inline it.",
+    report="google-gemini/gemini-cli#13326",
 )
-def unresolved_ref(facts: Facts) -> Faults:
-    """Gemini and Claude Code refuse a `$ref` that points to nothing in the schema."""
-    for key in ("inputSchema", "outputSchema"):
-        for tool, path, schema in _schemas(facts, key):
-            reference = schema.get("$ref")
-            if isinstance(reference, str) and queries.resolve(reference, tool[key]) is None:
-                seen = f"{words.brief(reference)} points nowhere"
-                yield _refused(tool, (*path, "$ref"), seen, Construct.UNRESOLVED_REF)
-
-
-@host_rule("boolean-schema", "anthropics/claude-code#92900", "Write {} in place of true.")
-def boolean_schema(facts: Facts) -> Faults:
-    """Claude Code and opencode refuse a property whose schema is `true`."""
-    for key in ("inputSchema", "outputSchema"):
-        for tool, path, schema in _schemas(facts, key):
-            for name, each in as_object(schema.get("properties")).items():
-                if each is True:
-                    yield _refused(
-                        tool,
-                        (*path, "properties", name),
-                        "has true as its schema",
-                        Construct.TRUE_AS_SCHEMA,
-                    )
-
-
-@host_rule("output-dialect", "anthropics/claude-code#86142", "Leave $schema out, or use 2020-12.")
-def output_dialect(facts: Facts) -> Faults:
-    """Claude Desktop refuses an `outputSchema` that declares draft-07."""
-    for tool in definitions(facts):
-        if "draft-07" in as_text(dig(tool, "outputSchema", "$schema")):
-            yield _refused(
-                tool, ("outputSchema", "$schema"), "is draft-07", Construct.DRAFT_07_OUTPUT
-            )
-
-
-@host_rule(
+_host_rule(
+    "boolean-schema",
+    ListFault.BOOLEAN_SCHEMA,
+    holds="No top-level property has `true` or `false` as its schema.",
+    fix="Write {} in place of true, and leave out a property that is false.",
+    report="anthropics/claude-code#92900",
+)
+_host_rule(
+    "output-dialect",
+    Construct.DRAFT_07_OUTPUT,
+    holds="An `outputSchema` does not declare draft-07.",
+    fix="Leave $schema out, or use 2020-12.",
+    report="anthropics/claude-code#86142",
+)
+_host_rule(
     "gemini-subset",
-    "google-gemini/gemini-cli#3178",
-    "Use string enums and one type for each schema, and give the format in the description.",
-    NOTE,
+    Construct.NUMERIC_ENUM,
+    Construct.TYPE_LIST,
+    Construct.STRING_FORMAT,
+    holds="In 2025, Gemini's API refused a numeric `enum`, a list as `type`, and most formats.",
+    fix="Use string enums and one type for each schema, and give the format in the description.",
+    report="google-gemini/gemini-cli#3178",
+    level=NOTE,
 )
-def gemini_subset(facts: Facts) -> Faults:
-    """In 2025, Gemini refused a numeric `enum`, a list as `type`, and most string formats."""
-    shape = Construct.BEYOND_GEMINI_SUBSET
-    for tool, path, schema in _schemas(facts):
-        if any(type_name(each) in ("integer", "number") for each in as_list(schema.get("enum"))):
-            yield _refused(tool, (*path, "enum"), "has numbers", shape)
-        if isinstance(schema.get("type"), list):
-            yield _refused(tool, (*path, "type"), "is a list of types", shape)
-        if schema.get("type") == "string" and schema.get("format") not in (
-            None,
-            "enum",
-            "date-time",
-        ):
-            yield _refused(tool, (*path, "format"), f"is {words.brief(schema['format'])}", shape)
-
-
-@host_rule(
-    "tool-count", "microsoft/vscode-copilot-release#9375", "Offer fewer tools, or groups of them."
+_host_rule(
+    "schema-altered",
+    ToolLossKind.LARGE_SCHEMA,
+    ToolLossKind.RESERVED_PROPERTY,
+    ToolLossKind.VALUES_NORMALIZED,
+    holds="No host strips an input schema for its size, replaces a property or respells a value.",
+    fix="Shorten a large schema or split its tool; rename a property or a value that is changed.",
+    level=NOTE,
 )
-def tool_count(facts: Facts) -> Faults:
-    """Windsurf takes 100 tools, VS Code 128 and Gemini 512. Cursor's limit of 40, reported in
-    2025, is a note."""
-    return _over(lambda limits: limits.tools, "tools/list", len(definitions(facts)), "tool")
-
-
-@host_rule(
-    "description-length", "anthropics/claude-code#81268", "Put what matters first, and shorten it."
+_host_rule(
+    "tool-count",
+    ListFault.TOO_MANY_TOOLS,
+    holds="The server has no more tools than each host takes.",
+    fix="Offer fewer tools, or groups of them.",
+    report="microsoft/vscode-copilot-release#9375",
 )
-def description_length(facts: Facts) -> Faults:
-    """Claude Code cuts a description at 2,048 characters. OpenAI's limit of 1,024, reported
-    in 2025, is a note."""
-    for tool in definitions(facts):
-        where, length = (
-            location(TOOLS, tool, ("description",)),
-            len(as_text(tool.get("description"))),
-        )
-        yield from _over(lambda limits: limits.description, where, length, "character")
-
-
-@host_rule("description-empty", "aws-samples/bedrock-access-gateway#214", "Describe the tool.")
-def description_empty(facts: Facts) -> Faults:
-    """Bedrock refuses an empty description."""
-    for tool in definitions(facts):
-        if tool.get("description") == "":
-            yield _refused(tool, ("description",), "is empty", Construct.EMPTY_DESCRIPTION)
-
-
-@host_rule(
+_host_rule(
+    "description-length",
+    ToolLossKind.LONG_DESCRIPTION,
+    ToolLossKind.LONG_INSTRUCTIONS,
+    holds="No host cuts or refuses a tool's description, or the instructions, for their length.",
+    fix="Put what matters first, and shorten it.",
+    report="anthropics/claude-code#81268",
+)
+_host_rule(
+    "description-empty",
+    Construct.EMPTY_DESCRIPTION,
+    holds="A tool's description is not the empty string.",
+    fix="Describe the tool.",
+    report="aws-samples/bedrock-access-gateway#214",
+)
+_host_rule(
     "first-page-only",
-    "google-gemini/gemini-cli/blob/main/packages/core/src/tools/mcp-client.ts",
-    "Send all tools on one page.",
+    ListFault.UNREAD_PAGE,
+    ListFault.TOO_MANY_PAGES,
+    holds="Every tool is on a page that each host reads. Some read only the first.",
+    fix="Send all tools on one page.",
+    report="google-gemini/gemini-cli/blob/main/packages/core/src/tools/mcp-client.ts",
 )
-def first_page_only(facts: Facts) -> Faults:
-    """Gemini CLI 0.72.0 reads only the first page of tools."""
-    definitions(facts)
-    if len(pages := facts.listing(TOOLS).pages) > 1:
-        yield Fault(
-            "tools/list", f"has {len(pages):,} pages", hosts=refusing(Construct.SECOND_PAGE)
-        )
 
 
 @rule("context/budget", ERROR, "", fix="Shorten the largest definitions, or offer fewer tools.")

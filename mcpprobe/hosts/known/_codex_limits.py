@@ -1,3 +1,3 @@
 from mcpprobe.hosts.limits import Limits
 
-_LIMITS = Limits()
+_LIMITS = Limits(apis=("openai",))

@@ -1,4 +1,3 @@
-from mcpprobe.hosts.limits import Construct, Limits
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.limits import Limits
 
-_LIMITS = Limits(refuses={Construct.TRUE_AS_SCHEMA: reported("anthropics/claude-code#92900")})
+_LIMITS = Limits(apis=("anthropic",))

@@ -14,11 +14,10 @@ _LIMITS = Limits(
         ", past which it refuses the result",
     ),
     refuses={
-        Construct.ROOT_COMBINATOR: reported("anthropics/claude-code#5973"),
-        Construct.ODD_PROPERTY_NAME: reported("anthropics/claude-code#79418"),
         Construct.ODD_NAME: reported("barryw/ImmichMCP#4"),
         Construct.DRAFT_07_OUTPUT: reported("anthropics/claude-code#86142"),
     },
+    apis=("anthropic",),
 )
 
 HOST = Host(

@@ -1,0 +1,68 @@
+"""Which faults in a page of tools stop a host, and whether they cost it a tool or the list."""
+
+from collections.abc import Iterator, Sequence
+
+from mcpprobe.model.host_behaviour import HostBehaviour, ToleratedValue
+from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
+from mcpprobe.schema.patterns import is_regex, patterns_in
+from mcpprobe.schema.validate import schema_fault
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, type_name
+from mcpprobe.wire.shapes import Mismatch
+from mcpprobe.wire.types import result_mismatches
+
+_DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
+_NOT_COMPILED = ("title", "description", "examples", "deprecated", "readOnly", "writeOnly")
+
+
+def tool_list_faults(behaviour: HostBehaviour, page: JsonObject, revision: str) -> list[Mismatch]:
+    """Hosts read every revision of an era with the types of its newest."""
+    newest = MODERN if revision == MODERN else LEGACY[-1]
+    faults = [
+        each
+        for each in result_mismatches(TOOLS.method, page, newest)
+        if each.path not in _DEFAULTED
+        and not any(_covers(tolerated, each, page) for tolerated in behaviour.tolerates)
+    ]
+    if behaviour.compiles_output_schemas and not faults:
+        return list(_uncompilable(page, revision))
+    return faults
+
+
+def dropped_indexes(behaviour: HostBehaviour, faults: Sequence[Mismatch], total: int) -> set[int]:
+    """Return the tools that the host leaves out. Faults that drop none fail the whole list."""
+    are_in_tools = all(each.path[:1] == (TOOLS.key,) and each.path[1:] for each in faults)
+    bad = {int(each.path[1]) for each in faults if are_in_tools}
+    return bad if behaviour.drops_bad_tools and len(bad) < total else set()
+
+
+def _covers(tolerated: ToleratedValue, mismatch: Mismatch, result: JsonObject) -> bool:
+    steps, path = tolerated.path.split("."), mismatch.path
+    if len(path) < len(steps) or any(a not in ("*", b) for a, b in zip(steps, path, strict=False)):
+        return False
+    if tolerated.json_type == "null":
+        return mismatch.kind == "optional-null"
+    if tolerated.json_type is None:
+        return True
+    if mismatch.kind != "wrong":
+        return False
+    value: Json = result
+    for step in path:
+        value = value[step]
+    return type_name(value) == tolerated.json_type
+
+
+def _uncompilable(page: JsonObject, revision: str) -> Iterator[Mismatch]:
+    """An output schema of the wrong shape makes the host read the page without any of them."""
+    misfits = result_mismatches(TOOLS.method, page, revision)
+    if any(each.path[2:3] == ("outputSchema",) for each in misfits):
+        return
+    for index, tool in enumerate(page["tools"]):
+        path, why = schema_fault(tool.get("outputSchema")) or ((), "")
+        if path and path[-1] not in _NOT_COMPILED:
+            place = ("tools", index, "outputSchema", *path)
+            yield Mismatch(place, "valid JSON Schema", f"a fault: {why}")
+        for where, pattern in patterns_in(tool.get("outputSchema"), "outputSchema"):
+            if not is_regex(pattern):
+                place = ("tools", index, *where)
+                yield Mismatch(place, "a pattern of ECMAScript", words.brief(pattern))
