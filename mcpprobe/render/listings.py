@@ -35,7 +35,7 @@ def tools_table(tools: Sequence[Json], *, full: bool = False) -> Iterator[Render
     if tools:
         counts += f", about {words.count(estimate_tokens(tools), 'token')} (an estimate)"
     if full:
-        yield from each_in_full(tools)
+        yield from (part for tool in tools for part in tool_details(tool))
         yield Text(counts, "dim")
     else:
         yield from _callables(("Tool", "Description and parameters"), rows, counts)
@@ -50,10 +50,6 @@ def model_listing(model: JsonObject, host_title: str, *, full: bool) -> Iterator
     yield from tools_table(sent, full=full)
     if model["deferred"]:
         yield Text(f"{host_title} defers tools: its model gets one when it searches for it.", "dim")
-
-
-def each_in_full(tools: Sequence[Json]) -> Iterator[RenderableType]:
-    return (part for tool in tools for part in tool_details(tool))
 
 
 def prompts_table(prompts: Sequence[Json], *, full: bool = False) -> Iterator[RenderableType]:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from mcpprobe.diagnose.tool_losses import tool_problems
+from mcpprobe.diagnose.tool_problems import tool_problems
 from mcpprobe.hosts.known_hosts import host_named
 from mcpprobe.hosts.model_tools import model_tools
 from mcpprobe.hosts.tool_losses import ToolLoss, ToolLossKind
@@ -175,5 +175,6 @@ def test_the_command(mcpprobe):
 
     one = mcpprobe("tools", "get_1", "--as", "codex", *server)
     assert one.out.startswith("get_1")
+    assert "call get-1 " in one.out
     assert "get-1 to get_1" in one.err
     assert "warning" not in one.err

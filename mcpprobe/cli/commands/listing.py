@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcpprobe.cli import suggested_commands
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.client.lists import find
@@ -94,7 +93,7 @@ async def tools(
 
             greeting, shown = _masked(client.handshake.document, context), _masked(listing, context)
             show_model_tools(
-                context, host.title, host.tools, greeting, shown, names or [], full=full
+                context, answers, host.title, host.tools, greeting, shown, names or [], full=full
             )
         elif not names:
             shown = _masked(listing, context)
@@ -111,21 +110,14 @@ def _show_named(
     names: list[str],
 ) -> None:
     """Each tool or prompt in full, and then a command that uses it."""
-    from mcpprobe.render.example_commands import call_line, prompt_line
+    from mcpprobe.cli.commands.item_details import show_in_full
 
     chosen = [find(listing, kind, name) for name in names]
-    shown, terminal = _masked({**listing, kind.key: chosen}, context), context.terminal
+    shown = _masked({**listing, kind.key: chosen}, context)
     if context.reporter.json:
-        terminal.show_json(shown)
-        return
-    details = views.listings.tool_details if kind is TOOLS else views.listings.prompt_details
-    line = call_line if kind is TOOLS else prompt_line
-    server = suggested_commands.server_words(
-        context.server_command, context.options, terminal.secrets
-    )
-    for index, item in enumerate(shown[kind.key]):
-        terminal.show(*(["", ""] if index else []), *details(item))
-        terminal.output(line(item, answers.words() + server) + "\n")
+        context.terminal.show_json(shown)
+    else:
+        show_in_full(context, answers, kind, shown[kind.key], shown[kind.key])
 
 
 async def resources(context: CommandContext, answers: AnswerOptions, full: Full = False) -> None:

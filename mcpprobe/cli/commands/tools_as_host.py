@@ -1,8 +1,10 @@
 """Shows a server's tools as a host gives them to its model."""
 
+from mcpprobe.cli.answer_options import AnswerOptions
+from mcpprobe.cli.commands.item_details import show_in_full
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.client.lists import find
-from mcpprobe.diagnose.tool_losses import tool_problems
+from mcpprobe.diagnose.tool_problems import tool_problems
 from mcpprobe.hosts.model_tools import model_tools
 from mcpprobe.hosts.tool_rules import ToolRules
 from mcpprobe.model.problem import Cause
@@ -13,6 +15,7 @@ from mcpprobe.text.jsontext import JsonObject, as_text, dig
 
 def show_model_tools(
     context: CommandContext,
+    answers: AnswerOptions,
     host_title: str,
     rules: ToolRules,
     greeting: JsonObject,
@@ -46,14 +49,15 @@ def show_model_tools(
         "instructions": sent_instructions,
         "deferred": is_deferred,
     }
-    context.present(
-        listing | {"mcpprobe/model": model},
-        lambda: (
-            views.listings.each_in_full(model["tools"])
-            if names
-            else views.listings.model_listing(model, host_title, full=full)
-        ),
-    )
+    if names and not context.reporter.json:
+        sent = {tool["source"]: tool for tool in model["tools"]}
+        shown = [each for each in listing["tools"] if each["name"] in sent]
+        show_in_full(context, answers, TOOLS, shown, [sent[each["name"]] for each in shown])
+    else:
+        context.present(
+            listing | {"mcpprobe/model": model},
+            lambda: views.listings.model_listing(model, host_title, full=full),
+        )
     for problem in tool_problems(host_title, losses):
         # A script gets no notes, so it is warned of the lesser losses too.
         if problem.cause is Cause.TOOL_DROPPED or context.reporter.json:
