@@ -1,12 +1,16 @@
-"""Rewrites the rule reference from the rules themselves: `python docs/generate.py`."""
+"""Rewrites the rule reference and the tables of hosts from the code: `python docs/generate.py`."""
 
+import re
 from itertools import groupby
 from pathlib import Path
 
+from docs.host_tables import host_tables
 from mcpprobe.check.judge import select
 from mcpprobe.render.check_report import rule_scope
 
 RULES_PAGE = Path(__file__).with_name("rules.md")
+HOSTS_PAGE = Path(__file__).with_name("as-host.md")
+_TABLES = re.compile(r"(?<=-->\n\n).*(?=<!-- End of the tables)", re.DOTALL)
 _HEAD = """\
 # Rules
 
@@ -31,5 +35,10 @@ def rule_reference() -> str:
     return "\n".join(lines)
 
 
+def hosts_page() -> str:
+    return _TABLES.sub(lambda _: f"{host_tables()}\n", HOSTS_PAGE.read_text())
+
+
 if __name__ == "__main__":
     RULES_PAGE.write_text(rule_reference())
+    HOSTS_PAGE.write_text(hosts_page())

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from docs.generate import HOSTS_PAGE, hosts_page
 from mcpprobe.cli.app import COMMANDS
 from tests.support.running import ROOT
 
@@ -45,6 +46,10 @@ def test_the_first_output_in_the_readme(mcpprobe):
     printed = mcpprobe.shell("mcpprobe handshake 2>&1").stdout.partition("Answered in")
     assert printed[1]
     assert printed[0] in PAGES[0].read_text()
+
+
+def test_the_tables_of_hosts_are_current():
+    assert HOSTS_PAGE.read_text() == hosts_page(), "run python docs/generate.py"
 
 
 def test_each_command_is_in_the_reference():

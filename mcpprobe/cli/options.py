@@ -106,7 +106,7 @@ class ServerOptions:
         typer.Option(
             "--as",
             metavar="HOST",
-            help="Connect as this host does, such as claude-code.",
+            help="Act as this host, and show what its model gets.",
             autocompletion=host_names,
         ),
     ] = None

@@ -15,12 +15,13 @@ from tests.hosts import slow_server
 
 HOST_FILE = """
 from mcpprobe.hosts.host import Host
-from mcpprobe.hosts.result_rules import ResultRules
-from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.hosts.result_rules import Delivery, Form, PartKind, ResultRules, StructurePolicy
+from mcpprobe.hosts.tool_rules import NameClash, NameRules, ToolRules
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit
 from mcpprobe.model.provenance import measured
 
 RUN = measured("1")
+TEXT_ONLY = Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED)
 HOST = Host(
     "newcomer",
     "Newcomer",
@@ -33,6 +34,8 @@ HOST = Host(
         call_limit=TimeLimit(1, RUN, (("patience", 1),), restarts_on_progress=EXTENDS),
         paging=Paging.EVERY_CURSOR,
     ),
+    tools=ToolRules(RUN, "any", NameRules("{server}__", "_", NameClash.FIRST_STAYS)),
+    results=ResultRules(RUN, TEXT_ONLY, TEXT_ONLY, ()),
 )
 """
 WITH_FOLDER = """
@@ -60,8 +63,13 @@ def with_newcomer(tmp_path):
     return run
 
 
-def test_its_servers_are_found_and_progress_extends_its_limit(with_newcomer):
-    assert with_newcomer(*WORK, "every=0.1")["content"][0]["text"] == "done"
+def test_its_servers_are_found_and_its_tools_renamed(with_newcomer):
+    listing = with_newcomer("tools", "--as", "newcomer", "-s", "slow")
+    assert [tool["name"] for tool in listing["mcpprobe/model"]["tools"]] == ["slow__work"]
+
+
+def test_progress_extends_its_limit(with_newcomer):
+    assert with_newcomer(*WORK, "every=0.1")["mcpprobe/model"]["content"][0]["text"] == "done"
 
 
 def test_a_timeout_names_the_limit_and_its_setting(with_newcomer):
