@@ -36,6 +36,7 @@ async def call(
 
     Examples:
       mcpprobe call greet name=Ada
+      mcpprobe call greet name=Ada --as codex
       mcpprobe call search query=otters limit=5 tags=a tags=b -- python server.py
       mcpprobe call report issue.title=Crash issue.labels=bug -- python server.py
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js

@@ -39,6 +39,7 @@ class LineContext(CommandContext):
         reporter.trace |= options.trace
         options.trace, options.verbose = reporter.trace, reporter.verbose
         options.trace_file = self.shell.options.trace_file
+        options.as_ = self.shell.options.as_
         level = "debug" if reporter.verbose else "info" if self.ask else None
         self.settings = replace(self.shell.settings, log_level=level)
         if options.timeout is not None:
