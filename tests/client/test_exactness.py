@@ -70,7 +70,7 @@ def serving(mcpprobe, result, **definition):
 
 
 def test_a_key_that_stands_twice(mcpprobe):
-    result = r'{"content":[],"structuredContent":{"in":[{"total":1,"tot\u0061l":2}]}}'
+    result = r'{"content":[],"_meta":{"in":[{"total":1,"tot\u0061l":2}]}}'
     run = mcpprobe("call", "t", "--json", *serving(mcpprobe, result))
     [warning] = run.warnings
     assert (run.status, warning["cause"]) == (0, "duplicate-key")

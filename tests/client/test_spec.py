@@ -137,7 +137,7 @@ def test_a_malformed_request_of_the_servers(mcpprobe, web, asked):
         request.event({"jsonrpc": "2.0", **asked})
         return request.event(request.reply())
 
-    run = mcpprobe("call", "count", "--json", "--timeout=10", "-s", web(serve).url)
+    run = mcpprobe("tools", "--json", "--timeout=10", "-s", web(serve).url)
     assert (run.status, causes(run)) == (0, ["invalid-request"])
 
 

@@ -174,3 +174,11 @@ def test_a_small_result_loads_no_host():
         "assert 'mcpprobe.hosts.known' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_call_of_a_tool_that_the_model_never_gets(mcpprobe):
+    tools = {"tools": [TOOLS["tools"][0] | {"_meta": {"ui": {"visibility": ["app"]}}}]}
+    server = mcpprobe.canned({"tools/list": tools, "tools/call": result("TEXT")})
+    done = mcpprobe("call", "t", "--as", "codex", *server)
+    assert (done.status, done.out) == (0, "TEXT\n")
+    assert "Codex's model never gets the tool t" in done.err

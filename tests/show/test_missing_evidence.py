@@ -42,7 +42,8 @@ def called(schema, content, **envelope):
     tool = {"name": "echo", "inputSchema": {"type": "object"}}
     tool["outputSchema"] = {"type": "object", **schema}
     listing = [host(id=1, method="tools/list"), server(id=1, result={"tools": [tool]})]
-    result = server(id=2, result={"content": [], "structuredContent": content})
+    text = {"type": "text", "text": json.dumps(content)}
+    result = server(id=2, result={"content": [text], "structuredContent": content})
     return recording_of([*OPENED, *listing, call(2), result | envelope])
 
 

@@ -14,7 +14,8 @@ def test_fault(fault):
     *earlier, last = causes_in(TRACES / f"{fault.mode}.jsonl")
     assert last == fault.cause
     # Some faults first look like a timeout, and some come with a line that is no message.
-    assert set(earlier) <= {fault.cause, "timeout", "stdout-noise"}
+    # A result that breaks its schema may also be lost on some hosts.
+    assert set(earlier) <= {fault.cause, "timeout", "stdout-noise", "result-hazard"}
 
 
 @pytest.mark.parametrize(
