@@ -8,53 +8,35 @@ empty environment, in a network namespace that has only loopback.
 
 import json
 import re
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.hosts.real.isolation import is_isolated, run_isolated
+from tests.hosts.real.pinned import PINNED, host_path
 from tests.hosts.real.stage import scenes, verdict_file
 from tests.servers.web import Web
-from tests.support.published import npm_install
 
-# The package, its command, and what `mcp list` says of a server that the host uses.
-HOSTS = {
-    "claude-code": (
-        "@anthropic-ai/claude-code@2.1.358",
-        "@anthropic-ai/claude-code-linux-x64/claude",
-        r"^{}: .*✔ Connected",
-    ),
-    "opencode": ("opencode-ai@1.19.5", "opencode-linux-x64/bin/opencode", r"✓ {} "),
-    "gemini": ("@google/gemini-cli@0.72.0", ".bin/gemini", r"✓ {}[: ]"),
-    "codex": ("@openai/codex@0.177.4", ".bin/codex", r"^{} .*\benabled\b"),
-    "copilot": (
-        "@github/copilot@1.0.102",
-        "@github/copilot-linux-x64/copilot",
-        r"^\s+{} \((?!.*disabled)",
-    ),
+# What `mcp list` says of a server that the host uses.
+CONNECTED = {
+    "claude-code": r"^{}: .*✔ Connected",
+    "opencode": r"✓ {} ",
+    "gemini": r"✓ {}[: ]",
+    "codex": r"^{} .*\benabled\b",
+    "copilot": r"^\s+{} \((?!.*disabled)",
 }
-ISOLATED = [
-    "unshare",
-    "--map-root-user",
-    "--net",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "-",
-]
 
 
 def ask(scene, url):
-    spec, program, connected = HOSTS[scene.host]
+    package, connected = PINNED[scene.host], CONNECTED[scene.host]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         folder, env = scene.set_up(Path(home), url)
         said = subprocess.run(
-            [npm_install(spec) / program, "mcp", "list"],
+            [package.install() / package.program, "mcp", "list"],
             cwd=folder,
-            env=env | {"PATH": f"{Path(shutil.which('node')).parent}:/usr/bin:/bin"},
+            env=env | {"PATH": host_path()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -68,13 +50,10 @@ def ask(scene, url):
 def main(arguments):
     words = [word for word in arguments if word != "--write"]
     chosen = [scene for scene in scenes() if not words or any(word in scene.id for word in words)]
-    if [name for _, name in socket.if_nameindex()] != ["lo"] or "--isolated" not in sys.argv:
-        if "--isolated" in sys.argv:
-            sys.exit("The network namespace has more than loopback.")
+    if not is_isolated():
         for host in {scene.host for scene in chosen}:
-            npm_install(HOSTS[host][0])
-        again = [sys.executable, "-m", __spec__.name, "--isolated", *arguments]
-        return subprocess.run([*ISOLATED, *again]).returncode
+            PINNED[host].install()
+        return run_isolated(__spec__.name, arguments)
     web, differing = Web(lambda request: request.as_mcp(), None), 0
     with ThreadPoolExecutor(3) as pool:
         answers = pool.map(lambda scene: ask(scene, web.url), chosen)
@@ -92,4 +71,4 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    sys.exit(main([word for word in sys.argv[1:] if word != "--isolated"]))
+    sys.exit(main(sys.argv[1:]))

@@ -7,7 +7,6 @@ It runs as `ask` does: scratch homes, empty environments, and a network with onl
 
 import json
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from tests.hosts.real.ask import HOSTS, ISOLATED, ask
+from tests.hosts.real.ask import ask
+from tests.hosts.real.isolation import is_isolated, run_isolated
+from tests.hosts.real.pinned import PINNED
 from tests.hosts.real.scenes_configs import claude, opencode
 from tests.hosts.real.stage import entry, local
 from tests.support.published import SERVERS, npm_install
@@ -137,13 +138,12 @@ def check_all(home):
 
 
 def main():
-    if "--isolated" not in sys.argv:
-        for spec in (INSPECTOR, *EVERYTHING.specs, *(HOSTS[host][0] for host in OTHER)):
+    if not is_isolated():
+        for spec in (INSPECTOR, *EVERYTHING.specs):
             npm_install(spec)
-        again = [sys.executable, "-m", __spec__.name, "--isolated"]
-        return subprocess.run([*ISOLATED, *again]).returncode
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("The network namespace has more than loopback.")
+        for host in OTHER:
+            PINNED[host].install()
+        return run_isolated(__spec__.name)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         return int(not all(check_all(Path(home))))
 
