@@ -17,7 +17,7 @@ def ask_mcpprobe(mcpprobe, host, scenario):
 
     def model_gets(*words):
         run = mcpprobe(*words, "--json", "--as", host, "-s", SERVER_NAME)
-        return run.json.get("mcpprobe/model", {}) if run.stdout else {"stderr": run.err}
+        return run.json["mcpprobe/model"] if run.stdout else {}
 
     listing = model_gets("tools")
     tools = [

@@ -20,8 +20,14 @@ def result(*content, **members):
     return {"result": {"content": list(content), **members}}
 
 
-def embedded(**members):
-    return {"type": "resource", "resource": {"uri": f"case://{mark('uri')}", **members}}
+def embedded_text(words):
+    return {"type": "resource", "resource": {"uri": f"case://{mark('uri')}", "text": words}}
+
+
+def embedded_blob(mime_type, blob):
+    """Its URI has no mark, since hosts give that in their own notices, which `--as` leaves out."""
+    resource = {"uri": "case://blob", "mimeType": mime_type, "blob": blob}
+    return {"type": "resource", "resource": resource}
 
 
 def sized(*lengths, **members):
@@ -71,12 +77,12 @@ KINDS = OwnScenario(
         "audio": result(TEXT, {"type": "audio", "mimeType": "audio/wav", "data": "UklGRg=="}),
         "link": result(LINK),
         "link_and_structure": result(LINK, **STRUCTURE),
-        "embedded_text": result(embedded(text=mark("embedded"))),
-        "embedded_image": result(embedded(mimeType="image/png", blob=PNG)),
-        "embedded_binary": result(TEXT, embedded(mimeType="application/zip", blob="UEsFBg==")),
+        "embedded_text": result(embedded_text(mark("embedded"))),
+        "embedded_image": result(embedded_blob("image/png", PNG)),
+        "embedded_binary": result(TEXT, embedded_blob("application/zip", "UEsFBg==")),
         "error": result(TEXT, isError=True),
         "error_and_structure": result(TEXT, isError=True, **STRUCTURE),
-        "error_and_others": result(TEXT, IMAGE, embedded(text=mark("embedded")), isError=True),
+        "error_and_others": result(TEXT, IMAGE, embedded_text(mark("embedded")), isError=True),
         "protocol_error": {"error": {"code": -32603, "message": mark("why"), "data": mark("data")}},
         "unmet_schema": result(TEXT, **STRUCTURE),
         "missing_structure": result(TEXT),
