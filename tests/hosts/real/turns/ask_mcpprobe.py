@@ -8,7 +8,8 @@ from tests.hosts.real.turns.model_apis import Tool
 from tests.hosts.real.turns.scenario import SERVER_NAME
 
 
-def ask_mcpprobe(mcpprobe, host, scenario):
+def ask_mcpprobe(mcpprobe, host, scenario, results=None):
+    """Return the facts. It makes the scenario's calls unless their `results` are given."""
     # Tools are named after the server's entry, so it needs one, in any host's file.
     config = mcpprobe.home / ".cursor" / "mcp.json"
     config.parent.mkdir()
@@ -24,7 +25,7 @@ def ask_mcpprobe(mcpprobe, host, scenario):
         Tool(each["name"], each["description"], each["inputSchema"])
         for each in listing.get("tools", [])
     ]
-    results = {
+    results = results or {
         title: model_gets("call", call.tool, *_argument_words(call.arguments))
         for title, call in scenario.calls.items()
     }
