@@ -13,7 +13,6 @@ ALL_HOSTS: tuple[Host, ...] = tuple(
         (
             import_module(f"{known.__name__}.{file.name}").HOST
             for file in iter_modules(known.__path__)
-            if not file.name.startswith("_")
         ),
         key=lambda host: host.name,
     )

@@ -9,9 +9,30 @@ from mcpprobe.hosts.host import (
     InheritedEnvironment,
     UnsetVariablePolicy,
 )
-from mcpprobe.hosts.known._claude_code_limits import _LIMITS
-from mcpprobe.hosts.known._claude_code_results import _RESULTS
-from mcpprobe.hosts.known._claude_code_tools import _TOOLS
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import (
+    COMMON_PICTURE_TYPES,
+    TYPESCRIPT_SDK_DEFECTS,
+    Defect,
+    Delivery,
+    Form,
+    KeepEnds,
+    PartKind,
+    ResultRules,
+    Shape,
+    SizeLimit,
+    StructurePolicy,
+    Unit,
+)
+from mcpprobe.hosts.tool_rules import (
+    FlattenRoot,
+    NameClash,
+    NameRules,
+    RequireObject,
+    RequirePropertyNames,
+    RequireValid,
+    ToolRules,
+)
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     HostBehaviour,
@@ -62,6 +83,80 @@ _BEHAVIOUR = HostBehaviour(
     drops_bad_tools=True,
 )
 
+_PROPERTY_NAME = r"[a-zA-Z0-9_.-]{1,64}"
+
+_TOOLS = ToolRules(
+    measured("2.1.358"),
+    "sonnet",
+    NameRules("mcp__{server}__", "_-", NameClash.FIRST_STAYS, limit=128, drops_empty=True),
+    (
+        RequireObject(),
+        FlattenRoot(
+            _PROPERTY_NAME,
+            ("$schema", "$defs", "definitions", "title", "description", "additionalProperties"),
+        ),
+        RequirePropertyNames(_PROPERTY_NAME),
+        RequireValid("https://json-schema.org/draft/2020-12/schema"),
+    ),
+    normalizes_text=True,
+    honours_visibility=True,
+    description_limit=16_384,
+    defers=True,
+    always_load_key="anthropic/alwaysLoad",
+    always_loaded_description_limit=4_096,
+    instructions_limit=4_096,
+)
+
+_SIZE_KEY = "anthropic/maxResultSizeChars"
+_FORMS_IN_ERRORS = {
+    PartKind.TEXT: Form.TEXT,
+    PartKind.LINK: Form.TEXT,
+    PartKind.IMAGE: Form.PICTURE,
+    PartKind.IMAGE_BLOB: Form.PICTURE,
+}
+
+_RESULTS = ResultRules(
+    measured("2.1.358"),
+    success=Delivery(
+        _FORMS_IN_ERRORS
+        | {PartKind.RESOURCE_TEXT: Form.TEXT, PartKind.AUDIO: Form.FILE, PartKind.BLOB: Form.FILE},
+        StructurePolicy.REPLACES_TEXT,
+        (
+            SizeLimit(
+                100_001,
+                Unit.CHARACTERS,
+                KeepEnds(0),
+                Shape.NO_PICTURE,
+                saves_file=True,
+                waived_by=_SIZE_KEY,
+            ),
+            SizeLimit(
+                50_000,
+                Unit.CHARACTERS,
+                KeepEnds(2000),
+                Shape.NO_PICTURE,
+                saves_file=True,
+                set_by=(_SIZE_KEY, 500_000),
+            ),
+            # This is 100,000 less a notice, whose length depends on the path of the picture.
+            SizeLimit(99_835, Unit.CHARACTERS, KeepEnds(93_440), Shape.PICTURE, most_pictures=1),
+        ),
+    ),
+    error=Delivery(
+        _FORMS_IN_ERRORS,
+        StructurePolicy.DROPPED,
+        (SizeLimit(11_024, Unit.CHARACTERS, KeepEnds(5000, 5000)),),
+        joins_with="\n",
+    ),
+    refuses=TYPESCRIPT_SDK_DEFECTS,
+    refuses_if_modern=(Defect.OUTPUT_MISMATCH,),
+    link_members=("name", "uri", "description"),
+    resource_members=("uri", "text"),
+    rpc_error_members=("message",),
+    picture_types=COMMON_PICTURE_TYPES,
+    corrects_picture_type=True,
+)
+
 HOST = Host(
     "claude-code",
     "Claude Code",
@@ -88,7 +183,7 @@ HOST = Host(
     once_needed_cmd=True,
     consent=ConsentFormat.PROJECT_APPROVALS,
     behaviour=_BEHAVIOUR,
-    limits=_LIMITS,
+    limits=Limits(apis=("anthropic",)),
     tools=_TOOLS,
     results=_RESULTS,
     search_order=2,

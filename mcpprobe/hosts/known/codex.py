@@ -2,9 +2,30 @@
 
 from mcpprobe.hosts.dialect import AMOUNT, ARRAY, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
-from mcpprobe.hosts.known._codex_limits import _LIMITS
-from mcpprobe.hosts.known._codex_results import _RESULTS
-from mcpprobe.hosts.known._codex_tools import _TOOLS
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import (
+    COMMON_PICTURE_TYPES,
+    RUST_SDK_DEFECTS,
+    Delivery,
+    Form,
+    KeepEnds,
+    KeepWhatFits,
+    PartKind,
+    ResultRules,
+    Shape,
+    SizeLimit,
+    StructurePolicy,
+    Unit,
+)
+from mcpprobe.hosts.tool_rules import (
+    CompleteRoot,
+    KeepKeywords,
+    LongName,
+    NameClash,
+    NameRules,
+    Shrink,
+    ToolRules,
+)
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
@@ -58,6 +79,62 @@ _BEHAVIOUR = HostBehaviour(
     ),
 )
 
+_KEPT_KEYWORDS = (
+    "$ref", "type", "description", "enum", "items", "minItems", "properties", "required",
+    "additionalProperties", "anyOf", "oneOf", "allOf", "$defs", "definitions", "encrypted",
+)  # fmt: skip
+
+_TOOLS = ToolRules(
+    measured("0.177.4"),
+    "gpt-5.5",
+    NameRules(
+        "mcp__{server}__",
+        "_",
+        NameClash.ALL_HASHED,
+        replaces_utf16_units=False,
+        prefix_is_namespace=True,
+        limit=128,
+        when_long=LongName.HASHED,
+    ),
+    (
+        CompleteRoot({"properties": {}}),
+        KeepKeywords(_KEPT_KEYWORDS),
+        Shrink(most_bytes=5_000, deepest_level=3),
+    ),
+    honours_visibility=True,
+    defers=True,
+)
+
+_DELIVERY = Delivery(
+    {PartKind.TEXT: Form.TEXT, PartKind.IMAGE: Form.PICTURE}
+    | dict.fromkeys(
+        (PartKind.LINK, PartKind.RESOURCE_TEXT, PartKind.IMAGE_BLOB, PartKind.BLOB), Form.JSON
+    ),
+    StructurePolicy.REPLACES_CONTENT,
+    # With gpt-5.5 the budget is 12,000 tokens of four bytes, of which a header takes a few.
+    (
+        SizeLimit(47_966, Unit.BYTES, KeepEnds(23_966, 24_000, Unit.BYTES), Shape.STRUCTURE),
+        SizeLimit(
+            47_964,
+            Unit.BYTES,
+            KeepWhatFits(cuts_middle=True),
+            Shape.NO_STRUCTURE,
+            each_text_rounded_to=4,
+        ),
+    ),
+)
+
+_RESULTS = ResultRules(
+    measured("0.177.4"),
+    success=_DELIVERY,
+    error=_DELIVERY,
+    refuses=RUST_SDK_DEFECTS,
+    rpc_error_members=("code", "message", "data"),
+    picture_types=COMMON_PICTURE_TYPES,
+    corrects_picture_type=True,
+    reports_errors=False,
+)
+
 HOST = Host(
     "codex",
     "Codex",
@@ -74,7 +151,7 @@ HOST = Host(
     once_needed_cmd=True,
     consent=ConsentFormat.TRUST_LEVELS,
     behaviour=_BEHAVIOUR,
-    limits=_LIMITS,
+    limits=Limits(apis=("openai",)),
     tools=_TOOLS,
     results=_RESULTS,
     search_order=7,

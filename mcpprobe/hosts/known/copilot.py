@@ -1,10 +1,30 @@
 """What is known of Copilot CLI."""
 
+from dataclasses import replace
+
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
-from mcpprobe.hosts.known._copilot_limits import _LIMITS
-from mcpprobe.hosts.known._copilot_results import _RESULTS
-from mcpprobe.hosts.known._copilot_tools import _TOOLS
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import (
+    RUST_SDK_DEFECTS,
+    Delivery,
+    Form,
+    KeepEnds,
+    PartKind,
+    ResultRules,
+    SizeLimit,
+    StructurePolicy,
+    Unit,
+)
+from mcpprobe.hosts.tool_rules import (
+    CompleteRoot,
+    DescribeRoot,
+    LongName,
+    MoveKeywords,
+    NameClash,
+    NameRules,
+    ToolRules,
+)
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.model.provenance import measured, read
 
@@ -34,6 +54,52 @@ _BEHAVIOUR = HostBehaviour(
     tolerates=(ToleratedValue("*", "null"), ToleratedValue("tools.*.*")),
 )
 
+_MOVED_KEYWORDS = (
+    "minimum", "maximum", "multipleOf", "exclusiveMinimum", "exclusiveMaximum",
+    "contentEncoding", "contentMediaType", "minLength", "maxLength", "pattern", "format",
+    "minItems", "maxItems", "uniqueItems", "contains", "minContains", "maxContains",
+    "unevaluatedItems", "patternProperties", "propertyNames", "minProperties", "maxProperties",
+    "dependentRequired", "dependentSchemas", "unevaluatedProperties", "if", "then", "else", "not",
+)  # fmt: skip
+
+_TOOLS = ToolRules(
+    measured("1.0.102"),
+    "gpt-4.1",
+    NameRules(
+        "{server}-",
+        "_-",
+        NameClash.LAST_IN_SORTED_ORDER_STAYS,
+        replacement="-",
+        uses_punycode=True,
+        limit=64,
+        when_long=LongName.END_CUT,
+    ),
+    (
+        CompleteRoot({"properties": {}}, {"type": "object"}),
+        DescribeRoot(removed=("not", "enum")),
+        MoveKeywords(_MOVED_KEYWORDS),
+    ),
+    sends_instructions=False,
+)
+
+_DELIVERY = Delivery(
+    dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), Form.TEXT),
+    StructurePolicy.APPENDED,
+    (SizeLimit(20_480, Unit.BYTES, KeepEnds(500), saves_file=True),),
+    joins_with="",
+)
+
+_RESULTS = ResultRules(
+    measured("1.0.102"),
+    success=_DELIVERY,
+    # An error starts with the server's name. This is the room that a name of three letters leaves.
+    error=replace(
+        _DELIVERY, limits=(SizeLimit(20_462, Unit.BYTES, KeepEnds(482), saves_file=True),)
+    ),
+    refuses=RUST_SDK_DEFECTS,
+    unconfirmed_drops=(PartKind.IMAGE, PartKind.IMAGE_BLOB),
+)
+
 HOST = Host(
     "copilot",
     "Copilot CLI",
@@ -47,7 +113,7 @@ HOST = Host(
     layering=DuplicateNamePolicy.REPLACE,
     consent=ConsentFormat.FOLDER_LIST,
     behaviour=_BEHAVIOUR,
-    limits=_LIMITS,
+    limits=Limits(),
     tools=_TOOLS,
     results=_RESULTS,
     search_order=11,

@@ -10,9 +10,30 @@ from mcpprobe.hosts.host import (
     SystemFile,
     UnsetVariablePolicy,
 )
-from mcpprobe.hosts.known._gemini_limits import _LIMITS
-from mcpprobe.hosts.known._gemini_results import _RESULTS
-from mcpprobe.hosts.known._gemini_tools import _TOOLS
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import (
+    TYPESCRIPT_SDK_DEFECTS,
+    Defect,
+    Delivery,
+    Form,
+    KeepEnds,
+    KeepWhatFits,
+    PartKind,
+    ResultRules,
+    Shape,
+    SizeLimit,
+    StructurePolicy,
+    Unit,
+)
+from mcpprobe.hosts.tool_rules import (
+    CompleteRoot,
+    LongName,
+    MarkNullable,
+    NameClash,
+    NameRules,
+    ReserveProperty,
+    ToolRules,
+)
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     ANY_STATUS_BUT_401,
@@ -53,6 +74,63 @@ _BEHAVIOUR = HostBehaviour(
     survives_unserved_list=True,
 )
 
+# Under `-p` it denies its own tools of these names, and a server's with them.
+_DENIED_TOOLS = (
+    "write_file", "replace", "run_shell_command", "web_fetch", "ask_user", "activate_skill",
+    "write_todos", "exit_plan_mode", "list_background_processes", "read_background_output",
+)  # fmt: skip
+
+_TOOLS = ToolRules(
+    measured("0.72.0"),
+    "gemini-2.5-pro",
+    NameRules(
+        "{server}_",
+        "_.:-",
+        NameClash.LAST_STAYS,
+        marker="mcp_",
+        limit=63,
+        when_long=LongName.MIDDLE_CUT,
+        needs_whole_prefix=True,
+        drops_empty=True,
+        reserved=_DENIED_TOOLS,
+    ),
+    (MarkNullable(), CompleteRoot({"properties": {}}), ReserveProperty("wait_for_previous")),
+)
+
+_RESULTS = ResultRules(
+    measured("0.72.0"),
+    success=Delivery(
+        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT, PartKind.LINK), Form.TEXT)
+        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB, PartKind.BLOB), Form.PICTURE),
+        StructurePolicy.DROPPED,
+        # Each text is wrapped in a tag of 41 characters, which counts towards both limits.
+        (
+            SizeLimit(
+                39_959, Unit.CHARACTERS, KeepEnds(7980, 31_979), Shape.ONE_PART, saves_file=True
+            ),
+            SizeLimit(
+                65_537,
+                Unit.BYTES,
+                KeepWhatFits(mark_size=190),
+                saves_file=True,
+                added_to_each_text=42,
+            ),
+        ),
+    ),
+    error=Delivery(
+        dict.fromkeys(PartKind, Form.JSON) | {PartKind.TEXT: Form.TEXT}, StructurePolicy.APPENDED
+    ),
+    refuses=(
+        *TYPESCRIPT_SDK_DEFECTS,
+        Defect.NON_OBJECT_JSON_TEXT,
+        Defect.OUTPUT_MISMATCH,
+        Defect.OUTPUT_MISMATCH_IN_ERROR,
+        Defect.TASK_REQUIRED,
+    ),
+    parses_first_text=True,
+    link_members=("title|name", "uri"),
+)
+
 HOST = Host(
     "gemini",
     "Gemini CLI",
@@ -78,7 +156,7 @@ HOST = Host(
     added_variables=(("GEMINI_CLI", "1"),),
     consent=ConsentFormat.FOLDER_RULES,
     behaviour=_BEHAVIOUR,
-    limits=_LIMITS,
+    limits=Limits(apis=("gemini-api",)),
     tools=_TOOLS,
     results=_RESULTS,
     search_order=6,

@@ -7,9 +7,21 @@ from mcpprobe.hosts.host import (
     InheritedEnvironment,
     UnsetVariablePolicy,
 )
-from mcpprobe.hosts.known._opencode_limits import _LIMITS
-from mcpprobe.hosts.known._opencode_results import _RESULTS
-from mcpprobe.hosts.known._opencode_tools import _TOOLS
+from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.result_rules import (
+    COMMON_PICTURE_TYPES,
+    TYPESCRIPT_SDK_DEFECTS,
+    Defect,
+    Delivery,
+    Form,
+    KeepLines,
+    PartKind,
+    ResultRules,
+    SizeLimit,
+    StructurePolicy,
+    Unit,
+)
+from mcpprobe.hosts.tool_rules import CompleteRoot, NameClash, NameRules, ToolRules
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     ANY_STATUS_BUT_401,
@@ -45,6 +57,32 @@ _BEHAVIOUR = HostBehaviour(
     compiles_output_schemas=True,
 )
 
+_TOOLS = ToolRules(
+    measured("1.19.5"),
+    "claude-sonnet-4-5",
+    NameRules("{server}_", "_-", NameClash.LAST_STAYS),
+    (CompleteRoot({"properties": {}}, {"type": "object", "additionalProperties": False}),),
+)
+
+_RESULTS = ResultRules(
+    measured("1.19.5"),
+    success=Delivery(
+        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), Form.TEXT)
+        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB), Form.PICTURE),
+        StructurePolicy.SENT_IF_NO_CONTENT,
+        (SizeLimit(51_200, Unit.BYTES, KeepLines(2000), saves_file=True),),
+        joins_with="\n\n",
+    ),
+    error=Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED, joins_with="\n\n"),
+    refuses=(
+        *TYPESCRIPT_SDK_DEFECTS,
+        Defect.OUTPUT_MISMATCH,
+        Defect.OUTPUT_MISMATCH_IN_ERROR,
+        Defect.TASK_REQUIRED,
+    ),
+    picture_types=(*COMMON_PICTURE_TYPES, "image/bmp"),
+)
+
 HOST = Host(
     "opencode",
     "opencode",
@@ -61,7 +99,7 @@ HOST = Host(
     when_unset=UnsetVariablePolicy.EMPTY,
     added_variables=(("OPENCODE", "1"), ("OPENCODE_PID", "{pid}"), ("AGENT", "1")),
     behaviour=_BEHAVIOUR,
-    limits=_LIMITS,
+    limits=Limits(apis=("anthropic",)),
     tools=_TOOLS,
     results=_RESULTS,
     search_order=10,

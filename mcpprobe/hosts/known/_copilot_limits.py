@@ -1,3 +1,0 @@
-from mcpprobe.hosts.limits import Limits
-
-_LIMITS = Limits()
