@@ -12,6 +12,7 @@ from mcpprobe import files
 from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.host_environment import host_variables, inherited_variables
+from mcpprobe.config.oauth_clients import oauth_client_of
 from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.known_hosts import ANY_HOST, host_named
@@ -118,9 +119,10 @@ def _http_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides
     _require_values(entry, expand)
     name = entry.name if entry.location.host is ANY_HOST else entry.label
     named_by = ("-s", name, "--config", str(entry.location.file))
-    return http_target(
+    target = http_target(
         url, {**headers, **overrides.headers}, named_by, expand.secrets, defined.transport
     )
+    return replace(target, oauth_client=oauth_client_of(entry, expand))
 
 
 def _require_values(entry: Entry, expand: PlaceholderExpander) -> None:

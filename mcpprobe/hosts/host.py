@@ -70,6 +70,19 @@ class SystemFile:
     windows: str
 
 
+@dataclass(frozen=True)
+class OAuthFields:
+    """Where an entry has its OAuth client's settings. A dot leads into a nested object."""
+
+    client_id: str
+    secret: str | None = None
+    scopes: str | None = None
+    redirect_uri: str | None = None
+    port: str | None = None
+    redirect_for_port: str = ""
+    """The redirect URI that the host makes of `{port}`."""
+
+
 _DOCS = read("December 2026", "its docs, its source or users' reports")
 
 
@@ -129,6 +142,7 @@ class Host:
     """Its file holds little else, so an entry at the top is a misplaced server."""
     once_needed_cmd: bool = False
     """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
+    oauth: OAuthFields | None = None
     search_order: int = 100
     """Its place among the hosts whose config files are searched and listed."""
     behaviour: HostBehaviour | None = field(default=None, compare=False)

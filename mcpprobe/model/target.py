@@ -27,6 +27,18 @@ class StdioTarget:
 
 
 @dataclass(frozen=True)
+class OAuthClient:
+    """What a host's entry says about signing in to its server."""
+
+    client_id: str | None = None
+    secret: str | None = field(default=None, repr=False)
+    scopes: tuple[str, ...] = ()
+    redirect_uri: str | None = None
+    unset: tuple[str, ...] = ()
+    """The placeholders in these settings that have no value, each with its field."""
+
+
+@dataclass(frozen=True)
 class HttpTarget:
     url: str
     """With no user part: that is in the headers."""
@@ -40,6 +52,7 @@ class HttpTarget:
     key: str | None = None
     named_by: tuple[str, ...] = ()
     """The words that name it on a command line, with no secret in them."""
+    oauth_client: OAuthClient = OAuthClient()
 
 
 Target = StdioTarget | HttpTarget

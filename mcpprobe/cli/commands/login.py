@@ -43,18 +43,33 @@ class ClientOptions:
         str | None, text_option(metavar="URL", help="The loopback address that it registered.")
     ] = None
 
-    def sign_in(self, url: str) -> "SignIn":
+    def sign_in(self, target: HttpTarget) -> "SignIn":
         from mcpprobe.connect.http.sign_in_store import SignIn
 
         chosen = {name: value for name, value in vars(self).items() if value and name != "scope"}
+        configured = target.oauth_client
+        names_another = self.client_metadata_url or self.client_id not in (
+            None,
+            configured.client_id,
+        )
+        if not names_another:
+            if configured.unset and not (self.client_id and self.client_secret_env):
+                raise UsageError(f"The entry needs a value for {', '.join(configured.unset)}.")
+            from_entry = {
+                "client_id": configured.client_id,
+                "redirect_uri": configured.redirect_uri,
+                "secret_is_in_entry": bool(configured.secret and not self.client_secret_env),
+            }
+            chosen = {name: value for name, value in from_entry.items() if value} | chosen
         # With no client named, this is the same client again, as for a further scope.
-        sign_in = SignIn(**chosen) if chosen else SignIn.load(url) or SignIn()
-        asked = " ".join(self.scope or ()).split()
+        sign_in = SignIn(**chosen) if chosen else SignIn.load(target.url) or SignIn()
+        asked = " ".join(self.scope or configured.scopes).split()
         sign_in.scopes = list(dict.fromkeys(sign_in.scopes + asked))
         variable = sign_in.client_secret_env
         if sign_in.client_id and sign_in.client_metadata_url:
             raise UsageError("Give --client-id or --client-metadata-url, not both.")
-        if sign_in.client_credentials and not (sign_in.client_id and variable):
+        has_secret = variable or sign_in.secret_is_in_entry
+        if sign_in.client_credentials and not (sign_in.client_id and has_secret):
             raise UsageError("--client-credentials needs --client-id and --client-secret-env.")
         if variable and not sign_in.client_id:
             raise UsageError("--client-secret-env needs --client-id.")
@@ -80,7 +95,7 @@ async def login(
         --client-id ci --client-secret-env CI_SECRET
     """
     remote = _remote(context)
-    sign_in = client.sign_in(remote.target.url)
+    sign_in = client.sign_in(remote.target)
     from mcpprobe.connect.http.oauth import log_in
 
     def present(address: str, loopback: str) -> None:

@@ -26,7 +26,7 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.network import unreachable
 from mcpprobe.model.problem import Cause, Failure, Reason, UsageError
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.secrets.registry import Secrets, mask_url
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.flaws import Unreachable
@@ -114,7 +114,7 @@ def user_auth(
             "mcpprobe",
             store=oauth.FileOAuthStore(sign_in_store.folder_for(url), encryption_key=None),
             client_metadata_url=sign_in.client_metadata_url,
-            server_settings={url: _settings(sign_in, remote.settings.secrets)},
+            server_settings={url: _settings(sign_in, remote)},
             steps=steps or _SignInSteps(),
             http_client_factory=lambda: _oauth_client(remote.target, TracingTransport(remote)),
         )
@@ -137,11 +137,17 @@ def _oauth_client(target: HttpTarget, network: httpx2.AsyncBaseTransport) -> htt
     return httpx2.AsyncClient(headers=USER_AGENT, transport=network, event_hooks=hooks)
 
 
-def _settings(sign_in: SignIn, secrets: Secrets) -> oauth.ServerSettings:
+def _client_secret(sign_in: SignIn, target: HttpTarget) -> str | None:
+    if sign_in.secret_is_in_entry and sign_in.client_id == target.oauth_client.client_id:
+        return target.oauth_client.secret
+    return os.environ.get(sign_in.client_secret_env or "")
+
+
+def _settings(sign_in: SignIn, remote: RemoteServer) -> oauth.ServerSettings:
     client = None
     if sign_in.client_id and sign_in.issuer:
-        secret = os.environ.get(sign_in.client_secret_env or "")
-        secrets.add(secret or "")
+        secret = _client_secret(sign_in, remote.target)
+        remote.settings.secrets.add(secret or "")
         client = oauth.RegisteredClient(
             issuer=sign_in.issuer, client_id=sign_in.client_id, client_secret=secret
         )
@@ -181,12 +187,16 @@ class SignedInClient(HttpClient):
         self._on_lapse = on_lapse
         self._user_auth = user_auth(remote, sign_in)
         variable = sign_in.client_secret_env
-        self._unset_variable = variable if variable and variable not in os.environ else None
+        self._how_to_supply_secret = None
+        if (variable or sign_in.secret_is_in_entry) and not _client_secret(sign_in, remote.target):
+            self._how_to_supply_secret = (
+                f"set {variable}" if variable else "use -s with the entry that has the secret"
+            )
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         options["auth"] = self._user_auth
         try:
-            if self._unset_variable:
+            if self._how_to_supply_secret:
                 # A renewal without the secret would be refused, and spoil the sign-in.
                 tokens = await self._user_auth.get_tokens()
                 if tokens is None:
@@ -195,8 +205,8 @@ class SignedInClient(HttpClient):
             return await super().send(request, **options)
         except oauth.OAuthError as error:
             if self._on_lapse:
-                unset = self._unset_variable and f"; to renew it, set {self._unset_variable}"
-                reason = _reason(error) + (unset or "")
+                how = self._how_to_supply_secret
+                reason = _reason(error) + (f"; to renew it, {how}" if how else "")
                 self._on_lapse(rpc_call_of(request), reason, _network_flaw(error))
             raise
 

@@ -30,6 +30,8 @@ class SignIn:
     issuer: str | None = None
     redirect_uri: str | None = None
     scopes: list[str] = field(default_factory=list)
+    secret_is_in_entry: bool = False
+    """Whether the client's secret comes from the host's entry that names the server."""
 
     @classmethod
     def load(cls, url: str) -> "SignIn | None":

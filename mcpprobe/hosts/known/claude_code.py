@@ -7,6 +7,7 @@ from mcpprobe.hosts.host import (
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
+    OAuthFields,
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
@@ -186,5 +187,11 @@ HOST = Host(
     limits=Limits(apis=("anthropic",)),
     tools=_TOOLS,
     results=_RESULTS,
+    oauth=OAuthFields(
+        "oauth.clientId",
+        scopes="oauth.scopes",
+        port="oauth.callbackPort",
+        redirect_for_port="http://localhost:{port}/callback",
+    ),
     search_order=2,
 )

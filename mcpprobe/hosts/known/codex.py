@@ -1,7 +1,16 @@
 """What is known of Codex."""
 
-from mcpprobe.hosts.dialect import AMOUNT, ARRAY, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
-from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
+from mcpprobe.hosts.dialect import (
+    AMOUNT,
+    ARRAY,
+    FLAG,
+    OBJECT,
+    STRING_ARRAY,
+    STRING_MAP,
+    TEXT,
+    Dialect,
+)
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.result_rules import (
     COMMON_PICTURE_TYPES,
@@ -36,6 +45,7 @@ _DIALECT = Dialect(
         "bearer_token_env_var": TEXT,
         "http_headers": STRING_MAP,
         "env_http_headers": STRING_MAP,
+        "oauth": OBJECT,
     },
     {
         "enabled": FLAG,
@@ -154,5 +164,13 @@ HOST = Host(
     limits=Limits(apis=("openai",)),
     tools=_TOOLS,
     results=_RESULTS,
+    oauth=OAuthFields(
+        "oauth.client_id",
+        "oauth.client_secret",
+        scopes="scopes",
+        redirect_uri="oauth.callback_url",
+        port="oauth.callback_port",
+        redirect_for_port="http://127.0.0.1:{port}/callback",
+    ),
     search_order=7,
 )

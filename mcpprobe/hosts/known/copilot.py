@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
-from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.result_rules import (
     RUST_SDK_DEFECTS,
@@ -116,5 +116,6 @@ HOST = Host(
     limits=Limits(),
     tools=_TOOLS,
     results=_RESULTS,
+    oauth=OAuthFields("oauthClientId"),
     search_order=11,
 )

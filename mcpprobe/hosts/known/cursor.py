@@ -1,6 +1,6 @@
 """What is known of Cursor."""
 
-from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host, StartedFrom
+from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host, OAuthFields, StartedFrom
 from mcpprobe.hosts.limits import Cap, Limits, NameCap
 from mcpprobe.model.provenance import read, reported
 
@@ -19,5 +19,6 @@ HOST = Host(
     placeholders=EDITOR_PLACEHOLDERS,
     started_from=StartedFrom.DESKTOP,
     limits=_LIMITS,
+    oauth=OAuthFields("auth.CLIENT_ID", "auth.CLIENT_SECRET", "auth.scopes"),
     search_order=3,
 )

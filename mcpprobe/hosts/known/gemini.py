@@ -7,6 +7,7 @@ from mcpprobe.hosts.host import (
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
+    OAuthFields,
     SystemFile,
     UnsetVariablePolicy,
 )
@@ -47,7 +48,7 @@ from mcpprobe.model.provenance import measured, read
 # Gemini complains of any departure from its schema, and then tries the entry all the same.
 _DIALECT = Dialect(
     {"command": TEXT, "args": ANYTHING, "env": STRING_MAP_OR_NULL, "cwd": ANYTHING},
-    {"url": TEXT, "httpUrl": TEXT, "headers": STRING_MAP_OR_NULL},
+    {"url": TEXT, "httpUrl": TEXT, "headers": STRING_MAP_OR_NULL, "oauth": ANYTHING},
     {"type": ANYTHING, "timeout": ANYTHING},
     prefers_url=True,
 )
@@ -159,5 +160,6 @@ HOST = Host(
     limits=Limits(apis=("gemini-api",)),
     tools=_TOOLS,
     results=_RESULTS,
+    oauth=OAuthFields("oauth.clientId", "oauth.clientSecret", "oauth.scopes", "oauth.redirectUri"),
     search_order=6,
 )

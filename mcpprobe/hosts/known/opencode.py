@@ -1,10 +1,11 @@
 """What is known of opencode."""
 
-from mcpprobe.hosts.dialect import COUNT, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
+from mcpprobe.hosts.dialect import ANYTHING, COUNT, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import (
     DuplicateNamePolicy,
     Host,
     InheritedEnvironment,
+    OAuthFields,
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
@@ -35,7 +36,7 @@ from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},
-    {"url": TEXT, "headers": STRING_MAP},
+    {"url": TEXT, "headers": STRING_MAP, "oauth": ANYTHING},
     {"type": TEXT, "enabled": FLAG, "disabled": FLAG, "timeout": COUNT},
     local_types=("local",),
     remote_types=("remote",),
@@ -102,5 +103,13 @@ HOST = Host(
     limits=Limits(apis=("anthropic",)),
     tools=_TOOLS,
     results=_RESULTS,
+    oauth=OAuthFields(
+        "oauth.clientId",
+        "oauth.clientSecret",
+        "oauth.scope",
+        "oauth.redirectUri",
+        "oauth.callbackPort",
+        "http://127.0.0.1:{port}/mcp/oauth/callback",
+    ),
     search_order=10,
 )

@@ -4,6 +4,7 @@ from mcpprobe.hosts.host import (
     EDITOR_PLACEHOLDERS,
     Host,
     InheritedEnvironment,
+    OAuthFields,
     StartedFrom,
     UnsetVariablePolicy,
 )
@@ -38,5 +39,6 @@ HOST = Host(
     environment=InheritedEnvironment.ALL,
     limits=_LIMITS,
     appends_to_path=True,
+    oauth=OAuthFields("oauth.clientId"),
     search_order=4,
 )
