@@ -44,6 +44,10 @@ def _pending(entry: Entry, reason: str) -> EntryBlockers:
     return EntryBlockers(pending_approval=reason.format(host=entry.location.host.name))
 
 
+def _listed_in(key: str, file: Path) -> EntryBlockers:
+    return EntryBlockers(switched_off=f"it is in {key} in {file}; take it out to turn it on")
+
+
 def _here_and_above() -> list[Path]:
     return [Path.cwd(), *Path.cwd().parents]
 
@@ -51,48 +55,51 @@ def _here_and_above() -> list[Path]:
 def _read_project_approvals(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
     projects = as_object(load(user_file).get("projects"))
     folders = project_folders()
-    sources = [as_object(projects.get(folder.as_posix())) for folder in folders]
+    sources = [(user_file, as_object(projects.get(folder.as_posix()))) for folder in folders]
     settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    sources.append(load(settings / "settings.json"))
+    files = [settings / "settings.json"]
     for name in ("settings.json", "settings.local.json"):
-        sources += (load(folder / ".claude" / name) for folder in folders)
+        files += (folder / ".claude" / name for folder in folders)
+    sources += ((file, load(file)) for file in files)
 
-    def lists(key: str) -> bool:
-        return any(entry.name in as_list(source.get(key)) for source in sources)
+    def file_listing(key: str) -> Path | None:
+        listing = (file for file, source in sources if entry.name in as_list(source.get(key)))
+        return next(listing, None)
 
     is_shared = entry.location.project is not None
     for key in ("disabledMcpServers", "disabledMcpjsonServers")[: 1 + is_shared]:
-        if lists(key):
-            return EntryBlockers(switched_off=f"it is in {key}")
+        if file := file_listing(key):
+            return _listed_in(key, file)
     if not any(dig(projects, f.as_posix(), "hasTrustDialogAccepted") for f in _here_and_above()):
         return _pending(entry, _UNTRUSTED)
-    approves_all = any(source.get("enableAllProjectMcpServers") for source in sources)
-    if is_shared and not (approves_all or lists("enabledMcpjsonServers")):
+    approves_all = any(source.get("enableAllProjectMcpServers") for _, source in sources)
+    if is_shared and not (approves_all or file_listing("enabledMcpjsonServers")):
         return _pending(entry, "it awaits approval in {host}")
     return EntryBlockers()
 
 
 def _read_folder_rules(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
-    layers = [load(user_file)]
+    layers = [user_file]
     rules = {
         Path(path).parent if level == "TRUST_PARENT" else Path(path): level != "DO_NOT_TRUST"
         for path, level in load(user_file.with_name("trustedFolders.json")).items()
     }
     is_trusted = (
         next((rules[folder] for folder in _here_and_above() if folder in rules), False)
-        or dig(layers[0], "security", "folderTrust", "enabled") is False
+        or dig(load(user_file), "security", "folderTrust", "enabled") is False
         or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
     )
     if is_trusted or entry.location.project:
-        layers.append(load(Path.cwd() / ".gemini/settings.json"))
-    switches = load(user_file.with_name("mcp-server-enablement.json"))
-    if dig(switches, entry.name.lower().strip(), "enabled") is False:
-        return EntryBlockers(switched_off="it is disabled in mcp-server-enablement.json")
-    for layer in layers:
+        layers.append(Path.cwd() / ".gemini/settings.json")
+    switches = user_file.with_name("mcp-server-enablement.json")
+    if dig(load(switches), entry.name.lower().strip(), "enabled") is False:
+        return EntryBlockers(switched_off=f'it is disabled: "enabled" is false in {switches}')
+    for file in layers:
+        layer = load(file)
         if entry.name in as_list(dig(layer, "mcp", "excluded")):
-            return EntryBlockers(switched_off="it is in mcp.excluded")
+            return _listed_in("mcp.excluded", file)
         if (allowed := as_list(dig(layer, "mcp", "allowed"))) and entry.name not in allowed:
-            return EntryBlockers(switched_off="it is not in mcp.allowed")
+            return EntryBlockers(switched_off=f"it is not in mcp.allowed in {file}")
     if entry.location.project not in (None, Path.cwd()):
         return _pending(entry, "{host} reads this file only when started in its folder")
     return EntryBlockers() if is_trusted else _pending(entry, _UNTRUSTED)
@@ -107,8 +114,9 @@ def _read_trust_levels(entry: Entry, user_file: Path, load: Parse) -> EntryBlock
 
 
 def _read_folder_list(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:
-    if entry.name in as_list(load(user_file.with_name("settings.json")).get("disabledMcpServers")):
-        return EntryBlockers(switched_off="it is in disabledMcpServers")
+    settings = user_file.with_name("settings.json")
+    if entry.name in as_list(load(settings).get("disabledMcpServers")):
+        return _listed_in("disabledMcpServers", settings)
     if not (project := entry.location.project):
         return EntryBlockers()
     trusted = as_list(load(user_file.with_name("config.json")).get("trustedFolders"))

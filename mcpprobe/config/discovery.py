@@ -17,6 +17,7 @@ from mcpprobe.config.consent import consent_to
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location, find_files, locate, project_folders
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts.dialect import visible
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import ALL_KEYS, ANY_HOST, HOSTS
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason, UsageError
@@ -52,6 +53,7 @@ class ConfigFile:
     problem: Problem | None = None
     """Why the file could not be read, if it could not."""
     repeated_keys: frozenset[str] = frozenset()
+    top_level: JsonObject = field(default_factory=dict)
 
     def refused_syntax(self) -> Iterator[tuple[Reason, str]]:
         """Yield the syntax in this file that mcpprobe accepts but its host refuses."""
@@ -148,7 +150,7 @@ def _read(location: Location, parse: _Parse) -> ConfigFile:
         problem = explain(kind, error.problem.message, PHASE, file=file, parser=parser)
         return ConfigFile(location, problem=problem)
     repeated = frozenset(ALL_KEYS).intersection(getattr(document, "names", ()))
-    return ConfigFile(location, found, repeated_keys=repeated)
+    return ConfigFile(location, found, repeated_keys=repeated, top_level=document)
 
 
 def _parse(file: Path) -> JsonObject:
@@ -199,7 +201,9 @@ def _sections(
     document: JsonObject, location: Location
 ) -> Iterator[tuple[str, JsonObject, Path | None]]:
     """Each object that may hold servers, with its key and its project. Later ones override."""
-    misspelt = [key for key in document if key not in ALL_KEYS and _SERVERS_KEY.fullmatch(key)]
+    misspelt = [
+        key for key in document if key not in ALL_KEYS and _SERVERS_KEY.fullmatch(visible(key))
+    ]
     for key in (*ALL_KEYS, *misspelt):
         section = dig(document, *key.split("."))
         if section and key in location.host.keys and not isinstance(section, dict):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from mcpprobe.diagnose.arguments import program_fault
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
@@ -136,12 +137,14 @@ def _not_found(target: StdioTarget, server_env: Mapping[str, str]) -> Problem:
         message = f"There is no file {os.path.abspath(Path(target.cwd or '', program))}."
     else:
         message = f"{program} is not in any folder of the PATH:\n{words.quote([path])}"
-    first, _, packed = program.partition(" ")
-    unpacked = instead = None
-    if packed and (shutil.which(first, path=path) or not os.path.dirname(first)):
-        message += "\nThe command has spaces in it, so it seems to hold its arguments too."
-        unpacked = " ".join([program, *map(quoting.quote, arguments)])
-    elif elsewhere := _find_elsewhere(program, target.cwd, path):
+    if fault := program_fault(target.command, target.cwd, path):
+        mended = fault.evidence(target.command)
+        message += f"\n{fault.message}"
+        return explain(
+            Cause.COMMAND_NOT_FOUND, message, LAUNCH, command=program, path=path, **mended
+        )
+    instead = None
+    if elsewhere := _find_elsewhere(program, target.cwd, path):
         message += f"\nThere is one at {elsewhere}."
         command = [elsewhere, *arguments]
         runs = os.access(elsewhere, os.X_OK)
@@ -154,7 +157,6 @@ def _not_found(target: StdioTarget, server_env: Mapping[str, str]) -> Problem:
         LAUNCH,
         command=program,
         path=path,
-        unpacked=unpacked,
         instead=instead,
     )
 

@@ -6,6 +6,7 @@ import signal
 from collections.abc import Mapping
 from pathlib import Path
 
+from mcpprobe.diagnose.arguments import argument_fault
 from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.launch_failures import LAUNCH, bad_interpreter, find_executable
@@ -69,6 +70,13 @@ def exited(
     if stdout:
         message += f"\nIts stdout ends:\n{words.quote(stdout)}"
     launch = {} if output.any_reply else _launch_evidence(target)
+    if (
+        is_live
+        and launch
+        and (fault := argument_fault(target.command, target.cwd, "\n".join(said)))
+    ):
+        message += f"\n{fault.message}"
+        launch |= fault.evidence(target.command)
     return explain(
         Reason.NEVER_SERVED if never_served else Cause.SERVER_EXITED,
         f"{message}\n{describe_stderr(stderr, of_a_request=output.any_reply)}",

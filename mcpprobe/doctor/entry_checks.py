@@ -11,15 +11,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mcpprobe.config.discovery import PHASE, ConfigFile
-from mcpprobe.config.entries import Entry
+from mcpprobe.config.entries import Entry, fault_of
 from mcpprobe.config.locations import Machine
 from mcpprobe.config.placeholders import PlaceholderExpander
+from mcpprobe.diagnose.arguments import program_fault, split_path
+from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.doctor.entry_keys import KeyFault, key_faults, keys_outside_entries, spelling_fault
+from mcpprobe.doctor.placeholder_advice import own_way
 from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, dump
+from mcpprobe.text.jsontext import Json, JsonObject, dump
 
 _DESKTOP_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
 _SHELLS = ("sh", "bash", "zsh", "cmd", "powershell", "pwsh", "mcp-remote")
@@ -55,6 +59,15 @@ def check_file(config: ConfigFile) -> list[Problem]:
     ]
 
 
+def check_top_level(config: ConfigFile) -> list[Problem]:
+    if not (keys := ", ".join(map(dump, keys_outside_entries(config)))):
+        return []
+    message = f"The top of the file has {keys}, which only a server's entry can have."
+    change = f"Move that into the server's entry, {config.location.host.keys[0]}.NAME."
+    make_problem = _warning if config.entries else _error
+    return [make_problem(Cause.CONFIG_INVALID, message, change=change)]
+
+
 def check_entry(entry: Entry) -> Iterator[Problem]:
     host, defined = entry.location.host, entry.definition
     if entry.location.is_stray:
@@ -66,7 +79,11 @@ def check_entry(entry: Entry) -> Iterator[Problem]:
     elif entry.key not in host.keys:
         where = f'under "{entry.key}"' if entry.key else "at the top of the file"
         message = f'It stands {where}, but {host.name} reads "{host.keys[0]}".'
-        yield _error(Cause.CONFIG_INVALID, message, key=host.keys[0])
+        change = None
+        if misspelt := spelling_fault(entry.key, host.keys[0]):
+            message = f"The key {misspelt}, so {host.name} does not read it."
+            change = f'Write it as "{host.keys[0]}".'
+        yield _error(Cause.CONFIG_INVALID, message, key=host.keys[0], change=change)
     if entry.is_repeated:
         message = f"The file has {entry.name} twice, and only the last is read."
         yield _warning(Reason.REPEATED_KEY, message)
@@ -87,19 +104,23 @@ def check_entry(entry: Entry) -> Iterator[Problem]:
         if found := _EXAMPLE_VALUE.search(re.sub(r"\$?\{[^}]*\}", "", text)):
             message = f"{place} looks like an example that was left in: {found[0].strip('= ')}"
             yield _warning(Cause.PLACEHOLDER_LEFT, message)
-    yield from _check_arguments_in_command(defined.command)
     yield from _check_launcher_options(defined.command)
 
 
 def _check_fields(entry: Entry) -> Iterator[Problem]:
     host = entry.location.host
-    if entry.blocking_fault:
-        message = f"{host.name} loads no server at all: {entry.blocking_fault}."
-        yield _error(Reason.NOTHING_LOADED, message)
-    elif entry.refusal:
-        message = f"{host.name} cannot use this entry: {entry.refusal}."
-        yield _error(Reason.ENTRY_REFUSED, message)
+    faults = list(key_faults(entry))
+    # A key explains a refusal only if mending that key changes the verdict.
+    verdict = _verdict(entry, entry.fields)
+    causes = [each for each in faults if verdict and _verdict(entry, each.mended) != verdict]
+    yield from _check_refusal(entry, causes)
+    for each in faults:
+        if each not in causes:
+            message = f"In this entry, {each.fault}."
+            yield _warning(Reason.KEY_IGNORED, message, field=each.key, change=each.change)
     for key, meant in host.dialect.ignored_keys(entry.fields) if host.dialect else ():
+        if any(each.key == key for each in faults):
+            continue
         message = f"{host.name} ignores {dump(key)} in this entry."
         facts = {
             "host": host.name,
@@ -108,16 +129,37 @@ def _check_fields(entry: Entry) -> Iterator[Problem]:
         yield _warning(Reason.KEY_IGNORED, message, field=key, meant=meant, **facts)
 
 
+def _verdict(entry: Entry, fields: JsonObject) -> str | None:
+    dialect = entry.location.host.dialect
+    return dialect.refusal_of(fields) if dialect and entry.is_seen_by_host else fault_of(fields)
+
+
+def _check_refusal(entry: Entry, causes: list[KeyFault]) -> Iterator[Problem]:
+    host = entry.location.host
+    refusal = host.dialect.explain_refusal(entry.fields) if host.dialect and entry.refusal else None
+    faults = [(each.fault, each.change) for each in causes] or ([refusal] if refusal else [])
+    blocks_all = entry.blocking_fault and host.dialect and host.dialect.bad_entry_blocks_all
+    for fault, change in faults:
+        if blocks_all:
+            message = f"{host.name} loads no server at all: in {entry.name}, {fault}."
+            yield _error(Reason.NOTHING_LOADED, message, change=change)
+        else:
+            message = f"{host.name} cannot use this entry: {fault}."
+            yield _error(Reason.ENTRY_REFUSED, message, change=change)
+    if entry.blocking_fault and not (faults and blocks_all):
+        message = f"{host.name} loads no server at all: {entry.blocking_fault}."
+        yield _error(Reason.NOTHING_LOADED, message)
+
+
 def _check_launcher_options(command: tuple[str, ...]) -> Iterator[Problem]:
     if command[:2] in (("cmd", "/c"), ("cmd.exe", "/c")):
         command = command[2:]
     program, arguments = Path("".join(command[:1])).stem.lower(), command[1:]
-    is_interactive = any(
-        re.fullmatch(r"-[dtPq]*i[dtPq]*|--interactive(=true)?", a) for a in arguments
-    )
-    subcommand = next((a for a in arguments if a in ("run", "compose", "mcp", "exec")), None)
-    if program in ("docker", "podman") and subcommand == "run" and not is_interactive:
+    run = container_run(command) if command else None
+    if run and not run.has("-i", "--interactive"):
         message = f"{program} run has no -i, so the server gets no stdin."
+        if {"-i", "-it", "--interactive"} & set(arguments):
+            message += " What follows the image's name goes to the server, not to the engine."
         yield _error(Cause.LAUNCHER_OPTION, message, option="-i", after="run")
     elif program == "npx" and not {"-y", "--yes", "--no-install", "--no"} & set(arguments):
         message = "npx has no -y, so it may stop to ask before it installs the package."
@@ -134,16 +176,28 @@ def check_placeholders(entry: Entry, expand: PlaceholderExpander) -> Iterator[Pr
     expands_itself = any(
         Path(word).stem.partition("@")[0] in _SHELLS for word in entry.definition.command
     )
-    lines = [
-        f"{placeholder} in {place}"
-        for placeholder, place in expand.unexpanded
-        if not (expands_itself and place.startswith("args"))
-    ]
-    if lines:
-        host = entry.location.host
-        message = f"{host.name} is likely to pass this on as it is:\n{words.quote(lines)}"
-        own = next((form.replace("}", "NAME}") for form in host.placeholders), None)
-        yield _warning(Cause.PLACEHOLDER_LEFT, message, form=own)
+    host = entry.location.host
+    places_by_advice: dict[str, list[str]] = {}
+    for placeholder, place in expand.unexpanded:
+        if not (expands_itself and place.startswith("args")):
+            advice = own_way(host, placeholder, place)
+            places_by_advice.setdefault(advice, []).append(f"{placeholder} in {place}")
+    passes = "passes" if host.launch_source.is_measured else "is likely to pass"
+    for advice, lines in places_by_advice.items():
+        message = f"{host.name} {passes} this on as text, unexpanded:\n{words.quote(lines)}"
+        yield _warning(Cause.PLACEHOLDER_LEFT, message, change=advice)
+
+
+def check_command(entry: Entry, target: StdioTarget) -> list[Problem]:
+    """Report a command whose words are split, packed or quoted as only a shell would take them."""
+    command, cwd = target.command, target.cwd
+    fault = program_fault(command, cwd, target.env.get("PATH")) or split_path(command, cwd)
+    if not fault:
+        return []
+    is_array = isinstance(entry.fields.get("command"), list)
+    written = fault.evidence(command, command_is_array=is_array)["mended_in_entry"]
+    cause = Cause.CONFIG_INVALID if fault.start else Cause.COMMAND_NOT_FOUND
+    return [_error(cause, fault.message, change=f"Write it as: {written}")]
 
 
 def check_shell_dependence(entry: Entry, target: StdioTarget) -> Iterator[Problem]:
@@ -196,13 +250,3 @@ def _is_relative_path(word: str, is_start: bool) -> bool:
     if is_start or is_explicit:
         return has_folder or is_explicit
     return bool(_SCRIPT.fullmatch(word)) or (has_folder and os.path.exists(word))
-
-
-def _check_arguments_in_command(command: tuple[str, ...]) -> Iterator[Problem]:
-    program = "".join(command[:1])
-    first, *rest = program.split() or [""]
-    is_program = shutil.which(first) or re.fullmatch(r"[\w.-]+", first)
-    if rest and is_program and not os.path.exists(program):
-        mended = f'"command": {dump(first)}, "args": {dump([*rest, *command[1:]])}'
-        message = "The command has its arguments packed into it, and no program has that name."
-        yield _error(Cause.COMMAND_NOT_FOUND, message, unpacked=mended)

@@ -16,7 +16,7 @@ from mcpprobe.config.placeholders import AskForInput, PlaceholderExpander
 from mcpprobe.doctor import entry_checks
 from mcpprobe.doctor.entry_report import EntryReport, Health
 from mcpprobe.hosts.host import StartedFrom
-from mcpprobe.model.problem import Failure, Problem
+from mcpprobe.model.problem import Failure, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import as_text
@@ -36,6 +36,7 @@ def prepare_entries(
     if config.problem:
         return [EntryReport(config.location, None, [config.problem.as_error()])]
     file_problems = entry_checks.check_file(config) if entries or config.repeated_keys else []
+    file_problems += entry_checks.check_top_level(config)
     reports = [_prepare_entry(entry, file_problems, ask, secrets, is_trusted) for entry in entries]
     return reports or ([EntryReport(config.location, None, file_problems)] if file_problems else [])
 
@@ -49,7 +50,8 @@ def _prepare_entry(
         return report
     secrets.add_arguments(entry.definition.command)
     report.problems = [*file_problems, *entry_checks.check_entry(entry)]
-    if entry.refusal or entry.blocking_fault:
+    is_refused = any(problem.reason is Reason.ENTRY_REFUSED for problem in report.problems)
+    if is_refused or entry.blocking_fault:
         return report
     if as_read.fields.get("type") == "ws":
         report.skip_reason = "mcpprobe has no WebSocket transport"
@@ -79,7 +81,8 @@ def _why_host_skips(entry: Entry, is_trusted: bool) -> str | None:
         is_here = file.is_relative_to(Path.cwd())
         return f"{file.relative_to(Path.cwd()) if is_here else file} overrides it"
     if is_disabled(entry.fields) and not entry.blocking_fault:
-        return "it is disabled"
+        key = '"disabled" is true' if entry.fields.get("disabled") is True else '"enabled" is false'
+        return f"it is disabled: {key} in {entry.location.file}"
     # An entry that nobody named starts at home, so this folder's trust has no bearing on it.
     return entry.switched_off or (
         entry.pending_approval if is_trusted and entry.is_seen_by_host else None
@@ -132,7 +135,8 @@ def _set_target(
         report.problems += entry_checks.check_placeholders(entry, expand)
     if isinstance(target, StdioTarget):
         as_written = replace(target, cwd=entry.definition.cwd and expand(entry.definition.cwd, ""))
-        report.problems += entry_checks.check_shell_dependence(entry, as_written)
+        miswritten = entry_checks.check_command(entry, target)
+        report.problems += miswritten or entry_checks.check_shell_dependence(entry, as_written)
         own, guard = target.env, None if is_trusted else ProjectGuard()
         target = replace(
             target, env={**(guard.without_project_paths(inherited) if guard else inherited), **own}

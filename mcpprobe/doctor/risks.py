@@ -12,6 +12,7 @@ from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.doctor.entry_report import EntryReport
+from mcpprobe.doctor.placeholder_advice import variable_form
 from mcpprobe.doctor.unpinned import unpinned_package
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.secrets import credentials
@@ -34,7 +35,6 @@ _NOT_LITERAL = re.compile(
     r"\$[{(]|\{(?:env|file):|^\$[A-Za-z_]+$|\$[A-Z_]{2}|%[A-Z_]{3,}%|^op://|^[~.]*/.*\.\w+$|^<.*>$"
     r"|(?i:your|example|changeme|replace|placeholder|xxxx)|\.\.\.|\*\*\*"
 )
-_VARIABLE_FORMS = {"${env:}": "${env:NAME}", "${}": "${NAME}", "{env:}": "{env:NAME}"}
 
 
 def flag_credentials(reports: Sequence[EntryReport], secrets: Secrets) -> None:
@@ -51,8 +51,7 @@ def flag_credentials(reports: Sequence[EntryReport], secrets: Secrets) -> None:
         if found:
             places = _list_some(list(dict.fromkeys(format_path(path) for path, _ in found)))
             message = f"This project's file holds what looks like a credential, in {places}."
-            forms = map(_VARIABLE_FORMS.get, report.location.host.placeholders)
-            form = next(filter(None, forms), None)
+            form = variable_form(report.location.host, "NAME")
             problem = explain(Cause.LITERAL_CREDENTIAL, message, PHASE, form=form)
             report.problems.append(problem.as_warning())
 

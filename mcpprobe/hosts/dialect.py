@@ -13,6 +13,16 @@ class FieldType(NamedTuple):
     fits: Callable[[Json], bool]
 
 
+class Refusal(NamedTuple):
+    fault: str
+    change: str
+
+
+def visible(key: str) -> str:
+    """Return the key without spaces at its ends, and without characters that do not show."""
+    return "".join(filter(str.isprintable, key)).strip()
+
+
 def _all_text(values: Json) -> bool:
     return all(isinstance(each, str) for each in values)
 
@@ -31,10 +41,11 @@ STRING_MAP = FieldType(
 )
 STRING_MAP_OR_NULL = FieldType(STRING_MAP.described, lambda v: v is None or STRING_MAP.fits(v))
 
+_URL_NAMES = ("url", "serverUrl", "httpUrl", "uri")
 # Each group holds the names that different hosts give to one field.
 _SYNONYMS = (
     ("env", "environment"),
-    ("url", "serverUrl", "httpUrl", "uri"),
+    _URL_NAMES,
     ("headers", "http_headers"),
     ("type", "transport"),
     ("command", "cmd"),
@@ -43,6 +54,23 @@ _SYNONYMS = (
     ("timeout", "startup_timeout_sec"),
 )
 _CHANGE_THE_LAUNCH = ("args", "cwd", "env", "envFile", "disabled", "enabled")
+
+
+def _retyping(name: str, value: Json, wanted: FieldType) -> str:
+    """Say how to make a value fit its type."""
+    if isinstance(value, dict) and wanted.fits({}):
+        key = next((key for key, each in value.items() if not wanted.fits({key: each})), None)
+        return f'Write the value of {dump(key)} in "{name}" as a string, in quotes.'
+    if isinstance(value, list) and wanted.fits([]):
+        return f'Write each item of "{name}" as a string, in quotes.'
+    if isinstance(value, str) and wanted.fits([value]):
+        return f'Write "{name}" in square brackets, with one string for each item.'
+    if isinstance(value, list) and name == "command":
+        return 'Keep only the program in "command", and put the rest in "args".'
+    is_quoted_number = isinstance(value, str) and value.isdecimal() and wanted.fits(1)
+    if is_quoted_number or (value in ("true", "false") and wanted.fits(True)):
+        return f'Take the quotes off the value of "{name}".'
+    return f'Write "{name}" as {wanted.described}.'
 
 
 @dataclass(frozen=True)
@@ -65,6 +93,10 @@ class Dialect:
     isolating_flag: str | None = None
     """If a bad entry has this field as a boolean, the host still loads the other entries."""
 
+    @property
+    def all_fields(self) -> dict[str, FieldType]:
+        return {**self.common, **self.local, **self.remote}
+
     def _is_remote(self, fields: JsonObject) -> bool:
         kind = fields.get("type")
         if (kind in self.local_types) != (kind in self.remote_types):
@@ -82,23 +114,45 @@ class Dialect:
 
     def refusal_of(self, fields: JsonObject) -> str | None:
         """Say why the host refuses the entry, or return None if it accepts it."""
+        refusal = self.explain_refusal(fields)
+        return refusal.fault if refusal else None
+
+    def explain_refusal(self, fields: JsonObject) -> Refusal | None:
         kind, is_remote = fields.get("type"), self._is_remote(fields)
         if (types := self.local_types + self.remote_types) and kind not in types:
             choices = ", ".join(dict.fromkeys(dump(each) for each in types if each))
-            return f'"type" is {"missing" if kind is None else dump(kind)}; it takes {choices}'
+            fault = f'"type" is {"missing" if kind is None else dump(kind)}; it takes {choices}'
+            fitting = self.local_types if "command" in fields else self.remote_types
+            named = [each for each in fitting if each]
+            meant = get_close_matches(str(kind).lower(), named, 1) or named
+            return Refusal(fault, f'Set "type" to "{meant[0]}".' if meant else 'Take "type" out.')
         needed = ("url", "httpUrl") if is_remote else ("command",)
         if not self.fields_read(fields).keys() & needed:
-            if "url" in fields and kind is None:
-                return f'it has a "url" but no "type", such as "{self.remote_types[0]}"'
-            return f'"{needed[0]}" is missing'
+            return self._missing(needed[0], fields)
         known = self._known_fields(fields)
         for name, value in fields.items():
             is_foreign = name not in known and name in {**self.local, **self.remote}
             if name in self.forbidden_fields or (is_foreign and self.refuses_mixing):
-                return f'"{name}" is not allowed beside "{needed[0]}"'
+                near = get_close_matches(name, known, 1, 0.7)
+                change = f'Take "{name}" out' + (f', and use "{near[0]}".' if near else ".")
+                return Refusal(f'"{name}" is not allowed beside "{needed[0]}"', change)
             if name in known and not known[name].fits(value):
-                return f'"{name}" must be {known[name].described}'
+                fault = f'"{name}" must be {known[name].described}'
+                return Refusal(fault, _retyping(name, value, known[name]))
         return None
+
+    def _missing(self, needed: str, fields: JsonObject) -> Refusal:
+        fault = f'"{needed}" is missing'
+        if needed == "command" and "url" in fields and self.remote_types:
+            kind = next(filter(None, self.remote_types))
+            if fields.get("type") is None:
+                fault = f'it has a "url" but no "type", such as "{kind}"'
+            return Refusal(fault, f'Set "type" to "{kind}".')
+        if needed == "url" and "command" in fields and self.local_types:
+            return Refusal(fault, f'For a command, set "type" to "{self.local_types[-1]}".')
+        if other := next((name for name in _URL_NAMES if name in fields), None):
+            return Refusal(fault, f'Rename "{other}" to "url".')
+        return Refusal(fault, 'Add "command" with the program to start, or "url" with its address.')
 
     def ignored_keys(self, fields: JsonObject) -> Iterator[tuple[str, str | None]]:
         """Yield each ignored key that was likely meant to act, with the key that would."""

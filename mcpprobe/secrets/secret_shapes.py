@@ -13,7 +13,9 @@ OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+-]{16,}={0,
 _SPOKEN = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy])[a-z]{3,14}", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
     r"[01]|true|false|on|off|yes|no|none|null|mcpprobe"
-    r"|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}",
+    r"|your[_-][a-z_-]+|<[\w -]+>|\$?\{(\w+:)?[\w.-]+\}"
+    # A password may start with $, so only what is plainly a variable's name counts.
+    r"|(?-i:\$[A-Z]+(_[A-Z0-9]+)+|\$[A-Z]*(TOKEN|KEY|SECRET|PASSWORD)|%[A-Z_]{3,}%)",
     re.IGNORECASE,
 )
 _SHORT_WORDS = {"As", "At", "By", "Db", "Id", "ID", "In", "Of", "On", "Or", "To"}

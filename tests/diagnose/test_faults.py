@@ -114,7 +114,7 @@ HARMLESS = [
 LAUNCHES = [
     ("", 0o644, "nonesuch", "command-not-found", "is not in any folder of the PATH"),
     ("", 0o644, "./nonesuch", "command-not-found", "There is no file"),
-    ("", 0o644, "'python server'", "command-not-found", "separately: python server"),
+    ("", 0o644, "'python server'", "command-not-found", "Write it as: python server"),
     ("", 0o755, "server", "command-not-found", "There is one at"),
     ("", 0o644, "sh -c nonesuch", "command-not-found", "nonesuch"),
     ("#!/bin/sh\n", 0o644, "./server", "not-executable", "no run bit"),

@@ -29,7 +29,7 @@ PROBLEMS = [
     (DESKTOP, under(command="docker", args=["run", "x"]), "failed", "launcher-option", '"-i"'),
     (CURSOR, under(command="CWD/bin/npx"), "warning", "launcher-option", '"-y"'),
     (CURSOR, under(env={"A": "${env:NO}"}), "failed", "variable-unset", "${env:NO} in env.A"),
-    (CURSOR, under(env={"A": "${HOME}"}), "warning", "placeholder-left", "${env:NAME}"),
+    (CURSOR, under(env={"A": "${HOME}"}), "warning", "placeholder-left", "${env:HOME}"),
     (DESKTOP, under(env={"A": "~/x"}), "warning", "placeholder-left", "~ in env.A"),
     (DESKTOP, under(env={"KEY": "YOUR_API_KEY"}), "warning", "placeholder-left", "YOUR_API_KEY"),
     (DESKTOP, under(env={"A": "<token>"}), "warning", "placeholder-left", "env.A"),

@@ -1,6 +1,7 @@
 """The tables of hints. `hint` explains how a row is matched."""
 
 from mcpprobe.diagnose.hint_tables import (
+    argument_hints,
     config_hints,
     http_hints,
     launcher_hints,
@@ -11,6 +12,7 @@ from mcpprobe.diagnose.hint_tables import (
 )
 
 HINTS = (
+    *argument_hints.HINTS,
     *launcher_hints.HINTS,
     *runtime_hints.HINTS,
     *process_hints.HINTS,

@@ -5,6 +5,7 @@ from mcpprobe.model.problem import Cause, Reason
 
 # fmt: off
 HINTS = (
+    Hint(Cause.CONFIG_INVALID, "{change}"),
     Hint(Cause.CONFIG_INVALID, 'Move it under "{key}".'),
     Hint(Cause.CONFIG_INVALID, "Write each backslash twice, or use forward slashes.",
          parser="escape"),
@@ -13,7 +14,6 @@ HINTS = (
     Hint(Reason.REPEATED_KEY, "Merge the two, or rename one."),
     Hint(Cause.CONFIG_INVALID, "Move the entry to {file_read}."),
     Hint(Reason.NOTHING_LOADED, "Mend that, and the other servers load again."),
-    Hint(Reason.ENTRY_REFUSED, "Mend that field."),
     Hint(Reason.KEY_IGNORED, 'Its own key for that is "{meant}".'),
     Hint(Reason.KEY_IGNORED, "Switch the server off in the host, or remove the entry.",
          field=["disabled", "enabled"]),
@@ -32,7 +32,7 @@ HINTS = (
          'command and put "/c", {program} first in the args.'),
     Hint(Cause.HOST_ENVIRONMENT, "Use the absolute path: {absolute}"),
     Hint(Cause.HOST_ENVIRONMENT, "Use an absolute path."),
-    Hint(Cause.PLACEHOLDER_LEFT, "Write the value itself, or use this host's form: {form}"),
+    Hint(Cause.PLACEHOLDER_LEFT, "{change}"),
     Hint(Cause.PLACEHOLDER_LEFT, "Write the real value."),
     Hint(Cause.LAUNCHER_OPTION, 'Add "{option}" to the args, right after {after}.'),
 

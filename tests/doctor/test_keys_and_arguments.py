@@ -1,0 +1,60 @@
+import json
+import sys
+
+import pytest
+
+from mcpprobe.diagnose.arguments import argument_fault, program_fault
+from tests.config.test_configs import pytestmark, save  # noqa: F401
+
+
+def test_keys_are_named_with_where_they_belong(mcpprobe):
+    absent = {"command": "/no/such/program"}
+    expected = {
+        "space": ({"command ": "x"}, '"command " has a stray space'),
+        "invisible": ({"command\u200b": "x"}, r'"command\u200b" has an invisible character'),
+        "case": ({"Command": "x"}, "wrong case"),
+        "variable": (absent | {"API_KEY": "x"}, 'Move it into "env"'),
+        "in-env": (absent | {"env": {"args": ["x"]}}, 'Move it out of "env"'),
+        "name": (absent | {"env": {"KEY ": "x"}}, 'Write it as "KEY"'),
+        "pasted": ({"mcpServers": {"inner": absent}}, "so that it is mcpServers.inner"),
+        "late": ({"command": "docker", "args": ["run", "image", "-i"]}, "has no -i"),
+    }
+    servers = {name: fields for name, (fields, _) in expected.items()}
+    save(mcpprobe, "home/.cursor/mcp.json", json.dumps({"mcpServers": servers}))
+    rows = mcpprobe("doctor", "--json").json["servers"]
+    said = {row["name"]: "{message} {hint}".format(**row["problems"][0]) for row in rows}
+    for name, (_, text) in expected.items():
+        assert text in said[name]
+
+
+def test_a_placeholder_is_shown_with_the_hosts_own_way(mcpprobe):
+    entry = 'command = "/no/such/program"\nenv = {PASSWORD = "$BOT_PASSWORD"}'
+    save(mcpprobe, "home/.codex/config.toml", f"[mcp_servers.a]\n{entry}")
+    problem = mcpprobe("doctor", "--json").json["servers"][0]["problems"][0]
+    assert "$BOT_PASSWORD" in problem["message"]
+    assert 'env_vars = ["PASSWORD"]' in problem["hint"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_complained_of", "replacement"),
+    [
+        (["my", "notes/a.py"], False, ["my notes/a.py"]),
+        (["--file=my", "notes/a.py"], False, ["--file=my notes/a.py"]),
+        (["my", "notes/b.py"], True, None),
+        (['"my notes/a.py"'], True, ["my notes/a.py"]),
+        (["--port 80"], True, ["--port", "80"]),
+        (["--port 80"], False, None),
+        (["my notes/a.py --fast"], True, ["my notes/a.py", "--fast"]),
+        (["-c", "serve --fast"], True, None),
+    ],
+)
+def test_a_guess_about_arguments_is_tested(tmp_path, arguments, is_complained_of, replacement):
+    (tmp_path / "my notes").mkdir()
+    (tmp_path / "my notes/a.py").touch()
+    output = " ".join(arguments) if is_complained_of else ""
+    fault = argument_fault(["python", *arguments], str(tmp_path), output)
+    assert (fault and fault.replacement) == replacement
+
+
+def test_a_program_in_quotes():
+    assert program_fault([f'"{sys.executable}"'], None, None).replacement == [sys.executable]
