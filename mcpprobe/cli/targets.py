@@ -50,6 +50,8 @@ def _configured_target(name: str, options: ServerOptions, reporter: Reporter) ->
     from mcpprobe.cli.input_placeholders import input_asker
     from mcpprobe.config.discovery import find_entries, host_of, read_configs
     from mcpprobe.config.entry_targets import Overrides, target_of
+    from mcpprobe.config.headers_helpers import with_helper_headers
+    from mcpprobe.config.host_environment import inherited_variables
     from mcpprobe.config.placeholders import PlaceholderExpander
 
     secrets = reporter.terminal.secrets
@@ -66,7 +68,11 @@ def _configured_target(name: str, options: ServerOptions, reporter: Reporter) ->
     target = target_of(entry, expand, overrides)
     if isinstance(target, StdioTarget):
         return replace(target, env={**environment(options, secrets), **target.env})
-    return target
+    host, folder = entry.location.host, entry.project or Path.cwd()
+    inherited = inherited_variables(host, os.environ, folder)
+    target = with_helper_headers(target, entry, folder, inherited, secrets, reporter.warn)
+    given = {name: value.strip() for name, value in overrides.headers.items()}
+    return replace(target, headers={**target.headers, **given})
 
 
 def _with_options(target: Target, options: ServerOptions) -> Target:

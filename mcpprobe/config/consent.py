@@ -10,7 +10,7 @@ from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Machine, project_folders
 from mcpprobe.hosts.host import ConsentFormat
 from mcpprobe.model.problem import UsageError
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 
 Parse = Callable[[Path], JsonObject]
 _UNTRUSTED = "{host} does not trust this folder yet"
@@ -91,6 +91,8 @@ def _read_folder_rules(entry: Entry, user_file: Path, load: Parse) -> EntryBlock
     )
     if is_trusted or entry.location.project:
         layers.append(Path.cwd() / ".gemini/settings.json")
+    if entry.location.is_extension and _is_extension_disabled(entry.location.file, load):
+        return EntryBlockers(switched_off="its extension is disabled")
     switches = user_file.with_name("mcp-server-enablement.json")
     if dig(load(switches), entry.name.lower().strip(), "enabled") is False:
         return EntryBlockers(switched_off=f'it is disabled: "enabled" is false in {switches}')
@@ -103,6 +105,18 @@ def _read_folder_rules(entry: Entry, user_file: Path, load: Parse) -> EntryBlock
     if entry.location.project not in (None, Path.cwd()):
         return _pending(entry, "{host} reads this file only when started in its folder")
     return EntryBlockers() if is_trusted else _pending(entry, _UNTRUSTED)
+
+
+def _is_extension_disabled(manifest: Path, load: Parse) -> bool:
+    """The last rule that matches this folder holds, and one that starts with `!` disables."""
+    switches = load(manifest.parent.parent / "extension-enablement.json")
+    rules = as_list(dig(switches, as_text(load(manifest).get("name")), "overrides"))
+    here = f"/{Path.cwd().as_posix().strip('/')}/"
+    for rule in map(as_text, reversed(rules)):
+        folder = rule.removeprefix("!")
+        if here == folder or (folder.endswith("*") and here.startswith(folder[:-1])):
+            return rule.startswith("!")
+    return False
 
 
 def _read_trust_levels(entry: Entry, user_file: Path, load: Parse) -> EntryBlockers:

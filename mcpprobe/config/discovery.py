@@ -83,6 +83,7 @@ def read_configs(config: str | None, host_name: str | None = None) -> list[Confi
         raise UsageError(f"--config {config}: there is no such file.")
     location = locate(Path(config)) or Location(ANY_HOST, Path(os.path.abspath(config)))
     host = next((each for each in HOSTS if each.name == host_name), location.host)
+    host = location.host if host.name == location.host.name else host
     return _with_host_rules([_read(replace(location, host=host), parse)], parse, is_given=True)
 
 

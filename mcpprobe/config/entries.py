@@ -106,6 +106,8 @@ def parse_definition(fields: JsonObject, bare_url: str | None) -> Definition:
     kind = kind.replace("-", "").replace("_", "")
     command = fields.get("command")
     url = next(filter(None, (as_text(fields.get(name)) for name in _URL_FIELDS)), None)
+    if "transportType" in fields:  # Cline's editor and CLI differ on it, so either may be meant.
+        bare_url = None
     if url and (kind in _TRANSPORTS or not command):
         return Definition(
             url=url,

@@ -1,9 +1,7 @@
 """Turns an entry into the target that mcpprobe connects to."""
 
-import json
 import os
 import re
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,7 +18,6 @@ from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.target import HttpTarget, StdioTarget, Target, http_target
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import quoting, words
-from mcpprobe.text.jsontext import as_object, as_text
 
 
 @dataclass(frozen=True)
@@ -57,30 +54,6 @@ def with_host_environment(host_name: str, target: Target, secrets: Secrets) -> T
     return replace(target, env={**inherited, **target.env}, cwd=target.cwd or host.starts_in)
 
 
-def helper_headers(
-    entry: Entry, command: str, folder: Path, env: Mapping[str, str]
-) -> dict[str, str]:
-    """Run Claude Code's `headersHelper`. If that fails, the host sends no extra headers."""
-    helper_variables = {
-        "CLAUDE_CODE_MCP_SERVER_NAME": entry.name,
-        "CLAUDE_CODE_MCP_SERVER_URL": entry.definition.url or "",
-    }
-    try:
-        printed = subprocess.check_output(
-            command,
-            shell=True,
-            cwd=folder,
-            env={**env, **helper_variables},
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=10,
-        )
-        headers = as_object(json.loads(printed))
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return {}
-    return {name.lower(): as_text(value) for name, value in headers.items()}
-
-
 def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> StdioTarget:
     defined, project = entry.definition, entry.project
     places = ["command", *(f"args[{index}]" for index in range(len(defined.command) - 1))]
@@ -97,7 +70,7 @@ def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Override
     cwd = overrides.cwd or os.path.join(project or "", folder or "") or None
     if cwd and not os.path.isdir(cwd):
         raise UsageError(f"its cwd, {cwd}, is not a folder.")
-    env = {**passed, **from_file, **env, **overrides.env}
+    env = {**passed, **entry.location.extension_settings(), **from_file, **env, **overrides.env}
     expand.secrets.add_arguments(command)
     expand.secrets.add_environment(env)
     return StdioTarget(command, env, cwd)
@@ -119,10 +92,10 @@ def _http_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides
     _require_values(entry, expand)
     name = entry.name if entry.location.host is ANY_HOST else entry.label
     named_by = ("-s", name, "--config", str(entry.location.file))
-    target = http_target(
-        url, {**headers, **overrides.headers}, named_by, expand.secrets, defined.transport
-    )
-    return replace(target, oauth_client=oauth_client_of(entry, expand))
+    sse_after = entry.location.host.sse_after
+    transport = None if sse_after else defined.transport
+    target = http_target(url, {**headers, **overrides.headers}, named_by, expand.secrets, transport)
+    return replace(target, sse_after=sse_after, oauth_client=oauth_client_of(entry, expand))
 
 
 def _require_values(entry: Entry, expand: PlaceholderExpander) -> None:

@@ -6,11 +6,14 @@ import re
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
+from mcpprobe import files
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import HOSTS
+from mcpprobe.model.problem import UsageError
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,11 @@ class Machine:
 
     def user_files(self, host: Host) -> list[PurePath]:
         """Where the host's user-level files would be."""
+        return self.paths(host.user_files)
+
+    def paths(self, templates: Sequence[str]) -> list[PurePath]:
         pure = PureWindowsPath if self.platform == "win32" else PurePosixPath
-        parts = (re.findall(r"\{(.+?)\}/(.*)", template)[0] for template in host.user_files)
+        parts = (re.findall(r"\{(.+?)\}/(.*)", template)[0] for template in templates)
         return [pure(base, rest) for name, rest in parts if (base := self._folder(name))]
 
     def system_file(self, host: Host) -> str | None:
@@ -56,6 +62,15 @@ class Location:
     is_stray: bool = False
     """Whether this is a file in which people put servers, but which the host never reads."""
     is_system: bool = False
+    is_extension: bool = False
+
+    def extension_settings(self) -> dict[str, str]:
+        """The variables that the user gave this extension, apart from those in a keychain."""
+        file = self.file.with_name(".env")
+        if self.is_extension and os.path.isfile(file):
+            with suppress(UsageError):
+                return files.read_env_file(str(file))
+        return {}
 
     @property
     def is_borrowed(self) -> bool:
@@ -85,9 +100,9 @@ def find_files(host_name: str | None = None) -> list[Location]:
 
 def _candidates(hosts: Sequence[Host] = HOSTS) -> Iterator[Location]:
     for host in hosts:
-        for path in Machine().user_files(host):
-            matches = glob.glob(glob.escape(str(path)).replace("[*]", "*"))
-            yield from (Location(host, Path(match)) for match in sorted(matches))
+        yield from (Location(host, file) for file in _matching(host.user_files))
+        for file in _matching(host.extension_files):
+            yield Location(host.in_extension(), file, is_extension=True)
         if (name := Machine().system_file(host)) and os.path.isfile(name):
             file = Path(os.path.abspath(name))
             yield Location(host, file, is_stray=not _only_root_can_change(file), is_system=True)
@@ -100,6 +115,11 @@ def _candidates(hosts: Sequence[Host] = HOSTS) -> Iterator[Location]:
         for host in hosts:
             for name in host.stray_files:
                 yield Location(host, (project or Path.home()) / name, project, is_stray=True)
+
+
+def _matching(templates: Sequence[str]) -> Iterator[Path]:
+    for path in Machine().paths(templates):
+        yield from map(Path, sorted(glob.glob(glob.escape(str(path)).replace("[*]", "*"))))
 
 
 def _only_root_can_change(file: Path) -> bool:
@@ -118,6 +138,8 @@ def locate(file: Path) -> Location | None:
         if location.file == file:
             return location
     for host in HOSTS:
+        if any(file.name == PurePath(template).name for template in host.extension_files):
+            return Location(host.in_extension(), file, is_extension=True)
         for name in host.project_files:
             if file.match(name):
                 return Location(host, file, file.parents[name.count("/")])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from mcpprobe import files
+from mcpprobe.config import editor_settings
 from mcpprobe.config.entries import Entry
 from mcpprobe.hosts.host import UnsetVariablePolicy
 from mcpprobe.model.problem import UsageError
@@ -14,9 +15,13 @@ from mcpprobe.text.jsontext import JsonObject
 
 _NAME = r"[A-Za-z_]\w*"
 _FOLDERS = "userHome|workspaceFolderBasename|workspaceFolder|pathSeparator|/"
+_WORKSPACE_NAMES = ("workspaceFolder", "workspaceRoot", "workspacePath", "cwd")
 FORMS = {
     "${env:}": rf"\$\{{env:(?P<variable>{_NAME})\}}",
     "${folders}": rf"\$\{{(?P<folder>{_FOLDERS})\}}",
+    "${workspace}": r"\$\{(?P<folder>workspaceRoot|workspaceFolder|cwd)(?::(?P<root>[^}]+))?\}",
+    "${config:}": r"\$\{config:(?P<setting>[^}]+)\}",
+    "${extension}": r"\$\{(?P<folder>extensionPath|workspacePath|pathSeparator|/)\}",
     "${input:}": r"\$\{input:(?P<input>[^}]+)\}",
     "${file:}": r"\$\{file:(?P<file>[^}]+)\}",
     "${}": rf"\$\{{(?!(?:{_FOLDERS})\}})(?P<variable>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
@@ -45,7 +50,12 @@ class PlaceholderExpander:
 
         With them, an unset variable is treated as the entry's host treats it.
         """
-        self._variables = os.environ if host_variables is None else host_variables
+        inherited = os.environ if host_variables is None else host_variables
+        self._variables = (
+            {**inherited, **settings}
+            if (settings := entry.location.extension_settings())
+            else inherited
+        )
         self._when_unset = None if host_variables is None else entry.location.host.when_unset
         self.tolerated: list[tuple[str, str]] = []
         """Each placeholder that has no value, and that the host does without."""
@@ -55,6 +65,10 @@ class PlaceholderExpander:
         """Each placeholder that has no value, with its field."""
         self.unexpanded: list[tuple[str, str]] = []
         """Each placeholder whose form this host does not know, with its field."""
+        self.uses_workspace = False
+        """Whether any value came from the workspace, which may be a cloned repository."""
+        self.needs_editor = False
+        """Whether a value is missing that the editor may have, such as a setting's default."""
 
     def __call__(self, text: str, field: str) -> str:
         def expand(candidate: re.Match[str]) -> str:
@@ -108,10 +122,23 @@ class PlaceholderExpander:
             self.secrets.add(value)
             return value
         workspace = self._entry.project or Path.cwd()
+        if name := parts.get("setting"):
+            value = editor_settings.workspace_setting(name, workspace)
+            self.uses_workspace |= value is not None
+            value = editor_settings.user_setting(name, location) if value is None else value
+            self.secrets.add_setting(name, value or "")
+            self.needs_editor |= value is None
+            return value
+        self.uses_workspace |= parts["folder"] in _WORKSPACE_NAMES
+        if name := parts.get("root"):
+            value = editor_settings.workspace_folder(name, workspace)
+            self.needs_editor |= value is None
+            return value
         folders = {
+            **dict.fromkeys(_WORKSPACE_NAMES, str(workspace)),
+            "extensionPath": str(location.file.parent),
             "~": str(Path.home()),
             "userHome": str(Path.home()),
-            "workspaceFolder": str(workspace),
             "workspaceFolderBasename": workspace.name,
         }
         return folders.get(parts["folder"] or "", os.sep)

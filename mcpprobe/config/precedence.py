@@ -41,12 +41,17 @@ def apply_precedence(found: Sequence[Entry], unreadable: Sequence[str]) -> list[
 def _rank(entry: Entry) -> tuple[bool, bool, bool, int]:
     """Rank an entry among those of the same name. The highest rank wins.
 
-    From low to high come the user's entry, the project's from its root down, the user's for this
-    project, and the system's.
+    From low to high come an extension's entry, the user's, the project's from its root down, the
+    user's for this project, and the system's.
     """
     is_private = bool(entry.project and not entry.location.project)
     depth = len(entry.project.parts) if entry.project else 0
-    return entry.is_in_force, entry.location.is_system, is_private, depth
+    return (
+        entry.is_in_force,
+        entry.location.is_system,
+        is_private,
+        -1 if entry.location.is_extension else depth,
+    )
 
 
 def _merged_entry(below: Entry, entry: Entry) -> Entry:

@@ -230,7 +230,10 @@ class DirectConnection:
         target = self.target
         if not isinstance(target, HttpTarget) or target.transport:
             return False
-        return results.may_be_sse(refusal) and await self._open_sse(target, refusal)
+        may_be_sse = (
+            results.may_be_sse(refusal) or refusal.evidence.get("status") in target.sse_after
+        )
+        return may_be_sse and await self._open_sse(target, refusal)
 
     async def _open_sse(self, target: HttpTarget, refusal: Problem) -> bool:
         await self._reopen(replace(target, transport="sse"))

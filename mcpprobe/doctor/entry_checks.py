@@ -19,13 +19,11 @@ from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.doctor.entry_keys import KeyFault, key_faults, keys_outside_entries, spelling_fault
 from mcpprobe.doctor.placeholder_advice import own_way
-from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, dump
 
-_DESKTOP_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
 _SHELLS = ("sh", "bash", "zsh", "cmd", "powershell", "pwsh", "mcp-remote")
 _EXAMPLE_VALUE = re.compile(
     r"(?<![a-z])(your|insert|replace|enter)[_ -]?([a-z]+[_ -]){0,4}(api)?"
@@ -203,11 +201,6 @@ def check_command(entry: Entry, target: StdioTarget) -> list[Problem]:
 def check_shell_dependence(entry: Entry, target: StdioTarget) -> Iterator[Problem]:
     """Report what works from this shell, but may not work when the host starts it."""
     program, host = target.command[0], entry.location.host
-    found = None if os.path.dirname(program) or "PATH" in target.env else shutil.which(program)
-    if found and _is_hidden_from(host.started_from, program, found):
-        message = f"{program} is on this shell's PATH, but {host.name} is a desktop app "
-        message += "and may not find it."
-        yield _warning(Cause.HOST_ENVIRONMENT, message, absolute=os.path.abspath(found))
     if host.once_needed_cmd and _is_batch_file(program):
         message = f"{program} is a batch file, which older versions of {host.name} "
         message += "may not start without cmd /c."
@@ -232,14 +225,6 @@ def check_shell_dependence(entry: Entry, target: StdioTarget) -> Iterator[Proble
 def _is_batch_file(program: str) -> bool:
     found = shutil.which(program) if sys.platform == "win32" else None
     return found is not None and found.lower().endswith((".cmd", ".bat"))
-
-
-def _is_hidden_from(started_from: StartedFrom, program: str, found: str) -> bool:
-    if started_from is StartedFrom.DESKTOP and sys.platform != "win32":
-        return shutil.which(program, path=os.pathsep.join(_DESKTOP_PATH)) is None
-    # A login shell has the user's PATH, but no environment that was activated by hand.
-    activated = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    return started_from is not StartedFrom.TERMINAL and found.startswith(tuple(activated))
 
 
 def _is_relative_path(word: str, is_start: bool) -> bool:

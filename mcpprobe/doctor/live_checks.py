@@ -12,6 +12,7 @@ from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
 from mcpprobe.diagnose.hints import with_hint
+from mcpprobe.doctor import app_path
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
 from mcpprobe.hosts.host import Host
 from mcpprobe.model.problem import Cause, Failure
@@ -36,7 +37,7 @@ async def try_servers(
 
     async def try_in_turn(report: EntryReport, target: Target) -> None:
         async with starting:
-            trying = group.create_task(_try_server(report, target, settings, observer))
+            trying = group.create_task(_try_with_each_path(report, target, settings, observer))
             await asyncio.wait([trying], timeout=_SECONDS_TO_START)
         await trying
         on_finished()
@@ -45,6 +46,25 @@ async def try_servers(
         for report in reports:
             if report.target:
                 group.create_task(try_in_turn(report, report.target))
+
+
+async def _try_with_each_path(
+    report: EntryReport, target: Target, settings: Settings, observer: Observer
+) -> None:
+    """Try the server, and once more with the shell's PATH if it fails with a desktop app's."""
+    as_written, in_shell = list(report.problems), report.shell_target
+    await _try_server(report, target, settings, observer)
+    # A second try may be quicker only because the first one filled a cache.
+    has_timed_out = any(problem.cause is Cause.TIMEOUT for problem in report.problems)
+    if report.server or has_timed_out or not (in_shell and isinstance(target, StdioTarget)):
+        return
+    retry = replace(report, problems=as_written)
+    await _try_server(retry, in_shell, settings, observer)
+    if retry.server or app_path.is_found_only_in_shell(target, in_shell):
+        host, works = report.location.host, retry.server is not None
+        problem = app_path.needs_shell_path(host, target, in_shell, works_in_shell=works)
+        report.problems = [*retry.problems, problem]
+        report.server = None if problem.is_error else retry.server
 
 
 async def _try_server(

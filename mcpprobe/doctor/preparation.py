@@ -10,14 +10,16 @@ from pathlib import Path
 
 from mcpprobe.config.discovery import ConfigFile
 from mcpprobe.config.entries import Entry, fault_of, is_disabled, parse_definition
-from mcpprobe.config.entry_targets import Overrides, helper_headers, target_of
+from mcpprobe.config.entry_targets import Overrides, target_of
+from mcpprobe.config.headers_helpers import helper_of, with_helper_headers
 from mcpprobe.config.host_environment import ProjectGuard, host_variables, inherited_variables
 from mcpprobe.config.placeholders import AskForInput, PlaceholderExpander
 from mcpprobe.doctor import entry_checks
+from mcpprobe.doctor.app_path import with_app_path
 from mcpprobe.doctor.entry_report import EntryReport, Health
 from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Failure, Problem, Reason
-from mcpprobe.model.target import StdioTarget
+from mcpprobe.model.target import HttpTarget, StdioTarget
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import as_text
 
@@ -55,6 +57,8 @@ def _prepare_entry(
         return report
     if as_read.fields.get("type") == "ws":
         report.skip_reason = "mcpprobe has no WebSocket transport"
+    elif (as_read.definition.url or "").startswith(entry.location.host.socket_schemes):
+        report.skip_reason = "mcpprobe cannot connect through a socket or pipe"
     elif not is_trusted:
         report.skip_reason = _why_unsafe_to_start(as_read)
     if not report.skip_reason:
@@ -92,9 +96,8 @@ def _why_host_skips(entry: Entry, is_trusted: bool) -> str | None:
 def _why_unsafe_to_start(entry: Entry) -> str | None:
     if entry.location.project:
         return "it came with this project; name it to start it"
-    if "headersHelper" in entry.fields:
-        return "it runs a command for its headers; name it to start it"
-    is_in_project = entry.project and entry.project != Path.home() and not entry.definition.url
+    runs_a_command = not entry.definition.url or helper_of(entry)
+    is_in_project = entry.project and entry.project != Path.home() and runs_a_command
     if is_in_project or "${workspaceFolder}" in str(entry.definition):
         return _USES_THE_PROJECT
     return None
@@ -123,25 +126,47 @@ def _set_target(
     inherited = inherited_variables(host, variables, folder)
     secrets.add_environment(inherited, is_inherited=True)
     try:
-        helper = as_text(entry.fields.get("headersHelper")) if host.dialect else ""
-        headers = helper_headers(entry, helper, folder, inherited) if helper else {}
-        target = target_of(replace(entry, project=folder), expand, Overrides(headers=headers))
+        target = target_of(replace(entry, project=folder), expand, Overrides())
     except Failure as failure:
         report.problems.append(failure.problem.as_error())
         if "options" in failure.problem.evidence:
             report.skip_reason = "its host would ask for an input"
+        elif expand.needs_editor:
+            report.skip_reason = "it needs a setting or folder that only its host can look up"
         return
     finally:
         report.problems += entry_checks.check_placeholders(entry, expand)
+    guard = None if is_trusted else ProjectGuard()
+    if guard:
+        inherited = guard.without_project_paths(inherited)
+        if expand.uses_workspace or _helper_uses_project(entry, guard, folder, inherited):
+            report.skip_reason = _USES_THE_PROJECT
+            return
+    in_app = None
     if isinstance(target, StdioTarget):
         as_written = replace(target, cwd=entry.definition.cwd and expand(entry.definition.cwd, ""))
         miswritten = entry_checks.check_command(entry, target)
         report.problems += miswritten or entry_checks.check_shell_dependence(entry, as_written)
-        own, guard = target.env, None if is_trusted else ProjectGuard()
-        target = replace(
-            target, env={**(guard.without_project_paths(inherited) if guard else inherited), **own}
-        )
+        own, target = target.env, replace(target, env={**inherited, **target.env})
+        in_app = None if "PATH" in own else with_app_path(host, target)
         if guard and guard.is_project_used_by(target, own):
             report.skip_reason = _USES_THE_PROJECT
-    if report.health in (Health.OK, Health.WARNING):
-        report.target = target
+    if report.health not in (Health.OK, Health.WARNING):
+        return
+    if isinstance(target, HttpTarget):
+        try:
+            warn = report.problems.append
+            report.target = with_helper_headers(target, entry, folder, inherited, secrets, warn)
+        except Failure as failure:
+            report.problems.append(failure.problem)
+    else:
+        report.target, report.shell_target = in_app or target, in_app and target
+
+
+def _helper_uses_project(
+    entry: Entry, guard: ProjectGuard, folder: Path, env: dict[str, str]
+) -> bool:
+    helper = helper_of(entry)
+    words = as_text(entry.fields[helper.field]).split() if helper else []
+    command = tuple(word.strip("\"'") for word in words)
+    return bool(command) and guard.is_project_used_by(StdioTarget(command, env, str(folder)), {})

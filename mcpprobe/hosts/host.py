@@ -83,6 +83,17 @@ class OAuthFields:
     """The redirect URI that the host makes of `{port}`."""
 
 
+@dataclass(frozen=True)
+class HeadersHelper:
+    """How a host runs the shell command that prints an entry's HTTP headers."""
+
+    field: str
+    is_required: bool
+    """Whether the host gives up if the command fails. Otherwise it connects without them."""
+    variables: tuple[tuple[str, str], ...] = ()
+    """What it sets for the command, from the entry's `{name}` and `{url}`."""
+
+
 _DOCS = read("December 2026", "its docs, its source or users' reports")
 
 
@@ -142,6 +153,15 @@ class Host:
     """Its file holds little else, so an entry at the top is a misplaced server."""
     once_needed_cmd: bool = False
     """Its older versions ask for `cmd /c` before a batch file, such as Windows' `npx`."""
+    extension_files: tuple[str, ...] = ()
+    """Templates like `user_files`, of the manifests of extensions that bring servers."""
+    macos_path: tuple[str, ...] = ()
+    """The folders of the PATH that it gives servers on macOS, in which `*` is a wildcard."""
+    sse_after: tuple[int, ...] = ()
+    """If there are any, it POSTs whatever `type` says, and tries SSE after these statuses."""
+    socket_schemes: tuple[str, ...] = ()
+    """The starts of the URLs that it reaches through a local socket or pipe."""
+    headers_helper: HeadersHelper | None = None
     oauth: OAuthFields | None = None
     search_order: int = 100
     """Its place among the hosts whose config files are searched and listed."""
@@ -154,6 +174,11 @@ class Host:
     def __post_init__(self) -> None:
         if self.behaviour:
             object.__setattr__(self, "behaviour", replace(self.behaviour, title=self.title))
+
+    def in_extension(self) -> "Host":
+        """The profile for an extension's manifest, whose faults cost only that extension."""
+        placeholders = ("${extension}", *self.placeholders)
+        return replace(self, placeholders=placeholders, needs_every_file=False)
 
     def in_project_file(self, name: str, top_keys: Container[str]) -> "Host":
         """The profile for this file, which may have another format than the host's others."""

@@ -52,6 +52,8 @@ class HttpTarget:
     key: str | None = None
     named_by: tuple[str, ...] = ()
     """The words that name it on a command line, with no secret in them."""
+    sse_after: tuple[int, ...] = ()
+    """Further statuses of the first POST after which SSE is tried, as its host does."""
     oauth_client: OAuthClient = OAuthClient()
 
 

@@ -5,6 +5,7 @@ from mcpprobe.hosts.host import (
     STRICT_JSON,
     ConsentFormat,
     DuplicateNamePolicy,
+    HeadersHelper,
     Host,
     InheritedEnvironment,
     OAuthFields,
@@ -192,6 +193,14 @@ HOST = Host(
         scopes="oauth.scopes",
         port="oauth.callbackPort",
         redirect_for_port="http://localhost:{port}/callback",
+    ),
+    headers_helper=HeadersHelper(
+        "headersHelper",
+        is_required=False,
+        variables=(
+            ("CLAUDE_CODE_MCP_SERVER_NAME", "{name}"),
+            ("CLAUDE_CODE_MCP_SERVER_URL", "{url}"),
+        ),
     ),
     search_order=2,
 )

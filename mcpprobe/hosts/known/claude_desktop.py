@@ -32,5 +32,16 @@ HOST = Host(
     starts_in="/",
     limits=_LIMITS,
     file_is_for_servers=True,
+    # Users' logs list these after "Using MCP server command", with the oldest Node first.
+    macos_path=(
+        "~/.nvm/versions/node/*/bin",
+        "/usr/local/bin",
+        "/opt/homebrew/bin",
+        "~/.local/bin",
+        "/usr/bin",
+        "/bin",
+        "/usr/sbin",
+        "/sbin",
+    ),
     search_order=1,
 )

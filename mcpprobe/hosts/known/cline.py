@@ -1,12 +1,19 @@
 """What is known of Cline."""
 
-from mcpprobe.hosts.dialect import ANYTHING, FLAG, NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
+from mcpprobe.hosts.dialect import ANYTHING, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import BYTE_ORDER_MARK, STRICT_JSON, Host, StartedFrom
 
+# Its resolveMcpTimeoutSeconds takes the default in place of a malformed timeout.
 _DIALECT = Dialect(
     {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "cwd": TEXT},
     {"url": TEXT, "headers": STRING_MAP},
-    {"type": TEXT, "transport": ANYTHING, "disabled": FLAG, "timeout": NUMBER},
+    {
+        "type": TEXT,
+        "transport": ANYTHING,
+        "disabled": FLAG,
+        "timeout": ANYTHING,
+        "transportType": TEXT,
+    },
     local_types=(None, "stdio"),
     remote_types=(None, "sse", "streamableHttp"),
     bad_entry_blocks_all=True,

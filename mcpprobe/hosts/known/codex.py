@@ -10,7 +10,7 @@ from mcpprobe.hosts.dialect import (
     TEXT,
     Dialect,
 )
-from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, HeadersHelper, Host, OAuthFields
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.result_rules import (
     COMMON_PICTURE_TYPES,
@@ -45,6 +45,7 @@ _DIALECT = Dialect(
         "bearer_token_env_var": TEXT,
         "http_headers": STRING_MAP,
         "env_http_headers": STRING_MAP,
+        "http_headers_helper": TEXT,
         "oauth": OBJECT,
     },
     {
@@ -172,5 +173,7 @@ HOST = Host(
         port="oauth.callback_port",
         redirect_for_port="http://127.0.0.1:{port}/callback",
     ),
+    # This was read in rmcp-client/src/http_headers.rs.
+    headers_helper=HeadersHelper("http_headers_helper", is_required=True),
     search_order=7,
 )

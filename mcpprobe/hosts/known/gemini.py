@@ -161,5 +161,7 @@ HOST = Host(
     tools=_TOOLS,
     results=_RESULTS,
     oauth=OAuthFields("oauth.clientId", "oauth.clientSecret", "oauth.scopes", "oauth.redirectUri"),
+    # This was read in the extension manager of 0.72.0.
+    extension_files=("{GEMINI_CLI_HOME|~}/.gemini/extensions/*/gemini-extension.json",),
     search_order=6,
 )

@@ -33,12 +33,15 @@ HOST = Host(
     (".vscode/mcp.json",),
     keys=("servers",),
     borrowed_files=(".mcp.json",),
-    placeholders=(*EDITOR_PLACEHOLDERS, "${input:}", "~"),
+    placeholders=(*EDITOR_PLACEHOLDERS, "${input:}", "~", "${workspace}", "${config:}"),
     when_unset=UnsetVariablePolicy.EMPTY,
     started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,
     environment=InheritedEnvironment.ALL,
     limits=_LIMITS,
     appends_to_path=True,
     oauth=OAuthFields("oauth.clientId"),
+    # These were read in extHostMcp.ts and extHostMcpNode.ts.
+    sse_after=tuple(status for status in range(400, 500) if status not in (401, 403)),
+    socket_schemes=("unix:", "pipe:"),
     search_order=4,
 )
