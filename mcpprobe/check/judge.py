@@ -8,7 +8,7 @@ import mcpprobe.check.rules  # noqa: F401
 from mcpprobe.check.facts import Facts, NotApplicable, NotRun
 from mcpprobe.check.rule import RULES, Fault, Level, Rule
 from mcpprobe.hosts.host import Host
-from mcpprobe.hosts.refusals import hosts_deferring
+from mcpprobe.hosts.known_hosts import hosts_deferring
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words
@@ -107,7 +107,7 @@ def judge(eras: Sequence[Facts], rules: Sequence[Rule], hosts: Collection[str]) 
         verdicts,
         estimate_tokens(tools) if tools else None,
         sorted(costs, key=lambda cost: cost[1], reverse=True)[:_LARGEST_SHOWN],
-        hosts_deferring(tools, eras[0].server_name),
+        hosts_deferring(tools),
     )
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from mcpprobe.client.client import Client
+    from mcpprobe.hosts.host import Host
     from mcpprobe.kept.caller import KeptConnection
 
 FIXED_AT_OPEN = (
@@ -73,19 +74,31 @@ class CommandContext(Invocation):
         self.reporter.trace = self.options.trace
         if (name := self.options.trace_file) is not None:
             self.reporter.trace_file = files.open_output(name)
-        if self.options.as_ is not None:
-            self._behave_as(self.options.as_)
+        if self.host:
+            self._behave_as(self.host)
 
-    def _behave_as(self, host_name: str) -> None:
-        """Take on a host's behaviour, except where the command line says otherwise."""
+    @property
+    def host(self) -> "Host | None":
+        """The host that `--as` names."""
+        if self.options.as_ is None:
+            return None
         from mcpprobe.hosts.known_hosts import host_named
 
-        behaviour, timeout = host_named(host_name).behaviour, self.settings.timeout
+        return host_named(self.options.as_)
+
+    def server_name(self, own_name: str) -> str:
+        """Return what a host calls the server: the entry that `-s` names, or else its own name."""
+        named = self.options.server
+        return named.rpartition(":")[2] if named and "://" not in named else own_name
+
+    def _behave_as(self, host: "Host") -> None:
+        """Take on a host's behaviour, except where the command line says otherwise."""
+        behaviour, timeout = host.behaviour, self.settings.timeout
         if self.arguments[0] in _SIGN_IN_COMMANDS:
             raise UsageError("--as cannot apply: a host keeps its own sign-ins.")
         if behaviour is None:
             self.reporter.note(
-                f"How {host_name} connects is not known, so the greeting is mcpprobe's own. "
+                f"How {host.name} connects is not known, so the greeting is mcpprobe's own. "
                 "Only the environment and folder of a server that it starts are the host's."
             )
             return

@@ -181,12 +181,6 @@ class ServerOptions:
             if getattr(self, name) != getattr(ServerOptions, name):
                 raise UsageError(f"--{name.rstrip('_').replace('_', '-')} {why}.")
 
-    @property
-    def entry_name(self) -> str:
-        """The name that `-s` gives a server in a host's config. It is empty for any other."""
-        named = self.server or ""
-        return "" if "://" in named else named.rpartition(":")[2]
-
     def settings(self) -> Settings:
         settings = Settings(self.protocol, max_message_size=_parse_size(self.max_message_size))
         return settings if self.timeout is None else settings.with_timeout(self.timeout or math.inf)

@@ -1,25 +1,20 @@
 """A list as a host gets it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
 from mcpprobe.client.input_requests import with_meta
-from mcpprobe.connect import tolerance
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.paging import Pages, unserved_list
+from mcpprobe.diagnose.results import quote_some, refused_by_host
+from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_read
+from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, ErrorCode, ListKind
-from mcpprobe.schema.patterns import is_regex, patterns_in
-from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
-from mcpprobe.wire.shapes import Mismatch
-from mcpprobe.wire.types import result_mismatches
-
-_NOT_COMPILED = ("title", "description", "examples", "deprecated", "readOnly", "writeOnly")
 
 
 class HostListing:
@@ -66,15 +61,13 @@ class HostListing:
                 self._check_tool_count()
             if (cursor := cursors.cursor_after(page)) is None:
                 return
-            if kind is TOOLS and (
-                paging is Paging.FIRST_PAGE or number == self._behaviour.most_pages
-            ):
+            if kind is TOOLS and pages_read(self._behaviour, number + 1) == number:
                 self._stop_after(number)
                 return
             params = {"cursor": cursor}
 
     def _check_tool_count(self) -> None:
-        if (most := self._behaviour.most_tools) and len(self._listing[TOOLS.key]) > most:
+        if most := exceeded_tool_cap(self._behaviour, len(self._listing[TOOLS.key])):
             message = f"It takes at most {most:,} from one server."
             hint = "Offer fewer tools, or split the server."
             raise Failure(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
@@ -82,7 +75,7 @@ class HostListing:
     def _stop_after(self, pages: int) -> None:
         """The server has more pages of tools than the host reads."""
         hint = "Have the server list all its tools on one page."
-        if self._behaviour.paging is Paging.EVERY_CURSOR:
+        if needs_every_page(self._behaviour):
             message = f"It gives up on a list of more than {pages:,} pages."
             raise Failure(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
         read = "page" if pages == 1 else f"{pages} pages"
@@ -91,37 +84,17 @@ class HostListing:
 
     def _accepted_items(self, page: JsonObject) -> list[JsonObject]:
         kind, behaviour, revision = self._kind, self._behaviour, self._connection.handshake.revision
-        faults = tolerance.intolerable(behaviour, kind.method, page, revision)
-        if behaviour.compiles_output_schemas and kind is TOOLS and not faults:
-            faults = list(_uncompilable(page, revision))
+        faults = intolerable_faults(behaviour, kind.method, page, revision)
         items = as_list(page.get(kind.key))
         if not faults:
             return items
-        are_in_items = all(each.path[0] == kind.key and each.path[1:] for each in faults)
-        bad = {each.path[1] for each in faults if are_in_items}
-        if not (behaviour.drops_bad_tools and kind is TOOLS and 0 < len(bad) < len(items)):
-            raise tolerance.refusal(behaviour, kind.method, faults)
-        names = [as_text(dig(items[int(index)], "name")) or "unnamed" for index in sorted(bad)]
+        if not (bad := dropped_indexes(behaviour, faults, len(items))):
+            raise Failure(refused_by_host(behaviour.title, kind.method, faults))
+        names = [as_text(dig(items[index], "name")) or "unnamed" for index in sorted(bad)]
         message = f"{behaviour.title} drops {words.count(len(bad), 'tool')}, "
-        message += f"{words.clip(', '.join(names))}:\n{tolerance.quote_first(faults)}"
+        message += f"{words.clip(', '.join(names))}:\n{quote_some([*map(str, faults)])}"
         self._warn(explain(Cause.INVALID_DEFINITION, message, kind.method, names=names))
         return [item for index, item in enumerate(items) if index not in bad]
 
     def _warn(self, problem: Problem) -> None:
         self._connection.observer.warn(problem)
-
-
-def _uncompilable(page: JsonObject, revision: str) -> Iterator[Mismatch]:
-    """An output schema of the wrong shape makes the host read the page without any of them."""
-    misfits = result_mismatches(TOOLS.method, page, revision)
-    if any(each.path[2:3] == ("outputSchema",) for each in misfits):
-        return
-    for index, tool in enumerate(page["tools"]):
-        path, why = schema_fault(tool.get("outputSchema")) or ((), "")
-        if path and path[-1] not in _NOT_COMPILED:
-            place = ("tools", index, "outputSchema", *path)
-            yield Mismatch(place, "valid JSON Schema", f"a fault: {why}")
-        for where, pattern in patterns_in(tool.get("outputSchema"), "outputSchema"):
-            if not is_regex(pattern):
-                place = ("tools", index, *where)
-                yield Mismatch(place, "a pattern of ECMAScript", words.brief(pattern))

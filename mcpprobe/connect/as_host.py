@@ -4,10 +4,10 @@ import asyncio
 import time
 from dataclasses import replace
 
-from mcpprobe.connect import tolerance
 from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
 from mcpprobe.diagnose import results
+from mcpprobe.hosts.list_faults import intolerable_faults
 from mcpprobe.model.host_behaviour import HostBehaviour, TimeLimit
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LEGACY, MODERN, ErrorCode
@@ -156,8 +156,8 @@ class HostConnection(DirectConnection):
 
     def _check_result(self, method: str) -> None:
         result, revision = self.handshake.result, self.handshake.revision
-        if faults := tolerance.intolerable(self._behaviour, method, result, revision):
-            raise tolerance.refusal(self._behaviour, method, faults)
+        if faults := intolerable_faults(self._behaviour, method, result, revision):
+            raise Failure(results.refused_by_host(self._behaviour.title, method, faults))
 
     def _in_host_terms(self, problem: Problem) -> Problem:
         title = self._behaviour.title

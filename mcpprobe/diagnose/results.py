@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.hosts.as_read import mismatches_as_read
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason
 from mcpprobe.model.spec import (
     DRAFT,
@@ -21,13 +22,11 @@ from mcpprobe.model.spec import (
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump, format_path
 from mcpprobe.wire.shapes import Mismatch
-from mcpprobe.wire.types import result_mismatches
 
 if TYPE_CHECKING:
     from mcpprobe.schema.validate import TooCostly, Validator
 
 _MOST_QUOTED = 8
-_DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
 _REFUSALS = {
     ErrorCode.UNSUPPORTED_VERSION,
     ErrorCode.HEADER_MISMATCH,
@@ -35,12 +34,6 @@ _REFUSALS = {
     ErrorCode.INVALID_PARAMS,
     ErrorCode.INVALID_REQUEST,
 }
-
-
-def mismatches_as_read(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
-    """Clients read every revision of an era with the types of its newest."""
-    found = result_mismatches(method, result, MODERN if revision == MODERN else LEGACY[-1])
-    return [each for each in found if each.path not in _DEFAULTED]
 
 
 def _mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
@@ -60,18 +53,27 @@ def check_result(method: str, result: JsonObject, revision: str) -> Problem | No
     fatal = [each for each in found if each.kind in ("wrong", "missing")]
     if "structuredContent" in result:  # the TypeScript client then does without content
         fatal = [each for each in fatal if (each.path, each.kind) != (("content",), "missing")]
-    first = (fatal or found)[0]
-    problem = explain(
+    quoted = quote_some([str(each) for each in fatal or found])
+    problem = _invalid_result(f"In the result of {method}:\n{quoted}", method, (fatal or found)[0])
+    if fatal:
+        raise Failure(problem)
+    return problem
+
+
+def refused_by_host(title: str, method: str, faults: Sequence[Mismatch]) -> Problem:
+    message = f"{title} refuses the result of {method}:\n{quote_some([*map(str, faults)])}"
+    return _invalid_result(message, method, faults[0])
+
+
+def _invalid_result(message: str, method: str, first: Mismatch) -> Problem:
+    return explain(
         Cause.INVALID_RESULT,
-        f"In the result of {method}:\n{_quote_some([str(each) for each in fatal or found])}",
+        message,
         method,
         path=format_path(first.path),
         expected=first.expected,
         found=first.found,
     )
-    if fatal:
-        raise Failure(problem)
-    return problem
 
 
 def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> Problem | None:
@@ -85,7 +87,7 @@ def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> P
     return explain(
         Reason.UNTYPED_INPUT if is_untyped else Cause.INVALID_DEFINITION,
         f"Hosts may drop the whole list over {words.count(len(names), kind.noun)}:\n"
-        + _quote_some(lines),
+        + quote_some(lines),
         kind.method,
         names=list(names.values()),
     )
@@ -106,7 +108,7 @@ def too_costly(what: str, error: "TooCostly", method: str) -> Problem:
     return explain(Cause.SCHEMA_TOO_COSTLY, f"{what} could not be checked: {error}.", method)
 
 
-def _quote_some(lines: Sequence[str]) -> str:
+def quote_some(lines: Sequence[str]) -> str:
     more = [f"and {len(lines) - _MOST_QUOTED:,} more"] if len(lines) > _MOST_QUOTED else []
     return words.quote([*lines[:_MOST_QUOTED], *more])
 

@@ -68,7 +68,7 @@ _CHANGED: _Words = {
     ),
     ToolLossKind.KEYWORDS_REMOVED: (
         "removes {details} from {count} ({tools})",
-        "Say in a description what the model must know of them.",
+        "Repeat in a description what the model must know.",
     ),
     ToolLossKind.KEYWORDS_MOVED: ("moves {details} into descriptions in {count} ({tools})", ""),
     ToolLossKind.ROOT_COMBINATOR: (

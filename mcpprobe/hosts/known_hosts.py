@@ -1,5 +1,6 @@
 """Finds every host in `known`, so that adding one takes only its file."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -7,6 +8,7 @@ from mcpprobe.hosts import known
 from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host
 from mcpprobe.model.problem import UsageError
 from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json
 
 ALL_HOSTS: tuple[Host, ...] = tuple(
     sorted(
@@ -40,3 +42,8 @@ def host_named(name: str) -> Host:
         message = f"mcpprobe knows no host called {name}. {words.did_you_mean(name, hosts)}"
         raise UsageError(message.strip(), f"The hosts are {', '.join(hosts)}.")
     return hosts[name]
+
+
+def hosts_deferring(tools: Sequence[Json]) -> list[Host]:
+    """Return the hosts whose model gets a definition only once it has searched for the tool."""
+    return [host for host in ALL_HOSTS if host.tools and any(map(host.tools.is_deferred, tools))]

@@ -1,9 +1,10 @@
-"""Which faults in a page of tools stop a host, and whether they cost it a tool or the list."""
+"""Finds the faults in a greeting or a list that stop a host, and the tools that they cost it."""
 
 from collections.abc import Iterator, Sequence
 
+from mcpprobe.hosts.as_read import mismatches_as_read
 from mcpprobe.model.host_behaviour import HostBehaviour, ToleratedValue
-from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
+from mcpprobe.model.spec import MODERN, TOOLS
 from mcpprobe.schema.patterns import is_regex, patterns_in
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
@@ -11,21 +12,24 @@ from mcpprobe.text.jsontext import Json, JsonObject, type_name
 from mcpprobe.wire.shapes import Mismatch
 from mcpprobe.wire.types import result_mismatches
 
-_DEFAULTED = {("resultType",), ("ttlMs",), ("cacheScope",)}
+_EXTENSIONS = ("capabilities", "extensions")
 _NOT_COMPILED = ("title", "description", "examples", "deprecated", "readOnly", "writeOnly")
 
 
-def tool_list_faults(behaviour: HostBehaviour, page: JsonObject, revision: str) -> list[Mismatch]:
-    """Hosts read every revision of an era with the types of its newest."""
-    newest = MODERN if revision == MODERN else LEGACY[-1]
+def intolerable_faults(
+    behaviour: HostBehaviour, method: str, result: JsonObject, revision: str
+) -> list[Mismatch]:
+    found = mismatches_as_read(method, result, revision)
+    if method == "initialize":  # The hosts know this member in both eras.
+        as_modern = result_mismatches(method, result, MODERN)
+        found += (each for each in as_modern if each.path[:2] == _EXTENSIONS)
     faults = [
         each
-        for each in result_mismatches(TOOLS.method, page, newest)
-        if each.path not in _DEFAULTED
-        and not any(_covers(tolerated, each, page) for tolerated in behaviour.tolerates)
+        for each in found
+        if not any(_covers(tolerated, each, result) for tolerated in behaviour.tolerates)
     ]
-    if behaviour.compiles_output_schemas and not faults:
-        return list(_uncompilable(page, revision))
+    if method == TOOLS.method and behaviour.compiles_output_schemas and not faults:
+        return list(_uncompilable(result, revision))
     return faults
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mcpprobe.hosts.result_defects import refusal
 from mcpprobe.hosts.result_parts import Block, ModelPart, ResultLoss, ResultLossKind, read_block
-from mcpprobe.hosts.result_rules import Form, PartKind, ResultRules, Shape, StructurePolicy
+from mcpprobe.hosts.result_rules import Form, PartKind, ResultRules, ResultTrait, StructurePolicy
 from mcpprobe.hosts.result_sizes import cut_to_limit, limit_for_tool
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 from mcpprobe.text.media_types import types_of_data
@@ -168,14 +168,14 @@ class _Conversion:
 
     def _apply_limits(self) -> None:
         has_picture = any(part.picture_type is not None for part in self._parts)
-        shapes = {
+        traits = {
             None,
-            Shape.STRUCTURE if self._sends_structure else Shape.NO_STRUCTURE,
-            Shape.PICTURE if has_picture else Shape.NO_PICTURE,
-            Shape.ONE_PART if len(self._parts) == 1 else None,
+            ResultTrait.STRUCTURE if self._sends_structure else ResultTrait.NO_STRUCTURE,
+            ResultTrait.PICTURE if has_picture else ResultTrait.NO_PICTURE,
+            ResultTrait.ONE_PART if len(self._parts) == 1 else None,
         }
         for general in self._delivery.limits:
-            if general.only_for in shapes and (limit := limit_for_tool(general, self._tool)):
+            if general.only_for in traits and (limit := limit_for_tool(general, self._tool)):
                 self._parts, cut = cut_to_limit(self._parts, limit)
                 if cut:
                     self._losses.append(ResultLoss(ResultLossKind.CUT, cut=cut))

@@ -12,8 +12,6 @@ from mcpprobe.schema.queries import choices
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 
-__all__ = ["ModelTool", "ModelTools", "ToolLoss", "ToolLossKind", "model_tools"]
-
 _CUT_MARK = " [cut here]"
 _VISIBILITY = ("_meta", "ui", "visibility")
 _REMOVED_CATEGORIES = ("Cf", "Co", "Cn")
@@ -68,14 +66,14 @@ def _rewrite(rules: ToolRules, tool: JsonObject) -> tuple[ModelTool, list[ToolLo
         losses += _normalized_values(source, tool.get("inputSchema"))
         tool = _normalize(tool)
     draft = rewrite_schema(rules.schema_steps, source, tool.get("inputSchema"))
-    is_exempt = as_object(tool.get("_meta")).get(rules.always_load_key or "") is True
+    is_exempt = rules.is_always_loaded(tool)
     limit = rules.always_loaded_description_limit if is_exempt else rules.description_limit
     description = draft.preface + as_text(tool.get("description"))
     if cut := _cut(description, limit):
         losses.append(
             ToolLoss(ToolLossKind.LONG_DESCRIPTION, source, path=("description",), limit=limit)
         )
-    is_deferred = rules.defers and not is_exempt
+    is_deferred = rules.is_deferred(tool)
     rewritten = ModelTool(tool["name"], source, cut or description, draft.schema, is_deferred)
     return rewritten, losses + draft.losses
 

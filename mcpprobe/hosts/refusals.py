@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from mcpprobe.hosts.constructs import places_of
 from mcpprobe.hosts.host import Host
-from mcpprobe.hosts.known_hosts import ALL_HOSTS, LIMITS
+from mcpprobe.hosts.known_hosts import LIMITS
 from mcpprobe.hosts.limits import Construct, Limits
-from mcpprobe.hosts.list_faults import dropped_indexes, tool_list_faults
+from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_read
+from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
 from mcpprobe.hosts.model_tools import ModelTool, model_tools
 from mcpprobe.hosts.tool_losses import ToolLoss, ToolLossKind
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging
+from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_text, dig, dump
 
@@ -98,27 +99,16 @@ def refusals(
     return found
 
 
-def hosts_deferring(tools: Sequence[Json], server_name: str) -> list[Host]:
-    """Return the hosts whose model gets a definition only once it has searched for the tool."""
-    definitions = [tool for tool in tools if isinstance(tool, dict)]
-    return [
-        host
-        for host in ALL_HOSTS
-        if definitions and host.tools
-        if model_tools(host.tools, definitions, server_name).is_deferred
-    ]
-
-
 def _read_list(
     behaviour: HostBehaviour, pages: Sequence[JsonObject], revision: str
 ) -> tuple[list[Json], list[Refusal]]:
     """A fault that loses the server keeps the tools, so that their other faults are found too."""
     tools: list[Json] = []
-    most_pages = 1 if behaviour.paging is Paging.FIRST_PAGE else behaviour.most_pages
     found: list[Refusal] = []
-    if most_pages and (unread := pages[most_pages:]):
+    most_pages = pages_read(behaviour, len(pages))
+    if unread := pages[most_pages:]:
         pages = pages[:most_pages]
-        if behaviour.paging is Paging.EVERY_CURSOR:
+        if needs_every_page(behaviour):
             found.append(Refusal(ListFault.TOO_MANY_PAGES, Effect.LOSES_SERVER, limit=most_pages))
         else:
             read = set(_names(pages))
@@ -131,7 +121,7 @@ def _read_list(
     knows_types = revision != MODERN or behaviour.seconds_for_discover is not None
     for page in pages:
         items = as_list(page.get(TOOLS.key))
-        faults = tool_list_faults(behaviour, page, revision) if knows_types else []
+        faults = intolerable_faults(behaviour, TOOLS.method, page, revision) if knows_types else []
         dropped = dropped_indexes(behaviour, faults, len(items))
         tools += (item for index, item in enumerate(items) if index not in dropped)
         for fault in faults:
@@ -143,7 +133,7 @@ def _read_list(
                     kind = ListFault.BOOLEAN_SCHEMA
             effect = Effect.DROPS_TOOL if dropped else Effect.LOSES_SERVER
             found.append(Refusal(kind, effect, name, path, (fault.expected, fault.found)))
-    if (most := behaviour.most_tools) and len(tools) > most:
+    if most := exceeded_tool_cap(behaviour, len(tools)):
         found.append(Refusal(ListFault.TOO_MANY_TOOLS, Effect.LOSES_SERVER, limit=most))
     return tools, found
 

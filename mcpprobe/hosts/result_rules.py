@@ -73,7 +73,7 @@ class Unit(Enum):
     CHARACTERS = "utf-16-le", 2
 
 
-class Shape(Enum):
+class ResultTrait(Enum):
     """A property of what is sent, on which a size limit may depend."""
 
     STRUCTURE = auto()
@@ -108,7 +108,7 @@ class SizeLimit(NamedTuple):
     most: int
     unit: Unit
     keeps: KeepEnds | KeepWhatFits | KeepLines
-    only_for: Shape | None = None
+    only_for: ResultTrait | None = None
     saves_file: bool = False
     """The model is told of a file that holds the whole text."""
     most_pictures: int | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mcpprobe.model.provenance import Provenance
-from mcpprobe.text.jsontext import Json
+from mcpprobe.text.jsontext import Json, dig
 
 
 class LongName(Enum):
@@ -173,3 +173,9 @@ class ToolRules:
     always_loaded_description_limit: int | None = None
     sends_instructions: bool = True
     instructions_limit: int | None = None
+
+    def is_always_loaded(self, tool: Json) -> bool:
+        return (key := self.always_load_key) is not None and dig(tool, "_meta", key) is True
+
+    def is_deferred(self, tool: Json) -> bool:
+        return self.defers and not self.is_always_loaded(tool)

@@ -42,6 +42,15 @@ def tools_table(tools: Sequence[Json], *, full: bool = False) -> Iterator[Render
         yield from _cut_notice(tools)
 
 
+def server_tools(tools: Sequence[Json], *, full: bool) -> Iterator[RenderableType]:
+    """Draw the server's own list, and name the hosts that do not load it all at the start."""
+    from mcpprobe.hosts.known_hosts import hosts_deferring
+
+    yield from tools_table(tools, full=full)
+    if hosts := " and ".join(host.title for host in hosts_deferring(tools)):
+        yield Text(f"In {hosts}, a tool takes its tokens only once the model looks it up.", "dim")
+
+
 def model_listing(model: JsonObject, host_title: str, *, full: bool) -> Iterator[RenderableType]:
     """Draw the instructions and the tools that a host gives its model."""
     if instructions := model["instructions"]:

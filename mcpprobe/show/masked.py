@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 
-from mcpprobe.diagnose.results import mismatches_as_read
+from mcpprobe.hosts.as_read import mismatches_as_read
 from mcpprobe.secrets.masks import MASK, PLAIN_MASKS, mask_pattern
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 from mcpprobe.wire.frames import Frame, decode_for_display

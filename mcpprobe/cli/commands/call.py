@@ -1,7 +1,7 @@
 """Commands that ask a server to do something."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,9 +14,6 @@ from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.problem import ExitStatus, Reason, UsageError
 from mcpprobe.render.content import ContentPrinter
-
-if TYPE_CHECKING:
-    from mcpprobe.hosts.host import Host
 
 Save = Annotated[
     str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
@@ -44,7 +41,7 @@ async def call(
     given, contents = arguments.read(), _contents(context, save)
     async with context.connect(answers, may_prompt=True) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate)
-        if (host := _host(context)) and host.results:
+        if (host := context.host) and host.results:
             from mcpprobe.cli.commands.call_as_host import call_as_host
 
             made = await call_as_host(context, client, plan, contents, host, host.results)
@@ -132,14 +129,6 @@ async def request(
         result = (await client.request(method, sent)).result
         context.terminal.output_json(result)
     return ExitStatus.FAILED if is_tool_error(method, result) else ExitStatus.OK
-
-
-def _host(context: CommandContext) -> "Host | None":
-    if context.options.as_ is None:
-        return None
-    from mcpprobe.hosts.known_hosts import host_named
-
-    return host_named(context.options.as_)
 
 
 def _contents(context: CommandContext, save: str | None) -> ContentPrinter:

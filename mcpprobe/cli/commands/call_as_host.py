@@ -59,7 +59,7 @@ async def _warn_if_tool_is_lost(
     with suppress(Failure):
         tools = [as_object(tool) for tool in as_list((await client.tools()).get("tools"))]
         own_name = as_text(dig(client.handshake.document, "serverInfo", "name"))
-        sent = model_tools(host.tools, tools, context.options.entry_name or own_name)
+        sent = model_tools(host.tools, tools, context.server_name(own_name))
         if all(tool.source != plan.name for tool in sent.tools):
             message = f"{host.title}'s model never gets the tool {words.clip(plan.name)}."
             hint = f"mcpprobe tools --as {host.name} says why."

@@ -84,8 +84,7 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
         context.reporter.note(note)
     for facts in eras:
         facts.token_budget = options.max_tokens
-        if (named := context.options.server) and "://" not in named:
-            facts.server_name = named.rpartition(":")[2]
+        facts.server_name = context.server_name(facts.server_name)
     report = judge(eras, rules, hosts)
 
     fail_on = Level[options.fail_on.upper()]

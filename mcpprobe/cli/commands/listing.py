@@ -1,6 +1,6 @@
 """Commands that show what a server offers."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,23 +13,12 @@ from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS, ListKind
 from mcpprobe.render import views
 from mcpprobe.text.jsontext import Json, JsonObject
 
-if TYPE_CHECKING:
-    from mcpprobe.hosts.host import Host
-
 Full = Annotated[bool, typer.Option("--full", help="Show every description whole.")]
 
 
 def _masked(document: JsonObject, context: CommandContext) -> Json:
     """Only the whole document tells a private value from a name that it shares."""
     return context.terminal.secrets.mask_json(document, is_output=True)
-
-
-def _host(context: CommandContext) -> "Host | None":
-    if context.options.as_ is None:
-        return None
-    from mcpprobe.hosts.known_hosts import host_named
-
-    return host_named(context.options.as_)
 
 
 async def handshake(context: CommandContext, answers: AnswerOptions) -> None:
@@ -88,7 +77,7 @@ async def tools(
     """
     async with context.connect(answers) as client:
         listing = await client.list_all(TOOLS)
-        if (host := _host(context)) and host.tools:
+        if (host := context.host) and host.tools:
             from mcpprobe.cli.commands.tools_as_host import show_model_tools
 
             greeting, shown = _masked(client.handshake.document, context), _masked(listing, context)
@@ -97,7 +86,7 @@ async def tools(
             )
         elif not names:
             shown = _masked(listing, context)
-            context.present(shown, lambda: views.listings.tools_table(shown["tools"], full=full))
+            context.present(shown, lambda: views.listings.server_tools(shown["tools"], full=full))
         else:
             _show_named(context, answers, listing, TOOLS, names)
 

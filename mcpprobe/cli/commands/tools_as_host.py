@@ -25,7 +25,7 @@ def show_model_tools(
     full: bool,
 ) -> None:
     """The greeting and the listing are masked already, since a rewritten secret is hard to find."""
-    server_name = _entry_name(context) or as_text(dig(greeting, "serverInfo", "name"))
+    server_name = context.server_name(as_text(dig(greeting, "serverInfo", "name")))
     instructions = as_text(greeting.get("instructions"))
     tools, sent_instructions, is_deferred, losses = model_tools(
         rules, listing["tools"], server_name, instructions
@@ -64,8 +64,3 @@ def show_model_tools(
             context.reporter.warn(problem)
         else:
             context.reporter.note(f"{problem.message} {problem.hint}".strip())
-
-
-def _entry_name(context: CommandContext) -> str:
-    named = context.options.server or ""
-    return "" if "://" in named else named.rpartition(":")[2]

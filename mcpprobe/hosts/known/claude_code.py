@@ -21,7 +21,7 @@ from mcpprobe.hosts.result_rules import (
     KeepEnds,
     PartKind,
     ResultRules,
-    Shape,
+    ResultTrait,
     SizeLimit,
     StructurePolicy,
     Unit,
@@ -128,7 +128,7 @@ _RESULTS = ResultRules(
                 100_001,
                 Unit.CHARACTERS,
                 KeepEnds(0),
-                Shape.NO_PICTURE,
+                ResultTrait.NO_PICTURE,
                 saves_file=True,
                 waived_by=_SIZE_KEY,
             ),
@@ -136,12 +136,14 @@ _RESULTS = ResultRules(
                 50_000,
                 Unit.CHARACTERS,
                 KeepEnds(2000),
-                Shape.NO_PICTURE,
+                ResultTrait.NO_PICTURE,
                 saves_file=True,
                 set_by=(_SIZE_KEY, 500_000),
             ),
             # This is 100,000 less a notice, whose length depends on the path of the picture.
-            SizeLimit(99_835, Unit.CHARACTERS, KeepEnds(93_440), Shape.PICTURE, most_pictures=1),
+            SizeLimit(
+                99_835, Unit.CHARACTERS, KeepEnds(93_440), ResultTrait.PICTURE, most_pictures=1
+            ),
         ),
     ),
     error=Delivery(

@@ -21,7 +21,7 @@ from mcpprobe.hosts.result_rules import (
     KeepWhatFits,
     PartKind,
     ResultRules,
-    Shape,
+    ResultTrait,
     SizeLimit,
     StructurePolicy,
     Unit,
@@ -124,12 +124,12 @@ _DELIVERY = Delivery(
     StructurePolicy.REPLACES_CONTENT,
     # With gpt-5.5 the budget is 12,000 tokens of four bytes, of which a header takes a few.
     (
-        SizeLimit(47_966, Unit.BYTES, KeepEnds(23_966, 24_000, Unit.BYTES), Shape.STRUCTURE),
+        SizeLimit(47_966, Unit.BYTES, KeepEnds(23_966, 24_000, Unit.BYTES), ResultTrait.STRUCTURE),
         SizeLimit(
             47_964,
             Unit.BYTES,
             KeepWhatFits(cuts_middle=True),
-            Shape.NO_STRUCTURE,
+            ResultTrait.NO_STRUCTURE,
             each_text_rounded_to=4,
         ),
     ),

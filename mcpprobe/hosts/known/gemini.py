@@ -21,7 +21,7 @@ from mcpprobe.hosts.result_rules import (
     KeepWhatFits,
     PartKind,
     ResultRules,
-    Shape,
+    ResultTrait,
     SizeLimit,
     StructurePolicy,
     Unit,
@@ -107,7 +107,11 @@ _RESULTS = ResultRules(
         # Each text is wrapped in a tag of 41 characters, which counts towards both limits.
         (
             SizeLimit(
-                39_959, Unit.CHARACTERS, KeepEnds(7980, 31_979), Shape.ONE_PART, saves_file=True
+                39_959,
+                Unit.CHARACTERS,
+                KeepEnds(7980, 31_979),
+                ResultTrait.ONE_PART,
+                saves_file=True,
             ),
             SizeLimit(
                 65_537,
