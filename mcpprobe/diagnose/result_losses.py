@@ -51,6 +51,7 @@ _SAY_IN_TEXT = "Say in a text block what the model needs to know."
 _LOSSES = {
     ResultLossKind.DROPPED: ("no {part}", _SAY_IN_TEXT),
     ResultLossKind.MAYBE_DROPPED: ("no {part}, at least with a custom provider", _SAY_IN_TEXT),
+    ResultLossKind.DEPENDS_ON_MODEL: ("the {part} only if it reads that type", _SAY_IN_TEXT),
     ResultLossKind.REPLACED_BY_STRUCTURE: (
         "structuredContent in place of the {part}",
         "Put the whole answer in structuredContent too, or leave structuredContent out.",

@@ -61,7 +61,7 @@ class _Conversion:
         )
         self._parts: list[ModelPart] = []
         self._losses: list[ResultLoss] = []
-        self._has_readable_text = self._may_have_picture = False
+        self._has_readable_text = self._may_have_media = False
 
     def run(self) -> ModelResult:
         for block in self._blocks:
@@ -73,7 +73,7 @@ class _Conversion:
         self._send_structure()
         self._apply_limits()
         loses_everything = bool(self._losses) and not (
-            self._has_readable_text or self._may_have_picture
+            self._has_readable_text or self._may_have_media
         )
         if self._is_error and not self._rules.reports_errors:
             self._lose(ResultLossKind.ERROR_FLAG)
@@ -100,6 +100,8 @@ class _Conversion:
             self._lose(ResultLossKind.SENT_AS_BASE64, block.kind)
 
     def _send_block(self, block: Block) -> None:
+        if block.kind is PartKind.BLOB and self._delivery.names_files:
+            self._parts.append(ModelPart(as_text(block.body.get("uri"))))
         match self._delivery.forms.get(block.kind):
             case Form.TEXT:
                 if text := self._text_of(block):
@@ -116,8 +118,11 @@ class _Conversion:
                 self._parts.append(ModelPart("[saved in a file]"))
                 self._lose(ResultLossKind.SAVED_TO_FILE, block.kind)
             case None if block.kind in self._rules.unconfirmed_drops:
-                self._may_have_picture = True
+                self._may_have_media = True
                 self._lose(ResultLossKind.MAYBE_DROPPED, block.kind)
+            case None if block.data and block.body.get("mimeType") in self._delivery.attached_types:
+                self._may_have_media = True
+                self._lose(ResultLossKind.DEPENDS_ON_MODEL, block.kind)
             case None if not block.is_blank:
                 self._lose(ResultLossKind.DROPPED, block.kind)
 
@@ -142,7 +147,7 @@ class _Conversion:
             actual in rules.picture_types and media_type.startswith("image/")
         ):
             self._parts.append(ModelPart(picture_type=media_type or "application/octet-stream"))
-            self._may_have_picture = True
+            self._may_have_media = True
         else:
             self._lose(ResultLossKind.UNREADABLE_PICTURE, block.kind)
 

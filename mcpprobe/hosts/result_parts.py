@@ -40,6 +40,7 @@ class ResultLossKind(Enum):
     REFUSED = auto()
     DROPPED = auto()
     MAYBE_DROPPED = auto()
+    DEPENDS_ON_MODEL = auto()
     REPLACED_BY_STRUCTURE = auto()
     UNREADABLE_PICTURE = auto()
     SENT_AS_BASE64 = auto()

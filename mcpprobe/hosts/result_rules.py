@@ -132,6 +132,10 @@ class Delivery:
     """Each applies to what the one before it leaves."""
     joins_with: str | None = None
     """The separator, if the host makes one text of all texts."""
+    attached_types: tuple[str, ...] = ()
+    """An embedded file of one of these types is sent only to a model that reads the type."""
+    names_files: bool = False
+    """The model is told the URI of an embedded file, even if it does not get the file."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from mcpprobe.hosts.model_result import model_result, model_rpc_error
 
 RULES = {host.name: host.results for host in ALL_HOSTS if host.results}
 LINK = {"type": "resource_link", "uri": "demo://URI", "name": "NAME"}
+FILE = {"type": "resource", "resource": {"uri": "demo://URI", "mimeType": "a/zip", "blob": "AAAA"}}
 TOOLS = {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]}
 
 
@@ -44,6 +45,7 @@ BOTH = result("TEXT", image(), structuredContent={"a": "DATA"})
         (BOTH | {"isError": True}, "DATA", "codex copilot gemini"),
         (result(structuredContent={"a": "DATA"}), "DATA", "claude-code codex copilot opencode"),
         (result(LINK), "URI", "claude-code codex gemini"),
+        (result(FILE), "URI", "claude-code codex opencode"),
         (result('["TEXT"]'), "TEXT", "claude-code codex copilot opencode"),
         (result("TEXT", isError=None), "TEXT", "codex copilot"),
         (result("TEXT", {"type": "video"}), "TEXT", ""),
@@ -54,6 +56,14 @@ BOTH = result("TEXT", image(), structuredContent={"a": "DATA"})
 def test_which_hosts_pass_on_a_part(given, word, hosts):
     passing = [name for name in RULES if word in arrives(model_result(RULES[name], {}, given))]
     assert passing == hosts.split()
+
+
+@pytest.mark.parametrize(("media_type", "is_lost"), [("application/pdf", False), ("a/zip", True)])
+def test_a_file_that_some_models_read_is_not_said_to_be_lost(media_type, is_lost):
+    file = {"uri": "demo://a", "mimeType": media_type, "blob": "JVBERi0="}
+    sent = model_result(RULES["opencode"], {}, result({"type": "resource", "resource": file}))
+    assert sent.losses
+    assert sent.loses_everything is is_lost
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from mcpprobe.diagnose.tool_problems import tool_problems
-from mcpprobe.hosts.known_hosts import host_named
+from mcpprobe.hosts.known_hosts import host_named, hosts_deferring
 from mcpprobe.hosts.model_tools import model_tools
 from mcpprobe.hosts.tool_losses import ToolLoss, ToolLossKind
 
@@ -178,3 +178,10 @@ def test_the_command(mcpprobe):
     assert "call get-1 " in one.out
     assert "get-1 to get_1" in one.err
     assert "warning" not in one.err
+
+
+def test_hosts_that_defer_leave_out_one_that_loads_every_tool_at_the_start():
+    key = host_named("claude-code").tools.always_load_key
+    assert [host.name for host in hosts_deferring([{"name": "a"}])] == ["claude-code", "codex"]
+    assert [host.name for host in hosts_deferring([{"_meta": {key: True}}])] == ["codex"]
+    assert hosts_deferring([]) == []

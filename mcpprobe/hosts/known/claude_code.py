@@ -145,6 +145,7 @@ _RESULTS = ResultRules(
                 99_835, Unit.CHARACTERS, KeepEnds(93_440), ResultTrait.PICTURE, most_pictures=1
             ),
         ),
+        names_files=True,
     ),
     error=Delivery(
         _FORMS_IN_ERRORS,

@@ -73,6 +73,8 @@ _RESULTS = ResultRules(
         StructurePolicy.SENT_IF_NO_CONTENT,
         (SizeLimit(51_200, Unit.BYTES, KeepLines(2000), saves_file=True),),
         joins_with="\n\n",
+        attached_types=("application/pdf",),
+        names_files=True,
     ),
     error=Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED, joins_with="\n\n"),
     refuses=(
