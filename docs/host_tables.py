@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from mcpprobe.hosts import tool_rules as steps
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
-from mcpprobe.hosts.result_rules import (
+from mcpprobe.hosts.results.result_rules import (
     Defect,
     Form,
     KeepEnds,
@@ -17,7 +16,8 @@ from mcpprobe.hosts.result_rules import (
     SizeLimit,
     StructurePolicy,
 )
-from mcpprobe.hosts.tool_rules import LongName, NameClash, ToolRules
+from mcpprobe.hosts.tools import tool_rules as steps
+from mcpprobe.hosts.tools.tool_rules import LongName, NameClash, ToolRules
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit
 
 _LONG_NAMES = {

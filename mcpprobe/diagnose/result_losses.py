@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
-from mcpprobe.hosts.model_result import ModelResult, model_result
-from mcpprobe.hosts.result_parts import Cut, ResultLoss, ResultLossKind
-from mcpprobe.hosts.result_rules import Defect, KeepLines, PartKind
+from mcpprobe.hosts.results.model_result import ModelResult, model_result
+from mcpprobe.hosts.results.result_parts import Cut, ResultLoss, ResultLossKind
+from mcpprobe.hosts.results.result_rules import Defect, KeepLines, PartKind
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mcpprobe.hosts.tool_losses import ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
 from mcpprobe.model.problem import Cause, Problem, Severity
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words

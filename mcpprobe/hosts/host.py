@@ -10,8 +10,8 @@ from enum import Enum, auto
 
 from mcpprobe.hosts.dialect import Dialect
 from mcpprobe.hosts.limits import Limits
-from mcpprobe.hosts.result_rules import ResultRules
-from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.hosts.results.result_rules import ResultRules
+from mcpprobe.hosts.tools.tool_rules import ToolRules
 from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.provenance import Provenance, read
 

@@ -15,8 +15,8 @@ from mcpprobe.hosts.known_hosts import LIMITS
 from mcpprobe.hosts.limits import Construct, Limits
 from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_read
 from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
-from mcpprobe.hosts.model_tools import ModelTool, model_tools
-from mcpprobe.hosts.tool_losses import ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.model_tools import ModelTool, model_tools
+from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
 from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_text, dig, dump

@@ -10,7 +10,7 @@ import pytest
 from mcpprobe.diagnose.hazards import SAFE_BYTES, SAFE_LINES, host_hazards
 from mcpprobe.diagnose.result_losses import losses_in_any_host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
-from mcpprobe.hosts.model_result import model_result, model_rpc_error
+from mcpprobe.hosts.results.model_result import model_result, model_rpc_error
 
 RULES = {host.name: host.results for host in ALL_HOSTS if host.results}
 LINK = {"type": "resource_link", "uri": "demo://URI", "name": "NAME"}

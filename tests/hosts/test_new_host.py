@@ -15,8 +15,9 @@ from tests.hosts import slow_server
 
 HOST_FILE = """
 from mcpprobe.hosts.host import Host
-from mcpprobe.hosts.result_rules import Delivery, Form, PartKind, ResultRules, StructurePolicy
-from mcpprobe.hosts.tool_rules import NameClash, NameRules, ToolRules
+from mcpprobe.hosts.results.result_rules import Delivery, Form, PartKind
+from mcpprobe.hosts.results.result_rules import ResultRules, StructurePolicy
+from mcpprobe.hosts.tools.tool_rules import NameClash, NameRules, ToolRules
 from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit
 from mcpprobe.model.provenance import measured
 

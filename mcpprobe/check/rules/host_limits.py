@@ -10,7 +10,7 @@ from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, lo
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, RefusalKind
-from mcpprobe.hosts.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text.jsontext import format_path
 from mcpprobe.text.tokens import estimate_tokens

@@ -5,8 +5,8 @@ from mcpprobe.cli.commands.item_details import show_in_full
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.client.lists import find
 from mcpprobe.diagnose.tool_problems import tool_problems
-from mcpprobe.hosts.model_tools import model_tools
-from mcpprobe.hosts.tool_rules import ToolRules
+from mcpprobe.hosts.tools.model_tools import model_tools
+from mcpprobe.hosts.tools.tool_rules import ToolRules
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.render import views

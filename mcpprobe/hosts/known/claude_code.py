@@ -12,7 +12,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
-from mcpprobe.hosts.result_rules import (
+from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
     Defect,
@@ -26,7 +26,7 @@ from mcpprobe.hosts.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tool_rules import (
+from mcpprobe.hosts.tools.tool_rules import (
     FlattenRoot,
     NameClash,
     NameRules,

@@ -12,7 +12,7 @@ from mcpprobe.hosts.dialect import (
 )
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, HeadersHelper, Host, OAuthFields
 from mcpprobe.hosts.limits import Limits
-from mcpprobe.hosts.result_rules import (
+from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     RUST_SDK_DEFECTS,
     Delivery,
@@ -26,7 +26,7 @@ from mcpprobe.hosts.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tool_rules import (
+from mcpprobe.hosts.tools.tool_rules import (
     CompleteRoot,
     KeepKeywords,
     LongName,

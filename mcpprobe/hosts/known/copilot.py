@@ -5,7 +5,7 @@ from dataclasses import replace
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields
 from mcpprobe.hosts.limits import Limits
-from mcpprobe.hosts.result_rules import (
+from mcpprobe.hosts.results.result_rules import (
     RUST_SDK_DEFECTS,
     Delivery,
     Form,
@@ -16,7 +16,7 @@ from mcpprobe.hosts.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tool_rules import (
+from mcpprobe.hosts.tools.tool_rules import (
     CompleteRoot,
     DescribeRoot,
     LongName,

@@ -9,7 +9,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
-from mcpprobe.hosts.result_rules import (
+from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
     Defect,
@@ -22,7 +22,7 @@ from mcpprobe.hosts.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tool_rules import CompleteRoot, NameClash, NameRules, ToolRules
+from mcpprobe.hosts.tools.tool_rules import CompleteRoot, NameClash, NameRules, ToolRules
 from mcpprobe.model.host_behaviour import (
     ANY_DIALECT,
     ANY_STATUS_BUT_401,

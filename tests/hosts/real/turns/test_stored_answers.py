@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mcpprobe.hosts.known_hosts import host_named
-from mcpprobe.hosts.model_result import model_result, model_rpc_error
+from mcpprobe.hosts.results.model_result import model_result, model_rpc_error
 from tests.hosts.real.pinned import PINNED
 from tests.hosts.real.turns.answers import own_scenarios, stored_answers
 from tests.hosts.real.turns.ask_mcpprobe import ask_mcpprobe

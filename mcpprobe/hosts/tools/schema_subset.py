@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from mcpprobe.hosts.schema_draft import (
+from mcpprobe.hosts.tools.schema_draft import (
     COMBINATORS,
     DEFINITIONS,
     SchemaDraft,
@@ -11,8 +11,8 @@ from mcpprobe.hosts.schema_draft import (
     map_children,
     without,
 )
-from mcpprobe.hosts.tool_losses import ToolLossKind
-from mcpprobe.hosts.tool_rules import KeepKeywords, Shrink
+from mcpprobe.hosts.tools.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.tool_rules import KeepKeywords, Shrink
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_object, as_text, dump
 

@@ -2,10 +2,22 @@
 
 from typing import NamedTuple
 
-from mcpprobe.hosts.result_defects import refusal
-from mcpprobe.hosts.result_parts import Block, ModelPart, ResultLoss, ResultLossKind, read_block
-from mcpprobe.hosts.result_rules import Form, PartKind, ResultRules, ResultTrait, StructurePolicy
-from mcpprobe.hosts.result_sizes import cut_to_limit, limit_for_tool
+from mcpprobe.hosts.results.result_defects import refusal
+from mcpprobe.hosts.results.result_parts import (
+    Block,
+    ModelPart,
+    ResultLoss,
+    ResultLossKind,
+    read_block,
+)
+from mcpprobe.hosts.results.result_rules import (
+    Form,
+    PartKind,
+    ResultRules,
+    ResultTrait,
+    StructurePolicy,
+)
+from mcpprobe.hosts.results.result_sizes import cut_to_limit, limit_for_tool
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 from mcpprobe.text.media_types import types_of_data
 from mcpprobe.text.structured_content import holds_text, repeats

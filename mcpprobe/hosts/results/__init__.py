@@ -1,0 +1,1 @@
+"""What hosts do to the result of a tool before their model gets it."""
