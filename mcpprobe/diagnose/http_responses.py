@@ -70,6 +70,8 @@ def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
 def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     response, is_sse = flaw
     call, status = response.call, response.status
+    if call.relays_sign_in and response.offers_oauth and "authorization" not in call.headers:
+        return sign_in_through_proxy(response, target)
     if status in (401, 403):
         return _not_allowed(response, target)
     message, evidence = _describe(response)
@@ -135,6 +137,15 @@ def _not_allowed(
         evidence |= {"scheme": scheme, "gaveScheme": is_given}
     login = login_line(target, wanted)
     return explain(kind, preface + message, **evidence, scope=wanted, login=login, sdk=sdk)
+
+
+def sign_in_through_proxy(response: HttpResponse, target: HttpTarget) -> Problem:
+    message = (
+        f"{mask_url(response.call.url)} wants an OAuth sign-in (401). Most clients refuse to sign "
+        "in through record's proxy, since the server's metadata names another URL than the proxy's."
+    )
+    login = login_line(replace(target, named_by=target.named_by or ("-s", mask_url(target.url))))
+    return explain(Reason.SIGN_IN_THROUGH_PROXY, message, status=response.status, login=login)
 
 
 def sign_in_lapsed(flaw: flaws.SignInLapsed, target: HttpTarget) -> Problem:

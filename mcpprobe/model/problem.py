@@ -126,6 +126,7 @@ class Reason(Enum):
     NO_SUCH_HOST = Cause.CONNECTION_FAILED, "the name does not resolve"
     NOT_LISTENING = Cause.CONNECTION_FAILED, "the connection was refused"
     CREDENTIALS_REFUSED = Cause.AUTH_REQUIRED, "an Authorization header was given"
+    SIGN_IN_THROUGH_PROXY = Cause.AUTH_REQUIRED, "a client of record's proxy was offered OAuth"
     CANNOT_REGISTER = Cause.AUTH_REQUIRED, "there is no dynamic registration"
     SPEAKS_SSE = Cause.NOT_MCP, "an endpoint event in answer to a POST"
     MISLABELLED = Cause.NOT_MCP, "JSON-RPC under another content type"

@@ -36,6 +36,8 @@ class ProxyState(NamedTuple):
     network: TracingTransport
     settings: Settings
     update_secrets: Callable[[SecretsUpdate], None]
+    relays_sign_in: bool
+    """Whether signing in is left to the client, as it is without `--signed-in`."""
 
 
 def _never_raises(
@@ -178,6 +180,8 @@ class CallRecorder:
     def _emit(
         self, kind: FrameKind, data: bytes = b"", at: float | None = None, /, **detail: Json
     ) -> None:
+        if kind is FrameKind.HTTP_REQUEST:
+            detail["relaysSignIn"] = self._proxy.relays_sign_in
         if detail.get("sseEvent") == "endpoint":  # its secrets must be known before it is written
             self._register_endpoint(decode_for_display(data))
         self._session.emit(kind, data, at, **detail)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from secrets import token_hex
 
 import anyio
 import httpx2
@@ -15,11 +16,14 @@ from mcpprobe.connect.http.local_server import (
     send_text_response,
     serve_until_signal,
 )
+from mcpprobe.connect.http.sign_in_store import SignIn
 from mcpprobe.connect.observer import Observer
+from mcpprobe.model.problem import Problem
 from mcpprobe.model.target import HttpTarget, Settings
 from mcpprobe.record import web_secrets
 from mcpprobe.record.http_recorder import CallRecorder, ProxyState
 from mcpprobe.record.session_router import SessionRouter
+from mcpprobe.record.sign_in import ProxyTokens, SignInNotice
 from mcpprobe.record.url_rewriter import EndpointRewriter, UrlRewriter, end_to_end_headers
 from mcpprobe.record.writer import RecordingWriter
 from mcpprobe.secrets.registry import Secrets
@@ -27,22 +31,37 @@ from mcpprobe.wire.frames import Frame, decode_for_display
 
 
 def serve(
-    target: HttpTarget, port: int, recording: RecordingWriter, announce: Callable[[str], None]
+    target: HttpTarget,
+    port: int,
+    recording: RecordingWriter,
+    sign_in: SignIn | None,
+    announce: Callable[[str], None],
+    warn: Callable[[Problem], None],
 ) -> None:
     """Runs until Ctrl-C or SIGTERM raises SystemExit."""
-    settings, urls = Settings(), UrlRewriter(target)
-    network = TracingTransport(RemoteServer(target, settings, Observer()))
+    # Whoever reaches a signed-in proxy acts as the user, so its URL must not be guessed.
+    path_secret = token_hex(16) if sign_in else None
+    settings, urls = Settings(), UrlRewriter(target, path_secret)
+    settings.secrets.add(path_secret or "")
+    remote = RemoteServer(target, settings, Observer())
+    network, notice = TracingTransport(remote), SignInNotice(target, warn)
+    tokens = ProxyTokens(remote, sign_in, warn) if sign_in else None
     recording.update_secrets(lambda secrets: secrets.adopt(settings.secrets))
 
     def write(frame: Frame) -> None:
-        recording.write(frame)
+        recording.write(tokens.removed_from(frame) if tokens else frame)
         recording.throttle(len(frame.data))
 
-    proxy = ProxyState(SessionRouter(write), network, settings, recording.update_secrets)
+    proxy = ProxyState(
+        SessionRouter(write), network, settings, recording.update_secrets, relays_sign_in=not tokens
+    )
 
     async def relay(scope: Scope, receive: Receive, send: Send) -> None:
+        if not urls.admits(scope["raw_path"]):
+            await send_text_response(send, 404, "Use the whole URL that mcpprobe record printed.")
+            return
         try:
-            call = _RelayedCall(urls, proxy, scope, receive, send)
+            call = _RelayedCall(urls, proxy, tokens or notice, scope, receive, send)
         except (httpx2.InvalidURL, ValueError):
             await send_text_response(send, 400, "This proxy takes only paths on its one server.")
         else:
@@ -50,7 +69,9 @@ def serve(
 
     async def run() -> int:
         async with network:
-            return await serve_until_signal(relay, port, announce, urls.announced_path)
+            status = await serve_until_signal(relay, port, announce, urls.announced_path)
+        notice.flush()
+        return status
 
     raise SystemExit(asyncio.run(run()))
 
@@ -59,9 +80,15 @@ class _RelayedCall(httpx2.AsyncByteStream):
     """One call through the proxy. httpx2 iterates over it to get the body of the request."""
 
     def __init__(
-        self, urls: UrlRewriter, proxy: ProxyState, scope: Scope, receive: Receive, send: Send
+        self,
+        urls: UrlRewriter,
+        proxy: ProxyState,
+        sign_in: ProxyTokens | SignInNotice,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
     ) -> None:
-        self._urls, self._proxy = urls, proxy
+        self._urls, self._proxy, self._sign_in = urls, proxy, sign_in
         self._receive, self._send, self._hang_up = receive, send, scope[HANG_UP]
         url = urls.url_for(scope["raw_path"], scope["query_string"])
         host = decode_for_display(dict(scope["headers"]).get(b"host", b"")) or "{}:{}".format(
@@ -106,7 +133,7 @@ class _RelayedCall(httpx2.AsyncByteStream):
 
     async def _forward(self) -> None:
         try:
-            response = await self._proxy.network.send_untraced(self._request)
+            response = await self._ask_server()
         except NoResponse as error:
             await self._finish_reading_request()
             secrets = Secrets()
@@ -124,6 +151,32 @@ class _RelayedCall(httpx2.AsyncByteStream):
         finally:
             with anyio.CancelScope(shield=True):
                 await response.aclose()
+
+    async def _ask_server(self) -> httpx2.Response:
+        is_for_mcp = self._urls.is_for_mcp(self._request.url)
+        if is_for_mcp and isinstance(self._sign_in, ProxyTokens):
+            return await self._ask_with_token(self._sign_in)
+        response = await self._proxy.network.send_untraced(self._request)
+        if is_for_mcp and isinstance(self._sign_in, SignInNotice):
+            self._sign_in.note(self._request, response)
+        return response
+
+    async def _ask_with_token(self, tokens: ProxyTokens) -> httpx2.Response:
+        """If the token is refused and can be renewed, the client sees only the second response."""
+        request, network = self._request, self._proxy.network
+        self._authorize(token := await tokens.get())
+        await request.aread()  # The body is kept, since it may be sent twice.
+        response = await network.send_untraced(request)
+        if token and response.status_code == 401 and (renewed := await tokens.get(response)):
+            await response.aclose()
+            self._authorize(renewed)
+            response = await network.send_untraced(request)
+        return response
+
+    def _authorize(self, token: str | None) -> None:
+        if token:
+            self._proxy.update_secrets(lambda secrets: secrets.add(token))
+            self._request.headers["authorization"] = f"Bearer {token}"
 
     async def _finish_reading_request(self) -> None:
         """Read what the server did not take, so that the recording has the whole request."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from hmac import compare_digest
 
 import httpx2
 
@@ -31,16 +32,25 @@ def end_to_end_headers(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
 
 
 class UrlRewriter:
-    """A path on the proxy is the same path on the server. No request can choose the origin."""
+    """A path on the proxy is the same path on the server. No request can choose the origin.
 
-    def __init__(self, target: HttpTarget) -> None:
+    With a `secret`, every path on the proxy has that as its first segment.
+    """
+
+    def __init__(self, target: HttpTarget, secret: str | None = None) -> None:
+        self._prefix = f"/{secret}".encode() if secret else b""
         self._url = httpx2.URL(target.url)
         self._given = [(name.encode(), value.encode()) for name, value in target.headers.items()]
         self._path = _path_of(self._url)
         self._mcp_paths = {self._path}
         path = self._path.decode()
-        self.announced_path = path if mask_url(path) == path else "/mcp"
+        self._shown_path = self._path if mask_url(path) == path else b"/mcp"
         """The server's own path, unless that holds a secret."""
+        self.announced_path = (self._prefix + self._shown_path).decode()
+
+    def admits(self, path: bytes) -> bool:
+        """Whether a path on the proxy begins with the secret, if there is one."""
+        return compare_digest(path[: len(self._prefix)], self._prefix)
 
     def is_for_mcp(self, url: httpx2.URL) -> bool:
         """Whether it is the server's own path, or one that the server has sent a client to."""
@@ -48,9 +58,10 @@ class UrlRewriter:
 
     def url_for(self, path: bytes, query: bytes) -> httpx2.URL:
         """Return the server's URL for a path on the proxy. Raises InvalidURL for anything else."""
+        path = path.removeprefix(self._prefix)
         if not path.startswith(b"/"):
             raise httpx2.InvalidURL("not a path")
-        if path in (self.announced_path.encode(), self._path):
+        if path in (self._shown_path, self._path):
             asked = query.split(b"&")
             given = [each for each in self._url.query.split(b"&") if each not in asked]
             path, query = self._path, b"&".join(filter(None, [*given, query]))
@@ -81,7 +92,7 @@ class UrlRewriter:
             if (meant.scheme, meant.netloc) == (self._url.scheme, self._url.netloc):
                 if self.is_for_mcp(url):
                     self._mcp_paths.add(_path_of(meant))
-                by_proxy = proxy_url.copy_with(raw_path=meant.raw_path)
+                by_proxy = proxy_url.copy_with(raw_path=self._prefix + meant.raw_path)
                 if proxy_url.join(decode_for_display(reference)) != by_proxy:
                     return str(by_proxy).encode()
         return reference

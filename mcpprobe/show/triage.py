@@ -170,6 +170,11 @@ class _RequestProblem(NamedTuple):
 _REQUEST_RULES: tuple[tuple[ReportPolicy, Callable[[_RequestProblem], bool]], ...] = (
     # Nothing follows from a reply that the file may lack.
     (ReportPolicy.IGNORE, lambda it: it.connection.may_have_lost_reply(it.request)),
+    # Few hosts can sign in through the proxy.
+    (
+        ReportPolicy.REPORT_UNLESS_RETRIED,
+        lambda it: it.problem.reason is Reason.SIGN_IN_THROUGH_PROXY,
+    ),
     # A host signs in when it is asked to, and renews a token that has expired.
     (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in and it.carried_credentials),
     (ReportPolicy.NOTE_UNLESS_RETRIED, lambda it: it.needs_sign_in),
@@ -217,7 +222,11 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
     ),
     # A host that looks for a way to sign in tries addresses that need not exist.
     (ReportPolicy.IGNORE, lambda _, connection: connection.is_other_http),
-    # A host signs in when it is asked to.
+    # A host signs in when it is asked to, but few can through the proxy.
+    (
+        ReportPolicy.REPORT_UNLESS_RETRIED,
+        lambda problem, _: problem.reason is Reason.SIGN_IN_THROUGH_PROXY,
+    ),
     (
         ReportPolicy.NOTE_UNLESS_RETRIED,
         lambda problem, connection: (
@@ -242,6 +251,11 @@ def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> ReportPoli
             if applies(event.problem, connection)
         )
     return next(fitting, ReportPolicy.REPORT)
+
+
+def _is_proxy_sign_in(entry: TimelineEntry) -> bool:
+    event = entry.event
+    return isinstance(event, ProblemEvent) and event.problem.reason is Reason.SIGN_IN_THROUGH_PROXY
 
 
 class ProblemQueue:
@@ -289,6 +303,8 @@ class ProblemQueue:
 
     def _hold_refusal(self, entry: TimelineEntry, server: str) -> None:
         refusals = self._refusals[server]
+        if _is_proxy_sign_in(entry) and any(map(_is_proxy_sign_in, refusals)):
+            return
         # When `initialize` was refused, a fallback that fails too adds nothing.
         previous_method = refusals[-1].method if refusals else None
         if (previous_method, entry.method) != ("initialize", "server/discover"):

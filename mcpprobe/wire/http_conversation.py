@@ -57,6 +57,7 @@ class HttpConversation(Conversation):
         detail, number = frame.detail, frame.detail.get("call", 0)
         if frame.kind is FrameKind.HTTP_REQUEST:
             self._calls[number] = HttpCall(detail["method"], detail["url"], detail["headers"])
+            self._calls[number].relays_sign_in = bool(detail.get("relaysSignIn"))
             self._is_signed_in = detail.get("signedIn", False)
             if not self.final_url:
                 self.final_url, self.is_sse = detail["url"], detail["method"] == "GET"

@@ -24,6 +24,8 @@ class HttpCall:
     rpc_id: Json = None
     is_resumable: bool = False
     """Whether its stream had an event with an id, from which a GET can go on."""
+    relays_sign_in: bool = False
+    """Whether it came through the proxy of `record`, with signing in left to the client."""
 
 
 @dataclass
@@ -48,6 +50,11 @@ class HttpResponse:
     def is_challenge(self) -> bool:
         lacks_scope = self.status == 403 and self.challenge("error") == "insufficient_scope"
         return self.status == 401 or lacks_scope
+
+    @property
+    def offers_oauth(self) -> bool:
+        """A bare `Bearer` is no evidence, since servers that take an API key send that too."""
+        return self.status == 401 and bool(self.challenge("resource_metadata"))
 
     @property
     def schemes(self) -> list[str]:

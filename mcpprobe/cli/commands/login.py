@@ -96,14 +96,17 @@ async def login(
     """
     remote = _remote(context)
     sign_in = client.sign_in(remote.target)
+    from mcpprobe.cli.pasted_redirect import can_paste, take_pasted_redirect
     from mcpprobe.connect.http.oauth import log_in
 
-    def present(address: str, loopback: str) -> None:
+    async def present(address: str, loopback: str) -> None:
         # The address repeats the server's URL, which may hold a secret.
         shown = address if context.terminal.secrets.mask(address) == address else loopback
         context.terminal.note(f"To sign in, open: {shown}", style="")
         if not no_browser and context.terminal.has_browser:
             context.terminal.open_in_browser(loopback)
+        if can_paste(context.terminal):
+            await take_pasted_redirect(context.terminal, loopback)
 
     state = await log_in(remote, sign_in, context.settings.timeout, present)
     scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""

@@ -34,6 +34,9 @@ def record(
     no_mask: Annotated[
         bool, typer.Option("--no-mask", help="Store credentials too, for an exact replay.")
     ] = False,
+    signed_in: Annotated[
+        bool, typer.Option("--signed-in", help="With --listen, add the token that login stored.")
+    ] = False,
 ) -> None:
     """Stand in for a server, and record what it and the host say.
 
@@ -45,6 +48,8 @@ def record(
     """
     if output in ("", "-"):
         raise UsageError("-o takes the name of a file.")
+    if signed_in and listen is None:
+        raise UsageError("--signed-in needs --listen PORT with -s URL.")
     target = context.target(bundled=False)
     if isinstance(target, StdioTarget) and context.server_command and listen is None:
         from mcpprobe.record.stdio_recorder import record_stdio
@@ -54,19 +59,30 @@ def record(
         raise UsageError("record takes -- COMMAND, or else --listen PORT with -s URL.")
     if listen > _HIGHEST_PORT:
         raise UsageError(f"--listen takes a port from 0 to {_HIGHEST_PORT}.")
-    _proxy(context, target, listen, output, masks=not no_mask)
+    _proxy(context, target, listen, output, masks=not no_mask, signed_in=signed_in)
 
 
 def _proxy(
-    context: CommandContext, target: HttpTarget, port: int, output: str | None, *, masks: bool
+    context: CommandContext,
+    target: HttpTarget,
+    port: int,
+    output: str | None,
+    *,
+    masks: bool,
+    signed_in: bool,
 ) -> None:
     from mcpprobe.record.proxy import serve
+    from mcpprobe.record.sign_in import stored_sign_in
     from mcpprobe.record.writer import RecordingWriter
 
+    def announce(url: str) -> None:
+        context.terminal.output(f"{url}\n")
+
+    sign_in = stored_sign_in(target) if signed_in else None
     if output is not None:
         files.require_writable(output)
     recording = RecordingWriter(output, context.terminal.secrets, masks=masks)
     try:
-        serve(target, port, recording, lambda url: context.terminal.output(f"{url}\n"))
+        serve(target, port, recording, sign_in, announce, context.reporter.warn)
     finally:
         recording.close()

@@ -5,6 +5,7 @@ import itertools
 import time
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -156,10 +157,17 @@ class TracingTransport(httpx2.AsyncBaseTransport):
             # Loading the system's certificates takes longer than a request on loopback.
             self._transports[key] = httpx2.AsyncHTTPTransport(
                 verify=is_secure and context(self._target),
-                proxy=proxy and proxy.url,
+                proxy=proxy and self._proxy_settings(proxy),
                 limits=httpx2.Limits(max_connections=None),  # each open stream holds one
             )
         return self._transports[key]
+
+    def _proxy_settings(self, proxy: Proxy) -> httpx2.Proxy:
+        """A proxy that serves TLS is always verified, since it may be sent a password."""
+        if httpx2.URL(proxy.url).scheme != "https":
+            return httpx2.Proxy(proxy.url)
+        context = tls.anonymous_context(replace(self._target, insecure=False))
+        return httpx2.Proxy(proxy.url, ssl_context=context)
 
 
 class BodyTracingTransport(TracingTransport):

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -23,13 +23,14 @@ from mcpprobe.connect.http.clients import (
 )
 from mcpprobe.connect.http.sign_in_store import SignIn
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.http_responses import sign_in_lapsed
 from mcpprobe.diagnose.network import unreachable
 from mcpprobe.model.problem import Cause, Failure, Reason, UsageError
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.wire.flaws import Unreachable
+from mcpprobe.wire.flaws import SignInLapsed, Unreachable
 from mcpprobe.wire.http_parts import HttpCall
 
 _FIXED_REDIRECT = "http://127.0.0.1:0/callback"
@@ -177,6 +178,41 @@ def _network_flaw(error: BaseException | None) -> Unreachable | None:
     return error.flaw if isinstance(error, NoResponse) else None
 
 
+def _how_to_supply_secret(sign_in: SignIn, target: HttpTarget) -> str | None:
+    """Return None unless the client has a secret that this command was not given."""
+    variable = sign_in.client_secret_env
+    if not (variable or sign_in.secret_is_in_entry) or _client_secret(sign_in, target):
+        return None
+    return f"set {variable}" if variable else "use -s with the entry that has the secret"
+
+
+class StoredToken:
+    """The access token of a sign-in, for requests that the caller sends itself."""
+
+    def __init__(self, remote: RemoteServer, sign_in: SignIn) -> None:
+        self._target, self._user_auth = remote.target, user_auth(remote, sign_in)
+        self._secrets = remote.settings.secrets
+        if advice := _how_to_supply_secret(sign_in, remote.target):
+            message = "The sign-in cannot be renewed without its client's secret."
+            raise UsageError(message, f"To give it, {advice}.")
+
+    async def get(self, refusal: httpx2.Response | None = None) -> str:
+        """Return the token, renewed if it expires soon or the server refused it. Raises Failure."""
+        rejected = challenge = None
+        if refusal:
+            rejected = refusal.request.headers["authorization"].removeprefix("Bearer ")
+            challenge = oauth.Challenge.from_response(refusal, self._target.url)
+        try:
+            return await self._user_auth.get_access_token(
+                rejected_token=rejected, challenge=challenge
+            )
+        except oauth.OAuthError as error:
+            if flaw := _network_flaw(error):
+                raise Failure(unreachable(flaw).during(_PHASE)) from None
+            lapse = SignInLapsed(None, self._secrets.mask(_reason(error)))
+            raise Failure(sign_in_lapsed(lapse, self._target)) from None
+
+
 class SignedInClient(HttpClient):
     sign_in_errors = (oauth.OAuthError,)
 
@@ -186,12 +222,7 @@ class SignedInClient(HttpClient):
         super().__init__(**options)
         self._on_lapse = on_lapse
         self._user_auth = user_auth(remote, sign_in)
-        variable = sign_in.client_secret_env
-        self._how_to_supply_secret = None
-        if (variable or sign_in.secret_is_in_entry) and not _client_secret(sign_in, remote.target):
-            self._how_to_supply_secret = (
-                f"set {variable}" if variable else "use -s with the entry that has the secret"
-            )
+        self._how_to_supply_secret = _how_to_supply_secret(sign_in, remote.target)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         options["auth"] = self._user_auth
@@ -212,9 +243,15 @@ class SignedInClient(HttpClient):
 
 
 async def log_in(
-    remote: RemoteServer, sign_in: SignIn, timeout: float, present: Callable[[str, str], None]
+    remote: RemoteServer,
+    sign_in: SignIn,
+    timeout: float,
+    present: Callable[[str, str], Awaitable[None]],
 ) -> JsonObject:
-    """Get and store tokens. `present` is given the address, and a loopback one that leads there."""
+    """Get and store tokens. `present` is given the address, and a loopback one that leads there.
+
+    It is cancelled if it is still running when the browser's redirect arrives.
+    """
     url = remote.target.url
     files.make_private_folder(sign_in_store.folder_for(url))
     steps = _SignInSteps()
@@ -223,7 +260,7 @@ async def log_in(
 
             async def open_url(loopback: str) -> None:
                 deadline.reschedule(None)  # The SDK bounds the wait for a person.
-                present(steps.address, loopback)
+                await present(steps.address, loopback)
 
             if sign_in.client_id and not sign_in.issuer:
                 discovery = await user_auth(remote, SignIn()).discover()

@@ -16,6 +16,16 @@ _CONVERT = "It must be PEM, in ASCII. openssl converts DER, and PKCS#12 (.p12 or
 
 
 def anonymous_context(target: HttpTarget) -> ssl.SSLContext:
+    """Return a context that verifies the chain and the host's name, as curl does.
+
+    From 3.13 on, Python also demands extensions that `openssl req -x509` does not write.
+    """
+    context = _trusting_context(target)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
+def _trusting_context(target: HttpTarget) -> ssl.SSLContext:
     if target.cacert is None:
         return httpx2.create_ssl_context(verify=not target.insecure)
     try:

@@ -64,6 +64,9 @@ HINTS = (
          reason="mismatch"),
     Hint(Cause.TLS_FAILED,
          "For a private certificate authority, use --cacert FILE. --insecure skips the check."),
+    Hint(Reason.SIGN_IN_THROUGH_PROXY,
+         "Sign in, then start record again with --signed-in, and give the client the new URL. To "
+         "sign in: {login}"),
     Hint(Cause.AUTH_REQUIRED, "The stored sign-in is damaged. Run logout, then login.",
          sdk="OAuth store"),
     Hint(Cause.AUTH_REQUIRED, "Check the user name and the password.",
