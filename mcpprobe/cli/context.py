@@ -122,7 +122,10 @@ class CommandContext(Invocation):
             return target
         from mcpprobe.config.entry_targets import with_host_environment
 
-        return with_host_environment(self.options.as_, target, self.terminal.secrets)
+        target = with_host_environment(self.options.as_, target, self.terminal.secrets)
+        if entry := self.reporter.entry:
+            self.reporter.entry = replace(entry, target=target)
+        return target
 
     def _named_target(self, *, bundled: bool) -> Target:
         if name := self.kept_name:

@@ -49,7 +49,7 @@ def named_target(
 def _configured_target(name: str, options: ServerOptions, reporter: Reporter) -> Target:
     from mcpprobe.cli.input_placeholders import input_asker
     from mcpprobe.config.discovery import find_entries, host_of, read_configs
-    from mcpprobe.config.entry_targets import Overrides, target_of
+    from mcpprobe.config.entry_targets import Overrides, target_of, terms_of
     from mcpprobe.config.headers_helpers import with_helper_headers
     from mcpprobe.config.host_environment import inherited_variables
     from mcpprobe.config.placeholders import PlaceholderExpander
@@ -67,7 +67,10 @@ def _configured_target(name: str, options: ServerOptions, reporter: Reporter) ->
     expand = PlaceholderExpander(entry, input_asker(options, reporter.terminal), secrets)
     target = target_of(entry, expand, overrides)
     if isinstance(target, StdioTarget):
-        return replace(target, env={**environment(options, secrets), **target.env})
+        target = replace(target, env={**environment(options, secrets), **target.env})
+    reporter.entry = terms_of(entry, target)
+    if isinstance(target, StdioTarget):
+        return target
     host, folder = entry.location.host, entry.project or Path.cwd()
     inherited = inherited_variables(host, os.environ, folder)
     target = with_helper_headers(target, entry, folder, inherited, secrets, reporter.warn)

@@ -12,6 +12,7 @@ from mcpprobe.config.entries import Entry
 from mcpprobe.config.host_environment import host_variables, inherited_variables
 from mcpprobe.config.oauth_clients import oauth_client_of
 from mcpprobe.config.placeholders import PlaceholderExpander
+from mcpprobe.diagnose.entry_terms import EntryTerms
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.known_hosts import ANY_HOST, host_named
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
@@ -42,6 +43,12 @@ def target_of(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -
         return (_http_target if entry.definition.url else _stdio_target)(entry, expand, overrides)
     except UsageError as error:
         raise Failure(_invalid_entry(entry, error.problem.message)) from None
+
+
+def terms_of(entry: Entry, target: Target) -> EntryTerms:
+    host = entry.location.host
+    name = entry.name if host is ANY_HOST else entry.label
+    return EntryTerms(name, host, target, inherited_variables(host, os.environ, Path.cwd()))
 
 
 def with_host_environment(host_name: str, target: Target, secrets: Secrets) -> Target:

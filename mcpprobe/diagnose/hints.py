@@ -1,9 +1,13 @@
 """Makes a problem, and picks its hint from the tables in `hint_tables`."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text.jsontext import Json, as_text
+
+if TYPE_CHECKING:
+    from mcpprobe.diagnose.entry_terms import EntryTerms
 
 # Each of these placeholders in a hint has one wording for a live command and one for a recording.
 _LIVE_AND_RECORDED_WORDING = {
@@ -27,7 +31,20 @@ def explain(
     return with_hint(Problem(cause, message, "", phase, evidence, reason))
 
 
-def with_hint(problem: Problem, *, in_config: bool = False, is_recorded: bool = False) -> Problem:
+def in_terms_of(entry: "EntryTerms", problem: Problem) -> Problem:
+    """Return the problem with a hint that names the entry's keys and its host's settings."""
+    reworded = with_hint(problem, in_config=True, entry=entry)
+    # If the tables have no other words for an entry, a hint from outside them is the better one.
+    return problem if problem.hint and reworded == with_hint(problem) else reworded
+
+
+def with_hint(
+    problem: Problem,
+    *,
+    in_config: bool = False,
+    is_recorded: bool = False,
+    entry: "EntryTerms | None" = None,
+) -> Problem:
     """Return the problem with the first hint that applies to it.
 
     Set `in_config` if the user mends the server in a host's file, not on this command line.
@@ -40,8 +57,15 @@ def with_hint(problem: Problem, *, in_config: bool = False, is_recorded: bool = 
     # A program carries on after a warning, so that is not why it failed.
     output = "\n".join(line for line in written.split("\n") if not is_warning(line))
     in_env = 'in the entry\'s "env"' if in_config else "with -e"
-    facts = {**evidence, "phase": problem.phase, "output": output, "in_env": in_env}
+    facts = {
+        "headers_key": "headers",
+        **evidence,
+        "phase": problem.phase,
+        "output": output,
+        "in_env": in_env,
+    }
     facts |= {name: readings[is_recorded] for name, readings in _LIVE_AND_RECORDED_WORDING.items()}
+    facts |= entry.facts_for(problem) if entry else {}
     rows = (hint for hint in HINTS if hint.kind in (problem.cause, problem.reason))
     advice = (hint.text_for(facts, in_config=in_config) for hint in rows)
     return replace(problem, hint=next(filter(None, advice), problem.hint))

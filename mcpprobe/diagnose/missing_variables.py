@@ -1,11 +1,14 @@
 """Which variable a server says that it lacks, and why it did not get it."""
 
+import os
 import re
 from collections.abc import Container, Iterator, Mapping
 
 from mcpprobe.diagnose.containers import container_run
+from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import is_warning
-from mcpprobe.model.target import StdioTarget
+from mcpprobe.model.problem import Problem, Reason
+from mcpprobe.model.target import StdioTarget, Target
 from mcpprobe.text.jsontext import JsonObject
 
 _COMPLAINT = (
@@ -33,7 +36,8 @@ def missing_variable(
     `shell` has the names that the user has set, whether or not the server got them.
     """
     run = container_run(target.command)
-    for name in _reported_missing(output_lines, shell):
+    # Of several names that would do, the one that the user has set is the one that was meant.
+    for name in sorted(_reported_missing(output_lines, shell), key=lambda name: name not in shell):
         if run and not run.may_pass(name):
             return {"engine": run.engine, "unforwarded": name}
         if run and any(value.startswith(f"{name}=") for _, value in run.options):
@@ -43,6 +47,17 @@ def missing_variable(
         if not server_env[name]:
             return {"empty": name}
     return {}
+
+
+def withheld_variable(said: str, target: Target) -> Problem | None:
+    """Return a problem if a call's error asks for a variable that only the shell has."""
+    if not isinstance(target, StdioTarget):
+        return None
+    # Every server gets a few variables that the target does not list.
+    server_env = {**dict.fromkeys(("HOME", "PATH", "USER", "SHELL"), "set"), **target.env}
+    name = missing_variable(said.splitlines(), target, server_env, os.environ).get("variable")
+    message = f"The server's error asks for {name}, which it was not started with."
+    return explain(Reason.VARIABLE_WITHHELD, message, variable=name) if name else None
 
 
 def _reported_missing(output_lines: list[str], shell: Container[str]) -> Iterator[str]:

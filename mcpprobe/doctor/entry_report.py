@@ -28,6 +28,8 @@ class ServerSummary:
     tools: list[JsonObject]
     estimated_tokens: int
     handshake_ms: int
+    is_deferred: bool = False
+    """The model gets a definition only once it has searched for the tool."""
 
 
 @dataclass
@@ -72,6 +74,7 @@ class HostTotal:
     tokens: int
     uncounted: int
     """The number of entries that are not disabled, but were skipped or failed."""
+    is_deferred: bool
 
 
 def host_totals(reports: Sequence[EntryReport]) -> list[HostTotal]:
@@ -86,5 +89,6 @@ def host_totals(reports: Sequence[EntryReport]) -> list[HostTotal]:
         used = [server for server in servers.values() if server]
         tools = sum(len(server.tools) for server in used)
         tokens = sum(server.estimated_tokens for server in used)
-        totals.append(HostTotal(host, len(used), tools, tokens, len(servers) - len(used)))
+        uncounted, is_deferred = len(servers) - len(used), any(each.is_deferred for each in used)
+        totals.append(HostTotal(host, len(used), tools, tokens, uncounted, is_deferred))
     return totals

@@ -1,28 +1,35 @@
-"""Connects to the servers as their hosts would, several at once, and lists their tools."""
+"""Connects to the servers as their hosts would, several at once, and judges their answers."""
 
 import asyncio
 import math
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
+from mcpprobe.config.entries import Entry
+from mcpprobe.config.entry_targets import terms_of
+from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.opening import connect
-from mcpprobe.diagnose.hints import with_hint
-from mcpprobe.doctor import app_path
+from mcpprobe.diagnose.hints import explain, in_terms_of
+from mcpprobe.doctor import app_path, tool_checks
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
 from mcpprobe.hosts.host import Host
-from mcpprobe.model.problem import Cause, Failure
-from mcpprobe.model.spec import TOOLS
+from mcpprobe.hosts.known_hosts import hosts_deferring
+from mcpprobe.model.host_behaviour import HostBehaviour
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpprobe.model.target import Settings, StdioTarget, Target
-from mcpprobe.text.jsontext import dig
+from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.text.tokens import estimate_tokens
 
 _SECONDS_TO_START = 1
 """After this long a server is likely waiting rather than working, so the next may start."""
+_SECONDS_IDLE = 0.5
 
 
 async def try_servers(
@@ -35,31 +42,33 @@ async def try_servers(
     # Too many servers that start at once would starve each other into timeouts.
     starting = asyncio.Semaphore((os.cpu_count() or 1) + 1)
 
-    async def try_in_turn(report: EntryReport, target: Target) -> None:
+    async def try_in_turn(report: EntryReport, entry: Entry, target: Target) -> None:
         async with starting:
-            trying = group.create_task(_try_with_each_path(report, target, settings, observer))
+            trying = group.create_task(
+                _try_with_each_path(report, entry, target, settings, observer)
+            )
             await asyncio.wait([trying], timeout=_SECONDS_TO_START)
         await trying
         on_finished()
 
     async with asyncio.TaskGroup() as group:
         for report in reports:
-            if report.target:
-                group.create_task(try_in_turn(report, report.target))
+            if report.entry and report.target:
+                group.create_task(try_in_turn(report, report.entry, report.target))
 
 
 async def _try_with_each_path(
-    report: EntryReport, target: Target, settings: Settings, observer: Observer
+    report: EntryReport, entry: Entry, target: Target, settings: Settings, observer: Observer
 ) -> None:
     """Try the server, and once more with the shell's PATH if it fails with a desktop app's."""
     as_written, in_shell = list(report.problems), report.shell_target
-    await _try_server(report, target, settings, observer)
+    await _try_server(report, entry, target, settings, observer)
     # A second try may be quicker only because the first one filled a cache.
     has_timed_out = any(problem.cause is Cause.TIMEOUT for problem in report.problems)
     if report.server or has_timed_out or not (in_shell and isinstance(target, StdioTarget)):
         return
     retry = replace(report, problems=as_written)
-    await _try_server(retry, in_shell, settings, observer)
+    await _try_server(retry, entry, in_shell, settings, observer)
     if retry.server or app_path.is_found_only_in_shell(target, in_shell):
         host, works = report.location.host, retry.server is not None
         problem = app_path.needs_shell_path(host, target, in_shell, works_in_shell=works)
@@ -68,36 +77,78 @@ async def _try_with_each_path(
 
 
 async def _try_server(
-    report: EntryReport, target: Target, settings: Settings, observer: Observer
+    report: EntryReport, entry: Entry, target: Target, settings: Settings, observer: Observer
 ) -> None:
     host, (seconds, setting) = report.location.host, _startup_timeout(report)
     as_host = _host_settings(host, target, settings, min(seconds, settings.timeout))
     collector, problems = WarningCollector(observer, shows_waits=False), []
     try:
-        report.server = await _summarize_server(target, as_host, collector)
+        async with connect(target, as_host, collector) as connection:
+            await _examine(report, entry, connection)
+            if isinstance(target, StdioTarget) and (ended := await _idle_exit(connection)):
+                problems.append(ended)
+            elif host.behaviour and host.behaviour.pings_when_listing:
+                await _ping(connection, host.behaviour)
     except Failure as failure:
-        problems.append(with_hint(failure.problem, in_config=True).as_error())
-    problems += (warning.as_warning() for warning in collector.warnings)
+        problems.append(failure.problem.as_error())
+    told = {problem.cause for problem in problems}
+    problems += (each.as_warning() for each in collector.warnings if each.cause not in told)
     for problem in problems:
-        if problem.cause is Cause.TIMEOUT and seconds <= settings.timeout:
+        problem = in_terms_of(terms_of(entry, target), problem)
+        if problem.cause is Cause.TIMEOUT and seconds < math.inf:
             limit = f"{host.name} gives up after {seconds:g} s, which {setting} changes."
+            if seconds > settings.timeout:
+                limit = f"{host.name} waits {seconds:g} s, which is longer than this run did."
             problem = replace(problem, hint=f"{limit} {problem.hint}")
         report.problems.append(problem)
 
 
-async def _summarize_server(
-    target: Target, settings: Settings, observer: Observer
-) -> ServerSummary:
-    async with connect(target, settings, observer) as connection:
-        handshake = connection.handshake
-        tools = (await Client(connection).list_all(TOOLS))["tools"]
-    return ServerSummary(
+async def _examine(report: EntryReport, entry: Entry, connection: Connection) -> None:
+    """Ask what the host asks of a server that it has greeted, and judge the answers."""
+    client, handshake, host = Client(connection), connection.handshake, entry.location.host
+    listed = (await client.list_all(TOOLS))["tools"]
+    tools = tool_checks.enabled_tools(entry, listed)
+    report.server = ServerSummary(
         handshake.revision,
-        settings.secrets.mask_json(dig(handshake.document, "serverInfo", "version")),
+        connection.settings.secrets.mask_json(dig(handshake.document, "serverInfo", "version")),
         tools,
         estimate_tokens(tools),
         round(handshake.seconds * 1000),
+        is_deferred=host.name in (each.name for each in hosts_deferring(tools)),
     )
+    tool_checks.judge_tools(report, entry, as_text(handshake.result.get("instructions")))
+    report.problems += tool_checks.none_enabled(entry, listed)
+    if not (listed or await _offers_more_than_tools(connection)):
+        message = "It offers no tools, prompts or resources."
+        connection.observer.warn(explain(Reason.NO_TOOLS, message, TOOLS.method))
+
+
+async def _offers_more_than_tools(connection: Connection) -> bool:
+    for kind in (PROMPTS, RESOURCES, TEMPLATES):
+        if connection.handshake.declares(kind.capability):
+            with suppress(Failure):
+                if (await Client(connection).request(kind.method)).result.get(kind.key):
+                    return True
+    return False
+
+
+async def _ping(connection: Connection, behaviour: HostBehaviour) -> None:
+    connection.stop_investigating()
+    try:
+        await connection.request("ping", timeout=behaviour.seconds_to_be_listed)
+    except Failure as failure:
+        message = f"{behaviour.title}'s mcp list sends ping, and older releases show the server "
+        message += f"as disconnected if that fails. {failure.problem.message}"
+        connection.observer.warn(explain(Reason.PING_FAILED, message, "ping"))
+
+
+async def _idle_exit(connection: Connection) -> Problem | None:
+    """Return a problem if the server ends by itself while the host has nothing to ask."""
+    await asyncio.sleep(_SECONDS_IDLE)
+    if not (ended := connection.ended):
+        return None
+    message = f"It listed its tools, and then ended with its stdin still open. {ended.message}"
+    return explain(Reason.EXITS_WHEN_IDLE, message, **ended.evidence)
 
 
 def _host_settings(host: Host, target: Target, settings: Settings, timeout: float) -> Settings:

@@ -94,6 +94,16 @@ class HeadersHelper:
     """What it sets for the command, from the entry's `{name}` and `{url}`."""
 
 
+@dataclass(frozen=True)
+class ToolFilter:
+    """The keys with which an entry chooses among its server's tools."""
+
+    only: str
+    without: str | None
+    source: Provenance
+    wildcard: str | None = None
+
+
 _DOCS = read("December 2026", "its docs, its source or users' reports")
 
 
@@ -163,6 +173,7 @@ class Host:
     """The starts of the URLs that it reaches through a local socket or pipe."""
     headers_helper: HeadersHelper | None = None
     oauth: OAuthFields | None = None
+    tool_filter: ToolFilter | None = None
     search_order: int = 100
     """Its place among the hosts whose config files are searched and listed."""
     behaviour: HostBehaviour | None = field(default=None, compare=False)

@@ -58,6 +58,15 @@ class Refusal(NamedTuple):
     api: str | None = None
     """The API that refuses it, if the host itself does not."""
 
+    @property
+    def is_minor(self) -> bool:
+        """Whether the model may well get the tool all the same."""
+        # A host reserves a name only while its own tool of that name is denied.
+        is_occasional = self.kind is ToolLossKind.RESERVED_NAME
+        is_cut = self.kind in (ToolLossKind.LONG_DESCRIPTION, ToolLossKind.LONG_INSTRUCTIONS)
+        is_rewritten = self.effect is Effect.ALTERS and not is_cut
+        return is_occasional or is_rewritten or not self.is_confirmed
+
 
 # Hosts do these to nearly every server, or because the server asks for it.
 ROUTINE_LOSSES = (

@@ -81,6 +81,8 @@ class HostBehaviour:
     """It starts the server again if `server/discover` ends it."""
     seconds_to_be_listed: float | None = None
     """Its `mcp list` calls a slower server disconnected, though a session would wait on."""
+    pings_when_listing: bool = False
+    """Its `mcp list` sends `ping`. Only older releases call a server disconnected if that fails."""
     asks_for: str = LEGACY[-1]
     accepts: tuple[str, ...] | None = (DRAFT, *LEGACY)
     """The revisions that it takes in answer to `initialize`. None takes any text."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
-from mcpprobe.model.problem import Problem, WriteFailed
+from mcpprobe.model.problem import Cause, Problem, WriteFailed
 from mcpprobe.model.restart import Restart
 from mcpprobe.render import escape
 from mcpprobe.render.problems import problem_json, problem_text
@@ -17,6 +17,7 @@ from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dump
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 if TYPE_CHECKING:
+    from mcpprobe.diagnose.entry_terms import EntryTerms
     from mcpprobe.wire.recordings.redaction import FrameRedactor
 
 _SECONDS_BEFORE_SPINNER = 0.5
@@ -38,6 +39,7 @@ class Reporter(Observer):
         self.trace = False
         self.trace_file: BinaryIO | None = None
         self.warned = False
+        self.entry: EntryTerms | None = None
         self.wait: Wait | None = None
         self.notification_listener: Callable[[JsonObject], None] | None = None
         self._is_following_task = False
@@ -127,7 +129,17 @@ class Reporter(Observer):
         if not (self.trace or self.verbose):
             self.fail(problem)
 
+    def warn_of_withheld_variable(self, error: str) -> None:
+        """Warn if a configured server's error asks for a variable that it was not passed."""
+        if self.entry:
+            from mcpprobe.diagnose.missing_variables import withheld_variable
+
+            if problem := withheld_variable(error, self.entry.target):
+                self.warn(problem)
+
     def fail(self, problem: Problem) -> None:
+        if problem.cause is Cause.RPC_ERROR:
+            self.warn_of_withheld_variable(problem.message)
         self._report(problem.as_error())
         self._has_failed = True
 
@@ -189,6 +201,10 @@ class Reporter(Observer):
         stderr = self.terminal.stderr
         if self._has_failed:
             return
+        if self.entry:
+            from mcpprobe.diagnose.hints import in_terms_of
+
+            problem = in_terms_of(self.entry, problem)
         if self._writes_json_lines:
             document = problem_json(problem, self.terminal.secrets, with_evidence=problem.is_error)
             self.terminal.tell(stderr.json({problem.severity.value: document}))

@@ -18,6 +18,10 @@ from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject
 
 NONE_TRIED = "No server was tried, so --strict fails this run."
+_NO_TOOL_CALLED = (
+    "No tool was called. If one fails in its host, run mcpprobe call TOOL -s NAME --as HOST, "
+    "or capture the host's session with mcpprobe record."
+)
 _STYLES = {
     Health.OK: "green",
     Health.WARNING: "yellow",
@@ -73,6 +77,8 @@ def doctor_report(
     healths = [report.health for report in reports]
     counts = [f"{healths.count(health)} {health}" for health in _STYLES if health in healths]
     yield ", ".join(counts) + "\n" if counts else "No servers are configured.\n"
+    if any(report.server for report in reports):
+        yield paragraphs([(0, Text(_NO_TOOL_CALLED, "dim"))], stream)
 
 
 def _summary(report: EntryReport, width: int) -> Text:
@@ -96,7 +102,10 @@ def _name(report: EntryReport) -> str:
 def _total_line(total: HostTotal) -> Text:
     line = f"{total.host} gets {words.count(total.tools, 'tool')}, ~{total.tokens:,} tokens, "
     line += f"from {words.count(total.servers, 'server')}"
-    return Text(line + (f"; {total.uncounted:,} more not counted." if total.uncounted else "."))
+    line += f"; {total.uncounted:,} more not counted." if total.uncounted else "."
+    if total.is_deferred:
+        line += " It defers tools, so its model pays only for those that it looks up."
+    return Text(line)
 
 
 def total_json(total: HostTotal) -> JsonObject:
@@ -105,6 +114,7 @@ def total_json(total: HostTotal) -> JsonObject:
         "servers": total.servers,
         "tools": total.tools,
         "estimatedTokens": total.tokens,
+        "defersTools": total.is_deferred,
         "notCounted": total.uncounted,
     }
 

@@ -9,7 +9,7 @@ from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, rule
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.limits import Construct
-from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, RefusalKind
+from mcpprobe.hosts.refusals import ListFault, Refusal, RefusalKind
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text.jsontext import format_path
@@ -25,21 +25,13 @@ def _host_rule(
         for host, refusal in facts.host_refusals:
             if refusal.kind in kinds:
                 message = describe_refusal(refusal, facts.server_name)
-                fault = Fault(_where(refusal), message, NOTE if _is_minor(refusal) else level)
+                fault = Fault(_where(refusal), message, NOTE if refusal.is_minor else level)
                 hosts_of.setdefault(fault, {})[host] = None
         return (fault._replace(hosts=tuple(hosts)) for fault, hosts in hosts_of.items())
 
     find_faults.__doc__ = holds
     link = report and f"https://github.com/{report.replace('#', '/issues/')}"
     rule(f"host/{name}", level, link, fix=fix)(find_faults)
-
-
-def _is_minor(refusal: Refusal) -> bool:
-    # A host reserves a name only while its own tool of that name is denied.
-    is_occasional = refusal.kind is ToolLossKind.RESERVED_NAME
-    is_cut = refusal.kind in (ToolLossKind.LONG_DESCRIPTION, ToolLossKind.LONG_INSTRUCTIONS)
-    is_rewritten = refusal.effect is Effect.ALTERS and not is_cut
-    return is_occasional or is_rewritten or not refusal.is_confirmed
 
 
 def _where(refusal: Refusal) -> str:

@@ -14,6 +14,7 @@ from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.problem import ExitStatus, Reason, UsageError
 from mcpprobe.render.content import ContentPrinter
+from mcpprobe.text.jsontext import as_list, as_text, dig
 
 Save = Annotated[
     str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
@@ -52,6 +53,8 @@ async def call(
             hazards = result_hazards(result) + host_hazards(made.tool, result)
         if result.get("isError"):
             context.reporter.quote_stderr(failure_lines(made.stderr))
+            said = (as_text(dig(part, "text")) for part in as_list(result.get("content")))
+            context.reporter.warn_of_withheld_variable("\n".join(said))
         for hazard in hazards:
             if hazard.reason is Reason.PARTLY_LOST:
                 context.reporter.note(hazard.message)

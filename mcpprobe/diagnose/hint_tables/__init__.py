@@ -3,6 +3,7 @@
 from mcpprobe.diagnose.hint_tables import (
     argument_hints,
     config_hints,
+    entry_hints,
     http_hints,
     launcher_hints,
     message_hints,
@@ -13,6 +14,7 @@ from mcpprobe.diagnose.hint_tables import (
 
 HINTS = (
     *argument_hints.HINTS,
+    *entry_hints.HINTS,
     *launcher_hints.HINTS,
     *runtime_hints.HINTS,
     *process_hints.HINTS,

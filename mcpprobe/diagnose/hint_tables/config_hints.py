@@ -13,7 +13,7 @@ HINTS = (
     Hint(Reason.LOOSE_SYNTAX, "Take them out."),
     Hint(Reason.REPEATED_KEY, "Merge the two, or rename one."),
     Hint(Cause.CONFIG_INVALID, "Move the entry to {file_read}."),
-    Hint(Reason.NOTHING_LOADED, "Mend that, and the other servers load again."),
+    Hint(Reason.NOTHING_LOADED, "Correct that, and the other servers load again."),
     Hint(Reason.KEY_IGNORED, 'Its own key for that is "{meant}".'),
     Hint(Reason.KEY_IGNORED, "Switch the server off in the host, or remove the entry.",
          field=["disabled", "enabled"]),

@@ -11,6 +11,9 @@ A pattern begins with a literal or a word boundary, and bounds its gaps, so it r
 Beside the evidence, a row has `phase`, `output` (what a process wrote, less its warnings) and
 `in_env` (where the user sets a variable: with -e, or in a host's file). An option that `show`
 lacks is named by a placeholder, such as `timeout`, from `hints`.
+
+For a configured server, `entry_terms` adds its keys and its host's settings. A row that names one
+of our options has other words for that case, `in_config`.
 """
 
 import re
@@ -66,4 +69,4 @@ def also_on_hang(*rows: Hint) -> tuple[Hint, ...]:
     )
 
 
-SET_IN_ENTRY = 'Set {name} in the entry\'s "env".'
+SET_IN_ENTRY = "Set {name} {in_env}."

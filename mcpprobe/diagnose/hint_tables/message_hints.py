@@ -81,7 +81,8 @@ HINTS = (
          "Write stdout as UTF-8, not in the system's code page. For Python, {utf8}."),
     Hint(Reason.NOT_A_NUMBER, "Send null or a string instead. In Python: allow_nan=False."),
     Hint(Cause.INVALID_JSON, "Write messages with a JSON library, as UTF-8."),
-    Hint(Cause.MESSAGE_TOO_LARGE, "If it should be this large, raise --max-message-size."),
+    Hint(Cause.MESSAGE_TOO_LARGE, "If it should be this large, raise --max-message-size.",
+         in_config='Have the server send less at a time.'),
     Hint(Cause.MESSAGE_TOO_DEEP, "Flatten the value; look for an object that contains itself."),
 
     Hint(Cause.WRONG_ID, "Answer each request once, with that request's id."),
@@ -97,11 +98,16 @@ HINTS = (
     Hint(Cause.INVALID_RESULT, "Make the result fit the protocol's schema. {trace} shows it all."),
     Hint(Reason.NEWEST_REFUSED,
          "Use --protocol {works}. "
-         "A server should answer an unknown version with one that it speaks, not with an error."),
-    Hint(Cause.UNSUPPORTED_VERSION, "Use --protocol {works}."),
+         "A server should answer an unknown version with one that it speaks, not with an error.",
+         in_config='Have the server answer an unknown version with one that it speaks, such as'
+         ' {works}.'),
+    Hint(Cause.UNSUPPORTED_VERSION, "Use --protocol {works}.",
+         in_config='It speaks {works}. Update the host or the server, whichever is older.'),
     Hint(Cause.UNSUPPORTED_VERSION,
          "mcpprobe versions tries each revision; pass one that works to --protocol. "
-         "A revision is a date, such as 2025-11-25."),
+         "A revision is a date, such as 2025-11-25.",
+         in_config='Update the host or the server. mcpprobe versions shows which revisions the'
+         ' server speaks.'),
     Hint(Cause.VERSION_DIFFERS, "mcpprobe versions shows which revisions it speaks."),
     Hint(Cause.RPC_ERROR, "The server lacks this method. mcpprobe handshake shows what it offers.",
          code=[ErrorCode.METHOD_NOT_FOUND]),

@@ -42,7 +42,9 @@ HINTS = (
     *also_on_hang(
         on_exit(
             "Its port is taken. If it is already running, use -s URL.",
-            output="EADDRINUSE|address already in use|port is already allocated"),
+            output="EADDRINUSE|address already in use|port is already allocated",
+         in_config='Its port is taken. If it is already running, give the entry its URL in '
+         'place of a command.'),
         on_exit(
             "The disk is full. Make room; the launcher's cache is a place to start.",
             output="No space left on device"),

@@ -11,7 +11,10 @@ _IF_SLOW = "If it is only slow, raise {timeout}{or_none}."
 
 # fmt: off
 HINTS = (
-    Hint(Cause.TIMEOUT, "It seems to be an HTTP server. Start it yourself, then use -s {address}"),
+    Hint(Cause.TIMEOUT, "It seems to be an HTTP server. Start it yourself, then use -s {address}",
+         in_config='It seems to be an HTTP server. Give it the argument that makes it serve '
+         'stdio. Or start it yourself, and give the entry the URL {address} in place'
+         ' of a command.'),
     Hint(Reason.NO_EVENT,
          "A proxy in between may be buffering the stream. Send X-Accel-Buffering: no, or turn "
          "its buffering off."),

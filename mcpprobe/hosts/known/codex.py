@@ -10,7 +10,14 @@ from mcpprobe.hosts.dialect import (
     TEXT,
     Dialect,
 )
-from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, HeadersHelper, Host, OAuthFields
+from mcpprobe.hosts.host import (
+    ConsentFormat,
+    DuplicateNamePolicy,
+    HeadersHelper,
+    Host,
+    OAuthFields,
+    ToolFilter,
+)
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
@@ -175,5 +182,6 @@ HOST = Host(
     ),
     # This was read in rmcp-client/src/http_headers.rs.
     headers_helper=HeadersHelper("http_headers_helper", is_required=True),
+    tool_filter=ToolFilter("enabled_tools", "disabled_tools", read("December 2026", "its docs")),
     search_order=7,
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
-from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields
+from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields, ToolFilter
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.results.result_rules import (
     RUST_SDK_DEFECTS,
@@ -117,5 +117,6 @@ HOST = Host(
     tools=_TOOLS,
     results=_RESULTS,
     oauth=OAuthFields("oauthClientId"),
+    tool_filter=ToolFilter("tools", None, read("December 2026", "its docs"), wildcard="*"),
     search_order=11,
 )

@@ -9,6 +9,7 @@ from mcpprobe.hosts.host import (
     InheritedEnvironment,
     OAuthFields,
     SystemFile,
+    ToolFilter,
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
@@ -61,6 +62,7 @@ _BEHAVIOUR = HostBehaviour(
     {"roots": {"listChanged": True}},
     source=measured("0.72.0"),
     other_sources={
+        "pings_when_listing": read("0.72.0", "commands/mcp/list.ts"),
         "seconds_to_be_listed": read("0.72.0", "commands/mcp/list.ts"),
         **dict.fromkeys(("sse_after", "sse_needs_bare_url", "survives_unserved_list"), _CLIENT),
     },
@@ -68,6 +70,7 @@ _BEHAVIOUR = HostBehaviour(
     call_limit=_TIME_LIMIT,
     paging=Paging.FIRST_PAGE,
     seconds_to_be_listed=5,
+    pings_when_listing=True,
     sse_after=ANY_STATUS_BUT_401,
     sse_needs_bare_url=True,
     names_roots=True,
@@ -167,5 +170,6 @@ HOST = Host(
     oauth=OAuthFields("oauth.clientId", "oauth.clientSecret", "oauth.scopes", "oauth.redirectUri"),
     # This was read in the extension manager of 0.72.0.
     extension_files=("{GEMINI_CLI_HOME|~}/.gemini/extensions/*/gemini-extension.json",),
+    tool_filter=ToolFilter("includeTools", "excludeTools", _CLIENT),
     search_order=6,
 )
