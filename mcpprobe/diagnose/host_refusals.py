@@ -15,6 +15,7 @@ _FAULTS: dict[RefusalKind, str] = {
     Construct.ROOT_COMBINATOR: _AT_THE_ROOT,
     Construct.ROOT_ENUM_OR_NOT: _AT_THE_ROOT,
     Construct.ARRAY_WITHOUT_ITEMS: "is an array with no items",
+    Construct.ARRAY_IN_UNION_WITHOUT_ITEMS: "is an array with no items",
     Construct.ROOT_WITHOUT_PROPERTIES: "has no properties",
     Construct.LOOKAROUND: "has a lookahead or lookbehind",
     Construct.UNRESOLVED_REF: "points nowhere",

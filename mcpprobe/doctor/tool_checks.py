@@ -8,6 +8,7 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.doctor.entry_report import EntryReport
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
+from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, refusals
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.problem import Problem, Reason
@@ -16,6 +17,8 @@ from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, format_path
 
 _MOST_QUOTED = 5
+# The TypeScript SDK 1.x writes this into every output schema, and only a report tells against it.
+_IN_WORKING_SETUPS = (Construct.DRAFT_07_OUTPUT,)
 _DEPEND_ON_THE_NAME = (ToolLossKind.LONG_NAME, ToolLossKind.LONG_SERVER_NAME)
 
 
@@ -55,7 +58,7 @@ def judge_tools(report: EntryReport, entry: Entry, instructions: str) -> None:
         problem, first = _describe(entry, group), group[0]
         if first.effect is Effect.LOSES_SERVER:
             report.problems.append(problem.as_error())
-        elif first.is_minor or first.effect is Effect.ALTERS:
+        elif first.is_minor or first.effect is Effect.ALTERS or first.kind in _IN_WORKING_SETUPS:
             report.notes.append(problem.as_warning())
         else:
             report.problems.append(problem.as_warning())

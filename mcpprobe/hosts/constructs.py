@@ -39,7 +39,14 @@ def _root_keywords(keywords: tuple[str, ...], tool: JsonObject) -> _Paths:
 
 def _arrays_without_items(tool: JsonObject) -> _Paths:
     for path, schema in _schemas(tool):
-        if "type" in schema and "array" in queries.types(schema) and "items" not in schema:
+        if schema.get("type") == "array" and "items" not in schema:
+            yield path
+
+
+def _arrays_in_unions_without_items(tool: JsonObject) -> _Paths:
+    for path, schema in _schemas(tool):
+        is_union = isinstance(schema.get("type"), list)
+        if is_union and "array" in queries.types(schema) and "items" not in schema:
             yield path
 
 
@@ -94,6 +101,7 @@ _FINDERS: dict[Construct, Callable[[JsonObject], _Paths]] = {
     Construct.ROOT_COMBINATOR: partial(_root_keywords, ("oneOf", "allOf", "anyOf")),
     Construct.ROOT_ENUM_OR_NOT: partial(_root_keywords, ("enum", "not")),
     Construct.ARRAY_WITHOUT_ITEMS: _arrays_without_items,
+    Construct.ARRAY_IN_UNION_WITHOUT_ITEMS: _arrays_in_unions_without_items,
     Construct.ROOT_WITHOUT_PROPERTIES: _root_without_properties,
     Construct.LOOKAROUND: _lookarounds,
     Construct.UNRESOLVED_REF: _unresolved_refs,

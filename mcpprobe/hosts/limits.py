@@ -16,6 +16,7 @@ class Construct(Enum):
     ROOT_COMBINATOR = auto()
     ROOT_ENUM_OR_NOT = auto()
     ARRAY_WITHOUT_ITEMS = auto()
+    ARRAY_IN_UNION_WITHOUT_ITEMS = auto()
     ROOT_WITHOUT_PROPERTIES = auto()
     LOOKAROUND = auto()
     UNRESOLVED_REF = auto()

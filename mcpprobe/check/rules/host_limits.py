@@ -95,6 +95,7 @@ _host_rule(
 _host_rule(
     "array-items",
     Construct.ARRAY_WITHOUT_ITEMS,
+    Construct.ARRAY_IN_UNION_WITHOUT_ITEMS,
     holds="An array in an input schema has `items`.",
     fix='Add "items", with the type of the items.',
     report="rootlyhq/rootly-mcp-server#82",

@@ -10,6 +10,7 @@ _LIMITS = Limits(
     tools=Cap(512, reported("google-gemini/gemini-cli#19083")),
     refuses={
         Construct.ARRAY_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
+        Construct.ARRAY_IN_UNION_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
         Construct.UNRESOLVED_REF: reported("google-gemini/gemini-cli#13326"),
         **dict.fromkeys(_BEYOND_ITS_SUBSET, reported("google-gemini/gemini-cli#3178", "2025")),
     },

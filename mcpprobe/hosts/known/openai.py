@@ -10,6 +10,7 @@ _LIMITS = Limits(
         Construct.ROOT_COMBINATOR: reported("anthropics/claude-code#5973"),
         Construct.ROOT_ENUM_OR_NOT: reported("anthropics/claude-code#5973"),
         Construct.ARRAY_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
+        Construct.ARRAY_IN_UNION_WITHOUT_ITEMS: reported("rootlyhq/rootly-mcp-server#82"),
         Construct.ROOT_WITHOUT_PROPERTIES: reported("bnb-chain/bnbchain-mcp#68"),
         Construct.LOOKAROUND: reported("diegosouzapw/OmniRoute#7100"),
     },
