@@ -12,7 +12,7 @@ from mcpprobe.hosts.results.result_rules import (
     KeepLines,
     PartKind,
     ResultRules,
-    Shape,
+    ResultTrait,
     SizeLimit,
     StructurePolicy,
 )
@@ -75,7 +75,7 @@ def _form_of(kind: PartKind) -> Callable[[ResultRules], str]:
 
 
 def _large_text(rules: ResultRules) -> str:
-    for_text = (Shape.NO_PICTURE, Shape.NO_STRUCTURE, Shape.ONE_PART, None)
+    for_text = (ResultTrait.NO_PICTURE, ResultTrait.NO_STRUCTURE, ResultTrait.ONE_PART, None)
     limits = [limit for limit in rules.success.limits if limit.only_for in for_text]
     return _size_limit(min(limits, key=lambda limit: limit.most)) if limits else "Whole"
 
