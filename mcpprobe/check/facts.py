@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mcpprobe.check.sdk_detection import Sdk, recognise
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
-from mcpprobe.hosts.refusals import Refusal, refusals
+from mcpprobe.hosts.refusals import ToolRefusal, refusals
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import META_SERVER_INFO, TOOLS, Handshake, ListKind
 from mcpprobe.text import words
@@ -192,7 +192,7 @@ class Facts:
         return self.initialize_reply is not None and self.initialize_reply.result is not None
 
     @cached_property
-    def host_refusals(self) -> list[tuple[str, Refusal]]:
+    def host_refusals(self) -> list[tuple[str, ToolRefusal]]:
         """What each host refuses in the tools, with the name of the host."""
         pages = self.listing(TOOLS).pages
         instructions = as_text(dig(self.handshake_reply.result, "instructions"))

@@ -1,7 +1,7 @@
 """The words for what a host, or the API behind it, refuses in a server's tools."""
 
 from mcpprobe.hosts.limits import Construct
-from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, RefusalKind
+from mcpprobe.hosts.refusals import Effect, ListFault, RefusalKind, ToolRefusal
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.text import words
 
@@ -52,7 +52,7 @@ _EFFECTS = {
 }
 
 
-def describe_refusal(refusal: Refusal, server_name: str) -> str:
+def describe_refusal(refusal: ToolRefusal, server_name: str) -> str:
     """Say what is wrong and what follows, in words that come after the name of the place."""
     fault = _FAULTS[refusal.kind].format(server=words.brief(server_name), **refusal._asdict())
     return fault + _EFFECTS[refusal.effect]

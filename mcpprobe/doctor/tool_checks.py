@@ -9,7 +9,7 @@ from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.doctor.entry_report import EntryReport
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.limits import Construct
-from mcpprobe.hosts.refusals import Effect, ListFault, Refusal, refusals
+from mcpprobe.hosts.refusals import Effect, ListFault, ToolRefusal, refusals
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.problem import Problem, Reason
 from mcpprobe.model.spec import TOOLS
@@ -64,7 +64,7 @@ def judge_tools(report: EntryReport, entry: Entry, instructions: str) -> None:
             report.problems.append(problem.as_warning())
 
 
-def _describe(entry: Entry, group: list[Refusal]) -> Problem:
+def _describe(entry: Entry, group: list[ToolRefusal]) -> Problem:
     host, first = entry.location.host, group[0]
     who = next((each.title for each in ALL_HOSTS if each.name == first.api), host.title)
     who = f"{who}, which {host.title} calls," if first.api else who
@@ -83,7 +83,7 @@ def _describe(entry: Entry, group: list[Refusal]) -> Problem:
     )
 
 
-def _place(refusal: Refusal) -> str:
+def _place(refusal: ToolRefusal) -> str:
     path = format_path(refusal.path) if refusal.path else ""
     place = " ".join(filter(None, (refusal.tool, path)))
     is_of_instructions = refusal.kind is ToolLossKind.LONG_INSTRUCTIONS

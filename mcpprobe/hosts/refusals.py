@@ -44,7 +44,7 @@ class Effect(Enum):
 RefusalKind = Construct | ListFault | ToolLossKind
 
 
-class Refusal(NamedTuple):
+class ToolRefusal(NamedTuple):
     kind: RefusalKind
     effect: Effect
     tool: str | None = None
@@ -88,9 +88,9 @@ def refusals(
     server_name: str,
     revision: str = LEGACY[-1],
     instructions: str | None = None,
-) -> list[Refusal]:
+) -> list[ToolRefusal]:
     """Judge the results of `tools/list`. One page is enough: `[{"tools": tools}]`."""
-    found: list[Refusal] = []
+    found: list[ToolRefusal] = []
     if host.behaviour:
         tools, found = _read_list(host.behaviour, pages, revision)
     else:
@@ -110,19 +110,21 @@ def refusals(
 
 def _read_list(
     behaviour: HostBehaviour, pages: Sequence[JsonObject], revision: str
-) -> tuple[list[Json], list[Refusal]]:
+) -> tuple[list[Json], list[ToolRefusal]]:
     """A fault that loses the server keeps the tools, so that their other faults are found too."""
     tools: list[Json] = []
-    found: list[Refusal] = []
+    found: list[ToolRefusal] = []
     most_pages = pages_read(behaviour, len(pages))
     if unread := pages[most_pages:]:
         pages = pages[:most_pages]
         if needs_every_page(behaviour):
-            found.append(Refusal(ListFault.TOO_MANY_PAGES, Effect.LOSES_SERVER, limit=most_pages))
+            found.append(
+                ToolRefusal(ListFault.TOO_MANY_PAGES, Effect.LOSES_SERVER, limit=most_pages)
+            )
         else:
             read = set(_names(pages))
             found += (
-                Refusal(ListFault.UNREAD_PAGE, Effect.DROPS_TOOL, name, limit=most_pages)
+                ToolRefusal(ListFault.UNREAD_PAGE, Effect.DROPS_TOOL, name, limit=most_pages)
                 for name in _names(unread)
                 if name not in read
             )
@@ -141,9 +143,9 @@ def _read_list(
                 if path[1:-1] == ("properties",) and isinstance(dig(item, *map(str, path)), bool):
                     kind = ListFault.BOOLEAN_SCHEMA
             effect = Effect.DROPS_TOOL if dropped else Effect.LOSES_SERVER
-            found.append(Refusal(kind, effect, name, path, (fault.expected, fault.found)))
+            found.append(ToolRefusal(kind, effect, name, path, (fault.expected, fault.found)))
     if most := exceeded_tool_cap(behaviour, len(tools)):
-        found.append(Refusal(ListFault.TOO_MANY_TOOLS, Effect.LOSES_SERVER, limit=most))
+        found.append(ToolRefusal(ListFault.TOO_MANY_TOOLS, Effect.LOSES_SERVER, limit=most))
     return tools, found
 
 
@@ -155,23 +157,25 @@ def _definition(tool: ModelTool) -> JsonObject:
     return {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
 
 
-def _from_loss(loss: ToolLoss) -> Refusal:
+def _from_loss(loss: ToolLoss) -> ToolRefusal:
     effect = Effect.DROPS_TOOL if loss.drops_tool else Effect.ALTERS
-    return Refusal(loss.kind, effect, loss.tool, loss.path, loss.details, loss.limit)
+    return ToolRefusal(loss.kind, effect, loss.tool, loss.path, loss.details, loss.limit)
 
 
-def _past_limits(limits: Limits, tools: _NamedTools, server_name: str) -> Iterator[Refusal]:
+def _past_limits(limits: Limits, tools: _NamedTools, server_name: str) -> Iterator[ToolRefusal]:
     if (cap := limits.tools) and len(tools) > cap.most:
         kind = ListFault.TOO_MANY_TOOLS
-        yield Refusal(kind, Effect.REFUSED, limit=cap.most, is_confirmed=cap.is_confirmed)
+        yield ToolRefusal(kind, Effect.REFUSED, limit=cap.most, is_confirmed=cap.is_confirmed)
     room = limits.name.room(server_name) if limits.name else None
     for name, tool in tools:
         if limits.name and room is not None and len(as_text(tool.get("name"))) > room:
-            yield Refusal(ToolLossKind.LONG_NAME, Effect.REFUSED, name, limit=limits.name.most)
+            yield ToolRefusal(ToolLossKind.LONG_NAME, Effect.REFUSED, name, limit=limits.name.most)
         if (cap := limits.description) and len(as_text(tool.get("description"))) > cap.most:
-            long = Refusal(ToolLossKind.LONG_DESCRIPTION, Effect.REFUSED, name, ("description",))
+            long = ToolRefusal(
+                ToolLossKind.LONG_DESCRIPTION, Effect.REFUSED, name, ("description",)
+            )
             yield long._replace(limit=cap.most, is_confirmed=cap.is_confirmed)
         for construct in limits.refuses:
             is_confirmed = construct not in limits.unconfirmed
             for path in places_of(construct, tool):
-                yield Refusal(construct, Effect.REFUSED, name, path, is_confirmed=is_confirmed)
+                yield ToolRefusal(construct, Effect.REFUSED, name, path, is_confirmed=is_confirmed)

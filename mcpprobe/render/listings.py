@@ -48,7 +48,7 @@ def server_tools(tools: Sequence[Json], *, full: bool) -> Iterator[RenderableTyp
 
     yield from tools_table(tools, full=full)
     if hosts := " and ".join(host.title for host in hosts_deferring(tools)):
-        yield Text(f"In {hosts}, a tool takes its tokens only once the model looks it up.", "dim")
+        yield Text(f"In {hosts}, a tool costs tokens only once the model looks it up.", "dim")
 
 
 def model_listing(model: JsonObject, host_title: str, *, full: bool) -> Iterator[RenderableType]:

@@ -5,7 +5,7 @@ import pytest
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.known_hosts import ALL_HOSTS, LIMITS
 from mcpprobe.hosts.limits import Construct
-from mcpprobe.hosts.refusals import ROUTINE_LOSSES, Effect, ListFault, Refusal, refusals
+from mcpprobe.hosts.refusals import ROUTINE_LOSSES, Effect, ListFault, ToolRefusal, refusals
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from tests.servers.exemplary import BAD_TOOLS, DRAFT_7, tool, tool_with_nested
 
@@ -55,7 +55,7 @@ def test_paging_costs_one_host_the_later_tools_and_another_the_server():
 
 def test_every_refusal_has_words():
     for kind in {*Construct, *ListFault, *ToolLossKind} - set(ROUTINE_LOSSES):
-        refusal = Refusal(kind, Effect.DROPS_TOOL, details=("a", "b"), limit=1)
+        refusal = ToolRefusal(kind, Effect.DROPS_TOOL, details=("a", "b"), limit=1)
         assert describe_refusal(refusal, "srv").endswith("is dropped")
 
 

@@ -9,7 +9,7 @@ from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, rule
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.limits import Construct
-from mcpprobe.hosts.refusals import ListFault, Refusal, RefusalKind
+from mcpprobe.hosts.refusals import ListFault, RefusalKind, ToolRefusal
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text.jsontext import format_path
@@ -34,7 +34,7 @@ def _host_rule(
     rule(f"host/{name}", level, link, fix=fix)(find_faults)
 
 
-def _where(refusal: Refusal) -> str:
+def _where(refusal: ToolRefusal) -> str:
     if refusal.tool is not None:
         return location(TOOLS, {"name": refusal.tool}, refusal.path)
     if refusal.kind is ToolLossKind.LONG_INSTRUCTIONS:
