@@ -73,6 +73,17 @@ def early_request(method: str) -> Problem:
     return explain(Cause.HOST_EARLY_REQUEST, f"The host sent {method} before initialize.", method)
 
 
+def second_greeting() -> Problem:
+    message = "The host sent initialize, though its server/discover had succeeded."
+    return explain(Cause.HOST_SECOND_GREETING, message, "initialize")
+
+
+def ended_session(method: str, *, by_host: bool) -> Problem:
+    how = "it had ended with DELETE" if by_host else "the server had already refused with 404"
+    message = f"The host sent {method} in a session that {how}."
+    return explain(Cause.HOST_ENDED_SESSION, message, method)
+
+
 def undeclared_request(method: str, capability: str) -> Problem:
     message = f"The host sent {method}, but the server does not declare {capability}."
     return explain(Cause.HOST_UNDECLARED_REQUEST, message, method, capability=capability)

@@ -17,6 +17,7 @@ from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.flaws import ClosedStdout, Exited
+from mcpprobe.wire.frames import decode_for_display
 
 _SHELL_CANNOT_FIND, _SHELL_CANNOT_RUN = 127, 126
 _CLASS_VERSION_LESS_JAVA_VERSION = 44
@@ -77,9 +78,17 @@ def exited(
     ):
         message += f"\n{fault.message}"
         launch |= fault.evidence(target.command)
+    message += f"\n{describe_stderr(stderr, of_a_request=output.any_reply)}"
+    # The paths in a container's traceback are not this machine's.
+    if is_live and has_error and not output.any_reply and "engine" not in launch:
+        from mcpprobe.diagnose.sdk_versions import sdk_versions
+
+        if sdk := sdk_versions(words.uncoloured(decode_for_display(output.stderr))):
+            message += f"\n{sdk}"
+            launch |= {"sdk": sdk.name, "sdk_version": sdk.installed}
     return explain(
         Reason.NEVER_SERVED if never_served else Cause.SERVER_EXITED,
-        f"{message}\n{describe_stderr(stderr, of_a_request=output.any_reply)}",
+        message,
         status=status if status >= 0 else None,
         signal=_signal_name(-status) if status < 0 else _relayed_signal(status),
         stdout="\n".join(stdout) or None,

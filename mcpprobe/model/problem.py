@@ -88,6 +88,9 @@ class Cause(Enum):
     HOST_REUSED_ID = ExitStatus.FAILED, "the host used an id twice"
     HOST_NO_ANSWER = ExitStatus.FAILED, "the host left a question unanswered"
     HOST_INVALID_ANSWER = ExitStatus.FAILED, "the host answered a question wrongly"
+    HOST_INVALID_ARGUMENTS = ExitStatus.FAILED, "the host's arguments do not fit the schema"
+    HOST_SECOND_GREETING = ExitStatus.FAILED, "the host began a second handshake"
+    HOST_ENDED_SESSION = ExitStatus.FAILED, "the host went on with a session that had ended"
 
     CONFIG_INVALID = ExitStatus.USAGE, "a config file is not valid"
     VARIABLE_UNSET = ExitStatus.USAGE, "a placeholder has no value"
@@ -144,6 +147,11 @@ class Reason(Enum):
     EXITS_WHEN_IDLE = Cause.LATE_CRASH, "the server ended while its stdin was open"
     PING_FAILED = Cause.RPC_ERROR, "the host's ping got no result"
     VARIABLE_WITHHELD = Cause.HOST_ENVIRONMENT, "a call lacks a variable that the shell has"
+    EMPTY_RESULT = Cause.RESULT_HAZARD, "many tools have nothing to say, so this is a note"
+    ERROR_ONLY_LOGGED = Cause.RESULT_HAZARD, "an empty result, and an error on stderr"
+    UNFLAGGED_FAILURE = Cause.RESULT_HAZARD, "the body reports a failure, with no isError"
+    VALID_ARGUMENTS_REFUSED = Cause.TOOL_ERROR, "arguments that fit the schema are called invalid"
+    CAPABILITY_WANTED = Cause.TOOL_ERROR, "the tool needs what the client does not declare"
     BATCH_FILE = Cause.HOST_ENVIRONMENT, "the host may not start a batch file"
 
     def __init__(self, cause: Cause, _meaning: str) -> None:
@@ -172,6 +180,10 @@ class Problem:
     @property
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
+
+    @property
+    def is_note(self) -> bool:
+        return self.reason in (Reason.PARTLY_LOST, Reason.EMPTY_RESULT)
 
     def as_error(self) -> "Problem":
         return replace(self, severity=Severity.ERROR)

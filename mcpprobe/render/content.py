@@ -35,8 +35,6 @@ class ContentPrinter:
             self._terminal.output_json(structured)
         elif structured is not None and not repeats(structured, texts):
             self._reporter.note("The result has structured content too; --json shows it.")
-        elif not blocks:
-            self._reporter.note("The result is empty.")
         if result.get("isError"):
             self._reporter.note("The tool reported an error.")
 

@@ -151,6 +151,7 @@ class _ConnectionAnalyzer:
             yield Gap(as_text(frame.detail.get("reason")) or "cut", said)
         if frame.kind in (FrameKind.STDIN_CLOSED, FrameKind.SIGNAL) and not facts.client_has_left:
             yield from self._on_client_leaving()
+        self.client_checks.sequence.note_frame(frame)
         events = list(self._server_checks.feed(frame))
         is_data = frame.kind in (FrameKind.SENT, FrameKind.RECEIVED)
         if is_data and not any(isinstance(event, Message) for event in events):

@@ -6,8 +6,10 @@ Live commands have no such checks, because there mcpprobe itself is the client.
 from collections.abc import Iterator
 
 from mcpprobe.diagnose import host_faults
+from mcpprobe.diagnose.calls import invalid_arguments
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import LIST_KIND_BY_METHOD, META_VERSION, V2025_03, ErrorCode
+from mcpprobe.show.sequence_checks import SequenceChecks
 from mcpprobe.show.server_checks import ServerChecks
 from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.text.jsontext import JsonObject, as_object, dig
@@ -37,6 +39,7 @@ class ClientChecks:
         self.has_every_frame = has_every_frame
         """Whether the frames are sure to hold exactly one session, from its start."""
         self._client_capabilities: JsonObject | None = None
+        self.sequence = SequenceChecks()
         self._used_ids: set[str] = set()
         self._listed_capabilities: set[str] = set()
         self._unreadable_lines: list[bytes] = []
@@ -80,6 +83,7 @@ class ClientChecks:
         if exchange.asker is Side.CLIENT:
             if (kind := LIST_KIND_BY_METHOD.get(method)) and exchange.result.get(kind.key):
                 self._listed_capabilities.add(kind.capability)
+            yield from self._check_ended_request(exchange)
         elif isinstance(outcome, dict | flaws.InvalidReply):
             if problem := host_faults.invalid_answer(method, outcome):
                 yield _client_error(problem, exchange)
@@ -90,6 +94,25 @@ class ClientChecks:
             capability = _CLIENT_CAPABILITY_BY_METHOD.get(method, "")
             if dig(self._client_capabilities, capability) is not None:
                 yield _client_error(host_faults.refused_answer(method, capability), exchange)
+
+    def _check_ended_request(self, request: Exchange) -> Iterator[ProblemEvent]:
+        """Report the faults that are errors if the server refuses them, and else warnings."""
+        server, outcome = self._server_checks, request.outcome
+        explains_refusal = isinstance(outcome, flaws.RpcError | flaws.Refused)
+        problem = self.sequence.check(request)
+        if not problem and request.method == "tools/call":
+            problem = invalid_arguments(server.tool_call(request), server.masks.lenient)
+            explains_refusal = (
+                isinstance(outcome, flaws.RpcError)
+                and outcome.error["code"] == ErrorCode.INVALID_PARAMS
+            )
+        if not problem:
+            return
+        if explains_refusal:
+            self.invalid_request_ids.add(id_key(request.id))
+        if request.result and not request.result.get("isError"):
+            problem = problem.as_warning()
+        yield ProblemEvent(problem, Side.CLIENT, request)
 
     def _missing_client_capability(self, method: str) -> str | None:
         capability = _CLIENT_CAPABILITY_BY_METHOD.get(method)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from mcpprobe.diagnose import results
+from mcpprobe.diagnose.calls import ToolCall, explained_error, result_problems
 from mcpprobe.diagnose.flaw_descriptions import recorded_problem
 from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.hints import with_hint
@@ -19,6 +20,7 @@ from mcpprobe.model.spec import (
     GREETINGS,
     LEGACY,
     LIST_KIND_BY_METHOD,
+    META_CAPABILITIES,
     META_VERSION,
     MODERN,
     TOOLS,
@@ -70,6 +72,8 @@ class ServerChecks:
         self._pages: dict[str, Pages] = {}
         self._output_schemas: dict[str, Validator] = {}
         self._tools: dict[str, JsonObject] = {}
+        self._are_tools_stale = False
+        self._client_capabilities: Json = None
         self._timeouts: dict[str, ProblemEvent] = {}
         self._silences: dict[str, tuple[flaws.Flaw, Exchange]] = {}
         self._variable_names = [as_text(name) for name in as_list(first.detail.get("variables"))]
@@ -124,6 +128,20 @@ class ServerChecks:
             self._exit_was_reported = True
             yield ProblemEvent(self._with_hint(crash).as_warning())
 
+    def tool_call(self, request: Exchange) -> ToolCall:
+        """Gather what is known of a call. Its tool is empty unless a current list has it."""
+        name, arguments = as_text(dig(request.params, "name")), dig(request.params, "arguments")
+        is_unknown = self._are_tools_stale or self.masks.are_in(name)
+        tool = {} if is_unknown else self._tools.get(name, {})
+        offered = dig(request.params, "_meta", META_CAPABILITIES) or self._client_capabilities
+        return ToolCall(
+            tool,
+            {} if arguments is None else arguments,
+            as_object(offered),
+            is_recorded=True,
+            is_masked=self.masks.are_in([arguments, tool.get("inputSchema")]),
+        )
+
     def _describe(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
         return recorded_problem(flaw, self._target, phase, self._variable_names)
 
@@ -167,6 +185,10 @@ class ServerChecks:
                     self._saw_client_request |= (
                         event.sender is Side.CLIENT and event.opens is not None
                     )
+                    if event.body.get("method") == "notifications/tools/list_changed":
+                        self._are_tools_stale = True
+                    elif event.opens and event.opens.method == "initialize":
+                        self._client_capabilities = dig(event.opens.params, "capabilities")
                     key = id_key(event.body.get("id"))
                     timeout = self._timeouts.pop(key, None) if event.reply_to else None
                     if timeout and event.at - self._closed_at < SECONDS_TO_FLUSH:
@@ -215,6 +237,8 @@ class ServerChecks:
                 yield unserved_list(kind, problem, declared=True).as_warning()
             elif method in GREETINGS:
                 yield results.refused_greeting(problem, requested_revision).as_error()
+            elif method == "tools/call":
+                yield explained_error(self.tool_call(exchange), problem).as_error()
             else:
                 yield problem.as_error()
         else:
@@ -254,6 +278,7 @@ class ServerChecks:
                 name = as_text(dig(exchange.params, "name"))
                 known_parts = self.masks.without_masked_text(result)
                 yield from result_hazards(known_parts)
+                yield from result_problems(self.tool_call(exchange), result, exchange.stderr)
                 is_masked = self.masks.are_in([name, result])
                 yield from host_hazards(self._tools.get(name, {}), known_parts, is_masked=is_masked)
                 with suppress(TooCostly):
@@ -272,6 +297,7 @@ class ServerChecks:
 
     def _remember_tools(self, tools: list[Json]) -> None:
         for tool in tools:
+            self._are_tools_stale = False
             self._output_schemas.pop(name := as_text(dig(tool, "name")), None)
             self._tools[name] = as_object(tool)
             if isinstance(schema := dig(tool, "outputSchema"), dict):

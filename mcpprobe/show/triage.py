@@ -28,7 +28,12 @@ from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 _LONG_LIVED_METHODS = ("subscriptions/listen", "tasks/result")
 _SECONDS_HELD = 5
-_REPORTED_ONCE_PER_CONNECTION = (Cause.ID_TYPE_CHANGED, Cause.HOST_EARLY_REQUEST, Cause.REDIRECTED)
+_REPORTED_ONCE_PER_CONNECTION = (
+    Cause.ID_TYPE_CHANGED,
+    Cause.HOST_EARLY_REQUEST,
+    Cause.HOST_ENDED_SESSION,
+    Cause.REDIRECTED,
+)
 
 
 @dataclass
@@ -239,7 +244,7 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
 
 
 def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
-    if event.problem.reason is Reason.PARTLY_LOST:
+    if event.problem.is_note:
         return ReportPolicy.NOTE
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)

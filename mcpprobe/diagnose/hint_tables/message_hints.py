@@ -29,9 +29,42 @@ HINTS = (
          "error."),
     Hint(Cause.HOST_INVALID_ANSWER,
          "The host must reply with the request's id, and with a result that fits the protocol."),
+    Hint(Cause.HOST_INVALID_ARGUMENTS,
+         "The host, or its model, must send the value itself, not its JSON in a string. Update the "
+         "host. The server can help: give the parameter a plain type, with no $ref or union, or "
+         "parse such strings.", encoded=[True]),
+    Hint(Cause.HOST_INVALID_ARGUMENTS,
+         "If the host shows that its model gave arguments, the host or a "
+         "proxy dropped them: update it, and check what it makes of the schema.", dropped=[True]),
+    Hint(Cause.HOST_INVALID_ARGUMENTS,
+         "The host, or its model, must follow the tool's inputSchema. If the tool has changed, "
+         "have the host list the tools again."),
+    Hint(Cause.HOST_SECOND_GREETING,
+         "After server/discover succeeds, the host must go on in that revision, with no "
+         "initialize. Update the host, or have the server speak only the revisions before it."),
+    Hint(Cause.HOST_ENDED_SESSION,
+         "The host must start a new session with initialize. Until it does that by itself, "
+         "reconnect the server in the host, or make the server stateless."),
     Hint(Reason.UNDECLARED_QUESTION,
          "Check the client's capabilities before asking, and do without {capability} if it is "
          "not there."),
+
+    # These compare a call with its outcome, and come before the general rows of their causes.
+    Hint(Reason.CAPABILITY_WANTED, "Run it again with {options}."),
+    Hint(Reason.CAPABILITY_WANTED,
+         "Use a host that offers {capability}, or have the tool do without it."),
+    Hint(Reason.VALID_ARGUMENTS_REFUSED,
+         "Check each value that has a format, such as a URL or a date. If those are right, the "
+         "server or its SDK demands what the schema does not say.", hasFormat=[True]),
+    Hint(Reason.VALID_ARGUMENTS_REFUSED,
+         "The server or its SDK demands what the schema does not say. If that rule is meant, "
+         "follow it, and state it in the schema. If not, check how the server reads its arguments, "
+         "and the versions of its SDK and validator."),
+    Hint(Reason.UNFLAGGED_FAILURE,
+         "Hosts take this for a success. If the call failed, the tool should set isError: true, "
+         "which most SDKs do when it raises an error."),
+    Hint(Reason.ERROR_ONLY_LOGGED,
+         "If the tool catches that error, it should raise it again, or return it with isError."),
 
     Hint(Cause.WRITE_FAILED, "Check that the output is being read, or write it to a file."),
     Hint(Reason.UNCLAIMED_QUESTION,
@@ -111,7 +144,9 @@ HINTS = (
     Hint(Cause.VERSION_DIFFERS, "mcpprobe versions shows which revisions it speaks."),
     Hint(Cause.RPC_ERROR, "The server lacks this method. mcpprobe handshake shows what it offers.",
          code=[ErrorCode.METHOD_NOT_FOUND]),
-    Hint(Cause.RPC_ERROR, "{trace} shows the request, and {log} the server's log."),
+    Hint(Cause.RPC_ERROR,
+         "To see the request that was refused, use {trace}. "
+         "To see what the server logged, use {log}."),
     Hint(Cause.CAPABILITY_UNDECLARED, 'Add "{capability}": {{}} to the server\'s capabilities.'),
     Hint(Reason.UNTYPED_INPUT,
          'An input schema needs "type": "object". '

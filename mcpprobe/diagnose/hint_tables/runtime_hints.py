@@ -184,6 +184,10 @@ HINTS = (
     on_exit(
         _STORE_STUB, status=[9009], program=["python", "python3"]),  # in any language
     *_ON_EXIT_OR_HANG,
+    on_exit(
+        "The server may be written for another version of {sdk}. Upgrade the server, or pin the "
+        "SDK to a version from the time of the server's release.",
+        output=r"\b(Type|Attribute|Import)Error\b"),
     Hint(Cause.HTTP_STATUS,
          "It seems to share one transport among all clients, so only the first gets in. Make a "
          "transport for each session, or a stateless one for each request. Until then, restart it.",

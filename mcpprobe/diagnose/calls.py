@@ -1,0 +1,178 @@
+"""Compares a call's arguments, its tool's schema and its outcome, for `call` and `show` alike."""
+
+import re
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.questions import missing_capability
+from mcpprobe.diagnose.stderr import failure_lines, is_error
+from mcpprobe.model.problem import Cause, Problem, Reason
+from mcpprobe.model.spec import ErrorCode
+from mcpprobe.schema.validate import TooCostly, violations
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump, parse
+from mcpprobe.text.structured_content import first_text_as_json
+
+_METHOD = "tools/call"
+_MOST_QUOTED = 8
+# The SDKs for TypeScript, Python and Go, and FastMCP, refuse arguments in these words.
+_SDK_REFUSAL = (
+    r"\A(?:MCP error -32602|Input validation error|Invalid arguments for tool|invalid params:"
+    r'|validating "arguments"|.{0,200}?\d validation errors? for (?:\S{1,200}Arguments\b|call\[))'
+)
+# The code for invalid params also serves for these, which are not about the arguments.
+_OTHER_REFUSAL = (
+    r"(?i)unknown tool|\btool\b.{0,200}\b(?:not found|disabled)|output validation|output schema"
+    r"|structured content|tools/call result|\btask|capabilit|_meta|initializ|session"
+)
+_TRACEBACK = r'Traceback \(most recent call last\):\n +File "|\w*Error: .*\n +at .*:\d+:\d+\)?\n'
+_FAILURE_MEMBERS = {
+    *("success", "ok", "status", "isError", "error", "errors"),
+    *("message", "code", "detail", "details", "reason", "hint"),
+}
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """What is known of a call before its outcome."""
+
+    tool: JsonObject
+    arguments: Json
+    offered: Container[str]
+    """The capabilities that the client declared."""
+    is_recorded: bool = False
+    is_masked: bool = False
+
+    def has_valid_arguments(self) -> bool:
+        """Return whether the arguments are known to fit the listed schema."""
+        schema = self.tool.get("inputSchema")
+        if self.is_masked or not isinstance(schema, dict):
+            return False
+        with suppress(TooCostly):
+            return not violations(self.arguments, schema, otherwise=["the schema is broken"])
+        return False
+
+
+def invalid_arguments(
+    call: ToolCall, lenient: Callable[[Json, Json], tuple[Json, Json]]
+) -> Problem | None:
+    """Describe how a host's arguments break the schema. `lenient` excuses the masked values."""
+
+    def faults_of(arguments: Json) -> list[str]:
+        schema, value = lenient(call.tool.get("inputSchema"), arguments)
+        return violations(value, schema)
+
+    try:
+        if not (faults := faults_of(call.arguments)):
+            return None
+        encoded = _sent_as_strings(call.arguments, faults, faults_of)
+    except TooCostly:
+        return None
+    name = words.clip(as_text(call.tool.get("name")))
+    message = f"The host's arguments do not fit the schema that {name} lists:\n"
+    message += words.quote(faults[:_MOST_QUOTED])
+    for key, kind in encoded.items():
+        message += f"\nIt sent {words.clip(key)} as a string that holds {kind}."
+    if is_dropped := call.arguments == {}:
+        message += "\nIt sent no arguments at all."
+    return explain(
+        Cause.HOST_INVALID_ARGUMENTS, message, _METHOD, encoded=bool(encoded), dropped=is_dropped
+    )
+
+
+def _sent_as_strings(
+    arguments: Json, faults: list[str], faults_of: Callable[[Json], list[str]]
+) -> dict[str, str]:
+    """Find the strings that lose a fault once they are read as JSON, and say what each holds."""
+    kinds = {dict: "an object", list: "an array", bool: "a boolean"}
+    members = arguments if isinstance(arguments, dict) else {"arguments": arguments}
+    decoded = {}
+    for key, text in members.items():
+        with suppress(ValueError):
+            if isinstance(text, str) and not isinstance(value := parse(text), str | None):
+                decoded[key] = value
+    return {
+        key: kinds.get(type(value), "a number")
+        for key, value in list(decoded.items())[:_MOST_QUOTED]
+        if set(faults) - set(faults_of(members | {key: value} if members is arguments else value))
+    }
+
+
+def explained_error(call: ToolCall, error: Problem) -> Problem:
+    """Add to a JSON-RPC error what the call shows about it. Its cause stays the same."""
+    if error.cause is not Cause.RPC_ERROR:
+        return error
+    said = error.evidence
+    found = _refusal(call, as_text(said.get("message")), said.get("code"), said.get("data"))
+    if not found:
+        return error
+    message, evidence = f"{error.message}\n{found.message}", said | found.evidence
+    return replace(error, message=message, hint=found.hint, reason=found.reason, evidence=evidence)
+
+
+def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> Iterator[Problem]:
+    """Yield what a result shows about its call. `stderr` is what the server wrote meanwhile."""
+    blocks = [as_object(block) for block in as_list(result.get("content"))]
+    text = "\n".join(as_text(block.get("text")) for block in blocks)
+    is_all_text = all(block.get("type") == "text" for block in blocks)
+    if result.get("isError"):
+        yield from filter(None, [_refusal(call, text)])
+    elif is_all_text and not text.strip() and result.get("structuredContent") is None:
+        yield _empty_result(stderr)
+    elif sign := _sign_of_failure(result, text):
+        message = f"The result reads as a failure, but does not set isError:\n{words.quote([sign])}"
+        yield explain(Reason.UNFLAGGED_FAILURE, message, _METHOD)
+
+
+def _refusal(call: ToolCall, said: str, code: Json = None, data: Json = None) -> Problem | None:
+    if wanted := missing_capability(said, data, call.offered, is_recorded=call.is_recorded):
+        return wanted
+    # A validator's own lines may name any argument, so only the opening is searched.
+    opening = re.split(r"\n|for tool |Input validation|validation errors? for", said[:500])[0]
+    is_about_arguments = code == ErrorCode.INVALID_PARAMS or re.match(_SDK_REFUSAL, said)
+    if not is_about_arguments or re.search(_OTHER_REFUSAL, opening.partition("Error executing")[0]):
+        return None
+    if not call.has_valid_arguments():
+        return None
+    message = "The server refused the arguments as invalid, yet they fit the schema that it lists."
+    if has_format := '"format":"' in dump(call.tool["inputSchema"], compact=True):
+        message = f"{message[:-1]}, leaving aside its formats."
+    if call.is_recorded and code is None:
+        message += f"\nIt said:\n{words.quote(words.clip(said, 500).splitlines()[:_MOST_QUOTED])}"
+    return explain(Reason.VALID_ARGUMENTS_REFUSED, message, _METHOD, hasFormat=has_format or None)
+
+
+def _empty_result(stderr: list[bytes]) -> Problem:
+    if any(map(is_error, logged := failure_lines(stderr))):
+        message = "The result is empty, and during the call the server logged an error:"
+        return explain(Reason.ERROR_ONLY_LOGGED, f"{message}\n{words.quote(logged)}", _METHOD)
+    message = "The result is empty. If it should not be, look for an error in the server's log."
+    return explain(Reason.EMPTY_RESULT, message, _METHOD)
+
+
+def _sign_of_failure(result: JsonObject, text: str) -> str | None:
+    """Quote what marks the whole body as a failure. Errors among its data do not count."""
+    if re.match(_TRACEBACK, f"{text}\n"):
+        lines = text.strip().splitlines()
+        return words.clip(lines[-1] if text.startswith("Traceback") else lines[0], 200)
+    bodies = [result.get("structuredContent")]
+    # Several blocks are the items of a list, of which one may well describe a failure.
+    if len(as_list(result.get("content"))) == 1 and text.lstrip().startswith("{"):
+        bodies += first_text_as_json({"content": result["content"]}) or ()
+    return next((words.brief(body, 200) for body in bodies if _is_failure(as_object(body))), None)
+
+
+def _is_failure(body: JsonObject) -> bool:
+    if body.get("success") is True or body.get("ok") is True:
+        return False
+    error = body.get("error")
+    has_error = isinstance(error, str | dict) and bool(error)
+    says_failed = body.get("success") is False or body.get("ok") is False
+    if says_failed and has_error:
+        return True
+    # With other members, it may be a record of something else that failed, such as a build.
+    given = {key for key, value in body.items() if value not in (None, "", [], {})}
+    is_marked = says_failed or body.get("isError") is True or dig(body, "status") == "error"
+    return given <= _FAILURE_MEMBERS and (is_marked or has_error)
