@@ -3,7 +3,7 @@
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcpprobe.client.input_requests import ask, with_meta
 from mcpprobe.client.lists import each_page, find, list_all
@@ -32,6 +32,8 @@ class CallPlan:
     tool: JsonObject
     arguments: JsonObject
     warnings: list[Problem]
+    meta: JsonObject = field(default_factory=dict)
+    """Members of the request's `_meta`. They replace the protocol's own of the same name."""
 
 
 @dataclass
@@ -129,10 +131,14 @@ class Client:
         """Send any request, and answer the questions that it brings. The result is unchecked."""
         return await ask(self.connection, method, params)
 
-    async def call(self, name: str, given: Arguments, *, validate: bool = True) -> Call:
-        return await self.send(await self.plan(name, given, validate=validate))
+    async def call(
+        self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
+    ) -> Call:
+        return await self.send(await self.plan(name, given, validate=validate, meta=meta))
 
-    async def plan(self, name: str, given: Arguments, *, validate: bool = True) -> CallPlan:
+    async def plan(
+        self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
+    ) -> CallPlan:
         tool = await self._look_up(TOOLS, name, must_exist=validate)
         arguments, warnings = given.typed(tool.get("inputSchema")), []
         if validate:
@@ -143,15 +149,16 @@ class Client:
             except TooCostly as error:
                 warnings.append(too_costly("The arguments", error, "tools/call"))
                 self.observer.warn(warnings[-1])
-        return CallPlan(name, tool, arguments, warnings)
+        return CallPlan(name, tool, arguments, warnings, meta or {})
 
     async def send(
         self, plan: CallPlan, *, wants_progress: bool = True, checks_result: bool = True
     ) -> Call:
         params: JsonObject = {"name": plan.name, "arguments": plan.arguments}
+        meta = plan.meta
         if wants_progress or self.connection.settings.behaviour:  # Every host asks for it.
-            params["_meta"] = {"progressToken": os.urandom(6).hex()}
-        exchange = await self._call(plan.tool, params)
+            meta = {"progressToken": os.urandom(6).hex(), **meta}
+        exchange = await self._call(plan.tool, _including_meta(params, meta))
         result, seconds = exchange.result, exchange.ended - exchange.began
         warning = self._check_result("tools/call", result) if checks_result else None
         warnings = [*plan.warnings, *filter(None, [warning])]
@@ -181,16 +188,18 @@ class Client:
             self._validators[name] = schema, Validator(schema)
         return output_mismatch(self._validators[name][1], result)
 
-    async def prompt(self, name: str, given: Arguments, *, validate: bool = True) -> JsonObject:
+    async def prompt(
+        self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
+    ) -> JsonObject:
         schema = prompt_schema(await self._look_up(PROMPTS, name, must_exist=validate))
         arguments = given.typed(schema)
         if validate:
             hint = "mcpprobe prompts shows its arguments. --no-validate sends the request anyway."
             check_arguments(arguments, schema, name, hint)
-        return await self._get("prompts/get", {"name": name, "arguments": arguments})
+        return await self._get("prompts/get", {"name": name, "arguments": arguments}, meta)
 
-    async def read(self, uri: str) -> JsonObject:
-        return await self._get("resources/read", {"uri": uri})
+    async def read(self, uri: str, *, meta: JsonObject | None = None) -> JsonObject:
+        return await self._get("resources/read", {"uri": uri}, meta)
 
     async def _call(self, tool: JsonObject, params: JsonObject) -> Exchange:
         offers_tasks = dig(self.handshake.capabilities, "tasks", "requests", "tools", "call")
@@ -218,8 +227,8 @@ class Client:
                 raise
             return {}
 
-    async def _get(self, method: str, params: JsonObject) -> JsonObject:
-        result = (await self.request(method, params)).result
+    async def _get(self, method: str, params: JsonObject, meta: JsonObject | None) -> JsonObject:
+        result = (await self.request(method, _including_meta(params, meta))).result
         self._check_result(method, result)
         return result
 
@@ -227,6 +236,10 @@ class Client:
         if warning := check_result(method, result, self.handshake.revision):
             self.observer.warn(warning)
         return warning
+
+
+def _including_meta(params: JsonObject, meta: JsonObject | None) -> JsonObject:
+    return {**params, "_meta": meta} if meta else params
 
 
 def is_tool_error(method: str, result: JsonObject) -> bool:
