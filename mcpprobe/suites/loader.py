@@ -5,23 +5,22 @@ test-file.schema.json states the same format for editors.
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.suites import variables
-from mcpprobe.suites.ineffective_checks import matches_any_text, schema_faults, unknown_keywords
+from mcpprobe.suites.expect_loader import read_expect
 from mcpprobe.suites.scenario import STEP_KINDS, LocatedValue, Scenario, ScenarioStep
 from mcpprobe.suites.yaml_nodes import LineError, YamlNode, read_yaml
+from mcpprobe.suites.yaml_values import read_mapping, read_object, read_text
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, JsonPath
+from mcpprobe.text.jsontext import Json
 
 TEST_KEYS = ("name", "steps")
 STEP_KEYS = (*STEP_KINDS, "args", "validate", "answer", "elicit", "sample", "expect", "save")
-EXPECT_KEYS = ("text", "contains", "matches", "structured", "result", "schema", "error")
 ACTIONS = ("accept", "decline", "cancel")
 
 _SUFFIXES = (".yaml", ".yml")
@@ -82,7 +81,7 @@ def parse_tests(text: str, file: str) -> list[Scenario]:
 
 
 def _test(node: YamlNode, file: str) -> Scenario:
-    members = _mapping(node, "A test", TEST_KEYS)
+    members = read_mapping(node, "A test", TEST_KEYS)
     if missing := next((key for key in TEST_KEYS if key not in members), None):
         raise LineError(node.line, f"The test has no {missing}.")
     name, listed = _nonempty_text(members["name"], "name"), members["steps"].items
@@ -114,7 +113,7 @@ def _check_names(node: YamlNode, known: set[str]) -> None:
 
 
 def _step(node: YamlNode) -> ScenarioStep:
-    members = _mapping(node, "A step", STEP_KEYS)
+    members = read_mapping(node, "A step", STEP_KEYS)
     kinds = [key for key in members if key in STEP_KINDS]
     if not kinds:
         raise LineError(node.line, f"A step needs one of {', '.join(STEP_KINDS)}.")
@@ -131,10 +130,10 @@ def _step(node: YamlNode) -> ScenarioStep:
         key_lines=node.key_lines,
         args=_args(members["args"]) if "args" in members else None,
         validate=_flag(members["validate"], "validate") if "validate" in members else True,
-        answer=_object(members["answer"], "answer") if "answer" in members else {},
+        answer=read_object(members["answer"], "answer") if "answer" in members else {},
         elicit=_action(members["elicit"]) if "elicit" in members else None,
-        sample=_text(members["sample"], "sample") if "sample" in members else None,
-        expect=_expect(node) if "expect" in members else {},
+        sample=read_text(members["sample"], "sample") if "sample" in members else None,
+        expect=read_expect(node) if "expect" in members else {},
         save=_save(members["save"]) if "save" in members else {},
     )
     if step.answer and step.elicit in ("decline", "cancel"):
@@ -149,7 +148,7 @@ def _step(node: YamlNode) -> ScenarioStep:
 
 def _args(node: YamlNode) -> Json:
     is_saved_object = re.fullmatch(r"\$\{[^{}]*\}", node.text)
-    return node.text if is_saved_object else _object(node, "args")
+    return node.text if is_saved_object else read_object(node, "args")
 
 
 def _action(node: YamlNode) -> str:
@@ -160,111 +159,18 @@ def _action(node: YamlNode) -> str:
 
 
 def _save(node: YamlNode) -> dict[str, LocatedValue]:
-    if not (members := _mapping(node, "save")):
+    if not (members := read_mapping(node, "save")):
         raise LineError(node.line, "save is empty.")
     for name, path in members.items():
         if not variables.NAME.fullmatch(name):
             raise LineError(path.line, f"{name} is not a name of letters, digits, _ and -.")
-        if not variables.PATH.fullmatch(_text(path, name)):
+        if not variables.PATH.fullmatch(read_text(path, name)):
             raise LineError(path.line, f"{name} needs a path, such as content.0.text.")
     return {name: LocatedValue(path.text, path.line) for name, path in members.items()}
 
 
-def _expect(step: YamlNode) -> dict[str, LocatedValue]:
-    node = _mapping(step, "A step")["expect"]
-    if node.is_null or not (members := _mapping(node, "expect", EXPECT_KEYS)):
-        hint = "Without expect, a step only has to end with no error."
-        raise LineError(step.key_lines["expect"], "expect is empty, so it cannot fail.", hint)
-    return {
-        key: LocatedValue(_expected(key, each), node.key_lines[key])
-        for key, each in members.items()
-    }
-
-
-def _expected(key: str, node: YamlNode) -> Json:
-    match key:
-        case "text":
-            return _text(node, key)
-        case "contains":
-            if not _text(node, key):
-                raise LineError(node.line, "Every text contains the empty one, so it cannot fail.")
-            return node.text
-        case "matches":
-            return _pattern(node)
-        case "schema":
-            return _schema(node)
-        case "error":
-            if not isinstance(node.value(), int):
-                raise LineError(node.line, "error takes true, or a JSON-RPC code such as -32602.")
-            return node.value()
-    value = _object(node, key) if key == "result" else node.value()
-    if value == {} or node.is_null:
-        raise LineError(node.line, f"{key} names no member, so it checks none.")
-    return value
-
-
-def _pattern(node: YamlNode) -> str:
-    source = variables.fill_text(_text(node, "matches"), defaultdict(lambda: "1"))
-    if dollar := variables.ambiguous_dollar(node.text):
-        hint = "Write [$] for a dollar sign and $ for the end of the text, as in [$]$."
-        raise LineError(node.line, f"In a pattern, {dollar} can be read in two ways.", hint)
-    try:
-        pattern = re.compile(source)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise LineError(node.line, f"matches is not a regular expression: {error}.") from None
-    if matches_any_text(pattern):
-        raise LineError(node.line, "That pattern matches any text, so it cannot fail.")
-    return node.text
-
-
-def _schema(node: YamlNode) -> JsonObject:
-    schema = _object(node, "schema")
-    for path, message in unknown_keywords(schema):
-        raise LineError(_descend(node, path)[1], message)
-    for path, message in schema_faults(schema):
-        part, line = _descend(node, path)
-        if not variables.names_in(part.text):  # A saved value is not known until the test runs.
-            raise LineError(line, message)
-    return schema
-
-
-def _descend(node: YamlNode, path: JsonPath) -> tuple[YamlNode, int]:
-    """Follow a path as far as it exists, and return the node there with its line."""
-    line = node.line
-    for step in path:
-        if node.members and str(step) in node.members:
-            node, line = node.members[str(step)], node.key_lines[str(step)]
-        elif node.items and isinstance(step, int):
-            node = node.items[step]
-            line = node.line
-    return node, line
-
-
-def _mapping(node: YamlNode, what: str, keys: Collection[str] = ()) -> dict[str, YamlNode]:
-    if node.members is None:
-        raise LineError(node.line, f"{what} must be a mapping, as in key: value.")
-    for key, line in node.key_lines.items():
-        if keys and key not in keys:
-            message = f"{what} has no key {key}. {words.did_you_mean(key, keys)}"
-            raise LineError(line, message, f"It takes {', '.join(keys)}.")
-    return node.members
-
-
-def _object(node: YamlNode, what: str) -> JsonObject:
-    return {key: each.value() for key, each in _mapping(node, what).items()}
-
-
-def _text(node: YamlNode, what: str) -> str:
-    """Return a scalar as it was typed, so that `1.10` and `007` can stand for text."""
-    node.require_whole()
-    if node.is_null or node.items is not None or node.members is not None:
-        hint = "Text that begins with #, [ or { needs quotes."
-        raise LineError(node.line, f"{what} takes text.", hint)
-    return node.text
-
-
 def _nonempty_text(node: YamlNode, what: str) -> str:
-    if not _text(node, what).strip():
+    if not read_text(node, what).strip():
         raise LineError(node.line, f"{what} is empty.")
     return node.text
 

@@ -7,7 +7,7 @@ import jsonschema_rs
 import pytest
 
 from mcpprobe.model.problem import UsageError
-from mcpprobe.suites import loader
+from mcpprobe.suites import expect_loader, loader
 from mcpprobe.suites.ineffective_checks import missed_members
 from mcpprobe.suites.yaml_nodes import read_yaml
 from mcpprobe.text.jsontext import dump
@@ -124,7 +124,7 @@ def test_the_loader_and_the_schema_know_the_same_keys():
     assert keys == {
         "test": loader.TEST_KEYS,
         "step": loader.STEP_KEYS,
-        "expect": loader.EXPECT_KEYS,
+        "expect": expect_loader.EXPECT_KEYS,
     }
 
 
