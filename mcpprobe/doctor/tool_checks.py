@@ -11,7 +11,7 @@ from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, ToolRefusal, refusals
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
-from mcpprobe.model.problem import Problem, Reason
+from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, format_path
@@ -73,7 +73,7 @@ def _describe(entry: Entry, group: list[ToolRefusal]) -> Problem:
     if (more := len(lines) - _MOST_QUOTED) > 0:
         lines[_MOST_QUOTED:] = [f"and {more:,} more"]
     return explain(
-        Reason.TOOL_ALTERED if first.effect is Effect.ALTERS else Reason.TOOL_REFUSED,
+        Cause.TOOL_CHANGED if first.effect is Effect.ALTERS else Cause.TOOL_DROPPED,
         f"{who} {verb} this:\n{words.quote(lines)}",
         TOOLS.method,
         tools=list(dict.fromkeys(each.tool for each in group if each.tool)),

@@ -141,8 +141,6 @@ class Reason(Enum):
     KEY_IGNORED = Cause.CONFIG_INVALID, "the host does not read a key"
     REPEATED_KEY = Cause.CONFIG_INVALID, "a key stands twice"
     PARTLY_LOST = Cause.RESULT_HAZARD, "a host's model gets some of the answer, so this is a note"
-    TOOL_REFUSED = Cause.TOOL_DROPPED, "the entry's host refuses a definition"
-    TOOL_ALTERED = Cause.TOOL_CHANGED, "the entry's host changes a definition"
     NO_TOOLS = Cause.LIST_UNSERVED, "the host gets nothing from the server"
     EXITS_WHEN_IDLE = Cause.LATE_CRASH, "the server ended while its stdin was open"
     PING_FAILED = Cause.RPC_ERROR, "the host's ping got no result"

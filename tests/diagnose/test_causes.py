@@ -8,6 +8,7 @@ from tests.bench import test_bench
 from tests.client import test_exactness, test_hazards, test_questions, test_spec
 from tests.diagnose import test_calls, test_faults, test_http_faults
 from tests.doctor import test_adoption, test_doctor
+from tests.hosts import test_model_tools
 from tests.kept import test_reload
 from tests.show import test_show
 from tests.support.running import ROOT
@@ -16,6 +17,7 @@ TESTED = test_faults.TESTED_CAUSES | test_http_faults.TESTED_CAUSES | test_docto
 TESTED |= test_questions.TESTED_CAUSES | test_spec.TESTED_CAUSES | test_calls.TESTED_CAUSES
 TESTED |= test_exactness.TESTED_CAUSES | test_hazards.TESTED_CAUSES | test_adoption.TESTED_CAUSES
 TESTED |= test_show.TESTED_CAUSES | test_reload.TESTED_CAUSES | test_bench.TESTED_CAUSES
+TESTED |= test_model_tools.TESTED_CAUSES
 
 
 @pytest.mark.parametrize("cause", [cause for cause in Cause if cause is not Cause.USAGE])

@@ -25,17 +25,17 @@ HINTS = (
                          "To start it as its host does, run: mcpprobe doctor {entry_name}"),
     *_passing_a_variable(Reason.VARIABLE_WITHHELD,
                          "To start it as its host does, add --as {host_name}"),
-    Hint(Reason.TOOL_REFUSED, "Give the entry a shorter name, or have the server shorten these.",
+    Hint(Cause.TOOL_DROPPED, "Give the entry a shorter name, or have the server shorten these.",
          depends_on_name=[True]),
-    Hint(Reason.TOOL_REFUSED, "Switch some tools off, in the host or in the server.",
+    Hint(Cause.TOOL_DROPPED, "Switch some tools off, in the host or in the server.",
          too_many=[True]),
-    Hint(Reason.TOOL_REFUSED,
+    Hint(Cause.TOOL_DROPPED,
          "The server must change that definition, so update it or tell its author. Until then, "
          'name the tool in the entry\'s "{without_key}".'),
-    Hint(Reason.TOOL_REFUSED,
+    Hint(Cause.TOOL_DROPPED,
          "The server must change that definition, so update it or tell its author. Until then, "
          "switch the tool off in the host."),
-    Hint(Reason.TOOL_ALTERED, "If the model misuses the server, tell its author."),
+    Hint(Cause.TOOL_CHANGED, "If the model misuses the server, tell its author."),
     Hint(Reason.NO_TOOLS, 'Write those names in the entry\'s "{only_key}", or take that key out.'),
     Hint(Reason.NO_TOOLS,
          "It may need an argument or a credential before it offers any. Otherwise it registers "
