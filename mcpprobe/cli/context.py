@@ -89,7 +89,9 @@ class CommandContext(Invocation):
     def server_name(self, own_name: str) -> str:
         """Return what a host calls the server: the entry that `-s` names, or else its own name."""
         named = self.options.server
-        return named.rpartition(":")[2] if named and "://" not in named else own_name
+        if not named or "://" in named or named.startswith("@"):
+            return own_name
+        return named.rpartition(":")[2]
 
     def _behave_as(self, host: "Host") -> None:
         """Take on a host's behaviour, except where the command line says otherwise."""

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpprobe.diagnose.arguments import program_fault
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.miswritten_arguments import program_fault
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import quoting, words

@@ -6,11 +6,11 @@ import signal
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpprobe.diagnose.arguments import argument_fault
 from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.launch_failures import LAUNCH, bad_interpreter, find_executable
 from mcpprobe.diagnose.missing_variables import missing_variable
+from mcpprobe.diagnose.miswritten_arguments import argument_fault
 from mcpprobe.diagnose.stderr import describe_stderr, is_error, last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget

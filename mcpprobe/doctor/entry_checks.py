@@ -14,9 +14,9 @@ from mcpprobe.config.discovery import PHASE, ConfigFile
 from mcpprobe.config.entries import Entry, fault_of
 from mcpprobe.config.locations import Machine
 from mcpprobe.config.placeholders import PlaceholderExpander
-from mcpprobe.diagnose.arguments import program_fault, split_path
 from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.miswritten_arguments import program_fault, split_path
 from mcpprobe.doctor.entry_keys import KeyFault, key_faults, keys_outside_entries, spelling_fault
 from mcpprobe.doctor.placeholder_advice import own_way
 from mcpprobe.model.problem import Cause, Problem, Reason

@@ -161,7 +161,7 @@ class Reporter(Observer):
             document = problem_json(problem, self.terminal.secrets, with_evidence=False)
             self.terminal.tell(self.terminal.stderr.json({"note": document}))
         else:
-            self.terminal.note(f"{problem.message} {problem.hint}")
+            self.terminal.note(f"{problem.message} {problem.hint}".strip())
 
     def remark(self, text: str) -> None:
         """Write a remark for people that is already escaped and styled."""

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mcpprobe.diagnose.arguments import argument_fault, program_fault
+from mcpprobe.diagnose.miswritten_arguments import argument_fault, program_fault
 from tests.config.test_configs import pytestmark, save  # noqa: F401
 
 

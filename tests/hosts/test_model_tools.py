@@ -169,9 +169,13 @@ def test_the_command(mcpprobe):
     assert (done.status, done.json["tools"], model["deferred"]) == (0, tools, True)
     first = {"name": "get_0", "source": "get-0", "description": "", "inputSchema": obj(a=TEXT)}
     assert model["tools"][0] == first
-    warnings = [json.loads(line)["warning"] for line in done.err.splitlines()]
-    assert [each["cause"] for each in warnings] == ["tool-dropped", "tool-changed", "tool-changed"]
-    assert "default, pattern from 5 tools" in warnings[2]["message"]
+    told = [
+        (kind, each["cause"])
+        for line in done.err.splitlines()
+        for kind, each in json.loads(line).items()
+    ]
+    assert told == [("warning", "tool-dropped"), ("note", "tool-changed"), ("note", "tool-changed")]
+    assert "default, pattern from 5 tools" in done.err
 
     one = mcpprobe("tools", "get_1", "--as", "codex", *server)
     assert one.out.startswith("get_1")

@@ -59,8 +59,7 @@ def show_model_tools(
             lambda: views.listings.model_listing(model, host_title, full=full),
         )
     for problem in tool_problems(host_title, losses):
-        # A script gets no notes, so it is warned of the lesser losses too.
-        if problem.cause is Cause.TOOL_DROPPED or context.reporter.json:
+        if problem.cause is Cause.TOOL_DROPPED:
             context.reporter.warn(problem)
         else:
-            context.reporter.note(f"{problem.message} {problem.hint}".strip())
+            context.reporter.advise(problem)

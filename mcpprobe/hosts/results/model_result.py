@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mcpprobe.hosts.results.result_defects import refusal
+from mcpprobe.hosts.results.result_defects import first_refused_defect
 from mcpprobe.hosts.results.result_parts import (
     Block,
     ModelPart,
@@ -34,7 +34,7 @@ class ModelResult(NamedTuple):
 def model_result(
     rules: ResultRules, tool: JsonObject, result: JsonObject, *, is_modern: bool = False
 ) -> ModelResult:
-    if defect := refusal(rules, tool, result, is_modern=is_modern):
+    if defect := first_refused_defect(rules, tool, result, is_modern=is_modern):
         mark = ModelPart("[the host's own error, in place of the result]")
         loss = ResultLoss(ResultLossKind.REFUSED, defect=defect)
         return ModelResult([mark], rules.reports_errors, [loss], loses_everything=True)
@@ -155,10 +155,13 @@ class _Conversion:
         media_type = actual if rules.corrects_picture_type else declared
         if media_type.startswith(("audio/", "video/")):
             self._lose(ResultLossKind.DROPPED, block.kind)
+        elif rules.picture_types is None and not media_type.startswith("image/"):
+            self._parts.append(ModelPart(f"[an attached file of type {media_type or 'unknown'}]"))
+            self._may_have_media = True
         elif rules.picture_types is None or (
             actual in rules.picture_types and media_type.startswith("image/")
         ):
-            self._parts.append(ModelPart(picture_type=media_type or "application/octet-stream"))
+            self._parts.append(ModelPart(picture_type=media_type))
             self._may_have_media = True
         else:
             self._lose(ResultLossKind.UNREADABLE_PICTURE, block.kind)

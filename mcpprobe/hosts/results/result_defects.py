@@ -18,7 +18,7 @@ _REQUIRED_MEMBERS = {
 }
 
 
-def refusal(
+def first_refused_defect(
     rules: ResultRules, tool: JsonObject, result: JsonObject, *, is_modern: bool
 ) -> Defect | None:
     """Return the first defect for which the host refuses the result."""

@@ -114,7 +114,9 @@ class SizeLimit(NamedTuple):
     most_pictures: int | None = None
     """How many pictures survive a cut. None means all."""
     added_to_each_text: int = 0
+    """The size of the wrapper that the host puts around each text, which counts too."""
     each_text_rounded_to: int = 1
+    """A host that counts in tokens rounds each text up to a whole one of this size."""
     set_by: tuple[str, int] | None = None
     """The key of a tool's `_meta` that replaces `most`, and its highest value."""
     waived_by: str | None = None

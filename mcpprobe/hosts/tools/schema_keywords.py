@@ -42,6 +42,8 @@ def move(draft: SchemaDraft, step: MoveKeywords) -> None:
             into_description(schema, found),
             lambda child, steps: child if _is_left(child, steps) else visit(child, path + steps),
         )
+        if not isinstance(node.get("required", []), list):
+            del node["required"]
         if isinstance(items := node.get("items"), list):
             node["items"] = {"anyOf": items} if len(items) > 1 else next(iter(items), {})
         elif node.get("type") == "array":

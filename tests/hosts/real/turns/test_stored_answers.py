@@ -13,11 +13,6 @@ from tests.hosts.real.turns.facts import differences
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the hosts were run on Linux")
 TURNS = {f"{host} {each.title}": (host, each) for host in PINNED for each in own_scenarios(host)}
-# The facts that mcpprobe gets wrong. Remove each with its fix.
-KNOWN_DIFFERENCES = {
-    ("copilot", "tools"): ["tool required-flag"],
-    ("gemini", "kinds"): ["result embedded_binary"],
-}
 
 
 def modelled_results(host, scenario):
@@ -41,5 +36,4 @@ def modelled_results(host, scenario):
 def test_the_model_gets_what_the_host_sent(mcpprobe, host, scenario):
     facts = ask_mcpprobe(mcpprobe, host, scenario, dict(modelled_results(host, scenario)))
     differing = list(differences(facts, stored_answers(host)[scenario.title]))
-    known = KNOWN_DIFFERENCES.get((host, scenario.title), [])
-    assert [fact for fact, _, _ in differing] == known, differing
+    assert differing == []
