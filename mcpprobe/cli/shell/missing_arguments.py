@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from mcpprobe.cli.answer_options import Ask
-from mcpprobe.client.client import Call, Client
+from mcpprobe.client.client import CallPlan, Client
 from mcpprobe.client.lists import find
 from mcpprobe.connect.connection import Connection
 from mcpprobe.model.spec import PROMPTS, TOOLS
@@ -25,18 +25,22 @@ class PromptingClient(Client):
         super().__init__(connection)
         self._terminal, self._ask = terminal, ask
 
-    async def call(self, name: str, given: Arguments, *, validate: bool = True) -> Call:
+    async def plan(
+        self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
+    ) -> CallPlan:
         if validate:
             await self._ask_for_missing(
                 given, find(await self.tools(), TOOLS, name).get("inputSchema")
             )
-        return await super().call(name, given, validate=validate)
+        return await super().plan(name, given, validate=validate, meta=meta)
 
-    async def prompt(self, name: str, given: Arguments, *, validate: bool = True) -> JsonObject:
+    async def prompt(
+        self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
+    ) -> JsonObject:
         if validate:
             prompt = find(await self.list_all(PROMPTS), PROMPTS, name)
             await self._ask_for_missing(given, prompt_schema(prompt))
-        return await super().prompt(name, given, validate=validate)
+        return await super().prompt(name, given, validate=validate, meta=meta)
 
     async def _ask_for_missing(self, given: Arguments, schema: Json) -> None:
         """An empty reply ends the questions, and validation then says what is missing."""
