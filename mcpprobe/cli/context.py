@@ -1,5 +1,6 @@
 """What a connecting command is handed: its options, its output, and a way to its server."""
 
+import os
 import re
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
@@ -10,12 +11,19 @@ from typing import TYPE_CHECKING, ClassVar
 from mcpprobe import files
 from mcpprobe.cli import targets
 from mcpprobe.cli.answer_options import AnswerOptions, TerminalAnswerer
-from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.options import (
+    CONFIG_OPTIONS,
+    HTTP_OPTIONS,
+    SERVER_VARIABLE,
+    STDIO_OPTIONS,
+    ServerOptions,
+)
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text.jsontext import Json
 
 if TYPE_CHECKING:
@@ -62,9 +70,12 @@ class Invocation:
 @dataclass
 class CommandContext(Invocation):
     options: ServerOptions
+    _kept_host: "Host | None" = field(default=None, init=False)
 
     OMITS: ClassVar[tuple[str, ...]] = ()
     """The shared options that this kind of command does not take."""
+    ALWAYS_CONNECTS: ClassVar[bool] = True
+    """If it does not, the command calls `use_server_variable` once it needs a server."""
 
     def __post_init__(self) -> None:
         self.settings = replace(self.options.settings(), secrets=self.terminal.secrets)
@@ -76,19 +87,35 @@ class CommandContext(Invocation):
             self.reporter.trace_file = files.open_output(name)
         if self.host:
             self._behave_as(self.host)
+        if self.ALWAYS_CONNECTS and "server" not in self.OMITS:
+            self.use_server_variable()
+
+    def use_server_variable(self) -> None:
+        """Take the server from the environment, if the command line names none."""
+        if self.options.server is not None or self.server_command is not None:
+            return
+        # It is removed, or a server that itself runs mcpprobe would start itself without end.
+        if (server := os.environ.pop(SERVER_VARIABLE, None)) is None:
+            return
+        if not server.strip():
+            raise UsageError(f"${SERVER_VARIABLE} is empty.", "Set it to a server, or unset it.")
+        self.options.server, self.options.is_server_from_variable = server, True
+        self.terminal.secrets.add_arguments([server])
+        if self.terminal.stderr.is_terminal:
+            self.terminal.note(f"Using {mask_url(server)}, from ${SERVER_VARIABLE}.")
 
     @property
     def host(self) -> "Host | None":
-        """The host that `--as` names."""
+        """The host that `--as` names, here or when the attached kept connection was opened."""
         if self.options.as_ is None:
-            return None
+            return self._kept_host
         from mcpprobe.hosts.known_hosts import host_named
 
         return host_named(self.options.as_)
 
     def server_name(self, own_name: str) -> str:
         """Return what a host calls the server: the entry that `-s` names, or else its own name."""
-        named = self.options.server
+        named = None if self.kept_name else self.options.server
         if not named or "://" in named or named.startswith("@"):
             return own_name
         return named.rpartition(":")[2]
@@ -143,7 +170,10 @@ class CommandContext(Invocation):
         if self.server_command is not None:
             return targets.stdio_target(self.server_command, self.options, self.terminal.secrets)
         if not bundled:
-            raise UsageError("No server is named.", "Give -s SERVER, or its command after --.")
+            raise UsageError(
+                "No server is named.",
+                f"Give -s SERVER or its command after --, or set ${SERVER_VARIABLE}.",
+            )
         target = targets.stdio_target(targets.BUNDLED, self.options, self.terminal.secrets)
         self.terminal.note("No server was named, so this is the bundled hello-server.")
         return target
@@ -209,6 +239,14 @@ class CommandContext(Invocation):
         ) as kept:
             if not kept.handshake.modern:
                 self._check_declared_answers(given, kept.info.answers, name, "open")
+            if behaviour := kept.info.answers.behaviour:
+                from mcpprobe.hosts.known_hosts import HOSTS
+
+                self._kept_host = next(
+                    host
+                    for host in HOSTS
+                    if host.behaviour and host.behaviour.title == behaviour.title
+                )
             yield kept
 
     @property

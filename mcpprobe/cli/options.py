@@ -12,13 +12,16 @@ from mcpprobe import files
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.model.target import Settings
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import jsonc
+from mcpprobe.text.jsontext import JsonObject
 
 if TYPE_CHECKING:
     from mcpprobe.schema.arguments import Arguments
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
+SERVER_VARIABLE = "MCPPROBE_SERVER"
 CONFIG_OPTIONS = ("config", "input")
 STDIO_OPTIONS = ("env", "env_file", "inherit_env", "cwd")
 HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure", "cert", "key")
@@ -88,7 +91,8 @@ class ServerOptions:
             "--server",
             "-s",
             metavar="SERVER",
-            help="A URL, a configured NAME or HOST:NAME, or a kept @NAME.",
+            help="A URL, a configured NAME or HOST:NAME, or a kept @NAME.  "
+            f"[default: ${SERVER_VARIABLE}]",
             autocompletion=server_names,
         ),
     ] = None
@@ -170,6 +174,8 @@ class ServerOptions:
         str, text_option(metavar="SIZE", help="Refuse a larger message.")
     ] = "32MiB"
 
+    is_server_from_variable = False  # It has no annotation, since each field becomes an option.
+
     def __post_init__(self) -> None:
         _refuse_two_values("-e", self.env or (), lambda each: each.partition("=")[0])
         _refuse_two_values("--input", self.input or (), lambda each: each.partition("=")[0])
@@ -207,6 +213,30 @@ def _parse_size(text: str) -> int:
     if size < 1:
         raise UsageError(f"--max-message-size takes a size such as 500k or 64MiB, not {text}.")
     return size
+
+
+@dataclass
+class MetaOptions:
+    meta: Annotated[
+        list[str] | None,
+        text_option(
+            "--meta", metavar="KEY=VALUE", help="A member of the request's _meta; or KEY:=JSON."
+        ),
+    ] = None
+
+    def read(self, secrets: Secrets) -> JsonObject:
+        """Return the members, having registered the credentials among them."""
+        members: JsonObject = {}
+        for pair in self.meta or ():
+            written_key, equals, text = pair.partition("=")
+            key = written_key.removesuffix(":")
+            if not equals or not key:
+                raise UsageError("--meta takes KEY=VALUE or KEY:=JSON.")
+            value = text if key == written_key else files.parse_json(text, f"--meta {key}")
+            if members.setdefault(key, value) != value:
+                raise UsageError(f"--meta {key} is given more than once.", "It takes one value.")
+        secrets.add_members(members)
+        return members
 
 
 @dataclass

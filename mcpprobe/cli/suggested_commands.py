@@ -32,7 +32,11 @@ def server_words(
     for name in ("config", "cwd", "protocol", "token_env", "transport", "cacert", "cert", "key"):
         named += [f"--{name.replace('_', '-')}", value] if (value := getattr(options, name)) else []
     named += ["--as", options.as_] if options.as_ else []
-    named += ["-s", mask_url(options.server)] if options.server else []
+    if options.server:
+        masked = mask_url(options.server)
+        # A masked URL cannot be run, so the variable is left to supply the whole one.
+        if masked == options.server or not options.is_server_from_variable:
+            named += ["-s", masked]
     return named + (["--", *secrets.mask_command(command)] if command else [])
 
 

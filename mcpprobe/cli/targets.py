@@ -8,7 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpprobe import files
-from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.options import (
+    CONFIG_OPTIONS,
+    HTTP_OPTIONS,
+    SERVER_VARIABLE,
+    STDIO_OPTIONS,
+    ServerOptions,
+)
 from mcpprobe.cli.suggested_commands import run_line
 from mcpprobe.model.problem import Failure, UsageError
 from mcpprobe.model.target import HEADER_NAME, HttpTarget, StdioTarget, Target, http_target
@@ -42,6 +48,8 @@ def named_target(
             raise
     url = f"{'http' if found['local'] else 'https'}://{server}"
     secrets.add_url(url)
+    if options.is_server_from_variable:
+        raise UsageError(f"The URL in ${SERVER_VARIABLE} has no scheme.", f"Use {mask_url(url)}")
     corrected = [word.replace(server, mask_url(url)) for word in arguments]
     raise UsageError("The URL has no scheme.", run_line(corrected))
 

@@ -9,6 +9,7 @@ and tests/cli/test_entry.py fails when the API moves.
 
 import dataclasses
 import inspect
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -26,11 +27,11 @@ Command = Callable[..., Any]
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _SHARED_SECTIONS = {
-    "Choosing the server": ("server", *CONFIG_OPTIONS),
-    "Starting a local server": STDIO_OPTIONS,
-    "Reaching a server over HTTP": HTTP_OPTIONS,
-    "Talking to the server": ("protocol", "as_", "timeout", "max_message_size"),
-    "Answering its questions": tuple(each.name for each in dataclasses.fields(AnswerOptions)),
+    "Server": ("server", *CONFIG_OPTIONS),
+    "Local server": STDIO_OPTIONS,
+    "HTTP server": HTTP_OPTIONS,
+    "Connection": ("protocol", "as_", "timeout", "max_message_size"),
+    "Answers": tuple(each.name for each in dataclasses.fields(AnswerOptions)),
     "Output": ("json", "verbose", "trace", "trace_file", "strict"),
 }
 
@@ -77,6 +78,9 @@ class _Command(_PlainValues, TyperCommand):
             self._refuse_repeats(ctx, args)
         return super().parse_args(ctx, args)
 
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(f"\nExamples:\n{self.epilog}\n")
+
     def _refuse_repeats(self, ctx: Any, args: list[str]) -> None:
         """Refuse two values for an option that takes one, since Typer would keep only the last."""
         parser = self.make_parser(ctx)
@@ -93,19 +97,49 @@ class _Command(_PlainValues, TyperCommand):
 
 class _ConnectingCommand(_Command):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The command's own come first, apart from those that it shares."""
-        shared = {name: title for title, names in _SHARED_SECTIONS.items() for name in names}
-        sections: dict[str, list[tuple[str, str]]] = {
-            title: [] for title in ("Arguments", "Options", *_SHARED_SECTIONS)
+        own = [each for each in self.get_params(ctx) if not _is_shared(each)]
+        for title, kind in (("Arguments", "argument"), ("Options", "option")):
+            _write_section(title, [p for p in own if p.param_type_name == kind], ctx, formatter)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        """The shared options follow the examples, by name alone unless `-v` asks for more."""
+        super().format_epilog(ctx, formatter)
+        shared = {
+            each.name: each
+            for each in self.params
+            if _is_shared(each) and each.get_help_record(ctx)
         }
-        for each in self.get_params(ctx):
-            is_option = each.param_type_name == "option"
-            title = shared.get(each.name or "", "Options") if is_option else "Arguments"
-            sections[title] += filter(None, [each.get_help_record(ctx)])
-        for title, rows in sections.items():
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+        sections = {
+            title: [shared[name] for name in names if name in shared]
+            for title, names in _SHARED_SECTIONS.items()
+        }
+        if "verbose" not in shared or {"-v", "--verbose"} & set(ctx.obj.arguments):
+            for title, options in sections.items():
+                _write_section(title, options, ctx, formatter)
+            return
+        rows = [
+            (title, ", ".join("/".join(sorted(each.opts, key=len)) for each in options))
+            for title, options in sections.items()
+            if options
+        ]
+        with formatter.section("Shared options, which --help -v explains"):
+            width = max(len(title) for title, _ in rows) + 2
+            for title, names in rows:
+                room = formatter.width - formatter.current_indent - width
+                for index, line in enumerate(textwrap.wrap(names, room, break_on_hyphens=False)):
+                    label = "" if index else title
+                    formatter.write(f"{'':{formatter.current_indent}}{label:{width}}{line}\n")
+
+
+def _is_shared(parameter: Any) -> bool:
+    is_option = parameter.param_type_name == "option"
+    return is_option and any(parameter.name in names for names in _SHARED_SECTIONS.values())
+
+
+def _write_section(title: str, parameters: list[Any], ctx: Any, formatter: Any) -> None:
+    if rows := [row for each in parameters if (row := each.get_help_record(ctx))]:
+        with formatter.section(title):
+            formatter.write_dl(rows)
 
 
 class _ServerCommand(_ConnectingCommand):
@@ -196,7 +230,7 @@ def build(name: str, function: Command) -> Any:
         name,
         cls=_ServerCommand if takes_server else _ConnectingCommand if connects else _Command,
         help=about,
-        epilog=f"\b\nExamples:\n{examples}",
+        epilog=examples,
     )(callback)
     return typer.main.get_command(app)
 

@@ -7,7 +7,7 @@ import typer
 
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import ArgumentOptions, parse_duration, text_option
+from mcpprobe.cli.options import ArgumentOptions, MetaOptions, parse_duration, text_option
 from mcpprobe.model.problem import ExitStatus, Failure, Problem, UsageError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ async def bench(
     context: CommandContext,
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
     arguments: ArgumentOptions,
+    meta: MetaOptions,
     answers: AnswerOptions,
     calls: Annotated[
         int | None, text_option("--calls", metavar="N", help="Stop after this many calls.")
@@ -56,8 +57,9 @@ async def bench(
     from mcpprobe.render.bench_report import live_progress
 
     load, given = _load(calls, duration, concurrency, rate), arguments.read()
+    members = meta.read(context.terminal.secrets)
     async with context.connect(answers, bundled=False) as client:
-        plan = await client.plan(tool, given, validate=not arguments.no_validate)
+        plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
         run = LoadRun(client, plan, load)
         ending = None
         try:

@@ -8,7 +8,7 @@ import typer
 from mcpprobe import files
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import ArgumentOptions, text_option
+from mcpprobe.cli.options import ArgumentOptions, MetaOptions, text_option
 from mcpprobe.client.client import is_tool_error
 from mcpprobe.diagnose.hazards import host_hazards, is_plain_success, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
@@ -25,6 +25,7 @@ async def call(
     context: CommandContext,
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
     arguments: ArgumentOptions,
+    meta: MetaOptions,
     answers: AnswerOptions,
     save: Save = None,
 ) -> ExitStatus:
@@ -40,8 +41,9 @@ async def call(
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
     """
     given, contents = arguments.read(), _contents(context, save)
+    members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
-        plan = await client.plan(tool, given, validate=not arguments.no_validate)
+        plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
         offered = client.settings.answerer.capabilities
         try:
             if (host := context.host) and host.results:
@@ -84,6 +86,7 @@ async def call(
 async def read(
     context: CommandContext,
     uri: Annotated[str, typer.Argument(metavar="URI", help="The resource's URI or template.")],
+    meta: MetaOptions,
     answers: AnswerOptions,
     pairs: Annotated[
         list[str] | None, typer.Argument(metavar="ARG", help="name=value, to fill a template.")
@@ -103,8 +106,9 @@ async def read(
 
         uri = expand(uri, ArgumentOptions(pairs).read())
     contents = _contents(context, save)
+    members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
-        contents.resource(await client.read(uri))
+        contents.resource(await client.read(uri, meta=members))
     return ExitStatus.FAILED if contents.failed_to_save else ExitStatus.OK
 
 
@@ -112,6 +116,7 @@ async def prompt(
     context: CommandContext,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The prompt's name.")],
     arguments: ArgumentOptions,
+    meta: MetaOptions,
     answers: AnswerOptions,
     save: Save = None,
 ) -> ExitStatus:
@@ -121,9 +126,10 @@ async def prompt(
       mcpprobe prompt review language=python code@=main.py -- python server.py
     """
     given, contents = arguments.read(), _contents(context, save)
+    members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         validate = not arguments.no_validate
-        contents.prompt(await client.prompt(name, given, validate=validate))
+        contents.prompt(await client.prompt(name, given, validate=validate, meta=members))
     return ExitStatus.FAILED if contents.failed_to_save else ExitStatus.OK
 
 

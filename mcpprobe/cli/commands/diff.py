@@ -104,8 +104,14 @@ def _save(context: CommandContext, file: str | None, text: str, taken: JsonObjec
         context.reporter.note(f"Saved {counts} in {file}.")
 
 
+class DiffContext(CommandContext):
+    """Two files are compared without a server."""
+
+    ALWAYS_CONNECTS = False
+
+
 async def diff(
-    context: CommandContext,
+    context: DiffContext,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A snapshot, or saved tools --json.")],
     answers: AnswerOptions,
     new: Annotated[
@@ -128,6 +134,7 @@ async def diff(
 
     before, secrets = read_snapshot(old), context.terminal.secrets
     if new is None:
+        context.use_server_variable()
         after = await _live_snapshot(context, answers, before)
         before = with_labelled_masks(before, secrets)
     elif context.options.server is not None or context.server_command is not None:

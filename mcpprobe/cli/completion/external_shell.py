@@ -11,6 +11,7 @@ import typer
 
 from mcpprobe.cli.app import COMMANDS, build_app
 from mcpprobe.cli.completion import engine
+from mcpprobe.cli.options import SERVER_VARIABLE
 from mcpprobe.kept.names import open_names
 from mcpprobe.schema.suggestions import Suggestion
 
@@ -94,11 +95,16 @@ def _arguments(command: Any, before: list[str], typed: str, after: list[str]) ->
     if command.name == "close":
         with _exit_if_stuck():
             return [_word(str(each) if typed[:1] == "@" else each.text) for each in open_names()]
-    server = whole.params.get("server") or ""
-    if not server.startswith("@") or "--" in after:
+    server = whole.params.get("server") or os.environ.get(SERVER_VARIABLE, "")
+    if not server.startswith("@") or "--" in after or "server" not in whole.params:
         return _values(unfilled[0], whole, typed)
     from mcpprobe.cli.completion.kept_catalog import suggest_from_kept
 
+    if command.name == "fuzz":  # Its words are tools and, among them, their held arguments.
+        tools = [word for word in given[positionals[0].name] or () if "=" not in word]
+        with _exit_if_stuck():
+            found = (suggest_from_kept(server, "fuzz", tool, typed) for tool in (None, *tools))
+            return [each for suggestions in found for each in suggestions]
     item = None if unfilled[0] is positionals[0] else given[positionals[0].name]
     with _exit_if_stuck():
         return suggest_from_kept(server, command.name, item, typed)
