@@ -4,13 +4,19 @@ import re
 from collections import defaultdict
 
 from mcpprobe.suites import variables
-from mcpprobe.suites.ineffective_checks import matches_any_text, schema_faults, unknown_keywords
+from mcpprobe.suites.ineffective_checks import schema_faults, unknown_keywords
+from mcpprobe.suites.matcher_syntax import (
+    InvalidMatcher,
+    check_operand,
+    compile_pattern,
+    matcher_name,
+)
 from mcpprobe.suites.scenario import LocatedValue
 from mcpprobe.suites.yaml_nodes import LineError, YamlNode
 from mcpprobe.suites.yaml_values import read_mapping, read_object, read_text
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath
 
-EXPECT_KEYS = ("text", "contains", "matches", "structured", "result", "schema", "error")
+EXPECT_KEYS = ("text", "contains", "matches", "structured", "json", "result", "schema", "error")
 
 
 def read_expect(step: YamlNode) -> dict[str, LocatedValue]:
@@ -29,34 +35,68 @@ def _expected(key: str, node: YamlNode) -> Json:
         case "text":
             return read_text(node, key)
         case "contains":
-            if not read_text(node, key):
-                raise LineError(node.line, "Every text contains the empty one, so it cannot fail.")
-            return node.text
+            if node.items == []:
+                raise LineError(node.line, "contains lists no text, so it cannot fail.")
+            return [_part(each) for each in node.items] if node.items else _part(node)
         case "matches":
-            return _pattern(node)
+            return _pattern(node, key)
         case "schema":
             return _schema(node)
         case "error":
             if not isinstance(node.value(), int):
                 raise LineError(node.line, "error takes true, or a JSON-RPC code such as -32602.")
             return node.value()
-    value = read_object(node, key) if key == "result" else node.value()
-    if value == {} or node.is_null:
+    if key == "result":
+        read_mapping(node, key)
+    if (value := _expected_value(node)) == {} or node.is_null:
         raise LineError(node.line, f"{key} names no member, so it checks none.")
+    if key == "result" and value == {"$type": "object"}:
+        raise LineError(node.line, "Every result is an object, so it cannot fail.")
     return value
 
 
-def _pattern(node: YamlNode) -> str:
-    source = variables.fill_text(read_text(node, "matches"), defaultdict(lambda: "1"))
+def _part(node: YamlNode) -> str:
+    if not read_text(node, "contains"):
+        raise LineError(node.line, "Every text contains the empty one, so it cannot fail.")
+    return node.text
+
+
+def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
+    """Return the node's value, after checking each matcher in it."""
+    if node.items is not None:
+        return [_expected_value(each) for each in node.items]
+    if node.members is None:
+        return node.value()
+    if not (name := matcher_name(node.members)):
+        return {key: _expected_value(each, is_member=True) for key, each in node.members.items()}
+    line, written = node.key_lines[name], node.members[name]
+    hint = f"For a member that is named {name}, write ${name}."
+    if name == "$matches":
+        return {name: _pattern(written, name)}
+    if name == "$absent" and not is_member:
+        message = "$absent must be the value of a member, as in nextCursor: {$absent: true}."
+        raise LineError(line, message, hint)
+    if name == "$exactly" and written.is_null and not written.text:
+        raise LineError(line, "$exactly has no value. For null, write null.", hint)
+    operand = written.text if name == "$type" and written.is_null else _expected_value(written)
+    # A saved value is not known until the test runs.
+    if name == "$absent" or not re.fullmatch(r"\$\{[^{}]*\}", written.text):
+        try:
+            check_operand(name, operand)
+        except InvalidMatcher as error:
+            raise LineError(line, str(error), hint) from None
+    return {name: operand}
+
+
+def _pattern(node: YamlNode, what: str) -> str:
+    source = variables.fill_text(read_text(node, what), defaultdict(lambda: "1"))
     if dollar := variables.ambiguous_dollar(node.text):
         hint = "Write [$] for a dollar sign and $ for the end of the text, as in [$]$."
         raise LineError(node.line, f"In a pattern, {dollar} can be read in two ways.", hint)
     try:
-        pattern = re.compile(source)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise LineError(node.line, f"matches is not a regular expression: {error}.") from None
-    if matches_any_text(pattern):
-        raise LineError(node.line, "That pattern matches any text, so it cannot fail.")
+        compile_pattern(source)
+    except InvalidMatcher as error:
+        raise LineError(node.line, str(error)) from None
     return node.text
 
 

@@ -3,26 +3,26 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 
 from mcpprobe.schema.validate import TooCostly, violations
-from mcpprobe.suites.ineffective_checks import matches_any_text, missed_members
+from mcpprobe.suites.ineffective_checks import missed_members
+from mcpprobe.suites.matcher_syntax import InvalidMatcher, build_matcher, compile_pattern
+from mcpprobe.suites.matchers import LONGEST_SHOWN, Matcher, Mismatch, shown, side_by_side
 from mcpprobe.suites.scenario import LocatedValue, ScenarioStep
 from mcpprobe.suites.variables import fill_in, fill_text
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
     Json,
     JsonObject,
-    JsonPath,
     as_list,
     as_text,
     canonical,
     dig,
     dump,
-    format_path,
+    parse,
 )
 
-_LONGEST_SHOWN = 400
 _MOST_MEMBERS_SHOWN = 10
 
 
@@ -64,12 +64,15 @@ def failed_expectations(
     """Yield the expectations that fail. If `error` is one, the others are not checked."""
     wanted, line = step.expect.get("error", LocatedValue(False, step.line))
     if canonical(wanted) != canonical(reply.error):
-        got = f"{_describe_outcome(reply.error)}: {_shown(reply.text or reply.body)}"
+        got = f"{_describe_outcome(reply.error)}: {shown(reply.text or reply.body)}"
         yield FailedExpectation("error", line, _describe_outcome(wanted), got)
         return
     for key, (value, line) in step.expect.items():
-        for expected, got in islice(_mismatches(key, value, reply, saved), _MOST_MEMBERS_SHOWN):
-            yield FailedExpectation(key, line, expected, got)
+        try:
+            for expected, got in islice(_mismatches(key, value, reply, saved), _MOST_MEMBERS_SHOWN):
+                yield FailedExpectation(key, line, expected, got)
+        except InvalidMatcher as error:
+            yield FailedExpectation(key, line, "saved values that suit the check", str(error))
 
 
 def _describe_outcome(error: bool | int) -> str:
@@ -78,43 +81,36 @@ def _describe_outcome(error: bool | int) -> str:
     return f"JSON-RPC error {error}"
 
 
-def _mismatches(
-    key: str, value: Json, reply: StepReply, saved: JsonObject
-) -> Iterator[tuple[str, str]]:
+def _mismatches(key: str, value: Json, reply: StepReply, saved: JsonObject) -> Iterator[Mismatch]:
     """Yield what was expected and what came, for each way in which one expectation fails."""
     match key:
         case "text":
             if (whole := fill_text(value, saved)) != reply.text:
-                yield _side_by_side(whole, reply.text)
+                yield side_by_side(whole, reply.text)
         case "contains":
-            if not (part := fill_text(value, saved)):
-                yield f"some text in {value}", '"", which every text contains'
-            elif part not in reply.text:
-                yield f"text with {_shown(part)}", _shown(reply.text)
+            for each in value if isinstance(value, list) else [value]:
+                if not (part := fill_text(each, saved)):
+                    yield f"some text in {each}", '"", which every text contains'
+                elif part not in reply.text:
+                    yield f"text with {shown(part)}", shown(reply.text)
         case "matches":
-            yield from _pattern_mismatches(fill_text(value, saved, re.escape), reply.text)
+            pattern = compile_pattern(fill_text(value, saved, re.escape))
+            if not pattern.search(reply.text):
+                source = words.clip(pattern.pattern, LONGEST_SHOWN)
+                yield f"text that matches {source}", shown(reply.text)
         case "structured":
-            wanted = {"structuredContent": fill_in(value, saved)}
-            yield from _member_mismatches(wanted, reply.body, ())
+            yield from build_matcher({"structuredContent": value}, saved).mismatches(reply.body, ())
         case "result":
-            yield from _member_mismatches(fill_in(value, saved), reply.body, ())
+            yield from build_matcher(value, saved).mismatches(reply.body, ())
+        case "json":
+            yield from _json_mismatches(build_matcher(value, saved), reply.text)
         case "schema":
             schema = fill_in(value, saved)
             faults = _schema_mismatches(schema, reply.body)
             yield from (("a result that fits the schema", fault) for fault in faults)
             if not faults and (missed := missed_members(schema, reply.body)):
                 fix = "a schema for the whole result, as in properties: {structuredContent: ...}"
-                yield fix, f"no {', '.join(missed)} at the top of {_shown(reply.body)}"
-
-
-def _pattern_mismatches(pattern: str, text: str) -> Iterator[tuple[str, str]]:
-    try:
-        if matches_any_text(re.compile(pattern)):
-            yield "a pattern that can fail", f"{_shown(pattern)}, which matches any text"
-        elif not re.search(pattern, text):
-            yield f"text that matches {words.clip(pattern, _LONGEST_SHOWN)}", _shown(text)
-    except re.error as error:
-        yield "a regular expression, with the saved values in it", str(error)
+                yield fix, f"no {', '.join(missed)} at the top of {shown(reply.body)}"
 
 
 def _schema_mismatches(schema: JsonObject, result: JsonObject) -> list[str]:
@@ -124,28 +120,10 @@ def _schema_mismatches(schema: JsonObject, result: JsonObject) -> list[str]:
         return [f"no verdict: {error}"]
 
 
-def _member_mismatches(wanted: Json, found: Json, path: JsonPath) -> Iterator[tuple[str, str]]:
-    """Objects may have more members. Arrays, with all that is in them, must be the same."""
-    if isinstance(wanted, dict) and isinstance(found, dict):
-        for key, each in wanted.items():
-            if key in found:
-                yield from _member_mismatches(each, found[key], (*path, key))
-            else:
-                got = f"no {key} in {_shown(found)}"
-                yield f"{format_path((*path, key))} = {_shown(each)}", got
-    elif canonical(wanted) != canonical(found):
-        expected, got = _side_by_side(wanted, found)
-        yield f"{format_path(path)} = {expected}", f"{format_path(path)} = {got}"
-
-
-def _side_by_side(wanted: Json, found: Json) -> tuple[str, str]:
-    """Format two values for display. Long ones start just before their first difference."""
-    one, other = dump(wanted), dump(found)
-    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
-    if shared > _LONGEST_SHOWN // 2:
-        one, other = (f"...{each[shared - 40 :]}" for each in (one, other))
-    return words.clip(one, _LONGEST_SHOWN), words.clip(other, _LONGEST_SHOWN)
-
-
-def _shown(value: Json) -> str:
-    return words.brief(value, _LONGEST_SHOWN)
+def _json_mismatches(matcher: Matcher, text: str) -> Iterator[Mismatch]:
+    try:
+        found = parse(text)
+    except ValueError as error:
+        yield "text that is JSON", f"{shown(text)} ({error})"
+    else:
+        yield from matcher.mismatches(found, ("json",))

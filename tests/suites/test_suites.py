@@ -13,7 +13,7 @@ FIXTURE = ROOT / "tests/fixtures/test-file-1.yaml"
 FAILING = {
     "{call: echo, args: {a: 1}, expect: {structured: {a: true}}}": "structuredContent.a = 1",
     "{call: echo, args: {a: 1}, expect: {structured: {a: '1'}}}": "structuredContent.a = 1",
-    "{call: echo, args: {a: [1, 2]}, expect: {structured: {a: [1]}}}": "[1, 2]",
+    "{call: echo, args: {a: [1, 2]}, expect: {structured: {a: [1]}}}": "a[1] = 2",
     "{call: echo, expect: {structured: {a: null}}}": "no a in {}",
     "{call: echo, expect: {contains: x}}": 'text with "x"',
     "{call: echo, expect: {matches: x+}}": "matches x+",
