@@ -65,3 +65,15 @@ def test_the_named_server_does_not_inherit_the_variable(mcpprobe):
     (mcpprobe.folder / ".mcp.json").write_text(json.dumps({"mcpServers": {"mine": entry}}))
     run = mcpprobe("tools", "--inherit-env", env={"MCPPROBE_SERVER": "mine"})
     assert "got=nothing" in run.err
+
+
+def test_a_kept_connection_takes_meta_and_remembers_its_host(mcpprobe):
+    kept = {"MCPPROBE_SERVER": "@k"}
+    assert mcpprobe("open", "k", "--as", "codex", *mcpprobe.logged(), *faulty()).status == 0
+    try:
+        assert "mcpprobe/model" in mcpprobe("call", "fail", "--json", *META, env=kept).json
+        mcpprobe("shell", stdin=b"fail --meta n:=2\n", env=kept)
+    finally:
+        mcpprobe("close", "k")
+    calls = [each for each in mcpprobe.received() if each.get("method") == "tools/call"]
+    assert [each["params"]["_meta"]["n"] for each in calls] == [{"x": [1]}, 2]
