@@ -268,5 +268,11 @@ class ArgumentOptions:
         if file := self.args_file or (self.args == files.STDIN and self.args):
             whole = files.parse_object(files.read_text(file), file, jsonc.parse)
         elif self.args is not None or self.args_file is not None:
-            whole = files.parse_object(self.args or "", "--args")
+            try:
+                whole = files.parse_object(self.args or "", "--args")
+            except UsageError as error:
+                from mcpprobe.schema import lost_quotes
+
+                pieces = [self.args or "", *(pair for pair in pairs if "=" not in pair)]
+                raise lost_quotes.explain(error, "--args ", pieces) from None
         return Arguments.read(pairs, whole)
