@@ -19,8 +19,12 @@ def reload_settings(paths: Sequence[str], target: Target, options: ServerOptions
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"--reload takes a file or a folder, and there is no {path}.")
-    explicit = {setting.partition("=")[0] for setting in options.env or ()}
-    inherited = os.environ if options.inherit_env else dict[str, str]()
-    env_files = EnvFiles.of(options.env_file or (), target.env, explicit, inherited)
+    env_files = env_files_of(target, options)
     ignored = (str(files.state_folder()),)
     return Reload(tuple(paths), env_files, ignored, tuple(output_inodes()), os.getpid())
+
+
+def env_files_of(target: StdioTarget, options: ServerOptions) -> EnvFiles:
+    explicit = {setting.partition("=")[0] for setting in options.env or ()}
+    inherited = os.environ if options.inherit_env else dict[str, str]()
+    return EnvFiles.of(options.env_file or (), target.env, explicit, inherited)

@@ -87,7 +87,12 @@ def _rows(change: Change) -> Iterator[tuple[int, list[_Piece]]]:
         yield 4, [("also ", "dim"), *named]
 
 
-def changes_text(changes: Sequence[Change], versions: tuple[Json, Json], stream: Stream) -> str:
+def changes_text(
+    changes: Sequence[Change],
+    versions: tuple[Json, Json],
+    stream: Stream,
+    if_none: str = "No changes.",
+) -> str:
     rows: list[tuple[int, list[_Piece]]] = []
     counts = []
     changes = merge_repeated(changes)
@@ -100,7 +105,7 @@ def changes_text(changes: Sequence[Change], versions: tuple[Json, Json], stream:
         was, now = (_shown(words.brief(each)) for each in versions)
         rows.append((0, [(f"The server's version went from {was} to {now}.", "")]))
     total = f"{words.count(len(changes), 'change')}: {', '.join(counts)}."
-    rows.append((0, [(total if changes else "No changes.", "")]))
+    rows.append((0, [(total if changes else if_none, "")]))
     if stream.is_terminal:
         return paragraphs([(indent, Text.assemble(*pieces)) for indent, pieces in rows], stream)
     return "".join(

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from mcpprobe.cli.shell.grammar import split_unfinished
 from mcpprobe.cli.shell.history import may_hold_credential
+from mcpprobe.cli.shell.splitting import split_unfinished
 from mcpprobe.secrets.registry import Secrets
 from tests.support.running import faulty, script
 

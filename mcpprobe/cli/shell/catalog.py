@@ -37,6 +37,10 @@ class CachedCatalog:
         self._connection = connection
         self._lists: dict[ListKind, dict[str, JsonObject]] = {}
 
+    def use(self, connection: Connection) -> None:
+        self._connection = connection
+        self.clear()
+
     def clear(self) -> None:
         self._lists = {}
 

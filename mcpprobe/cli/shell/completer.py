@@ -8,6 +8,7 @@ from prompt_toolkit.document import Document
 
 from mcpprobe.cli.completion import engine
 from mcpprobe.cli.shell import grammar
+from mcpprobe.cli.shell.splitting import split_unfinished
 from mcpprobe.render import escape
 from mcpprobe.schema.suggestions import Suggestion
 from mcpprobe.secrets.registry import Secrets
@@ -25,7 +26,7 @@ class TabCompleter(Completer):
     async def get_completions_async(
         self, document: Document, event: CompleteEvent
     ) -> AsyncGenerator[Completion, None]:
-        before, typed, length = grammar.split_unfinished(document.text_before_cursor)
+        before, typed, length = split_unfinished(document.text_before_cursor)
         for each in await self._suggestions(before, typed):
             if not each.text.isprintable() or self._secrets.find_credentials(each.text):
                 continue

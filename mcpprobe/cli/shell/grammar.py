@@ -1,8 +1,6 @@
 """What a line of the shell may say. Its commands are parsed by the same code as outside."""
 
 import re
-import shlex
-import sys
 from dataclasses import fields
 from functools import cache
 from typing import Any
@@ -20,6 +18,7 @@ LINE_COMMANDS = (
 )  # fmt: skip
 OWN_COMMANDS = {
     "trace": "Show everything on the wire: trace on, trace off.",
+    "restart": "Start the server again, or connect again to its URL.",
     "help": "Show these commands, or one command's options.",
     "exit": "Leave, as Ctrl-D does.",
 }
@@ -29,35 +28,6 @@ _CONNECTION_OPTIONS = [
 ]
 _BELONGS_TO_CONNECTION = "is for the whole connection; give it to mcpprobe shell"
 _READS_STDIN = re.compile(r"-|--args(-file)?=-|(--answer=)?[^=]+@=-")
-_HAS_ESCAPES = sys.platform != "win32"
-"""On Windows a backslash is part of a path."""
-
-
-def split_line(text: str) -> list[str]:
-    """Split a line as a POSIX shell would, expanding nothing. A leading `mcpprobe` is dropped."""
-    if text.lstrip().startswith("#"):
-        return []
-    lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", "\\" * _HAS_ESCAPES
-    try:
-        words = list(lexer)
-    except ValueError:
-        raise UsageError("The line ends inside quotes, or in a backslash.") from None
-    return words[1:] if words[:1] == ["mcpprobe"] else words
-
-
-def split_unfinished(text: str) -> tuple[list[str], str, int]:
-    """Return the finished words, the word that is being typed, and its length on the screen."""
-    escaped = r"\\.|" * _HAS_ESCAPES
-    spans = re.finditer(rf"""(?:{escaped}'[^']*'?|"(?:{escaped}[^"])*"?|\S)+""", text)
-    start = next((each.start() for each in spans if each.end() == len(text)), len(text))
-    for closing in ("", "'", '"'):
-        try:
-            typed = split_line(f"x {text[start:]}{closing}")[1:]
-            return split_line(text[:start]), "".join(typed), len(text) - start
-        except UsageError:
-            continue
-    return [], text, len(text)
 
 
 @cache

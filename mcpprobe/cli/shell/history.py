@@ -7,7 +7,7 @@ from contextlib import suppress
 from prompt_toolkit.history import FileHistory
 
 from mcpprobe import files
-from mcpprobe.cli.shell.grammar import split_line
+from mcpprobe.cli.shell.splitting import split_line
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.secrets.registry import Secrets

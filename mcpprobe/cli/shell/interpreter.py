@@ -9,11 +9,13 @@ from mcpprobe.cli.event_loop import interrupt, on_ctrl_c
 from mcpprobe.cli.shell import grammar
 from mcpprobe.cli.shell.line_context import LineContext
 from mcpprobe.cli.shell.shell_connection import ShellConnection
+from mcpprobe.cli.shell.splitting import split_line
 from mcpprobe.client.batches import stdin_lines
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import StdoutClosed
+from mcpprobe.schema.lost_quotes import LostQuotes
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_text, dig
 
@@ -86,7 +88,11 @@ class Interpreter:
         self._connection.is_running_line = True
         reporter.reset()
         try:
-            return await self._dispatch(grammar.split_line(line))
+            return await self._dispatch(split_line(line))
+        except LostQuotes as error:  # No other shell has read this line.
+            hint = f"JSON needs double quotes around text: {error.unquoted}"
+            reporter.fail(UsageError(error.problem.message, hint).problem)
+            return error.problem.cause.status
         except Failure as failure:
             reporter.fail(failure.problem)
             return failure.problem.cause.status
@@ -110,13 +116,17 @@ class Interpreter:
                 pass
             case ["exit" | "quit"]:
                 self._is_exiting = True
+            case ["restart"]:
+                await self._connection.restart()
             case ["trace", "on" | "off" as state]:
                 self._is_tracing = state == "on"
             case ["help" | "--help" | "-h"]:
                 self._help()
             case ["help", name] if name in grammar.LINE_COMMANDS:
                 return await self._run_command([name, "--help"])
-            case ["help", name] if name not in grammar.OWN_COMMANDS:
+            case ["help", name] if name in grammar.OWN_COMMANDS:
+                self._terminal.output(f"{grammar.OWN_COMMANDS[name]}\n")
+            case ["help", name]:
                 return await self._run_command(["tools", name])
             case [name, *_] if name in grammar.OWN_COMMANDS:
                 hint = f"{grammar.OWN_COMMANDS[name]} For a tool of that name, write call {name}."

@@ -68,6 +68,7 @@ class LineContext(CommandContext):
         bundled: bool = True,
         may_prompt: bool = False,
     ) -> AsyncIterator[Client]:
+        await self.shell_connection.wait_for_restart()
         shared, answers = self.shell_connection.shared, answers or AnswerOptions()
         async with self._share(shared, answers) if shared else super().connect(answers) as client:
             yield (
@@ -79,7 +80,6 @@ class LineContext(CommandContext):
         self, shared: SharedConnection, answers: AnswerOptions
     ) -> AsyncIterator[Client]:
         given = self.answers(answers)
-        await self.shell_connection.wait_for_reload()
         if not shared.connection.handshake.modern:
             defaults = self.shell_connection.default_answerer
             self._check_declared_answers(given, defaults, "this shell", "shell")

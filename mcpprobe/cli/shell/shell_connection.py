@@ -3,22 +3,25 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 
 from mcpprobe.cli.answer_options import TerminalAnswerer
 from mcpprobe.cli.context import FIXED_AT_OPEN, CommandContext
-from mcpprobe.cli.reload_option import reload_settings
+from mcpprobe.cli.reload_option import env_files_of, reload_settings
 from mcpprobe.cli.shell.catalog import CachedCatalog, QuietClient
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.client.watching import subscribed
 from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.reload.reloading import Reload
 from mcpprobe.connect.shared import SharedConnection
 from mcpprobe.diff.snapshot import take_snapshot
 from mcpprobe.kept.caller import attach
 from mcpprobe.kept.names import ConnectionName
-from mcpprobe.model.problem import Failure
+from mcpprobe.model.problem import Failure, Problem, UsageError
 from mcpprobe.model.restart import Restart
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SUBSCRIPTION, Handshake
+from mcpprobe.model.target import StdioTarget
 from mcpprobe.render.problems import problem_text
 from mcpprobe.render.reporter import log_line
 from mcpprobe.text import words
@@ -47,32 +50,80 @@ class ShellConnection(Observer):
         self._last_snapshot: JsonObject | None = None
         self._comparing: asyncio.Task[None] | None = None
         self._is_awaiting_restart = False
+        self._exit_stack = AsyncExitStack()
+        """This closes the connection that is open now."""
+        self._reopening: asyncio.Task[Problem | None] | None = None
+        """The latest `restart` without `--reload`. Its result is why the server did not start."""
 
     @asynccontextmanager
     async def open(self, reload_paths: list[str]) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            if name := self._context.kept_name:
-                self.connection = await self._attach(name, stack)
+        context = self._context
+        async with self._exit_stack:
+            if name := context.kept_name:
+                self.connection = await self._attach(name, self._exit_stack)
             else:
-                self.connection = await self._start(reload_paths, stack)
+                target = self._target = context.target(bundled=not reload_paths)
+                if isinstance(target, StdioTarget):
+                    self._env_files = env_files_of(target, context.options)
+                await self._start(
+                    reload_settings(reload_paths, target, context.options) if reload_paths else None
+                )
             self.catalog = CachedCatalog(self.connection)
             if reload_paths:
                 with suppress(Failure):
                     self._last_snapshot = await self._snapshot()
-            if self._context.terminal.can_prompt:
-                self._reporter.notification_listener = self._announce
-                stack.callback(asyncio.create_task(self._listen()).cancel)
-            stack.callback(lambda: self._comparing and self._comparing.cancel())
-            yield
+            self._start_listening()
+            try:
+                yield
+            finally:
+                for task in filter(None, (self._comparing, self._reopening)):
+                    task.cancel()
+                    await asyncio.wait([task])
 
-    async def _start(self, reload_paths: list[str], stack: AsyncExitStack) -> Connection:
-        context, target = self._context, self._context.target(bundled=not reload_paths)
-        reload = reload_settings(reload_paths, target, context.options) if reload_paths else None
-        self.shared = SharedConnection(self.default_answerer, self.default_answerer.action)
-        await stack.enter_async_context(
-            self.shared.open(target, context.settings, self._reporter, reload, self._on_own_restart)
+    async def _start(self, reload: Reload | None) -> None:
+        shared = SharedConnection(self.default_answerer, self.default_answerer.action)
+        settings = self._context.settings
+        await self._exit_stack.enter_async_context(
+            shared.open(self._target, settings, self._reporter, reload, self._on_own_restart)
         )
-        return self.shared.connection
+        self.shared, self.connection = shared, shared.connection
+
+    def _start_listening(self) -> None:
+        if self._context.terminal.can_prompt:
+            self._reporter.notification_listener = self._announce
+            self._exit_stack.callback(asyncio.create_task(self._listen()).cancel)
+
+    async def restart(self) -> None:
+        """The restart runs in a task of its own, so that Ctrl-C cannot leave it half done."""
+        if not self.shared:
+            name = self._context.kept_name
+            raise UsageError(
+                f"Other commands share {name}, so the shell does not restart it.",
+                "Leave the shell, run mcpprobe close, and open it again. "
+                "With open --reload PATH, a save restarts it.",
+            )
+        if self.shared.reloading:
+            self.shared.reloading.request_restart()
+        elif not self._reopening or self._reopening.done():
+            self._reopening = asyncio.create_task(self._reopen())
+        await self.wait_for_restart()
+
+    async def _reopen(self) -> Problem | None:
+        try:
+            await self._exit_stack.aclose()
+            if isinstance(self._target, StdioTarget):
+                env = self._env_files.environment(self._context.settings.secrets)
+                self._target = replace(self._target, env=env)
+            await self._start(None)
+        except Failure as failure:
+            return failure.problem
+        self.catalog.use(self.connection)
+        self._start_listening()
+        if isinstance(self._target, StdioTarget):
+            self.on_restart(Restart((), self.connection.handshake))
+        else:
+            self._reporter.note("Connected again. A server at a URL is not restarted.")
+        return None
 
     async def _attach(self, name: str, stack: AsyncExitStack) -> Connection:
         context = self._context
@@ -118,8 +169,10 @@ class ShellConnection(Observer):
         else:
             self._reporter.note(f"{topic}: {words.brief(params)}")
 
-    async def wait_for_reload(self) -> None:
+    async def wait_for_restart(self) -> None:
         """Return once the server runs the code on disk, and what that changed has been shown."""
+        if self._reopening and (problem := await asyncio.shield(self._reopening)):
+            raise Failure(problem)
         if not (self.shared and self.shared.reloading):
             return
         self._is_awaiting_restart = True
@@ -157,7 +210,8 @@ class ShellConnection(Observer):
         if before:
             was, now = (dig(each, "serverInfo", "version") for each in (before, after))
             changes = compare_snapshots(before, after)
-            self._reporter.remark(changes_text(changes, (was, now), self._context.terminal.stderr))
+            stream, if_none = self._context.terminal.stderr, "Its interface did not change."
+            self._reporter.remark(changes_text(changes, (was, now), stream, if_none))
 
     async def _snapshot(self) -> JsonObject:
         assert self.shared

@@ -1,7 +1,13 @@
 """The files under `--reload PATH` that have changed since the server was started.
 
 No system says who wrote a file, so every change counts, and a command never runs on older files.
-The server itself may be the writer, so the restarts that no command waits for are limited.
+
+But the server may be the writer: it writes a file, is restarted for that, and writes it again.
+Three limits end such a loop. They hold only for idle restarts, which no command is waiting for.
+Between two commands, a data file may cause 2 of them, since it is likely the server's own. A code
+file may cause 20, since it is likely a person who keeps saving. And a file that changed during 2
+starts in a row causes none, since starting is likely what writes it. Past a limit the change is not
+lost: the user is warned, and the restart waits for the next command.
 """
 
 import asyncio

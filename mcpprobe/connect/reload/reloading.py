@@ -64,6 +64,7 @@ class ReloadingConnection:
         reload: Reload,
         on_restart: OnRestart,
     ) -> None:
+        from mcpprobe.connect.reload.builds import Builds
         from mcpprobe.connect.reload.changes import Changes
         from mcpprobe.connect.reload.source_tree import SourceTree
 
@@ -73,6 +74,8 @@ class ReloadingConnection:
         self._env_files = reload.env_files
         tree = SourceTree((*reload.paths, *reload.env_files.paths), target, reload.ignored)
         self._changes = Changes(tree, observer.warn)
+        self._builds = Builds(target, reload.paths)
+        self._is_restart_requested = False
         self.ignore_outputs = self._changes.ignore_outputs
         self.ignore_outputs(reload.outputs, reload.pid)
         self._start_problem: Problem | None = None
@@ -111,6 +114,11 @@ class ReloadingConnection:
             is_stale = self._changes.generation == generation and bool(self._changes.pending())
         if problem := self._start_problem or self.current.ended:
             raise Failure(problem.during("connect"))
+
+    def request_restart(self) -> None:
+        """Start the server again even if no file has changed. `refresh` waits for that."""
+        self._is_restart_requested = True
+        self._restart_soon()
 
     async def listen(self) -> bool:
         return True
@@ -193,7 +201,8 @@ class ReloadingConnection:
         try:
             while self._in_flight or time.monotonic() < max(self._follow_ups.values(), default=0):
                 await asyncio.sleep(_POLL_SECONDS)
-            if not (changed := self._changes.pending()):  # A new file has gone again.
+            changed = self._changes.pending()
+            if not (changed or self._is_restart_requested):  # A new file has gone again.
                 return
             self.is_starting = True
             self._follow_ups.clear()
@@ -205,7 +214,9 @@ class ReloadingConnection:
             self._start_problem = self._renew_connection() or await self.start()
         finally:
             self._restart, self.is_starting = None, False
-        self._on_restart(Restart(tuple(sorted(changed)), self._start_problem or self.handshake))
+            self._is_restart_requested = False
+        outcome, stale = self._start_problem or self.handshake, self._builds.stale_program(changed)
+        self._on_restart(Restart(tuple(sorted(changed)), outcome, stale))
 
     def _renew_connection(self) -> Problem | None:
         try:
