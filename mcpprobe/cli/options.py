@@ -13,6 +13,7 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.model.target import Settings
 from mcpprobe.secrets.registry import Secrets
+from mcpprobe.secrets.request_values import register_credentials
 from mcpprobe.text import jsonc
 from mcpprobe.text.jsontext import JsonObject
 
@@ -235,7 +236,7 @@ class MetaOptions:
             value = text if key == written_key else files.parse_json(text, f"--meta {key}")
             if members.setdefault(key, value) != value:
                 raise UsageError(f"--meta {key} is given more than once.", "It takes one value.")
-        secrets.add_members(members)
+        register_credentials(members, secrets)
         return members
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema.arguments import Arguments, Untyped
 from mcpprobe.schema.dotted_keys import ObjectMembers
-from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject
 
@@ -27,21 +26,14 @@ def require_takers(held: Arguments, tools: Sequence[JsonObject]) -> None:
             raise UsageError(f"None of the tools to be called has the argument {key}.", guess)
 
 
-def register_credentials(held: Arguments, secrets: Secrets) -> None:
-    def register(name: str, value: Untyped | Json) -> None:
-        match value:
-            case Untyped(text):
-                secrets.add_setting(name, text.strip())
-            case dict():
-                for key, member in value.items():
-                    register(key, member)
-            case list():
-                for item in value:
-                    register(name, item)
-            case str() | int() if not isinstance(value, bool):
-                secrets.add_setting(name, str(value))
-
-    register("", [held.whole, held.by_key])
+def held_values(held: Arguments) -> list[JsonObject]:
+    """Return the values by their keys, as they were given and before any schema types them."""
+    pairs = [
+        {key: value.text if isinstance(value, Untyped) else value}
+        for key, values in held.by_key.items()
+        for value in values
+    ]
+    return [held.whole, *pairs]
 
 
 def _parameters(schema: Json) -> ObjectMembers:

@@ -1,7 +1,7 @@
 """The results of test files: for people, for scripts and for CI."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rich.text import Text
 
@@ -13,13 +13,18 @@ from mcpprobe.render.problems import hint_text, message_lines, paragraphs, probl
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.suites.expectations import FailedExpectation
-from mcpprobe.suites.runner import ScenarioResult
-from mcpprobe.suites.scenario import ScenarioStep
+from mcpprobe.suites.runner import ScenarioResult, StepResult
+from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
 
 _FAILED_EXPECTATION_CAUSE = "unexpected-result"
 _MARGIN = 12
+_LABELS = {
+    "passed": ("ok    ", "green"),
+    "failed": ("FAIL  ", "bold red"),
+    "skipped": ("skip  ", "yellow"),
+}
 
 
 @dataclass
@@ -27,27 +32,36 @@ class SuiteReport:
     server: Sequence[str]
     """The words that name the server in a line to paste."""
     secrets: Secrets
+    timeout: float | None = None
+    """The value of `--timeout`, which holds for a step that has none of its own."""
     tools: dict[str, JsonObject] = field(default_factory=dict)
     results: list[ScenarioResult] = field(default_factory=list)
     uncalled: Sequence[str] = ()
 
+    def count(self, status: str) -> int:
+        return sum(result.status == status for result in self.results)
+
     @property
-    def failed(self) -> int:
-        return sum(bool(result.problems) for result in self.results)
+    def is_all_skipped(self) -> bool:
+        return self.count("skipped") == len(self.results)
 
     def result_text(self, result: ScenarioResult, stream: Stream) -> str:
-        label = ("FAIL  ", "bold red") if result.problems else ("ok    ", "green")
-        text = paragraphs([(0, Text.assemble(label, escape.line(result.test.name)))], stream)
-        if not result.problems:
-            return text
-        text += paragraphs([(2, Text(self._safe(_location(result)), "dim"))], stream)
-        for problem in result.problems:
+        heading = Text.assemble(_LABELS[result.status], escape.line(result.test.name))
+        if result.test.skip:
+            heading.append(f" (skipped: {self._safe(result.test.skip)})", "dim")
+        failures = (self._failure_text(result.test, each, stream) for each in result.failures)
+        return paragraphs([(0, heading)], stream) + "".join(failures)
+
+    def _failure_text(self, test: Scenario, failure: StepResult, stream: Stream) -> str:
+        text = paragraphs([(2, Text(self._safe(_location(test, failure)), "dim"))], stream)
+        for problem in failure.problems:
             text += self._problem_text(problem, stream)
-        if (lines := self._stderr(result)) and not any(map(_quotes_stderr, result.problems)):
+        if (lines := self._stderr(failure)) and not any(map(_quotes_stderr, failure.problems)):
             said = f"The server's stderr during the step:\n{words.quote(lines)}"
             text += paragraphs(message_lines(said, stream), stream)
-        if command := self._command(result):
-            alone = ", without the steps before it" if result.step_number > 1 else ""
+        if command := self._command(failure):
+            is_first = failure.number == 1 and failure.phase == ("setup" if test.setup else "steps")
+            alone = "" if is_first else ", without the steps before it"
             text += paragraphs([(2, Text(f"To repeat it{alone}:"))], stream)
             text += stream.render(Text(f"    {command}", "bold"), wrap=False)
         return text + "\n"
@@ -57,15 +71,21 @@ class SuiteReport:
             expected = _labelled("expected", Text(self._safe(problem.expected), "green"), stream)
             return expected + _labelled("got", Text(self._safe(problem.got), "red"), stream)
         heading = Text.assemble((problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim"))
-        text = paragraphs([(2, heading), *message_lines(problem.message, stream)], stream)
+        text = paragraphs(
+            [(2, heading), *message_lines(self.secrets.mask(problem.message), stream)], stream
+        )
         return text + hint_text(problem.hint, stream, 2) if problem.hint else text
 
     def summary_text(self, stream: Stream) -> str:
-        counts = f"{len(self.results) - self.failed:,} passed, {self.failed:,} failed."
-        rows = [(0, Text(counts, "bold red" if self.failed else "bold green"))]
+        passed, failed, skipped = map(self.count, ("passed", "failed", "skipped"))
+        counts = f"{passed:,} passed, {failed:,} failed"
+        counts += f", {skipped:,} skipped." if skipped else "."
+        if self.is_all_skipped:
+            counts = "Every test was skipped, so nothing was tested."
+        rows = [(0, Text(counts, "bold green" if passed and not failed else "bold red"))]
         if self.uncalled:
             rows.append((0, Text(escape.line(f"No test called {', '.join(self.uncalled)}."))))
-        return ("" if self.results[-1].problems else "\n") + paragraphs(rows, stream)
+        return ("" if self.results[-1].failures else "\n") + paragraphs(rows, stream)
 
     def as_json(self) -> JsonObject:
         tests = [
@@ -73,16 +93,21 @@ class SuiteReport:
                 "name": result.test.name,
                 "file": result.test.file,
                 "line": result.test.line,
-                "status": "failed" if result.problems else "passed",
-                "problems": [self._problem_json(each, result) for each in result.problems],
+                "status": result.status,
+                **({"reason": result.test.skip} if result.test.skip else {}),
+                "problems": [
+                    self._problem_json(problem, result.test, failure)
+                    for failure in result.failures
+                    for problem in failure.problems
+                ],
             }
             for result in self.results
         ]
-        summary = {"tests": len(tests), "passed": len(tests) - self.failed, "failed": self.failed}
+        summary = {"tests": len(tests)} | {status: self.count(status) for status in _LABELS}
         return {"tests": tests, "summary": summary | {"uncalledTools": list(self.uncalled)}}
 
     def _problem_json(
-        self, problem: FailedExpectation | Problem, result: ScenarioResult
+        self, problem: FailedExpectation | Problem, test: Scenario, failure: StepResult
     ) -> JsonObject:
         if isinstance(problem, FailedExpectation):
             expected, got = self.secrets.mask(problem.expected), self.secrets.mask(problem.got)
@@ -96,10 +121,11 @@ class SuiteReport:
         else:
             said = problem_json(problem, self.secrets)
         return said | {
-            "line": _line_of(problem, result),
-            "step": result.step_number or None,
-            "stderr": self._stderr(result),
-            "command": self._command(result),
+            "line": _line_of(problem, test, failure),
+            "phase": failure.phase,
+            "step": failure.number or None,
+            "stderr": self._stderr(failure),
+            "command": self._command(failure),
         }
 
     def as_junit(self) -> bytes:
@@ -107,38 +133,52 @@ class SuiteReport:
 
     def _junit_case(self, result: ScenarioResult) -> JunitCase:
         group, name = map(self.secrets.mask_output, (result.test.file, result.test.name))
-        if not (problems := [self._problem_json(each, result) for each in result.problems]):
-            return JunitCase(group, name, seconds=result.seconds)
-        first = problems[0]
-        details = [self.secrets.mask(_location(result))]
-        for each in problems:
-            details += [*each["message"].split("\n"), *filter(None, [each.get("hint")])]
-        details += [f"stderr: {line}" for line in first["stderr"]]
-        details += filter(None, [first["command"]])
-        failure = " ".join(first["message"].split())
-        return JunitCase(group, name, failure, first["cause"], None, details, result.seconds)
+        if not result.failures:
+            reason = result.test.skip and self.secrets.mask_output(result.test.skip)
+            return JunitCase(group, name, skipped=reason, seconds=result.seconds)
+        details = [line for each in result.failures for line in self._details(result.test, each)]
+        first = self._problem_json(result.failures[0].problems[0], result.test, result.failures[0])
+        message = " ".join(first["message"].split())
+        return JunitCase(group, name, message, first["cause"], None, details, result.seconds)
 
-    def _stderr(self, result: ScenarioResult) -> list[str]:
+    def _details(self, test: Scenario, failure: StepResult) -> Iterator[str]:
+        yield self.secrets.mask(_location(test, failure))
+        for problem in failure.problems:
+            said = self._problem_json(problem, test, failure)
+            yield from [*said["message"].split("\n"), *filter(None, [said.get("hint")])]
+        yield from (f"stderr: {line}" for line in self._stderr(failure))
+        yield from filter(None, [self._command(failure)])
+
+    def _stderr(self, failure: StepResult) -> list[str]:
         """Mask the step's stderr as one text, since a secret may span lines."""
-        return self.secrets.mask("\n".join(result.stderr)).split("\n") if result.stderr else []
+        return self.secrets.mask("\n".join(failure.stderr)).split("\n") if failure.stderr else []
 
-    def _command(self, result: ScenarioResult) -> str | None:
+    def _command(self, failure: StepResult) -> str | None:
         """Return a command line that repeats the failed step, if there can be one."""
-        if (step := result.step) is None or isinstance(step.args, str):
+        if (step := failure.step) is None or not failure.can_be_repeated:
             return None
         own = map(self.secrets.mask_credentials, self._step_words(step))
-        return escape.line(quoting.join(["mcpprobe", *own, *self.server]))
+        timeout = self.timeout if step.timeout is None else step.timeout
+        limit = [] if timeout is None else ["--timeout", f"{timeout:g}"]
+        return escape.line(quoting.join(["mcpprobe", *own, *limit, *self.server]))
 
     def _step_words(self, step: ScenarioStep) -> Iterator[str]:
         args = self._masked(step.args)
+        meta = [
+            word
+            for key, value in self._masked(step.meta).items()
+            for word in ("--meta", f"{key}:={escape.as_json(value)}")
+        ]
         if step.kind in ("call", "prompt"):
             tool = self.tools.get(step.subject) if step.kind == "call" else None
             yield from request_words(step.kind, step.subject, args or {}, dig(tool, "inputSchema"))
             yield from ["--no-validate"] * (not step.validate and _can_be_positional(step.subject))
+            yield from meta
         elif step.kind == "read" and _can_be_positional(step.subject):
-            yield from ("read", step.subject)
+            yield from ("read", step.subject, *meta)
         else:
-            params = {"uri": step.subject} if step.kind == "read" else args
+            sent = replace(step, args={"uri": step.subject}) if step.kind == "read" else step
+            params = self._masked(sent.params)
             yield from ("request", step.method)
             yield from [] if params is None else [escape.as_json(params)]
         for key, value in self._masked(step.answer).items():
@@ -166,18 +206,14 @@ def _can_be_positional(name: str) -> bool:
     return name.isprintable() and not name.startswith("-")
 
 
-def _line_of(problem: FailedExpectation | Problem, result: ScenarioResult) -> int:
-    return (
-        problem.line
-        if isinstance(problem, FailedExpectation)
-        else (result.step or result.test).line
-    )
+def _line_of(problem: FailedExpectation | Problem, test: Scenario, failure: StepResult) -> int:
+    return problem.line if isinstance(problem, FailedExpectation) else (failure.step or test).line
 
 
-def _location(result: ScenarioResult) -> str:
-    if not result.test.steps:
-        return result.test.file
-    place = f"{result.test.file}:{_line_of(result.problems[0], result)}"
-    if (step := result.step) is None:
-        return f"{place}, while connecting"
-    return f"{place}, step {result.step_number}: {step.kind} {words.clip(step.subject, 200)}"
+def _location(test: Scenario, failure: StepResult) -> str:
+    place = f"{test.file}:{_line_of(failure.problems[0], test, failure)}"
+    if (step := failure.step) is None:
+        purpose = " for the teardown" if failure.phase == "teardown" else ""
+        return f"{place}, while connecting{purpose}"
+    label = "step" if failure.phase == "steps" else f"{failure.phase} step"
+    return f"{place}, {label} {failure.number}: {step.kind} {words.clip(step.subject, 200)}"

@@ -112,17 +112,13 @@ class Secrets:
         """Mask a variable's or option's value if it, or its name, looks like a credential."""
         self._add_all(name or _UNNAMED, credentials.in_setting(name, value))
 
-    def add_members(self, value: Json, name: str = "") -> None:
-        """Register each value in a JSON document as a setting, under its member's name."""
-        if isinstance(value, dict):
-            for key, each in value.items():
-                # A key of `_meta` may have a prefix, as in `com.example/token`.
-                self.add_members(each, key.rpartition("/")[2])
-        elif isinstance(value, list):
-            for each in value:
-                self.add_members(each, name)
-        elif isinstance(value, str) or type(value) is int:
-            self.add_setting(name, str(value))
+    def add_test_variable(self, name: str, value: str) -> None:
+        """As `add_setting`, but a credential is masked everywhere even if it reads as a word."""
+        found = list(credentials.in_setting(name, value.strip()))
+        self._add_all(name, found)
+        for text, kind in found:
+            if kind is Secrecy.CREDENTIAL and text in self._known:
+                self._known[text].is_ordinary = False
 
     def add_environment(self, variables: Mapping[str, str], *, is_inherited: bool = False) -> None:
         read = credentials.in_inherited if is_inherited else credentials.in_variable

@@ -3,9 +3,11 @@
 test-file.schema.json states the same format for editors.
 """
 
+import math
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,20 +21,37 @@ from mcpprobe.suites.yaml_values import read_mapping, read_object, read_text
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json
 
-TEST_KEYS = ("name", "steps")
-STEP_KEYS = (*STEP_KINDS, "args", "validate", "answer", "elicit", "sample", "expect", "save")
+FILE_KEYS = ("setup", "teardown", "tests")
+TEST_KEYS = ("name", "steps", "skip")
+STEP_KEYS = (
+    *STEP_KINDS,
+    "args",
+    "meta",
+    "timeout",
+    "validate",
+    "answer",
+    "elicit",
+    "sample",
+    "expect",
+    "save",
+)
 ACTIONS = ("accept", "decline", "cancel")
 
 _SUFFIXES = (".yaml", ".yml")
-_SHAPE = "A file is a list of tests, each with name and steps."
+_SHAPE = "A file is a list of tests, each with name and steps, or a map with that list as tests."
 
 
-def load_tests(
-    paths: Sequence[str], keywords: Sequence[str], warn: Callable[[Problem], None]
-) -> list[Scenario]:
-    """Every file is checked whole, whichever tests the keywords pick."""
+def load_tests(paths: Sequence[str], given: Collection[str] = ()) -> list[Scenario]:
+    """Read and check every file whole. `given` holds the names of the variables."""
     found = {os.path.realpath(file): file for path in paths for file in _files_at(path)}
-    tests = [test for file in found.values() for test in parse_tests(files.read_text(file), file)]
+    return [
+        test for file in found.values() for test in parse_tests(files.read_text(file), file, given)
+    ]
+
+
+def pick_tests(
+    tests: list[Scenario], keywords: Sequence[str], warn: Callable[[Problem], None]
+) -> list[Scenario]:
     if not keywords:
         return tests
     chosen = [test for test in tests if any(_has_keyword(test, each) for each in keywords)]
@@ -68,48 +87,79 @@ def _files_under(top: str) -> Iterator[str]:
                 yield str(Path(folder, name))
 
 
-def parse_tests(text: str, file: str) -> list[Scenario]:
+def parse_tests(text: str, file: str, given: Collection[str] = ()) -> list[Scenario]:
     try:
-        root = read_yaml(text)
-        if root.is_null or root.items == []:
-            raise LineError(root.line, "The file has no test.", _SHAPE)
-        if root.items is None:
-            raise LineError(root.line, "This is not a list.", f"{_SHAPE} Begin each with a dash.")
-        return [_test(node, file) for node in root.items]
+        return _tests(read_yaml(text), file, given)
     except LineError as error:
         raise UsageError(f"{file}, line {error.line}: {error}", error.hint) from None
 
 
-def _test(node: YamlNode, file: str) -> Scenario:
+def _tests(root: YamlNode, file: str, given: Collection[str]) -> list[Scenario]:
+    is_map = root.members is not None and not root.members.keys() <= set(TEST_KEYS)
+    parts = read_mapping(root, "A file", FILE_KEYS) if is_map else {"tests": root}
+    listed = parts.get("tests")
+    if listed is None or listed.is_null or listed.items == []:
+        raise LineError((listed or root).line, "The file has no test.", _SHAPE)
+    if listed.items is None:
+        raise LineError(listed.line, "This is not a list.", f"{_SHAPE} Begin each with a dash.")
+    setup, teardown = _steps(root, "setup"), _steps(root, "teardown")
+    known = _check_names(setup, given)
+    tests = [_test(node, file, known) for node in listed.items]
+    # A teardown follows each test that runs, so it can use only the names that all of them save.
+    saved = [{name for step in test.steps for name in step.save} for test in tests if not test.skip]
+    if saved:
+        _check_names(teardown, known | set.intersection(*saved))
+    return [replace(test, setup=setup, teardown=teardown) for test in tests]
+
+
+def _test(node: YamlNode, file: str, known: Collection[str]) -> Scenario:
     members = read_mapping(node, "A test", TEST_KEYS)
-    if missing := next((key for key in TEST_KEYS if key not in members), None):
+    if missing := next((key for key in ("name", "steps") if key not in members), None):
         raise LineError(node.line, f"The test has no {missing}.")
-    name, listed = _nonempty_text(members["name"], "name"), members["steps"].items
-    if not listed:
-        raise LineError(node.key_lines["steps"], "steps must be a list of one step or more.")
-    steps: list[ScenarioStep] = []
-    known: set[str] = set()
-    for each in listed:
-        _check_names(each, known)
-        steps.append(_step(each))
-        known.update(steps[-1].save)
-    return Scenario(name, file, node.line, steps)
+    name, steps = _nonempty_text(members["name"], "name"), _steps(node, "steps")
+    _check_names(steps, known)
+    skip = _reason(members["skip"]) if "skip" in members else None
+    return Scenario(name, file, node.line, steps, skip=skip)
 
 
-def _check_names(node: YamlNode, known: set[str]) -> None:
-    """Refuse any `${name}` in the node that no earlier step has saved."""
+def _reason(node: YamlNode) -> str:
+    if isinstance(node.value(), bool):
+        hint = "To run the test, take skip out."
+        raise LineError(node.line, "skip takes a reason, as in skip: not built yet.", hint)
+    return _nonempty_text(node, "skip")
+
+
+def _steps(owner: YamlNode, key: str) -> list[ScenarioStep]:
+    if not owner.members or key not in owner.members:
+        return []
+    if not (listed := owner.members[key].items):
+        raise LineError(owner.key_lines[key], f"{key} must be a list of one step or more.")
+    return [_step(each) for each in listed]
+
+
+def _check_names(steps: list[ScenarioStep], known_before: Collection[str]) -> set[str]:
+    """Refuse any `${name}` that has no value by its step. Return the names known at the end."""
+    known = set(known_before)
+    for step in steps:
+        for name, line in step.uses.items():
+            if name not in known:
+                nearest = words.did_you_mean(name, known)
+                message = f"No earlier step of this test saves ${{{name}}}. {nearest}"
+                hint = f"If it is a variable, pass --var {name}. $$ is a dollar sign."
+                raise LineError(line, message, hint)
+        known.update(step.save)
+    return known
+
+
+def _names_used(node: YamlNode) -> Iterator[tuple[str, int]]:
     for text, line in [(node.text, node.line), *node.key_lines.items()]:
         try:
-            used = variables.names_in(text)
+            yield from ((name, line) for name in variables.names_in(text))
         except ValueError:
             hint = "Write $$ for a dollar sign."
             raise LineError(line, "A ${ is never closed.", hint) from None
-        if unknown := [name for name in used if name not in known]:
-            nearest = words.did_you_mean(unknown[0], known)
-            message = f"No earlier step of this test saves ${{{unknown[0]}}}. {nearest}"
-            raise LineError(line, message, "Each test starts with no names. $$ is a dollar sign.")
     for child in node.children:
-        _check_names(child, known)
+        yield from _names_used(child)
 
 
 def _step(node: YamlNode) -> ScenarioStep:
@@ -128,7 +178,10 @@ def _step(node: YamlNode) -> ScenarioStep:
         subject=_nonempty_text(subject, kinds[0]),
         line=node.line,
         key_lines=node.key_lines,
+        uses=dict(_names_used(node)),
         args=_args(members["args"]) if "args" in members else None,
+        meta=read_object(members["meta"], "meta") if "meta" in members else {},
+        timeout=_seconds(members["timeout"]) if "timeout" in members else None,
         validate=_flag(members["validate"], "validate") if "validate" in members else True,
         answer=read_object(members["answer"], "answer") if "answer" in members else {},
         elicit=_action(members["elicit"]) if "elicit" in members else None,
@@ -149,6 +202,13 @@ def _step(node: YamlNode) -> ScenarioStep:
 def _args(node: YamlNode) -> Json:
     is_saved_object = re.fullmatch(r"\$\{[^{}]*\}", node.text)
     return node.text if is_saved_object else read_object(node, "args")
+
+
+def _seconds(node: YamlNode) -> float:
+    with suppress(ValueError):
+        if node.is_plain and 0 <= (seconds := float(node.text)) < math.inf:
+            return seconds
+    raise LineError(node.line, "timeout takes a number of seconds, or 0 for no limit.")
 
 
 def _action(node: YamlNode) -> str:

@@ -1,4 +1,4 @@
-"""Values that one step saves, and `${name}` in the steps after it."""
+"""Fills in `${name}`, which is a variable or a value that an earlier step saved."""
 
 import re
 from collections.abc import Callable
@@ -17,6 +17,12 @@ def names_in(text: str) -> list[str]:
     if "${" in _PLACEHOLDER.sub(" ", text):
         raise ValueError(text)
     return [found[1] for found in _PLACEHOLDER.finditer(text) if found[1] is not None]
+
+
+def lone_name(value: Json) -> str | None:
+    """Return the name if the value is one `${name}` and nothing else."""
+    found = _PLACEHOLDER.fullmatch(value) if isinstance(value, str) else None
+    return found[1] if found else None
 
 
 def ambiguous_dollar(pattern: str) -> str | None:
@@ -52,8 +58,7 @@ def fill_in(value: Json, saved: JsonObject) -> Json:
         return [fill_in(each, saved) for each in value]
     if not isinstance(value, str):
         return value
-    alone = _PLACEHOLDER.fullmatch(value)
-    return saved[alone[1]] if alone and alone[1] else fill_text(value, saved)
+    return saved[name] if (name := lone_name(value)) else fill_text(value, saved)
 
 
 def value_at(path: str, result: JsonObject) -> Json:

@@ -9,7 +9,7 @@ from mcpprobe.cli.shell import grammar
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
-from mcpprobe.suites.loader import load_tests
+from mcpprobe.suites.loader import load_tests, pick_tests
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -38,7 +38,7 @@ def test_each_keyword_adds_its_tests(mcpprobe):
     file = mcpprobe.folder / "t.yaml"
     file.write_text("".join(f"- name: {name}\n  steps:\n    - call: t\n" for name in "abc"))
     warnings = []
-    tests = load_tests([str(file)], ["c", "A", "x"], warnings.append)
+    tests = pick_tests(load_tests([str(file)]), ["c", "A", "x"], warnings.append)
     assert [test.name for test in tests] == ["a", "c"]
     assert [each.message for each in warnings] == ["No test has x in its name."]
     run = mcpprobe("test", "t.yaml", "-k", "typo", "-k", "x")

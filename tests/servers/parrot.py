@@ -53,7 +53,7 @@ def reply(line, method, params):
 
 
 for line in sys.stdin:
-    if "id" in (request := json.loads(line)):
+    if "id" in (request := json.loads(line)) and request["method"] != "hang":
         params = request.get("params", {})
         if request["method"] == "tools/call":
             print(f"calling {params['name']}", file=sys.stderr, flush=True)

@@ -46,8 +46,16 @@ REFUSED_BY_BOTH = [
     (step("elicit: acept"), 4, "Did you mean accept?"),
     (step("args: [1]"), 4, "mapping"),
     (step("save: {}"), 4, "empty"),
+    (step("timeout: -1"), 4, "number of seconds"),
+    (step("timeout: 5s"), 4, "number of seconds"),
+    (step("meta: [a]"), 4, "mapping"),
+    (step() + "  skip: false", 4, "takes a reason"),
+    ("setup: [{call: t}]", 1, "no test"),
+    ("setup: []\ntests:\n" + step(), 1, "one step or more"),
+    ("teardwn: [{call: t}]\ntests:\n" + step(), 1, "Did you mean teardown?"),
 ]
 REFUSED_BY_LOADER = [
+    ("teardown: [{read: '${a}'}]\ntests:\n" + step("save: {a: b}") + step(), 1, "No earlier step"),
     (step("call: u"), 4, "twice"),
     (step() + "---\n" + step(), 5, "second YAML document"),
     (step("expect: {matches: '('}"), 4, "not a regular expression"),
@@ -103,6 +111,7 @@ def test_the_schema_refuses_the_same_shapes(text):
     [
         (ROOT / "tests/fixtures/test-file-1.yaml").read_text(),
         (ROOT / "examples/notes.yaml").read_text(),
+        (ROOT / "examples/expenses.yaml").read_text().replace("${ADMIN_TOKEN}", "a"),
         step("validate: false #why", "sample: 'a' #why", "args: #why", "  a: hi # why"),
         step(r"expect: {matches: '\$$5|[$]$|\$$$'}"),
         "---\n" + step("expect: {text: '', matches: '^$', error: false}") + "---\n",
@@ -120,8 +129,13 @@ def test_any_comment_may_follow_a_name():
 
 
 def test_the_loader_and_the_schema_know_the_same_keys():
-    keys = {name: tuple(part["properties"]) for name, part in SCHEMA["definitions"].items()}
+    keys = {
+        name: tuple(part["properties"])
+        for name, part in SCHEMA["definitions"].items()
+        if name in ("file", "test", "step", "expect")
+    }
     assert keys == {
+        "file": loader.FILE_KEYS,
         "test": loader.TEST_KEYS,
         "step": loader.STEP_KEYS,
         "expect": expect_loader.EXPECT_KEYS,
@@ -138,7 +152,7 @@ def test_scalars_follow_yaml_1_2_and_keep_their_digits():
 def test_a_file_from_windows_reads_the_same(tmp_path):
     text = step("expect:", "  text: |", "    a", "    b", "  contains: 007")
     (tmp_path / "t.YML").write_text(text, "utf-8-sig", newline="\r\n")
-    [test] = loader.load_tests([str(tmp_path), str(tmp_path / "t.YML")], (), pytest.fail)
+    [test] = loader.load_tests([str(tmp_path), str(tmp_path / "t.YML")])
     assert test.steps[0].expect == {"text": ("a\nb\n", 5), "contains": ("007", 8)}
 
 

@@ -68,13 +68,14 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
       mcpprobe fuzz read_note id=42 -- python server.py
       mcpprobe fuzz search add_note --seed 7 --junit fuzz.xml -- python server.py
     """
-    from mcpprobe.fuzz.held_arguments import register_credentials
+    from mcpprobe.fuzz.held_arguments import held_values
     from mcpprobe.render.fuzz_report import FuzzView, left_out_lines
+    from mcpprobe.secrets.request_values import register_credentials
 
     if options.calls == 0:
         raise UsageError("--calls 0 would call nothing.")
     held, secrets = options.read_held(), context.terminal.secrets
-    register_credentials(held, secrets)
+    register_credentials(held_values(held), secrets)
     report = await _run(context, options, answers, held)
     server = server_words(context.server_command, context.options, secrets)
     view = FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)

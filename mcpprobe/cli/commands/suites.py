@@ -24,28 +24,40 @@ async def test(
         list[str] | None,
         text_option("-k", metavar="TEXT", help="Run the tests with this in the name. Repeatable."),
     ] = None,
+    var: Annotated[
+        list[str] | None,
+        text_option(
+            "--var",
+            metavar="NAME[=VALUE]",
+            help="Set ${NAME} in the files. With no value, take the shell's. Repeatable.",
+        ),
+    ] = None,
     junit: JunitOption = None,
 ) -> ExitStatus:
     """Run test files against a server.
 
-    A file is a YAML list of tests, and each test gets a fresh connection.
+    A YAML file holds tests, and any setup and teardown. Each test gets a fresh connection.
 
     Examples:
       mcpprobe test examples/notes.yaml -- python examples/notes.py
-      mcpprobe test tests/ -k search --junit tests.xml -s notes
+      mcpprobe test tests/ -k search --var API_TOKEN --junit tests.xml -s notes
     """
     from mcpprobe.render.suite_report import SuiteReport
-    from mcpprobe.suites.loader import load_tests
+    from mcpprobe.suites.given_variables import mask_passed_credentials, read_variables
+    from mcpprobe.suites.loader import load_tests, pick_tests
     from mcpprobe.suites.runner import ScenarioRunner
 
     terminal, roots = context.terminal, AnswerOptions(root=root)
-    tests = load_tests(paths, keywords or (), context.reporter.warn)
+    variables = read_variables(var or (), terminal.secrets)
+    tests = load_tests(paths, variables)
+    mask_passed_credentials(variables, tests, terminal.secrets)
+    tests = pick_tests(tests, keywords or (), context.reporter.warn)
     target = context.target(bundled=False)
-    runner = ScenarioRunner(target, context.settings, context.answers(roots), context.reporter)
+    runner = ScenarioRunner(
+        target, context.settings, context.answers(roots), context.reporter, variables
+    )
     server = server_words(context.server_command, context.options, terminal.secrets)
-    if context.options.timeout is not None:
-        server = ["--timeout", f"{context.options.timeout:g}", *server]
-    report = SuiteReport([*roots.words(), *server], terminal.secrets)
+    report = SuiteReport([*roots.words(), *server], terminal.secrets, context.options.timeout)
     context.render_junit = report.as_junit
     for each in tests:
         report.results.append(await runner.run(each))
@@ -56,4 +68,6 @@ async def test(
         terminal.show_json(report.as_json())
     else:
         terminal.output(report.summary_text(terminal.stdout))
-    return ExitStatus.FAILED if report.failed else ExitStatus.OK
+    if report.is_all_skipped:
+        return ExitStatus.USAGE
+    return ExitStatus.FAILED if report.count("failed") else ExitStatus.OK
