@@ -46,6 +46,10 @@ REFUSED_BY_BOTH = [
     (step("elicit: acept"), 4, "Did you mean accept?"),
     (step("args: [1]"), 4, "mapping"),
     (step("save: {}"), 4, "empty"),
+    (step("expect: {contains: []}"), 4, "cannot fail"),
+    (step("expect: {json: {}}"), 4, "no member"),
+    (step("expect: {json: [{a: {$approx: x}}]}"), 4, "$approx"),
+    (step("expect: {structured: {a: {$includes: []}}}"), 4, "cannot fail"),
     (step("timeout: -1"), 4, "number of seconds"),
     (step("timeout: 5s"), 4, "number of seconds"),
     (step("meta: [a]"), 4, "mapping"),
@@ -111,6 +115,7 @@ def test_the_schema_refuses_the_same_shapes(text):
     [
         (ROOT / "tests/fixtures/test-file-1.yaml").read_text(),
         (ROOT / "examples/notes.yaml").read_text(),
+        step("expect: {contains: [a, 1], json: {$type: x, a: {$type: null}, b: {$absent: true}}}"),
         (ROOT / "examples/expenses.yaml").read_text().replace("${ADMIN_TOKEN}", "a"),
         step("validate: false #why", "sample: 'a' #why", "args: #why", "  a: hi # why"),
         step(r"expect: {matches: '\$$5|[$]$|\$$$'}"),
