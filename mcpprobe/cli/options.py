@@ -233,7 +233,12 @@ class MetaOptions:
             key = written_key.removesuffix(":")
             if not equals or not key:
                 raise UsageError("--meta takes KEY=VALUE or KEY:=JSON.")
-            value = text if key == written_key else files.parse_json(text, f"--meta {key}")
+            try:
+                value = text if key == written_key else files.parse_json(text, f"--meta {key}")
+            except UsageError as error:
+                from mcpprobe.schema import lost_quotes
+
+                raise lost_quotes.explain(error, f"{key}:=", [text]) from None
             if members.setdefault(key, value) != value:
                 raise UsageError(f"--meta {key} is given more than once.", "It takes one value.")
         register_credentials(members, secrets)
