@@ -107,6 +107,15 @@ class Listing:
         return [as_text(dig(item, self.kind.identity)) for item in self.items]
 
 
+@dataclass
+class AppFacts:
+    """What a client that declares MCP Apps was given. The dictionaries are keyed by URI."""
+
+    tools: Listing
+    resources: dict[str, Json] = field(default_factory=dict)
+    reads: dict[str, Reply] = field(default_factory=dict)
+
+
 class TranscriptEntry(NamedTuple):
     """A message from the server."""
 
@@ -172,6 +181,7 @@ class Facts:
     """How many of the messages came before the probes of `--deep`."""
     shutdowns: list[Shutdown] = field(default_factory=list)
     """How each process ended, of those that still answered when stdin closed."""
+    apps: AppFacts | None = None
     seconds_to_start: float = 0
     sdk: Sdk | None = None
     token_budget: int | None = None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from mcpprobe.check import probes
+from mcpprobe.check.app_probes import declaring_apps, may_have_apps, probe_apps
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
 from mcpprobe.connect.observer import Observer
@@ -71,8 +72,11 @@ class FactGatherer:
         async with self._prober(LEGACY[-1]) as prober:
             return await prober.open(timeout=timeout)
 
-    def _prober(self, revision: str) -> AbstractAsyncContextManager[Prober]:
-        prober = Prober(self.target, self.settings, self.observer, revision)
+    def _prober(
+        self, revision: str, *, with_apps: bool = False
+    ) -> AbstractAsyncContextManager[Prober]:
+        settings = declaring_apps(self.settings) if with_apps else self.settings
+        prober = Prober(self.target, settings, self.observer, revision)
         prober.seconds_to_start = self._seconds_to_start
         return aclosing(prober)
 
@@ -91,20 +95,30 @@ class FactGatherer:
             facts = await self._run_probes(prober, handshake_reply)
         _add_shutdown_facts(prober, facts)
         facts.version_replies[revision] = handshake_reply
-        offered = await self._ask_for_version(UNKNOWN_VERSION, facts)
+        # One launch serves two probes. If it fails, the extension may be why, so it is repeated.
+        offered = await self._ask_for_version(UNKNOWN_VERSION, facts, with_apps=True)
+        offered = offered or await self._ask_for_version(UNKNOWN_VERSION, facts)
         for version in sorted({offered, facts.revision} - {revision}):
             if version in LEGACY:
                 await self._ask_for_version(version, facts)
+        if facts.apps is None and may_have_apps(facts):
+            async with self._prober(facts.revision, with_apps=True) as prober:
+                if not (await prober.open()).problem:
+                    await probe_apps(prober, facts)
         return handshake_reply, facts
 
-    async def _ask_for_version(self, version: str, facts: Facts) -> str:
+    async def _ask_for_version(self, version: str, facts: Facts, *, with_apps: bool = False) -> str:
         """Ask for a version on a new connection, and return the one that the server chose."""
-        async with self._prober(LEGACY[-1]) as prober:
+        async with self._prober(LEGACY[-1], with_apps=with_apps) as prober:
             if (await prober.open(greet=False)).problem:
                 return ""
             reply = facts.version_replies[version] = await prober.initialize(version)
+            chosen = as_text(dig(reply.result, "protocolVersion"))
+            if with_apps and chosen == facts.revision and may_have_apps(facts):
+                await prober.finish_handshake(chosen)
+                await probe_apps(prober, facts)
         facts.shutdowns += prober.shutdowns
-        return as_text(dig(reply.result, "protocolVersion"))
+        return chosen
 
     async def _discover(self, prober: Prober) -> Reply:
         if self._legacy_revision is None or isinstance(self.target, HttpTarget):
@@ -156,10 +170,13 @@ class FactGatherer:
                 refusal.code is not None
                 and (await probes.probe_statelessness(prober, facts, method)).result is not None
             )
+            if is_done:
+                await _probe_modern_apps(prober, facts)
         if not is_done:
             async with self._prober(MODERN) as prober:
                 if not (await prober.open(greet=False)).problem:
                     await probes.probe_statelessness(prober, facts, method)
+                    await _probe_modern_apps(prober, facts)
         facts.shutdowns += prober.shutdowns
 
     def _initial_facts(self, prober: Prober, handshake_reply: Reply) -> Facts:
@@ -227,6 +244,13 @@ async def _open_and_diagnose(prober: Prober) -> Reply:
     if handshake_reply.problem:
         return Reply(problem=await prober.connection.diagnose_failure(handshake_reply.problem))
     return handshake_reply
+
+
+async def _probe_modern_apps(prober: Prober, facts: Facts) -> None:
+    """Each modern request has its own capabilities, so an open connection can declare more."""
+    if may_have_apps(facts):
+        prober.use_settings(declaring_apps(prober.settings))
+        await probe_apps(prober, facts)
 
 
 def _add_shutdown_facts(prober: Prober, facts: Facts) -> None:

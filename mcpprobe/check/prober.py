@@ -146,9 +146,20 @@ class Prober:
         handshake_reply = await self.open()
         return handshake_reply, handshake_reply
 
+    def use_settings(self, settings: Settings) -> None:
+        """Send further requests with these settings, also after a restart."""
+        self.settings = self.connection.settings = settings
+
     async def initialize(self, version: str) -> Reply:
         params = self.connection.initialize_params(version)
         return await self.request("initialize", params, headers={}, timeout=self.quick_timeout)
+
+    async def finish_handshake(self, revision: str) -> None:
+        """Go on in the revision that the server chose in its reply to `initialize`."""
+        self.revision, self.settings = revision, replace(self.settings, protocol=revision)
+        self.connection.settle_on(revision)
+        with suppress(Failure):
+            await self.connection.notify("notifications/initialized")
 
     async def aclose(self) -> None:
         was_answering = not (self._is_stuck or self.connection.ended)

@@ -15,6 +15,9 @@ INFO = {"name": "exemplary", "version": "1"}
 PNG = {"type": "image", "data": "iVBORw==", "mimeType": "image/png"}
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 TASKS = META + "tasks"
+APPS = META + "ui"
+PAGE, UNLISTED_PAGE = "ui://a/listed", "ui://a/unlisted"
+PAGE_TYPE = "text/html;profile=mcp-app"
 OBJECT = {"type": "object", "properties": {}}
 
 
@@ -87,6 +90,7 @@ class Exemplary:
         )
         self.is_modern = False
         self.was_discovered = False
+        self.shows_pages = False
         self.lists = 0
         self.outbox = []
 
@@ -147,9 +151,41 @@ class Exemplary:
             raise ErrorReply(-32602, "Missing _meta")
         if META + "logLevel" in meta and self.broken_rule != "logging/invalid-level":
             raise ErrorReply(-32602, "No such level")
+        self.note_capabilities(meta.get(META + "clientCapabilities", {}))
         self.was_discovered |= method == "server/discover"
         if self.broken_rule == "discover/stateless" and not self.was_discovered:
             raise ErrorReply(-32600, "Discover first")
+
+    def note_capabilities(self, offered):
+        self.shows_pages = PAGE_TYPE in offered.get("extensions", {}).get(APPS, {}).get(
+            "mimeTypes", ()
+        )
+
+    def app_tools(self):
+        visibility = self.unless("apps/tool-meta", ["app"], "app")
+        flat = self.unless("apps/flat-key", PAGE, UNLISTED_PAGE)
+        unlisted = self.unless("apps/page-exists", UNLISTED_PAGE, "ui://a/gone")
+        return [
+            tool("both keys", _meta={"ui": {"resourceUri": PAGE}, "ui/resourceUri": flat}),
+            tool("unlisted", _meta={"ui": {"resourceUri": unlisted}}),
+            tool("no_page", _meta={"ui": {"visibility": visibility}}),
+        ]
+
+    def read_page(self, uri):
+        if uri == UNLISTED_PAGE:
+            return {"uri": uri, "mimeType": PAGE_TYPE, "blob": "PCFkb2N0eXBlIGh0bWw+"}
+        if uri != PAGE or self.broken_rule == "apps/page-served":
+            raise ErrorReply(-32602, "No such page")
+        ui = {
+            "csp": {"resourceDomains": ["https://*.example.com"]},
+            "permissions": {"camera": self.unless("apps/page-meta", {}, True)},
+        }
+        return {
+            "uri": uri,
+            "mimeType": self.unless("apps/page-type", PAGE_TYPE, "text/html"),
+            "text": self.unless("apps/page-content", "<!-- a -->\n<!DOCTYPE html>", "index.html"),
+            "_meta": {"ui": ui},
+        }
 
     def with_modern_fields(self, result):
         if not self.is_modern:
@@ -194,6 +230,7 @@ class Exemplary:
 
     def initialize(self, params):
         asked = params["protocolVersion"]
+        self.note_capabilities(params.get("capabilities", {}))
         if self.is_modern_only:
             data = {"supported": [MODERN], "requested": asked}
             raise ErrorReply(-32022, "No", self.unless("discover/initialize-hint", data, None))
@@ -224,6 +261,8 @@ class Exemplary:
         raise ErrorReply(code, "Method not found")
 
     def tools_list(self, params):
+        if self.shows_pages:  # One of these names breaks a rule that must never see them.
+            return {"tools": self.app_tools()}
         if params.get("cursor") == "rest":
             return {"tools": [tool("later")]}
         if "cursor" in params and self.broken_rule != "pagination/invalid-cursor":
@@ -255,6 +294,9 @@ class Exemplary:
         raise ErrorReply(-32602, "Unknown tool")
 
     def resources_list(self, params):
+        if self.shows_pages:
+            mime_type = self.unless("apps/listed-type", PAGE_TYPE, "text/html")
+            return {"resources": [{"uri": PAGE, "name": "page", "mimeType": mime_type}]}
         if "cursor" not in params:
             uri = self.unless("resources/uri", "x://a/b%20c", "a b")
             return {"resources": [{"uri": uri, "name": "a"}], "nextCursor": "2"}
@@ -270,6 +312,8 @@ class Exemplary:
         return {"resourceTemplates": [{"uriTemplate": "x://{+path}{?a,b*}", "name": "t"}]}
 
     def resources_read(self, params):
+        if self.shows_pages and params["uri"].startswith("ui://"):
+            return {"contents": [self.read_page(params["uri"])]}
         if params["uri"].startswith("mcpprobe"):
             if self.broken_rule in ("resources/not-found", "resources/not-found-legacy"):
                 return {"contents": []}

@@ -140,6 +140,8 @@ class Server:
 _EVERYTHING = "@modelcontextprotocol/server-everything"
 _FILESYSTEM = "@modelcontextprotocol/server-filesystem"
 _MEMORY = "@modelcontextprotocol/server-memory"
+_BUDGET = "@modelcontextprotocol/server-budget-allocator"
+_MAP = "@modelcontextprotocol/server-map"
 
 SERVERS = {
     "everything": Server(
@@ -180,6 +182,21 @@ SERVERS = {
         tools=25,
         script="@playwright/mcp/cli.js",
         arguments=("--headless",),
+    ),
+    # These two are examples of the MCP Apps extension.
+    "apps-budget": Server(
+        (f"{_BUDGET}@2.0.3",),
+        tools=1,
+        script=f"{_BUDGET}/dist/index.js",
+        arguments=("--stdio",),
+        reaches_out=True,
+    ),
+    "apps-map": Server(
+        (f"{_MAP}@2.0.3",),
+        tools=2,
+        script=f"{_MAP}/dist/index.js",
+        arguments=("--stdio",),
+        reaches_out=True,
     ),
     "time": Server(
         ("mcp-server-time==2026.10.19",),

@@ -13,12 +13,14 @@ from mcpprobe.check.rules import utilities
 from mcpprobe.check.rules import definitions
 from mcpprobe.check.rules import descriptions
 from mcpprobe.check.rules import tool_schemas
+from mcpprobe.check.rules import apps
 from mcpprobe.check.rules import transports
 from mcpprobe.check.rules import http_sessions
 from mcpprobe.check.rules import authorization
 from mcpprobe.check.rules import host_limits
 
 __all__ = [
+    "apps",
     "authorization",
     "definitions",
     "descriptions",

@@ -1,8 +1,9 @@
 """Helpers that several rules share."""
 
+import base64
 from collections.abc import Iterable, Iterator
 
-from mcpprobe.check.facts import BUSY_STATUSES, Facts, NotApplicable, NotRun, WrongType
+from mcpprobe.check.facts import BUSY_STATUSES, Facts, NotApplicable, NotRun, Reply, WrongType
 from mcpprobe.check.probes import SUBSCRIPTION_PROBES
 from mcpprobe.check.rule import Fault, Level
 from mcpprobe.check.sdk_detection import Sdk
@@ -51,6 +52,20 @@ def applies_only_if(condition: object) -> None:
         raise NotApplicable
 
 
+def is_base64(text: Json) -> bool:
+    try:
+        base64.b64decode("".join(text.split()), validate=True)
+    except (ValueError, AttributeError):
+        return False
+    return True
+
+
+def is_inconclusive(reply: Reply) -> bool:
+    """Return whether a request failed for a reason that says nothing of what it asked for."""
+    is_our_lack = reply.code in _NEEDS_MORE_FROM_CLIENT
+    return is_our_lack or reply.is_unanswered or reply.evidence.get("status") in _NOT_ABOUT_REQUEST
+
+
 def expect_error(
     facts: Facts, probe: str, what: str, code: int, level: Level | None = None
 ) -> Faults:
@@ -70,8 +85,7 @@ def expect_result(facts: Facts, probe: str, noun: str, request: str) -> Faults:
     reply = facts.reply(probe)
     if reply.result is not None:
         return
-    is_our_lack = reply.code in _NEEDS_MORE_FROM_CLIENT
-    if is_our_lack or reply.is_unanswered or reply.evidence.get("status") in _NOT_ABOUT_REQUEST:
+    if is_inconclusive(reply):
         raise NotRun(f"the test request got {reply}")
     yield Fault(f"{noun} {words.clip(facts.subjects[probe], 140)}", f"{request} got {reply}")
 

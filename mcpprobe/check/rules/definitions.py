@@ -1,6 +1,5 @@
 """Rules for tools, resources and prompts."""
 
-import base64
 import re
 from collections import Counter
 
@@ -15,6 +14,7 @@ from mcpprobe.check.rules.common import (
     describe_probe,
     expect_error,
     expect_result,
+    is_base64,
     location,
     wrong_types,
 )
@@ -50,14 +50,6 @@ _TEMPLATE = re.compile(
 
 def is_meta_key(key: str) -> bool:
     return _META_KEY.fullmatch(key) is not None
-
-
-def _is_base64(text: Json) -> bool:
-    try:
-        base64.b64decode("".join(text.split()), validate=True)
-    except (ValueError, AttributeError):
-        return False
-    return True
 
 
 @rule(
@@ -219,7 +211,7 @@ def blob(facts: Facts) -> Faults:
     if (reply := facts.reply("read")).result is None:
         raise NotRun(f"resources/read got {reply}")
     for part in map(as_object, as_list(dig(reply.result, "contents"))):
-        if "blob" in part and not _is_base64(part["blob"]):
+        if "blob" in part and not is_base64(part["blob"]):
             yield Fault(
                 location(RESOURCES, part, ("blob",)), f"is not base64: {words.brief(part['blob'])}"
             )
@@ -288,7 +280,7 @@ def prompt_content(facts: Facts) -> Faults:
     for index, message in enumerate(as_list(dig(reply.result, "messages"))):
         block, where = as_object(dig(message, "content")), f"prompts/get: messages[{index}].content"
         if block.get("type") in ("image", "audio"):
-            if not _is_base64(block.get("data")):
+            if not is_base64(block.get("data")):
                 yield Fault(f"{where}.data", "is not base64")
             if "/" not in as_text(block.get("mimeType")):
                 yield Fault(f"{where}.mimeType", "is not a MIME type")
