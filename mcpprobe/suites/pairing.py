@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from itertools import compress
 from re import Pattern
@@ -75,24 +75,29 @@ def pair_off(candidates: Sequence[set[int]], fits: Callable[[int, int], bool]) -
             candidates[item].discard(row)
         return does_fit
 
-    for start in range(len(candidates)):
-        wanted_by: dict[int, int] = {}
-        searched: set[int] = set()
+    def movable(start: int, wanted_by: dict[int, int]) -> Iterator[int]:
+        """Yield the item, then each one whose move would make room. Equal items count once."""
+        yield start
+        seen = {id(candidates[start])}
         for item in (queue := [start]):
-            if id(rows := candidates[item]) in searched:
-                continue
-            searched.add(id(rows))
-            if (row := next((r for r in rows & free if confirm(item, r)), None)) is not None:
+            for taken in candidates[item].difference(wanted_by) - settled:
+                if id(candidates[other := item_of[taken]]) not in seen and confirm(item, taken):
+                    seen.add(id(candidates[other]))
+                    wanted_by[taken] = item
+                    queue.append(other)
+                    yield other
+
+    for start in sorted(range(len(candidates)), key=lambda item: len(candidates[item])):
+        wanted_by: dict[int, int] = {}
+        for item in movable(start, wanted_by):
+            row = next((each for each in candidates[item] & free if confirm(item, each)), None)
+            if row is not None:
                 free.remove(row)
                 wanted_by[row] = item
                 while row is not None:
                     item_of[row] = mover = wanted_by[row]
                     row_of[mover], row = row, row_of.get(mover)
                 break
-            for taken in rows.difference(wanted_by) - settled:
-                if confirm(item, taken):
-                    wanted_by[taken] = item
-                    queue.append(item_of[taken])
         else:
             settled.update(wanted_by)
     return item_of
