@@ -5,13 +5,15 @@ The server's version is left out, so that a release which changes nothing else l
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from mcpprobe.render.markdown import code, inline, paragraphs, table
+from mcpprobe.render.markdown import code, has_markup, inline, paragraphs, passage, table
 from mcpprobe.schema.outline import Parameter, description, full_outline, prompt_outline
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, canonical, dig
 
 _NOTICE = "Written by `mcpprobe docs`. To change it, change the server and run that again."
+_FENCED_OR_HEADING = re.compile(r"^(`{3,})markdown\n.*?^\1$|^#{2,3} ", re.MULTILINE | re.DOTALL)
 _HINTS = {
     "readOnlyHint": "read-only",
     "destructiveHint": "destructive",
@@ -28,8 +30,8 @@ def _blocks(snapshot: JsonObject) -> Iterator[str]:
     server = snapshot.get("serverInfo")
     yield f"# {inline(_text(server, 'title') or _text(server, 'name')) or 'MCP server'}"
     yield _NOTICE
-    yield paragraphs(_text(server, "description"))
-    yield paragraphs(_text(snapshot, "instructions"))
+    yield passage(_text(server, "description"))
+    yield passage(_text(snapshot, "instructions"))
     if tools := snapshot["tools"]:
         yield "## Tools"
         for tool in tools:
@@ -51,7 +53,7 @@ def _text(item: Json, *keys: str) -> str:
 def _introduction(item: Json) -> Iterator[str]:
     yield f"### {code(_text(item, 'name')) or '(unnamed)'}"
     yield paragraphs(_text(item, "title") or _text(item, "annotations", "title"))
-    yield paragraphs(_text(item, "description"))
+    yield passage(_text(item, "description"))
 
 
 def _tool(tool: Json) -> Iterator[str]:
@@ -65,7 +67,7 @@ def _tool(tool: Json) -> Iterator[str]:
 
 def _schema(heading: str, schema: Json, otherwise: str) -> Iterator[str]:
     _put_in_order(schema)
-    yield paragraphs(description(schema, schema))
+    yield passage(description(schema, schema))
     yield _parameters(heading, full_outline(schema)) or otherwise
 
 
@@ -81,15 +83,25 @@ def _put_in_order(schema: Json) -> None:
 
 
 def _parameters(heading: str, parameters: Sequence[Parameter]) -> str:
-    rows, parents = [], list[Parameter]()
+    rows, parents, below = [], list[Parameter](), list[str]()
     for each in parameters:
         parents[each.depth :] = [each]
-        about = [inline(each.description), *(f"({inline(fact)})" for fact in each.facts)]
+        said = _description_cell(_path(parents), each.description, below)
+        about = [said, *(f"({inline(fact)})" for fact in each.facts)]
         required = "yes" if each.required else ""
         rows.append(
             (code(_path(parents)), code(each.type), required, " ".join(filter(None, about)))
         )
-    return table((heading, "Type", "Required", "Description"), rows) if rows else ""
+    headings = (heading, "Type", "Required", "Description")
+    return "\n\n".join([table(headings, rows), *below]) if rows else ""
+
+
+def _description_cell(name: str, text: str, below: list[str]) -> str:
+    """Return a table's cell. Lines of Markdown cannot stand in one, so they go in `below`."""
+    if "\n" not in text.strip() or not has_markup(text):
+        return inline(text)
+    below += [f"{code(name)}:", passage(text)]
+    return "See below."
 
 
 def _path(steps: Sequence[Parameter]) -> str:
@@ -104,17 +116,18 @@ def _path(steps: Sequence[Parameter]) -> str:
 
 
 def _resources(title: str, key: str, items: Sequence[Json]) -> Iterator[str]:
+    below: list[str] = []
     rows = [
         (
             code(_text(item, key)),
             inline(": ".join(filter(None, (_text(item, "name"), _text(item, "title"))))),
             code(_text(item, "mimeType")),
-            inline(_text(item, "description")),
+            _description_cell(_text(item, key), _text(item, "description"), below),
         )
         for item in items
     ]
     if rows:
-        yield from (f"## {title}", table(("URI", "Name", "Type", "Description"), rows))
+        yield from (f"## {title}", table(("URI", "Name", "Type", "Description"), rows), *below)
 
 
 def stale_parts(saved: str, fresh: str) -> list[str]:
@@ -133,7 +146,8 @@ def stale_parts(saved: str, fresh: str) -> list[str]:
 def _sections(page: str) -> dict[str, str]:
     sections: dict[str, str] = {}
     chapter = ""
-    for part in filter(None, re.split(r"^(?=#{2,3} )", page, flags=re.MULTILINE)):
+    starts = [found.start() for found in _FENCED_OR_HEADING.finditer(page) if not found[1]]
+    for part in filter(None, (page[a:b] for a, b in pairwise([0, *starts, len(page)]))):
         level, _, title = part.partition("\n")[0].partition(" ")
         chapter = title if level == "##" else chapter
         name = {"##": title, "###": f"{chapter}, {title}"}.get(level, "the introduction")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mcpprobe.schema import queries
+from mcpprobe.schema.format_patterns import only_spells_format, refuses_offsets
 from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, Document, Leaves
 from mcpprobe.schema.prompts import named_arguments
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
@@ -164,10 +165,19 @@ def _facts(leaves: Leaves) -> tuple[str, ...]:
         dict.fromkeys(dump(each) for leaf in leaves for each in queries.choices(leaf) or ())
     )
     facts = [f"{'one of' if listed[1:] else 'exactly'} {', '.join(listed)}"] if listed else []
-    for keyword, label in _LIMITS.items():
-        facts += [f"{label} {dump(leaf[keyword])}" for leaf in leaves if keyword in leaf]
+    for keyword in _LIMITS:
+        facts += filter(None, (_limit(leaf, keyword) for leaf in leaves if keyword in leaf))
     facts += [label for key, label in _FLAGS.items() for leaf in leaves if leaf.get(key) is True]
     return tuple(dict.fromkeys(facts))
+
+
+def _limit(leaf: JsonObject, keyword: str) -> str:
+    """Describe a limit, or return nothing if it would tell the reader nothing."""
+    if queries.is_safe_integer_bound(keyword, leaf[keyword]):
+        return ""
+    if keyword == "pattern" and only_spells_format(leaf):
+        return "UTC only" if refuses_offsets(leaf) else ""
+    return f"{_LIMITS[keyword]} {dump(leaf[keyword])}"
 
 
 def _titles(titles: list[str], name: str) -> tuple[str, ...]:

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from mcpprobe.render.reference import reference_page
+from mcpprobe.render.reference import reference_page, stale_parts
 from tests.support.reading import read_markdown
 
 LABEL = {"type": "object", "properties": {"name": {"enum": ["bug", "idea"]}}, "required": ["name"]}
@@ -73,5 +73,46 @@ def test_whatever_the_server_says_stays_text():
         lists = {"tools": [tool], "resources": [], "resourceTemplates": [], "prompts": []}
         page = read_markdown(reference_page({"serverInfo": {"name": said}, **lists}))
         assert [page.headings(f"h{n}") for n in (1, 2, 3)] == [[flat], ["Tools"], [name]]
-        assert page.rows[1:] == [[name.strip(), "any", "", flat]]
+        assert page.rows[1:] in [[[name.strip(), "any", "", cell]] for cell in (flat, "See below.")]
         assert page.text.endswith(flat)
+
+
+def page_of(description, **properties):
+    tool = {"name": "t", "description": description, "inputSchema": {"properties": properties}}
+    lists = {"tools": [tool], "resources": [], "resourceTemplates": [], "prompts": []}
+    return reference_page({"instructions": "Plain prose, with `id` and #1.", **lists})
+
+
+def test_markdown_is_fenced_and_prose_is_not():
+    said = "## Use\n\n```\nx\n```\n### More\n- a"
+    page = page_of(said, mode={"description": "One of:\n- a\n- b"})
+    fenced = [node.content for node in read_markdown(page).nodes if node.type == "fence"]
+    assert fenced == [f"{said}\n", "One of:\n- a\n- b\n"]
+    assert stale_parts(page, page.replace("- a", "- c")) == ["changed: Tools, `t`"]
+
+
+UUID = "^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-%s[0-9a-fA-F]{3}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}$"
+
+
+@pytest.mark.parametrize(
+    ("format_name", "pattern", "is_shown"),
+    [
+        ("uuid", UUID % "[1-8]", False),
+        ("uuid", UUID % "4", True),
+        ("email", r"^(?!\.)[\w.+-]+@[\w.-]+$", False),
+        ("email", r"\.org$", True),
+        ("email", r"^(?!.*@spam\.)[\w.+-]+@[\w.-]+$", True),
+        ("date", r"^20\d\d-", True),
+        ("date", "(", True),
+        ("starts_with", "^a.*", True),
+    ],
+)
+def test_a_pattern_is_shown_if_it_says_more_than_its_format(format_name, pattern, is_shown):
+    assert ("(pattern" in page_of("", a={"format": format_name, "pattern": pattern})) == is_shown
+
+
+def test_only_the_limits_that_say_something_are_shown():
+    count = {"minimum": 1, "maximum": 2**53 - 1}
+    at = {"format": "date-time", "pattern": r"^[\d-]+T[\d:.]+Z$"}
+    rows = read_markdown(page_of("", count=count, at=at)).rows
+    assert [row[3] for row in rows[1:]] == ["(at least 1)", '(format "date-time") (UTC only)']

@@ -11,7 +11,7 @@ from mcpprobe.render.example_commands import call_line
 from mcpprobe.schema.arguments import check_arguments
 
 _OURS = {
-    "root", "heading", "paragraph", "inline", "text", "code_inline", "hardbreak",
+    "root", "heading", "paragraph", "inline", "text", "code_inline", "hardbreak", "fence",
     "table", "thead", "tbody", "tr", "th", "td",
 }  # fmt: skip
 
@@ -44,7 +44,8 @@ class Page:
 
     @property
     def text(self):
-        return " ".join(" ".join(_text(n) for n in self.nodes if n.type == "paragraph").split())
+        blocks = (each for each in self.nodes if each.type in ("paragraph", "fence"))
+        return " ".join(" ".join(map(_text, blocks)).split())
 
 
 def read_markdown(text):
