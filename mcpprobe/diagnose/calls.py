@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import missing_capability
@@ -12,11 +14,24 @@ from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import ErrorCode
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump, parse
+from mcpprobe.text.jsontext import (
+    Json,
+    JsonObject,
+    as_list,
+    as_object,
+    as_text,
+    dig,
+    dump,
+    format_path,
+    parse,
+)
 from mcpprobe.text.structured_content import first_text_as_json
 
 _METHOD = "tools/call"
 _MOST_QUOTED = 8
+# Each decoded string costs one more validation of all the arguments.
+_MOST_DECODED, _DEEPEST_DECODED = 32, 8
+_Path = tuple[str | int, ...]
 # The SDKs for TypeScript, Python and Go, and FastMCP, refuse arguments in these words.
 _SDK_REFUSAL = (
     r"\A(?:MCP error -32602|Input validation error|Invalid arguments for tool|invalid params:"
@@ -87,17 +102,26 @@ def _sent_as_strings(
 ) -> dict[str, str]:
     """Find the strings that lose a fault once they are read as JSON, and say what each holds."""
     kinds = {dict: "an object", list: "an array", bool: "a boolean"}
-    members = arguments if isinstance(arguments, dict) else {"arguments": arguments}
-    decoded = {}
-    for key, text in members.items():
+    found = {}
+    for path, value, mended in islice(_decodings(arguments), _MOST_DECODED):
+        if set(faults) - set(faults_of(mended)):
+            found[format_path(path) if path else "arguments"] = kinds.get(type(value), "a number")
+    return dict(islice(found.items(), _MOST_QUOTED))
+
+
+def _decodings(whole: Json, path: _Path = ()) -> Iterator[tuple[_Path, Json, Json]]:
+    """For each string that holds JSON, yield its path, its value, and `whole` with that value."""
+    if isinstance(whole, str):
         with suppress(ValueError):
-            if isinstance(text, str) and not isinstance(value := parse(text), str | None):
-                decoded[key] = value
-    return {
-        key: kinds.get(type(value), "a number")
-        for key, value in list(decoded.items())[:_MOST_QUOTED]
-        if set(faults) - set(faults_of(members | {key: value} if members is arguments else value))
-    }
+            if not isinstance(value := parse(whole), str | None):
+                yield path, value, value
+    elif isinstance(whole, dict | list) and len(path) < _DEEPEST_DECODED:
+        members: Json = whole
+        for key in whole if isinstance(whole, dict) else range(len(whole)):
+            for place, value, member in _decodings(members[key], (*path, key)):
+                mended = copy(members)
+                mended[key] = member
+                yield place, value, mended
 
 
 def explained_error(call: ToolCall, error: Problem) -> Problem:
@@ -122,7 +146,8 @@ def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> 
     elif is_all_text and not text.strip() and result.get("structuredContent") is None:
         yield _empty_result(stderr)
     elif sign := _sign_of_failure(result, text):
-        message = f"The result reads as a failure, but does not set isError:\n{words.quote([sign])}"
+        message = "The result reads as a failure, but does not set isError. It may also be data "
+        message += f"that the tool only passes on:\n{words.quote([sign])}"
         yield explain(Reason.UNFLAGGED_FAILURE, message, _METHOD)
 
 
@@ -154,10 +179,15 @@ def _empty_result(stderr: list[bytes]) -> Problem:
 
 def _sign_of_failure(result: JsonObject, text: str) -> str | None:
     """Quote what marks the whole body as a failure. Errors among its data do not count."""
+    structured = as_object(result.get("structuredContent"))
+    # A member such as "content" marks the text as data. The Python SDK puts any text in "result".
+    data_members = structured.keys() - _FAILURE_MEMBERS - {"result"}
+    if any(structured[key] == text for key in data_members) and not _is_failure(structured):
+        return None
     if re.match(_TRACEBACK, f"{text}\n"):
         lines = text.strip().splitlines()
         return words.clip(lines[-1] if text.startswith("Traceback") else lines[0], 200)
-    bodies = [result.get("structuredContent")]
+    bodies: list[Json] = [structured]
     # Several blocks are the items of a list, of which one may well describe a failure.
     if len(as_list(result.get("content"))) == 1 and text.lstrip().startswith("{"):
         bodies += first_text_as_json({"content": result["content"]}) or ()

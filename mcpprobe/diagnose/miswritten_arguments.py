@@ -88,10 +88,14 @@ def argument_fault(command: Sequence[str], cwd: str | None, output: str) -> Argu
     """Find the argument behind a failed start. `output` is what the program wrote."""
     if split := split_path(command, cwd):
         return split
+    if _repeats_the_program(command, cwd, output):
+        return ArgumentFault("The first argument repeats the command.", 0, 2, [command[0]])
     for index, word in enumerate(command[1:], 1):
         option, value = _option_and_value(word)
         previous = command[index - 1]
-        if value not in output or _exists(value, cwd) or previous.lower() in _TAKE_A_SCRIPT:
+        # A program takes what follows a short option for its value, and may quote only that.
+        quoted = value[2:] if re.fullmatch(r"-[A-Za-z] \S+", value) else value
+        if quoted not in output or _exists(value, cwd) or previous.lower() in _TAKE_A_SCRIPT:
             continue
         for reason, meant in _respellings(value):
             if _exists(meant, cwd):
@@ -103,6 +107,13 @@ def argument_fault(command: Sequence[str], cwd: str | None, output: str) -> Argu
             message = f"Argument {index} has several arguments packed into it."
             return ArgumentFault(message, index, index + 1, parts)
     return None
+
+
+def _repeats_the_program(command: Sequence[str], cwd: str | None, output: str) -> bool:
+    """Return whether an interpreter looked for a script that has its own name."""
+    name = Path(command[0]).stem
+    script = os.path.abspath(os.path.join(cwd or "", name))
+    return name in command[1:2] and f"'{script}'" in output and not os.path.exists(script)
 
 
 def _respellings(word: str) -> Iterator[tuple[str, str]]:

@@ -98,7 +98,8 @@ def _why_unsafe_to_start(entry: Entry) -> str | None:
         return "it came with this project; name it to start it"
     runs_a_command = not entry.definition.url or helper_of(entry)
     is_in_project = entry.project and entry.project != Path.home() and runs_a_command
-    if is_in_project or "${workspaceFolder}" in str(entry.definition):
+    expands_folders = "${folders}" in entry.location.host.placeholders
+    if is_in_project or (expands_folders and "${workspaceFolder}" in str(entry.definition)):
         return _USES_THE_PROJECT
     return None
 

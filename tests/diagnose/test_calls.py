@@ -14,6 +14,7 @@ from tests.show.test_show import HANDSHAKE, OPENED, START, host, later, recordin
 
 TESTED_CAUSES = {"host-invalid-arguments", "host-second-greeting", "host-ended-session"}
 TYPES = {"filter": {"type": "object"}, "limit": {"type": "integer"}, "task": {"type": "string"}}
+TYPES["rows"] = {"items": {"properties": {"tags": {"type": "array"}}}}
 TOOL = {"name": "t", "inputSchema": {"type": "object", "properties": TYPES, "required": ["limit"]}}
 INVALID = server(id=2, error={"code": -32602, "message": "Invalid params"})
 
@@ -48,6 +49,15 @@ def test_results(body, is_error, reason):
     assert not (reason and is_plain_success(result))
 
 
+@pytest.mark.parametrize(
+    "text", ['{"error": "no"}', 'Traceback (most recent call last):\n File "a"']
+)
+@pytest.mark.parametrize(("member", "count"), [("content", 0), ("result", 1), ("error", 1)])
+def test_text_that_the_result_names_as_data_is_no_failure(text, member, count):
+    result = {"content": [{"type": "text", "text": text}], "structuredContent": {member: text}}
+    assert len(list(result_problems(ToolCall(TOOL, {}, []), result, []))) == count
+
+
 def test_an_empty_result_quotes_a_logged_error():
     [found] = result_problems(ToolCall(TOOL, {}, []), {"content": []}, [b"Error: 401"])
     assert "Error: 401" in found.message
@@ -66,6 +76,7 @@ def recorded(arguments, outcome, *between):
         ({"limit": 1, "filter": "{}"}, "host-invalid-arguments", "string that holds an object"),
         ({"limit": "1", "task": "2"}, "host-invalid-arguments", "limit as a string that holds a"),
         ('{"limit": 1}', "host-invalid-arguments", "arguments as a string"),
+        ({"limit": 1, "rows": [{"tags": "[]"}]}, "host-invalid-arguments", "rows[0].tags as a str"),
         ({}, "host-invalid-arguments", "no arguments at all"),
         ({"limit": 1}, "rpc-error", "yet they fit"),
     ],

@@ -63,6 +63,7 @@ HINTS_BY_OUTPUT = {
     'TypeError: Unknown file extension ".ts" for a.ts': "tsx",
     "ModuleNotFoundError: No module named 'mcp.server.mcpserver'": "mcp>=2",
     "No module named 'mcp.server'; 'mcp' is not a package": "mcp.py",
+    "/usr/bin/python: No module named mcp-server-time": "no module mcp-server-time",
     "ModuleNotFoundError: No module named 'tomllib'": "too old",
     "ModuleNotFoundError: No module named 'distutils'": "older",
     "No module named 'pydantic_core._pydantic_core'": "compiled",

@@ -48,6 +48,7 @@ PROBLEMS = [
     (CLAUDE, under(**{"env ": {}}), "warning", "config-invalid", 'key for that is "env"'),
     (CLAUDE, under(disabled=True), "warning", "config-invalid", 'ignores "disabled"'),
     (CLAUDE, under(env={"A": "${NO}"}), "warning", "variable-unset", "passes the text on"),
+    (CLAUDE, under(env={"A": "${workspaceFolder}"}), "warning", "placeholder-left", "workspace"),
     (CLAUDE, under(type="local"), "failed", "config-invalid", '"type" is "local"'),
     ("home/.claude/settings.json", under(), "failed", "config-invalid", "never looks"),
     (DESKTOP, under(mode="glued"), "failed", "text-before-message", "Loading..."),

@@ -56,5 +56,14 @@ def test_a_guess_about_arguments_is_tested(tmp_path, arguments, is_complained_of
     assert (fault and fault.replacement) == replacement
 
 
+def test_arguments_that_an_interpreter_quotes_in_its_own_way(tmp_path):
+    packed = argument_fault(["python", "-m notes"], str(tmp_path), "No module named  notes")
+    assert packed.replacement == ["-m", "notes"]
+    twice = ["node", "node", "a.js"]
+    repeated = argument_fault(twice, str(tmp_path), f"Cannot find module '{tmp_path / 'node'}'")
+    assert repeated.evidence(twice)["mended_in_entry"] == '"command": "node", "args": ["a.js"]'
+    assert argument_fault(twice, str(tmp_path), "node: out of memory") is None
+
+
 def test_a_program_in_quotes():
     assert program_fault([f'"{sys.executable}"'], None, None).replacement == [sys.executable]

@@ -144,7 +144,7 @@ HINTS = (
         signal=["SIGSEGV", "SIGILL", "SIGBUS"], program="."),
     on_exit("{trace} shows what it was sent last.", stderr=[""], stdout=[None]),
     on_exit(
-        "Start from the error that it logged. {log} shows all that it writes to stderr.",
+        "Start from the error that it logged. {see_log} all that it writes to stderr.",
         logged_error=[True]),
     on_exit("{see_log} all that it writes to stderr."),
 )

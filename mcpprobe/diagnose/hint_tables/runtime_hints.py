@@ -85,6 +85,10 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "That package cannot be run with -m. Use its command, or name its server's module.",
         output="is a package and cannot be directly executed"),
     on_exit(
+        "This Python has no module {module}. After -m comes the module's name, which usually has "
+        "underscores where the package's name has hyphens.",
+        output=r"No module named (?P<module>[\w.]+-[\w.-]+)"),
+    on_exit(
         "The Python that runs the server lacks {module}. Install it there, or start the server "
         "with its own environment's Python.",
         output=r"No module named '?(?P<module>[\w.]+)"),
@@ -176,7 +180,7 @@ _ON_EXIT_OR_HANG = also_on_hang(
         output="replace directives"),
     on_exit("Its go.sum is out of date. Run go mod tidy.", output=r"missing go\.sum entry"),
     on_exit(
-        "It panicked, which is a bug in the server. {log} shows where.",
+        "It panicked, which is a bug in the server. {see_log} the stack trace.",
         output="panic: runtime error|fatal error: (concurrent map|all goroutines)"),
 )
 HINTS = (

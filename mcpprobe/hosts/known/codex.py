@@ -172,14 +172,8 @@ HOST = Host(
     limits=Limits(apis=("openai",)),
     tools=_TOOLS,
     results=_RESULTS,
-    oauth=OAuthFields(
-        "oauth.client_id",
-        "oauth.client_secret",
-        scopes="scopes",
-        redirect_uri="oauth.callback_url",
-        port="oauth.callback_port",
-        redirect_for_port="http://127.0.0.1:{port}/callback",
-    ),
+    # A port alone does not give the redirect URI, since Codex may add an id to its path.
+    oauth=OAuthFields("oauth.client_id", "oauth.client_secret", "scopes", "oauth.callback_url"),
     # This was read in rmcp-client/src/http_headers.rs.
     headers_helper=HeadersHelper("http_headers_helper", is_required=True),
     tool_filter=ToolFilter("enabled_tools", "disabled_tools", read("December 2026", "its docs")),
