@@ -13,7 +13,10 @@ from packaging.version import Version
 from tests.support.running import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-DECLARED = {each.name: each.specifier for each in map(Requirement, PROJECT["dependencies"])}
+DECLARED = {
+    canonicalize_name(each.name): each.specifier
+    for each in map(Requirement, PROJECT["dependencies"])
+}
 
 
 def imported_packages():
