@@ -80,7 +80,8 @@ def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Override
     env = {**passed, **entry.location.extension_settings(), **from_file, **env, **overrides.env}
     expand.secrets.add_arguments(command)
     expand.secrets.add_environment(env)
-    return StdioTarget(command, env, cwd)
+    is_array = isinstance(entry.fields.get("command"), list)
+    return StdioTarget(command, env, cwd, command_is_array=is_array)
 
 
 def _http_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> HttpTarget:

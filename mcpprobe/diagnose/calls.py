@@ -145,10 +145,11 @@ def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> 
         yield from filter(None, [_refusal(call, text)])
     elif is_all_text and not text.strip() and result.get("structuredContent") is None:
         yield _empty_result(stderr)
-    elif sign := _sign_of_failure(result, text):
+    elif found := _sign_of_failure(call.tool, result, text):
+        reason, sign = found
         message = "The result reads as a failure, but does not set isError. It may also be data "
         message += f"that the tool only passes on:\n{words.quote([sign])}"
-        yield explain(Reason.UNFLAGGED_FAILURE, message, _METHOD)
+        yield explain(reason, message, _METHOD)
 
 
 def _refusal(call: ToolCall, said: str, code: Json = None, data: Json = None) -> Problem | None:
@@ -177,21 +178,31 @@ def _empty_result(stderr: list[bytes]) -> Problem:
     return explain(Reason.EMPTY_RESULT, message, _METHOD)
 
 
-def _sign_of_failure(result: JsonObject, text: str) -> str | None:
-    """Quote what marks the whole body as a failure. Errors among its data do not count."""
+def _sign_of_failure(tool: JsonObject, result: JsonObject, text: str) -> tuple[Reason, str] | None:
+    """Return how strongly the whole body reads as a failure, and a quote of what marks it.
+
+    Errors among the body's data do not count.
+    """
     structured = as_object(result.get("structuredContent"))
+    if _is_failure(structured):
+        return Reason.UNFLAGGED_FAILURE, words.brief(structured, 200)
     # A member such as "content" marks the text as data. The Python SDK puts any text in "result".
-    data_members = structured.keys() - _FAILURE_MEMBERS - {"result"}
-    if any(structured[key] == text for key in data_members) and not _is_failure(structured):
+    if any(structured[key] == text for key in structured.keys() - _FAILURE_MEMBERS - {"result"}):
         return None
     if re.match(_TRACEBACK, f"{text}\n"):
         lines = text.strip().splitlines()
-        return words.clip(lines[-1] if text.startswith("Traceback") else lines[0], 200)
-    bodies: list[Json] = [structured]
+        error_line = lines[-1] if text.startswith("Traceback") else lines[0]
+        return Reason.POSSIBLE_FAILURE, words.clip(error_line, 200)
     # Several blocks are the items of a list, of which one may well describe a failure.
-    if len(as_list(result.get("content"))) == 1 and text.lstrip().startswith("{"):
-        bodies += first_text_as_json({"content": result["content"]}) or ()
-    return next((words.brief(body, 200) for body in bodies if _is_failure(as_object(body))), None)
+    if len(as_list(result.get("content"))) != 1 or not text.lstrip().startswith("{"):
+        return None
+    for body in map(as_object, first_text_as_json({"content": result["content"]}) or ()):
+        if _is_failure(body):
+            # A tool that only reads may have returned a file that holds an error object.
+            may_be_data = dig(tool, "annotations", "readOnlyHint") is True and not _is_marked(body)
+            reason = Reason.POSSIBLE_FAILURE if may_be_data else Reason.UNFLAGGED_FAILURE
+            return reason, words.brief(body, 200)
+    return None
 
 
 def _is_failure(body: JsonObject) -> bool:
@@ -199,10 +210,17 @@ def _is_failure(body: JsonObject) -> bool:
         return False
     error = body.get("error")
     has_error = isinstance(error, str | dict) and bool(error)
-    says_failed = body.get("success") is False or body.get("ok") is False
-    if says_failed and has_error:
+    if has_error and _denies_success(body):
         return True
     # With other members, it may be a record of something else that failed, such as a build.
     given = {key for key, value in body.items() if value not in (None, "", [], {})}
-    is_marked = says_failed or body.get("isError") is True or dig(body, "status") == "error"
-    return given <= _FAILURE_MEMBERS and (is_marked or has_error)
+    return given <= _FAILURE_MEMBERS and (_is_marked(body) or has_error)
+
+
+def _is_marked(body: JsonObject) -> bool:
+    """Return whether the body says outright that it failed, and does not just hold an error."""
+    return _denies_success(body) or body.get("isError") is True or body.get("status") == "error"
+
+
+def _denies_success(body: JsonObject) -> bool:
+    return body.get("success") is False or body.get("ok") is False

@@ -1,4 +1,4 @@
-"""What a `docker run` command line lets through to the server."""
+"""Reads what a `docker run` command line lets through to the server."""
 
 import re
 from collections.abc import Iterator, Sequence

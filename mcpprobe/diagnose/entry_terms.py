@@ -1,4 +1,4 @@
-"""What a hint needs to know of a config entry, to name its keys and its host's settings."""
+"""Gives hints the names of a config entry's keys, and of its host's settings."""
 
 from collections.abc import Container
 from dataclasses import dataclass

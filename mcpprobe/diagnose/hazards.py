@@ -1,9 +1,10 @@
-"""What hosts trip on in a tool's result, though the protocol allows it."""
+"""Finds what hosts trip on in a tool's result, though the protocol allows it."""
 
 import re
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.results import quote_some
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dump
@@ -11,7 +12,6 @@ from mcpprobe.text.media_types import KNOWN_TYPES, types_of_data
 from mcpprobe.text.structured_content import first_text_as_json, repeats
 
 _MEMBERS = ("content", "structuredContent", "isError", "_meta", "resultType", "ttlMs", "cacheScope")
-_MOST_NAMED = 8
 _WORDS_OF_FAILURE = r'"(?:error"|isError"|(?:success|ok)"\s*:\s*false)|\ATraceback|\A\w*Error: '
 # No host changes a text this small. A test holds these numbers to the hosts' own.
 SAFE_BYTES, SAFE_LINES = 10_000, 1000
@@ -127,6 +127,4 @@ def _mojibake(blocks: list[JsonObject]) -> Iterator[Problem]:
 
 
 def _hazard(message: str, lines: list[str], **evidence: object) -> Problem:
-    more = [f"and {len(lines) - _MOST_NAMED:,} more"] if len(lines) > _MOST_NAMED else []
-    quoted = words.quote([*lines[:_MOST_NAMED], *more])
-    return explain(Cause.RESULT_HAZARD, f"{message}\n{quoted}", "tools/call", **evidence)
+    return explain(Cause.RESULT_HAZARD, f"{message}\n{quote_some(lines)}", "tools/call", **evidence)

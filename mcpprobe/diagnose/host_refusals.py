@@ -1,4 +1,4 @@
-"""The words for what a host, or the API behind it, refuses in a server's tools."""
+"""Describes what a host, or the API behind it, refuses in a server's tools."""
 
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, RefusalKind, ToolRefusal

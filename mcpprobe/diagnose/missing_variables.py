@@ -1,4 +1,4 @@
-"""Which variable a server says that it lacks, and why it did not get it."""
+"""Finds the variable that a server says it lacks, and why it did not get it."""
 
 import os
 import re

@@ -77,7 +77,7 @@ def exited(
         and (fault := argument_fault(target.command, target.cwd, "\n".join(said)))
     ):
         message += f"\n{fault.message}"
-        launch |= fault.evidence(target.command)
+        launch |= fault.evidence(target.command, command_is_array=target.command_is_array)
     message += f"\n{describe_stderr(stderr, of_a_request=output.any_reply)}"
     # The paths in a container's traceback are not this machine's.
     if is_live and has_error and not output.any_reply and "engine" not in launch:

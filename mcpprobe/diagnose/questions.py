@@ -1,4 +1,4 @@
-"""A server's question that went unanswered, shown with the option that answers it."""
+"""Describes a server's question that went unanswered, with the option that answers it."""
 
 import re
 from collections.abc import Container

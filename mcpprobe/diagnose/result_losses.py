@@ -1,4 +1,4 @@
-"""Words what a host's model does not get of a tool's result, and what to change."""
+"""Says what a host's model does not get of a tool's result, and what to change."""
 
 from collections import defaultdict
 from collections.abc import Iterator

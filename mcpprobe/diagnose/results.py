@@ -108,9 +108,10 @@ def too_costly(what: str, error: "TooCostly", method: str) -> Problem:
     return explain(Cause.SCHEMA_TOO_COSTLY, f"{what} could not be checked: {error}.", method)
 
 
-def quote_some(lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - _MOST_QUOTED:,} more"] if len(lines) > _MOST_QUOTED else []
-    return words.quote([*lines[:_MOST_QUOTED], *more])
+def quote_some(lines: Sequence[str], most: int = _MOST_QUOTED) -> str:
+    """Quote the first lines, and count the rest."""
+    more = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
+    return words.quote([*lines[:most], *more])
 
 
 def offered_revisions(refusal: Problem, asked: str) -> list[str]:

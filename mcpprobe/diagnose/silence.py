@@ -55,7 +55,7 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
     if found.late:
         yield "It is alive: it answered the request, or its cancellation, just afterwards."
     elif found.unread:
-        yield f"It does not read its stdin, where at least {words.size(found.unread)} waited."
+        yield f"It had not yet read at least {words.size(found.unread)} of its stdin."
     elif found.ping in _PING_SENTENCES:
         yield _PING_SENTENCES[found.ping]
     if found.child:

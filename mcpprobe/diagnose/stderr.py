@@ -1,4 +1,4 @@
-"""The lines of a server's stderr that are worth quoting."""
+"""Picks the lines of a server's stderr that are worth quoting."""
 
 import re
 from collections.abc import Iterator

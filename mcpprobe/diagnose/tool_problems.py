@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from mcpprobe.diagnose.results import quote_some
 from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
 from mcpprobe.model.problem import Cause, Problem, Severity
 from mcpprobe.model.spec import TOOLS
@@ -124,15 +125,11 @@ def _problem(host_title: str, losses: Sequence[ToolLoss], *, is_dropped: bool) -
         places=_some(f"{_tool(loss)} at {_place(loss)}" for loss in losses),
     )
     if is_dropped:
-        cause, message = Cause.TOOL_DROPPED, f"{host_title} {said}:\n{_evidence(losses)}"
+        quoted = quote_some([_why_dropped(loss) for loss in losses], most=10)
+        cause, message = Cause.TOOL_DROPPED, f"{host_title} {said}:\n{quoted}"
     else:
         cause, message = Cause.TOOL_CHANGED, f"{host_title} {said}."
     return Problem(cause, message, hint, TOOLS.method, {"tools": names}, severity=Severity.WARNING)
-
-
-def _evidence(losses: Sequence[ToolLoss], most: int = 10) -> str:
-    lines = [_why_dropped(loss) for loss in losses[:most]]
-    return words.quote([*lines, f"and {len(losses) - most:,} more"] if losses[most:] else lines)
 
 
 def _why_dropped(loss: ToolLoss) -> str:

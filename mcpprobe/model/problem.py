@@ -148,6 +148,7 @@ class Reason(Enum):
     EMPTY_RESULT = Cause.RESULT_HAZARD, "many tools have nothing to say, so this is a note"
     ERROR_ONLY_LOGGED = Cause.RESULT_HAZARD, "an empty result, and an error on stderr"
     UNFLAGGED_FAILURE = Cause.RESULT_HAZARD, "the body reports a failure, with no isError"
+    POSSIBLE_FAILURE = Cause.RESULT_HAZARD, "the text may be a failure or data, so this is a note"
     VALID_ARGUMENTS_REFUSED = Cause.TOOL_ERROR, "arguments that fit the schema are called invalid"
     CAPABILITY_WANTED = Cause.TOOL_ERROR, "the tool needs what the client does not declare"
     BATCH_FILE = Cause.HOST_ENVIRONMENT, "the host may not start a batch file"
@@ -181,7 +182,7 @@ class Problem:
 
     @property
     def is_note(self) -> bool:
-        return self.reason in (Reason.PARTLY_LOST, Reason.EMPTY_RESULT)
+        return self.reason in (Reason.PARTLY_LOST, Reason.EMPTY_RESULT, Reason.POSSIBLE_FAILURE)
 
     def as_error(self) -> "Problem":
         return replace(self, severity=Severity.ERROR)

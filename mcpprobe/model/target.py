@@ -24,6 +24,8 @@ class StdioTarget:
     env: Mapping[str, str] = field(default_factory=dict)
     """What the server gets on top of the SDK's short list."""
     cwd: str | None = None
+    command_is_array: bool = field(default=False, compare=False)
+    """Whether its entry writes the program and the arguments as one array, as opencode's do."""
 
 
 @dataclass(frozen=True)

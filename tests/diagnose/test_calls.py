@@ -24,7 +24,7 @@ INVALID = server(id=2, error={"code": -32602, "message": "Invalid params"})
     [
         ({"success": False, "error": "no", "name": "A"}, False, Reason.UNFLAGGED_FAILURE),
         ({"error": {"code": 401}}, False, Reason.UNFLAGGED_FAILURE),
-        ('Traceback (most recent call last):\n  File "a"\nOops', False, Reason.UNFLAGGED_FAILURE),
+        ('Traceback (most recent call last):\n  File "a"\nOops', False, Reason.POSSIBLE_FAILURE),
         ({"error": None}, False, None),
         ({"error": 0.02}, False, None),
         ({"job": 7, "success": False}, False, None),
@@ -56,6 +56,24 @@ def test_results(body, is_error, reason):
 def test_text_that_the_result_names_as_data_is_no_failure(text, member, count):
     result = {"content": [{"type": "text", "text": text}], "structuredContent": {member: text}}
     assert len(list(result_problems(ToolCall(TOOL, {}, []), result, []))) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "is_structured", "is_note"),
+    [
+        ({"error": "no"}, False, True),
+        ({"error": "no"}, True, False),
+        ({"success": False}, False, False),
+        ({"ok": False}, False, False),
+        ({"status": "error"}, False, False),
+    ],
+)
+def test_a_lone_error_in_the_text_of_a_read_only_tool_is_a_note(body, is_structured, is_note):
+    tool = TOOL | {"annotations": {"readOnlyHint": True}}
+    result = {"content": [{"type": "text", "text": json.dumps(body)}]}
+    result |= {"structuredContent": body} if is_structured else {}
+    [found] = result_problems(ToolCall(tool, {}, []), result, [])
+    assert found.is_note is is_note
 
 
 def test_an_empty_result_quotes_a_logged_error():

@@ -55,7 +55,7 @@ def test_a_slow_greeting_is_not_called_unflushed(mcpprobe):
 def test_a_request_that_is_not_read(mcpprobe):
     server = script("respelled.py", "stops-reading")
     run = mcpprobe("call", "echo", "text@=-", *SHORT_TIMEOUT, *server, stdin=b"x" * 200_000)
-    assert "does not read its stdin" in run.error["message"]
+    assert "had not yet read at least" in run.error["message"]
 
 
 def test_a_kept_connection_is_investigated_and_lives_on(mcpprobe, kept):

@@ -67,3 +67,10 @@ def test_arguments_that_an_interpreter_quotes_in_its_own_way(tmp_path):
 
 def test_a_program_in_quotes():
     assert program_fault([f'"{sys.executable}"'], None, None).replacement == [sys.executable]
+
+
+def test_a_mended_command_has_the_form_of_its_entry(mcpprobe):
+    servers = {"packed": {"type": "local", "command": [f"{sys.executable} -V"]}}
+    save(mcpprobe, "home/.config/opencode/opencode.json", json.dumps({"mcp": servers}))
+    hint = mcpprobe("tools", "--json", "-s", "packed").error["hint"]
+    assert hint.startswith('Write it as: "command": [')

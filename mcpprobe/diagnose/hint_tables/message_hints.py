@@ -63,6 +63,7 @@ HINTS = (
     Hint(Reason.UNFLAGGED_FAILURE,
          "Hosts take this for a success. If the call failed, the tool should set isError: true, "
          "which most SDKs do when it raises an error."),
+    Hint(Reason.POSSIBLE_FAILURE, "If the call failed, the tool should set isError: true."),
     Hint(Reason.ERROR_ONLY_LOGGED,
          "If the tool catches that error, it should raise it again, or return it with isError."),
 
