@@ -58,7 +58,7 @@ def _escaped(text: str) -> str:
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:
-    """The edits must be in order, and must not overlap."""
+    """Return the text with the edits made. They must be in order, and must not overlap."""
     pieces: list[str] = []
     done = 0
     for start, end, new in edits:

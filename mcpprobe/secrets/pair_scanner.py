@@ -174,7 +174,9 @@ def _value_span(text: str, pair: re.Match[str], name: str, strength: Strength) -
     if quoted := _QUOTED.match(text, at) or _BLOCK.match(text, at):
         return quoted.span(quoted.lastgroup or 0)
     if name.lower().endswith("cookie"):
-        return at, _end(_REST_OF_LINE, text, at)
+        cookies = text[at : _end(_REST_OF_LINE, text, at)].removesuffix(";")
+        is_code = pair[0].endswith(" = ") and "=" not in cookies and _CODE.match(text, at)
+        return None if is_code else (at, at + len(cookies))
     start = scheme.end() if (scheme := LEADING_SCHEME.match(text, at)) else at
     if _CODE.match(text, start):
         return None

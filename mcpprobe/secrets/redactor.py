@@ -31,7 +31,10 @@ class Given(Protocol):
 
 
 class Redactor:
-    """`new_mask` is asked once for each value. `given` may grow while the redactor is in use."""
+    """Masks a series of texts, so that a credential has the same mask in all of them.
+
+    `new_mask` is asked once for each value. `given` may grow while the redactor is in use.
+    """
 
     def __init__(self, new_mask: Callable[[], str], given: Sequence[Given] = ()) -> None:
         self._new_mask, self._given = new_mask, given

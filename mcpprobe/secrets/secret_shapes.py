@@ -3,9 +3,10 @@
 import re
 
 ISSUED = (
-    r"(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|whsec_|shpat_"
-    r"|AKIA|ASIA|AIza|GOCSPX-|ya29\.|SG\.)[\w-]{8,}+(?:\.[\w-]{20,}+)?"
-    r"|eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+"
+    # One group of prefixes that each start with a plain letter lets `re` skip to those letters.
+    r"(?:sk[-_]|pk[-_]|rk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|whsec_"
+    r"|shpat_|AKIA|ASIA|AIza|GOCSPX-|ya29\.|SG\.|eyJ)"
+    r"(?:(?<=eyJ)[\w-]{8,}+(?:\.[\w-]*+){0,4}+|[\w-]{8,}+(?:\.[\w-]{20,}+)?)"
 )
 """A key with the prefix that a known service gives it, or JSON in base64, as a JWT is."""
 

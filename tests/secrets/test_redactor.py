@@ -42,6 +42,8 @@ SPELLINGS = [
     '"password": @@', "{'token': @@, 'n': 1}", "PASS: @@",
 ]  # fmt: skip
 DATA = [
+    'headers["set-cookie"] = cookies;',
+    "exports.fromCookie = require_language.fromCookie;",
     '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
     'got {"password": 1234}', '{"cookie": "0.7.1"}', '{"@inquirer/password": "^4.0.1"}',
     '{"jsonwebtoken": "^9.0.2"}', '{"Key": "logs/3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f.json"}',
