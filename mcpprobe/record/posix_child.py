@@ -19,6 +19,8 @@ _SET_PARENT_DEATH_SIGNAL = 1
 
 
 class PosixChild:
+    """The server's process, which gets our signals and whose end becomes our own."""
+
     def __init__(self, command: list[str]) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
         on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, no status is kept
@@ -49,7 +51,7 @@ class PosixChild:
             settings = (os.fsdecode(each).partition("=") for each in given.read().split(b"\0"))
             return {name: value for name, equals, value in settings if name and equals}
         variables = dict(os.environ)
-        if sys.flags.utf8_mode and variables.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
+        if _began_in_c_locale() and variables.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
             del variables["LC_CTYPE"]
         return variables
 
@@ -108,6 +110,15 @@ class _GroupSignalDetector:
     def stop(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
+
+
+def _began_in_c_locale() -> bool:
+    """Whether Python is known to have started in the C locale.
+
+    The only sign is that it turned UTF-8 mode on unasked, and from 3.15 it always does.
+    """
+    was_asked = bool(os.environ.get("PYTHONUTF8")) or "utf8" in sys._xoptions
+    return bool(sys.flags.utf8_mode) and not was_asked and sys.version_info < (3, 15)
 
 
 def _parent_death_request() -> Callable[[], object]:

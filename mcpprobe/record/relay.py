@@ -16,6 +16,8 @@ _SECONDS_TO_DRAIN = 0.1
 
 
 class Relay:
+    """Copies the server's stdin, stdout and stderr, and gives the framer all that passes."""
+
     def __init__(self, server: "subprocess.Popen[bytes]", framer: StdioFramer) -> None:
         assert server.stdin and server.stdout and server.stderr  # noqa: PT018
         self._is_abandoned = False
@@ -27,7 +29,7 @@ class Relay:
         ]
 
     def drain(self) -> None:
-        """The server has exited. Wait until the host has all that it wrote."""
+        """Wait until the host has all that the server wrote before it exited."""
         os.write(self._announce_exit, b".")
         for copier in self._outputs:
             copier.server_exited.set()
@@ -37,6 +39,7 @@ class Relay:
             self._input.join(_SECONDS_TO_DRAIN)
 
     def abandon(self) -> None:
+        """Make `drain` stop waiting for a host that does not read."""
         self._is_abandoned = True
 
 
@@ -53,7 +56,9 @@ class _StreamCopier(threading.Thread):
         if sys.platform != "win32":
             self._exit_pipe, self._events = exit_pipe, select.poll()
             self._events.register(source, select.POLLIN)
-            self._events.register(sink, 0)  # poll still reports when its reader has gone
+            # Linux reports a reader that has gone even with no events asked for. macOS does not,
+            # so there the next write finds it out.
+            self._events.register(sink, 0)
             self._events.register(exit_pipe, select.POLLIN)
             self._has_read_last = False
         self.start()

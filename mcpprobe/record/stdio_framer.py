@@ -26,6 +26,8 @@ _KIND_WHEN_CLOSED = {
 
 
 class StdioFramer:
+    """Records one run of a server over stdio. Any thread may call it."""
+
     def __init__(
         self,
         command: Sequence[str],

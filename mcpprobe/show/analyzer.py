@@ -30,7 +30,7 @@ from mcpprobe.show.timeline import (
     TimelineEntry,
     TimelineEvent,
 )
-from mcpprobe.show.triage import ConnectionFacts, ProblemQueue, treatment_of
+from mcpprobe.show.triage import ConnectionFacts, ProblemQueue, policy_for
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, as_object, as_text, dig
 from mcpprobe.wire import flaws
@@ -221,8 +221,8 @@ class _ConnectionAnalyzer:
                 yield from self._on_message(event)
             elif isinstance(event, Exchange):
                 yield from self._on_exchange_end(event)
-            elif (treatment := treatment_of(event, self._facts)) is not ReportPolicy.IGNORE:
-                yield self._with_stated_reason(event)._replace(treatment=treatment)
+            elif (policy := policy_for(event, self._facts)) is not ReportPolicy.IGNORE:
+                yield self._with_stated_reason(event)._replace(treatment=policy)
             elif event.problem.cause is Cause.TIMEOUT:
                 self._ignored_timeout = event
 

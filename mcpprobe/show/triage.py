@@ -1,8 +1,8 @@
 """Decides which of the problems in a recording are shown.
 
 A live command fails on any request that fails, but hosts put up with many such failures. The
-two tables here list those. The first row that applies gives a problem its treatment, and a
-problem that fits no row is reported. `ProblemQueue` then carries out the treatments.
+two tables here list those. The first row that applies gives a problem its `ReportPolicy`, and a
+problem that fits no row is reported. `ProblemQueue` then carries out the policies.
 """
 
 from collections import defaultdict
@@ -243,17 +243,16 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
 )
 
 
-def treatment_of(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
+def policy_for(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
+    """Return the policy of the first rule that applies to the problem."""
     if event.problem.is_note:
         return ReportPolicy.NOTE
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)
-        fitting = (treatment for treatment, applies in _REQUEST_RULES if applies(subject))
+        fitting = (policy for policy, applies in _REQUEST_RULES if applies(subject))
     else:
         fitting = (
-            treatment
-            for treatment, applies in _CONNECTION_RULES
-            if applies(event.problem, connection)
+            policy for policy, applies in _CONNECTION_RULES if applies(event.problem, connection)
         )
     return next(fitting, ReportPolicy.REPORT)
 
@@ -316,7 +315,7 @@ class ProblemQueue:
             refusals.append(entry)
 
     def _drop_refusals_retried_by(self, success: Exchange, server: str) -> None:
-        """A successful handshake drops a server's refusals, and another request those like it."""
+        """Drop the server's refusals of the method that succeeded, or all after a handshake."""
         refusals = self._refusals.pop(server, [])
         if refusals and success.method not in GREETINGS:
             self._refusals[server] = [each for each in refusals if each.method != success.method]

@@ -207,3 +207,22 @@ def test_every_fault_looks_the_same_through_it(mcpprobe):
             for mode in FAULTS
         }
     assert [mode for mode, (one, other) in runs.items() if one.result() != other.result()] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Python sets LC_CTYPE only on POSIX")
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"LC_CTYPE": "C.UTF-8", "PYTHONUTF8": "1"}, "True"),
+        ({}, str(sys.version_info >= (3, 15))),
+    ],
+)
+def test_without_proc_only_a_locale_that_python_set_is_dropped(given, expected):
+    script = (
+        "from mcpprobe.record import posix_child\n"
+        "def missing(*_): raise FileNotFoundError\n"
+        "posix_child.open = missing\n"
+        "print('LC_CTYPE' in posix_child.PosixChild.environment())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], env=given, text=True)
+    assert printed.strip() == expected
