@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,8 @@ async def seconds_held_up(session: int, until: "asyncio.Future[None]") -> float:
 
     Only Linux shows this. Elsewhere the result is 0.
     """
+    if sys.platform != "linux":
+        return 0
     seconds_awake, sampled_at = 0.0, time.monotonic()
     first_ticks: dict[str, int] = {}
     last_ticks: dict[str, int] = {}
