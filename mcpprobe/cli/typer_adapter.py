@@ -1,7 +1,7 @@
 """Turns a plain function into a Typer command.
 
 A parameter typed as a dataclass of options is spread into those options, so shared ones are
-declared once. The first parameter is the `Invocation`, or the `Probe` of a connecting command.
+declared once. The first parameter is the `Invocation`, or a `CommandContext` if it connects.
 
 This is the only module that uses Typer's private API. pyproject.toml caps Typer for that reason,
 and tests/cli/test_entry.py fails when the API moves.
@@ -218,6 +218,8 @@ def build(name: str, function: Command) -> Any:
         try:
             status = _call(function, context, given)
         finally:
+            # The command sets this on its own context, but `run_with_junit` holds the invocation.
+            # It is copied even after a failure, so that the file keeps the results so far.
             invocation.render_junit = context.render_junit
         return ExitStatus.FAILED if options.strict and context.reporter.warned else status
 

@@ -1,4 +1,4 @@
-"""The Client, which every feature holds. It prints nothing, and sends nothing twice unasked."""
+"""The Client lists, calls and reads over a connection. It prints nothing and repeats no call."""
 
 import os
 import time
@@ -67,11 +67,11 @@ class Client:
         return self.connection.handshake
 
     async def list_all(self, kind: ListKind, *, is_optional: bool = False) -> JsonObject:
-        """The first page as sent, with the items of all pages and no cursor."""
+        """Return the first page as sent, with the items of all pages and no cursor."""
         return await list_all(self.connection, kind, is_optional=is_optional)
 
     async def tools(self, *, including: str | None = None) -> JsonObject:
-        """The list, asked for again once it is stale or if it lacks the tool that is wanted."""
+        """List the tools, from the cache unless it is stale or lacks the tool that is wanted."""
         if cached := self._tools:
             await self.connection.refresh()
             if self._is_fresh(cached) and (including is None or including in cached.by_name):
@@ -139,6 +139,7 @@ class Client:
     async def plan(
         self, name: str, given: Arguments, *, validate: bool = True, meta: JsonObject | None = None
     ) -> CallPlan:
+        """Type and check a call's arguments, without calling. Every call starts here."""
         tool = await self._look_up(TOOLS, name, must_exist=validate)
         arguments, warnings = given.typed(tool.get("inputSchema")), []
         if validate:
@@ -169,7 +170,7 @@ class Client:
     def check_output(self, tool: JsonObject, result: JsonObject) -> Problem | None:
         """Hold a result to its tool's output schema.
 
-        `call` does not do this, so that the result can be shown before time is spent on it.
+        `send` does not do this, so that the result can be shown before time is spent on it.
         """
         try:
             mismatch = self._output_mismatch(tool, result)

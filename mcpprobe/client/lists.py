@@ -65,7 +65,7 @@ async def _list_as_sent(connection: Connection, kind: ListKind, *, is_optional: 
 
 
 def find(listing: JsonObject, kind: ListKind, name: str) -> JsonObject:
-    """The item with exactly this name. Another is suggested, never substituted."""
+    """Return the item with exactly this name. Another is suggested, never substituted."""
     items: list[JsonObject] = listing[kind.key]
     names = [dig(item, kind.identity) for item in items]
     if name in names:

@@ -20,7 +20,7 @@ _DEFAULT_POLL_MS, _LEAST_POLL_MS = 1000, 50
 
 
 async def follow(connection: Connection, task: JsonObject) -> JsonObject:
-    """The tool's result. The timeout bounds the whole task, and giving up cancels it."""
+    """Wait for a task's result. The timeout bounds the whole task, and giving up cancels it."""
     named = {"taskId": task.get("taskId")}
     try:
         task = await _poll(connection, task)

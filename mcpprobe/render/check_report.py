@@ -9,6 +9,7 @@ from mcpprobe.check.judge import CheckReport, Outcome, Verdict
 from mcpprobe.check.rule import TRANSPORTS, Fault, Level, Rule
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.render.junit import JunitCase, junit_xml
+from mcpprobe.render.listings import deferral_note
 from mcpprobe.render.problems import paragraphs
 from mcpprobe.render.tables import Columns, cell
 from mcpprobe.render.terminal import Stream
@@ -70,8 +71,8 @@ def report_text(report: CheckReport, stream: Stream, *, notes: bool) -> Iterator
     if report.tokens is not None:
         largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest_tools)
         lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
-    if hosts := " and ".join(host.title for host in report.deferred_by):
-        lines.append(cell(f"In {hosts}, a tool takes its tokens only once the model looks it up."))
+    if report.deferred_by:
+        lines.append(cell(deferral_note(host.title for host in report.deferred_by)))
     for reason, ids in _rules_by_reason_not_run(report).items():
         which = ", ".join(ids) if len(ids) <= _PLACES_SHOWN else words.count(len(ids), "rule")
         lines.append(cell(f"Not run, since {reason}: {which}.", "dim"))

@@ -30,7 +30,7 @@ def block(text: str) -> str:
 
 
 def as_json(value: Json, *, indent: bool = False, ascii_only: bool = False) -> str:
-    """The same value to any JSON parser, with nothing in it that a terminal would obey."""
+    """Write JSON in which all that a terminal would obey is escaped. Its value is unchanged."""
 
     def code_units(found: re.Match[str]) -> str:
         return "\\u" + found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).replace(" ", "\\u")

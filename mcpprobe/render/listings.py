@@ -1,6 +1,6 @@
 """Tools, resources and prompts as tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -47,8 +47,13 @@ def server_tools(tools: Sequence[Json], *, full: bool) -> Iterator[RenderableTyp
     from mcpprobe.hosts.known_hosts import hosts_deferring
 
     yield from tools_table(tools, full=full)
-    if hosts := " and ".join(host.title for host in hosts_deferring(tools)):
-        yield Text(f"In {hosts}, a tool costs tokens only once the model looks it up.", "dim")
+    if hosts := hosts_deferring(tools):
+        yield Text(deferral_note(host.title for host in hosts), "dim")
+
+
+def deferral_note(host_titles: Iterable[str]) -> str:
+    """Say that these hosts do not give their model every tool at the start."""
+    return f"In {' and '.join(host_titles)}, a tool costs tokens only once the model looks it up."
 
 
 def model_listing(model: JsonObject, host_title: str, *, full: bool) -> Iterator[RenderableType]:

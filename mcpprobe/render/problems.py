@@ -26,14 +26,21 @@ def problem_text(problem: Problem, stream: "Stream") -> str:
     from rich.text import Text
 
     label = Text(f"{problem.severity}: ", "bold red" if problem.is_error else "bold yellow")
+    heading, lines = heading_and_lines(problem, stream)
+    text = paragraphs([(0, Text.assemble(label, heading)), *lines], stream)
+    return text + hint_text(problem.hint, stream) if problem.hint else text
+
+
+def heading_and_lines(
+    problem: Problem, stream: "Stream"
+) -> tuple["Text", list[tuple[int, "Text"]]]:
+    """Head a message with its cause. A usage error's cause says nothing, so it is left out."""
+    from rich.text import Text
+
     lines = message_lines(problem.message, stream)
     if problem.cause is Cause.USAGE:
-        rows = [(0, Text.assemble(label, lines.pop(0)[1]))]
-    else:
-        heading = (problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim")
-        rows = [(0, Text.assemble(label, *heading))]
-    text = paragraphs(rows + lines, stream)
-    return text + hint_text(problem.hint, stream) if problem.hint else text
+        return lines[0][1], lines[1:]
+    return Text.assemble((problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim")), lines
 
 
 def hint_text(hint: str, stream: "Stream", indent: int = 0) -> str:

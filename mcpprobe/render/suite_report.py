@@ -9,7 +9,13 @@ from mcpprobe.model.problem import Problem
 from mcpprobe.render import escape
 from mcpprobe.render.example_commands import request_words
 from mcpprobe.render.junit import JunitCase, junit_xml
-from mcpprobe.render.problems import hint_text, message_lines, paragraphs, problem_json
+from mcpprobe.render.problems import (
+    heading_and_lines,
+    hint_text,
+    message_lines,
+    paragraphs,
+    problem_json,
+)
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.suites.expectations import FailedExpectation
@@ -70,10 +76,9 @@ class SuiteReport:
         if isinstance(problem, FailedExpectation):
             expected = _labelled("expected", Text(self._safe(problem.expected), "green"), stream)
             return expected + _labelled("got", Text(self._safe(problem.got), "red"), stream)
-        heading = Text.assemble((problem.cause.title, "bold"), (f" ({problem.cause.id})", "dim"))
-        text = paragraphs(
-            [(2, heading), *message_lines(self.secrets.mask(problem.message), stream)], stream
-        )
+        masked = replace(problem, message=self.secrets.mask(problem.message))
+        heading, lines = heading_and_lines(masked, stream)
+        text = paragraphs([(2, heading), *lines], stream)
         return text + hint_text(problem.hint, stream, 2) if problem.hint else text
 
     def summary_text(self, stream: Stream) -> str:

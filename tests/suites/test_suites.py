@@ -49,6 +49,13 @@ def test_a_stored_file_passes(mcpprobe):
     assert run.out.endswith("2 passed, 0 failed.\nNo test called refuse, break, die, misfit.\n")
 
 
+def test_a_mistake_in_a_step_is_shown_without_its_cause(mcpprobe):
+    run = mcpprobe("test", write(mcpprobe, "{call: ecko}"), *PARROT)
+    assert run.status == 1
+    assert "Did you mean echo?" in run.out
+    assert "(usage)" not in run.out
+
+
 def test_each_kind_of_failure_fails_its_own_test(mcpprobe):
     file = write(mcpprobe, *FAILING, "{call: echo}")
     run = mcpprobe("test", file, "--json", "--junit", "t.xml", *PARROT)

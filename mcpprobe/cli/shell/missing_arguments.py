@@ -21,6 +21,8 @@ _MAX_DEPTH = 6
 
 
 class PromptingClient(Client):
+    """This client asks for missing arguments before it checks a call or a prompt."""
+
     def __init__(self, connection: Connection, terminal: Terminal, ask: Ask) -> None:
         super().__init__(connection)
         self._terminal, self._ask = terminal, ask
@@ -62,7 +64,7 @@ class PromptingClient(Client):
 def _missing_members(
     value: JsonObject, schema: Json, root: Json, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Json]]:
-    """The dotted key and the schema of each required member that is absent."""
+    """Yield the dotted key and the schema of each required member that is absent."""
     for name, (member_schema, is_required) in queries.properties(schema, root).items():
         if not (is_required or name in value):
             continue
