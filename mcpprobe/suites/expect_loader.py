@@ -1,6 +1,5 @@
 """Reads a step's `expect`, refusing whatever is malformed or could not fail."""
 
-import re
 from collections import defaultdict
 
 from mcpprobe.suites import variables
@@ -80,7 +79,7 @@ def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
         raise LineError(line, "$exactly has no value. For null, write null.", hint)
     operand = written.text if name == "$type" and written.is_null else _expected_value(written)
     # A saved value is not known until the test runs.
-    if name == "$absent" or not re.fullmatch(r"\$\{[^{}]*\}", written.text):
+    if name == "$absent" or not variables.lone_name(written.text):
         try:
             check_operand(name, operand)
         except InvalidMatcher as error:

@@ -72,7 +72,8 @@ def failed_expectations(
             for expected, got in islice(_mismatches(key, value, reply, saved), _MOST_MEMBERS_SHOWN):
                 yield FailedExpectation(key, line, expected, got)
         except InvalidMatcher as error:
-            yield FailedExpectation(key, line, "saved values that suit the check", str(error))
+            usable = f"a usable value for each ${{name}} in expect.{key}"
+            yield FailedExpectation(key, line, usable, f"an unusable one. {error}")
 
 
 def _describe_outcome(error: bool | int) -> str:

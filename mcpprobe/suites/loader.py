@@ -5,7 +5,6 @@ test-file.schema.json states the same format for editors.
 
 import math
 import os
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -200,15 +199,18 @@ def _step(node: YamlNode) -> ScenarioStep:
 
 
 def _args(node: YamlNode) -> Json:
-    is_saved_object = re.fullmatch(r"\$\{[^{}]*\}", node.text)
-    return node.text if is_saved_object else read_object(node, "args")
+    return node.text if variables.lone_name(node.text) else read_object(node, "args")
 
 
 def _seconds(node: YamlNode) -> float:
     with suppress(ValueError):
         if node.is_plain and 0 <= (seconds := float(node.text)) < math.inf:
             return seconds
-    raise LineError(node.line, "timeout takes a number of seconds, or 0 for no limit.")
+    message = "timeout takes a number of seconds, or 0 for no limit."
+    if variables.lone_name(node.text):
+        hint = "A ${name} cannot stand here. Write the number, or pass --timeout for the whole run."
+        raise LineError(node.line, message, hint)
+    raise LineError(node.line, message)
 
 
 def _action(node: YamlNode) -> str:

@@ -34,6 +34,11 @@ def check_operand(name: str, operand: Json) -> None:
             raise InvalidMatcher(f"{name} takes a list, not {words.brief(operand)}.")
         case "$includes" if not operand:
             raise InvalidMatcher("Every array includes an empty list, so it cannot fail.")
+        case "$approx" if isinstance(operand, str):
+            raise InvalidMatcher(
+                f"$approx takes a number, not {words.brief(operand)}. "
+                "A value in quotes or from --var is text."
+            )
         case "$approx" if not matchers.has_type(operand, "number"):
             raise InvalidMatcher(f"$approx takes a number, not {words.brief(operand)}.")
         case "$type" if operand not in TYPE_NAMES:
@@ -68,7 +73,7 @@ def build_matcher(
         items = tuple(build_matcher(each, saved, is_exact=is_exact) for each in value)
         return matchers.Ordered([each.written for each in items], items)
     if not isinstance(value, dict):
-        return matchers.Scalar(value, canonical(value))
+        return matchers.Equals(value, canonical(value))
     written, required, absent = {}, [], []
     for spelled, each in value.items():
         key = spelled if saved is None else fill_text(spelled, saved)

@@ -40,7 +40,9 @@ class Matcher(ABC):
 
 
 @dataclass(frozen=True)
-class Scalar(Matcher):
+class Equals(Matcher):
+    """Holds for one string, number, boolean or null, which is given as canonical JSON."""
+
     spelling: str
 
     def holds(self, found: Json) -> bool:
@@ -193,7 +195,7 @@ class Unordered(_Items):
 def _candidates(item: Matcher, index: RowIndex, row_count: int) -> set[int]:
     """Return a set that has every row which fits the item, and few others."""
     parts = list(item.parts(()))
-    equal = [index.equal_to(keys, p.spelling) for keys, p in parts if isinstance(p, Scalar)]
+    equal = [index.equal_to(keys, p.spelling) for keys, p in parts if isinstance(p, Equals)]
     rows = set.intersection(*sorted(equal, key=len)) if equal else None
     for keys, part in parts:
         if rows is not None and len(rows) <= _FEW_ROWS:

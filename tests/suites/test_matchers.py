@@ -64,7 +64,7 @@ def test_a_matcher_holds_and_fails(expected, good, bad, said):
     "matcher", ["$includes: '${none}'", "$matches: '${blank}'", "$approx: '${id}'"]
 )
 def test_a_saved_value_that_does_not_suit_fails_the_step(matcher):
-    assert "saved values that suit" in failures(f"{{json: {{{matcher}}}}}", "[]")
+    assert "a usable value for each" in failures(f"{{json: {{{matcher}}}}}", "[]")
 
 
 def test_contains_names_each_text_that_is_missing():
