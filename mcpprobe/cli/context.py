@@ -127,7 +127,7 @@ class CommandContext(Invocation):
             raise UsageError("--as cannot apply: a host keeps its own sign-ins.")
         if behaviour is None:
             self.reporter.note(
-                f"How {host.name} connects is not known, so the greeting is mcpprobe's own. "
+                f"How {host.name} connects is not known, so the handshake is mcpprobe's own. "
                 "Only the environment and folder of a server that it starts are the host's."
             )
             return

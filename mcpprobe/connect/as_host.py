@@ -1,4 +1,4 @@
-"""A connection that greets its server as a host does, and gives up where that host would."""
+"""A connection that performs a host's handshake, and gives up where that host would."""
 
 import asyncio
 import time
@@ -41,8 +41,8 @@ class HostConnection(DirectConnection):
         if (limit := self._behaviour.seconds_to_be_listed) and self.handshake.seconds > limit:
             message = (
                 f"It took over {words.duration(limit)} to start. {self._behaviour.title} waits "
+                "for it, but by default its mcp list shows it as disconnected."
             )
-            message += "for it, but by default its mcp list shows it as disconnected."
             hint = "Make it start sooner, or give its entry a timeout."
             self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
 
@@ -144,8 +144,8 @@ class HostConnection(DirectConnection):
             return False
         message = (
             f"This is an SSE server. A session of {self._behaviour.title} falls back to that, "
+            "but its mcp list shows the server as disconnected."
         )
-        message += "but its mcp list shows the server as disconnected."
         hint = 'Give its entry "type": "sse".'
         self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
         return True

@@ -127,7 +127,7 @@ class DirectConnection:
         return await self.transport.listen(self.add_metadata("", None)[1])
 
     async def _learn_headers(self) -> None:
-        """A call's HTTP headers are made from its tool's schema."""
+        """List the tools, because a call's HTTP headers are made from its tool's schema."""
         pages, params = Pages(TOOLS, self.handshake), None
         with suppress(Failure):
             while cursor := pages.cursor_after((await self.request(TOOLS.method, params)).result):
@@ -198,7 +198,10 @@ class DirectConnection:
         self._raise_if_refused_over_http()
 
     async def _negotiate(self, initialize: _Initialize, timeout: float | None = None) -> None:
-        """`initialize` goes first: `server/discover` kills some servers, and locks others."""
+        """Find a revision and a transport that the server takes.
+
+        `initialize` goes first, because `server/discover` kills some servers and locks others.
+        """
         asked = self.settings.protocol or LEGACY[-1]
         try:
             await self._greet_with(asked, timeout, initialize)

@@ -62,7 +62,7 @@ class FailureInvestigator:
     ) -> Problem:
         """See whether closing stdin brings the reply, or the server wants a Content-Length header.
 
-        `start_again` gives a second process of the server, and the params to greet it with.
+        `start_again` gives a second process of the server, and the params of its `initialize`.
         """
         owed = self._conversation.unanswered_methods
         owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
@@ -96,14 +96,10 @@ async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindi
     unread = await stdin.unread()
     if is_answered:
         ping, unread = PingOutcome.ANSWERED, 0
+    elif unread is None:
+        ping = PingOutcome.UNANSWERED
     else:
-        ping = (
-            PingOutcome.UNANSWERED
-            if unread is None
-            else PingOutcome.UNREAD
-            if unread
-            else PingOutcome.READ
-        )
+        ping = PingOutcome.UNREAD if unread else PingOutcome.READ
     unread = max(0, (unread or 0) - own_bytes)
     characters = "" if unread else _beyond_ascii(silent)
     if characters and is_answered and await _is_answered(transport, _ping(silent, characters)):
@@ -122,13 +118,9 @@ async def _greet_with_header(transport: Transport, params: JsonObject) -> str:
     await asyncio.sleep(TICK)
     while await transport.stdin.unread() and time.monotonic() < deadline:
         await asyncio.sleep(TICK)
-    exchange, conversation = (
-        await _send(transport, request, _SECONDS_FOR_GREETING),
-        transport.conversation,
-    )
-    reply = (
-        conversation.framed_reply(exchange) if isinstance(conversation, StdioConversation) else None
-    )
+    exchange = await _send(transport, request, _SECONDS_FOR_GREETING)
+    assert isinstance(transport.conversation, StdioConversation)
+    reply = transport.conversation.framed_reply(exchange)
     return reply.before if reply else ""
 
 
@@ -138,7 +130,7 @@ def _beyond_ascii(exchange: Exchange) -> str:
 
 
 def _ping(silent: Exchange, text: str = "") -> JsonObject:
-    """2026-07-28 has no ping, so there it is `server/discover`."""
+    """Build a ping. Under 2026-07-28, which has none, `server/discover` serves as one."""
     given = as_object(dig(silent.params, "_meta"))
     is_modern = META_VERSION in given and silent.method not in GREETINGS
     meta = {key: given[key] for key in given if is_modern and key.startswith("io.modelcontext")}

@@ -63,7 +63,7 @@ async def open_connection(config: HolderConfig, observer: Observer) -> Handshake
 
 
 async def close_all() -> None:
-    """One holder that does not answer keeps no other from being closed."""
+    """Close every kept connection, even if the holder of one does not answer."""
     closings = map(close_connection, known_names())
     for outcome in await asyncio.gather(*closings, return_exceptions=True):
         if isinstance(outcome, BaseException) and not isinstance(outcome, UsageError):

@@ -19,7 +19,7 @@ def usual_variables() -> dict[str, str]:
 
 
 def server_variables(own: Mapping[str, str]) -> dict[str, str]:
-    """The usual ones under its own. On Windows, `Path` replaces `PATH`: names ignore case."""
+    """Return the usual variables, overridden by the server's own. Windows ignores their case."""
     if sys.platform == "win32":
         spellings = {name.upper(): name for name in (*own, *_ON_WINDOWS)}
         own = {spellings[name.upper()]: value for name, value in own.items()}

@@ -98,6 +98,8 @@ def http_target(
 
 @dataclass(frozen=True)
 class Settings:
+    """Holds the choices for a connection that do not depend on which server it reaches."""
+
     protocol: str | None = None
     """The revision to ask for. None tries `initialize`, then `server/discover`."""
     timeout: float = 60

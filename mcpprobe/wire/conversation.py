@@ -118,6 +118,8 @@ def id_key(request_id: Json) -> str:
 
 
 class Conversation(ABC):
+    """Turns the frames of one connection into events. Each transport has a subclass."""
+
     def __init__(self) -> None:
         self.ended: Ended | None = None
         self.waiting: dict[Side, dict[str, Exchange]] = {side: {} for side in Side}
@@ -246,10 +248,8 @@ class Conversation(ABC):
             else:
                 self._take_notification(sender, body)
         if parsed.message is None and sender is Side.CLIENT:
-            self._last_notification, self._has_replied_since_notification = (
-                _Notification(None),
-                False,
-            )
+            self._last_notification = _Notification(None)
+            self._has_replied_since_notification = False
 
     def _take_notification(self, sender: Side, body: JsonObject) -> None:
         self._events.append(message := Message(sender, body, self._now))

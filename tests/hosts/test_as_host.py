@@ -175,7 +175,7 @@ def test_a_host_whose_greeting_is_not_known(mcpprobe, host, seen):
     telling = ["--", "sh", "-c", f'echo "$(pwd -P):$GIVEN" > {log}; exec "$@"', "-", *server()[1:]]
     run = mcpprobe("tools", "--as", host, *telling, env={"GIVEN": "given"})
     assert (run.status, log.read_text().strip()) == (0, seen.replace("HERE", here))
-    assert "the greeting is mcpprobe's own" in run.err
+    assert "the handshake is mcpprobe's own" in run.err
 
 
 def test_a_line_to_paste_keeps_the_host(mcpprobe):

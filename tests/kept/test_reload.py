@@ -83,7 +83,7 @@ def test_a_call_in_flight_finishes_first(mcpprobe, project):
 
 
 def test_what_mcpprobe_writes_restarts_nothing_until_it_is_edited(mcpprobe, project):
-    project.save("Path('notes.db').write_text('1')")
+    project.save("Path('notes.db').write_text('1') and 'saved'")
     project.open()
     assert project.call("--trace-file", "project/trace").err == ""
     for _ in range(2):

@@ -202,7 +202,7 @@ class BodyTracingTransport(TracingTransport):
 
 
 async def _read_body(response: httpx2.Response, framer: HttpFramer) -> bytes:
-    """Only a reply is waited for. Of any other body, what comes quickly is enough."""
+    """Read all of a reply, or as much of any other body as comes quickly."""
     try:
         async with asyncio.timeout(None if framer.is_reply else _SECONDS_FOR_ERROR_BODY):
             async for chunk in response.aiter_bytes():
@@ -252,7 +252,7 @@ class _SdkEvents(httpx2.AsyncByteStream):
 
 
 def _encode_for_sdk(event: dict[str, bytes]) -> bytes:
-    """The SDK needs only the reply, and would hang up on a batch or a malformed request."""
+    """Encode only an event's reply, as the SDK would hang up on a batch or a malformed request."""
     data = event.pop("data", b"")
     may_hold_more = data.lstrip().startswith(b"[") or b'"method"' in data
     if may_hold_more and (messages := read_message(data).objects):

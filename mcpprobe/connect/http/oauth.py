@@ -108,7 +108,7 @@ async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> 
 def user_auth(
     remote: RemoteServer, sign_in: SignIn, steps: _SignInSteps | None = None
 ) -> oauth.UserAuth:
-    """With no authorization handler, the SDK never opens a browser or waits for a person."""
+    """Return the SDK's auth for a sign-in. It never opens a browser or waits for a person."""
     url = remote.target.url
     try:
         app = oauth.OAuthApp(
@@ -274,7 +274,7 @@ async def log_in(
                 await oauth.authorize_in_browser(auth, open_url=open_url)
             tokens = await auth.get_tokens()
     except TimeoutError:
-        message = f"The sign-in did not get under way within {words.duration(timeout)}."
+        message = f"The sign-in did not start within {words.duration(timeout)}."
         raise Failure(explain(Cause.TIMEOUT, message, _PHASE)) from None
     except oauth.OAuthError as error:
         if flaw := _network_flaw(error):
@@ -296,10 +296,8 @@ async def log_in(
 
 async def log_out(remote: RemoteServer, timeout: float) -> JsonObject:
     """Delete the sign-in, whether or not the authorization server can be told."""
-    existed, revoked = (
-        sign_in_store.folder_for(remote.target.url).joinpath(sign_in_store.FILE).exists(),
-        False,
-    )
+    existed = (sign_in_store.folder_for(remote.target.url) / sign_in_store.FILE).exists()
+    revoked = False
     try:
         if sign_in := SignIn.load(remote.target.url):
             revoked = await asyncio.wait_for(user_auth(remote, sign_in).delete_tokens(), timeout)

@@ -23,6 +23,8 @@ def folder_for(url: str) -> Path:
 
 @dataclass
 class SignIn:
+    """Holds the options of `login` that a later command needs to renew the tokens."""
+
     client_id: str | None = None
     client_secret_env: str | None = None
     client_metadata_url: str | None = None

@@ -33,6 +33,8 @@ _POLL_SECONDS = 0.02
 
 
 class Changes:
+    """Tracks the changed files, and decides whether they call for a restart."""
+
     def __init__(self, tree: SourceTree, warn: Callable[[Problem], None]) -> None:
         self._tree, self._warn = tree, warn
         self._at_start = self._latest = tree.scan()
@@ -90,7 +92,7 @@ class Changes:
         return False
 
     def _may_become_output(self, file: str) -> bool:
-        """The user's shell empties a file well before a command can say that it is its output."""
+        """Whether the user's shell may have just emptied this file for a command's output."""
         state = self._latest.files.get(file)
         return state is not None and not state.size and not self._tree.is_code(file)
 

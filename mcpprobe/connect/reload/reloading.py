@@ -108,7 +108,8 @@ class ReloadingConnection:
             restart = self._restart_soon()
             while not (await asyncio.wait([restart], timeout=0.1))[0]:
                 if not self.is_starting and time.monotonic() > deadline:
-                    message = f"A call on the old code ran for another {words.duration(seconds)}."
+                    waited = words.duration(seconds)
+                    message = f"The restart waited {waited} for an earlier call to finish."
                     raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent."))
             restart.result()
             is_stale = self._changes.generation == generation and bool(self._changes.pending())

@@ -134,6 +134,8 @@ class ProcessTree:
 
 
 class Tap:
+    """Relays a running server's stdin and stdout, and reports them with its stderr and exit."""
+
     def __init__(self, server: "subprocess.Popen[bytes]", limit: int) -> None:
         assert server.stdin and server.stdout and server.stderr  # noqa: PT018
         self._server, self._limit = server, limit

@@ -62,7 +62,8 @@ HINTS = (
          "Check the command: this program repeats its input. A terminal does that too, so leave "
          "out docker's -t."),
     Hint(Cause.CHANGE_IGNORED,
-         "If the server writes it, name it in .gitignore, or give --reload a narrower PATH."),
+         "If you made the change, there is nothing to fix: the next command gets it. If a program "
+         "keeps writing there, name the file in .gitignore, or give --reload a narrower PATH."),
     Hint(Cause.LATE_CRASH,
          "The reply stands, but a host would lose the server here. {see_log} all that "
          "it writes to stderr."),
