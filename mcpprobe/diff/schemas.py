@@ -56,6 +56,7 @@ from mcpprobe.text.jsontext import (
 _MOST_TRIED_IN_FULL = 8
 """In a union with more targets, a source is tried only against those with its outline, if any."""
 _MOST_TAG_VALUES = 100
+_EMPTY_BY_DEFAULT = ("dependencies", "dependentRequired", "dependentSchemas", "patternProperties")
 
 
 def compare_schemas(old: Json, new: Json, direction: Direction, where: str) -> list[Change]:
@@ -279,6 +280,8 @@ class _SchemaComparison:
         self, keyword: str, old: JsonObject, new: JsonObject
     ) -> ChangesAndEdges:
         """Report for review any change under a keyword that has no rule of its own."""
+        if keyword in _EMPTY_BY_DEFAULT and old.get(keyword, {}) == new.get(keyword, {}) == {}:
+            return
         olds, news = (
             dict(children({keyword: each[keyword]})) if keyword in each else {}
             for each in (old, new)
