@@ -87,6 +87,10 @@ class Campaign:
                     found.recurrence = await self._try_afresh(tally, found)
 
     async def _try_afresh(self, tally: ToolTally, found: Reproducer) -> Recurrence:
+        """Make a failed call again, as the first on a new connection.
+
+        A command is restarted, and a URL gets a new session. A kept connection keeps its session.
+        """
         await self._target.reconnect()
         has_exited = found.crash.cause == Cause.SERVER_EXITED.id
         again = await self._target.call(tally.name, found.arguments, check_alive=has_exited)

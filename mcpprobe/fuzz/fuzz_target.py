@@ -49,11 +49,9 @@ class FuzzTarget:
 
         `external_name` is given for a server that mcpprobe did not start, and so cannot restart.
         """
-        self._connect, self._call_timeout, self._external_name = (
-            connect,
-            call_timeout,
-            external_name,
-        )
+        self._connect = connect
+        self._call_timeout = call_timeout
+        self._external_name = external_name
         self._stack = AsyncExitStack()
         self._must_reconnect = self._made_progress = False
         self.restarts = 0

@@ -16,6 +16,7 @@ class Recurrence(Enum):
     FAILED = auto()
     PASSED = auto()
     UNTRIED = auto()
+    """No fresh server could be had, though the call may have failed again on a new connection."""
 
 
 @dataclass

@@ -5,6 +5,7 @@ ones. Tags decide first, and the caller's measure of distance decides among what
 """
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import NamedTuple
 
 from mcpprobe.schema import queries
@@ -16,6 +17,8 @@ class UnionVariant(NamedTuple):
     choices: dict[str, list[Json]]
     """Each key that the variant lists, with its values if only some are allowed."""
     required: set[str]
+    is_unsatisfiable: bool = False
+    """Its type rules out every value that it lists."""
 
 
 class UnmatchedTag(NamedTuple):
@@ -30,7 +33,17 @@ def describe_variant(schema: Json, root: Document) -> UnionVariant:
     return UnionVariant(
         {key: _allowed_values(own, root) for key, (own, _) in listed.items()},
         {key for key, (_, is_required) in listed.items() if is_required},
+        all(map(_contradicts_itself, queries.alternatives(schema, root))),
     )
+
+
+def _contradicts_itself(leaf: JsonObject) -> bool:
+    listed = queries.choices(leaf)
+    if not listed or any(queries.allows_type(leaf, each) for each in listed):
+        return False
+    # A number such as 1.0 is an integer in most dialects, so it is left to the validator.
+    has_number = any(isinstance(each, float | Decimal) for each in listed)
+    return not (has_number and queries.allows_type(leaf, 0))
 
 
 def intended_variants(

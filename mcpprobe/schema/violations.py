@@ -105,6 +105,8 @@ def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) 
     whole_value_refusals: list[Violation] = []
     likely: list[_FailedVariant] = []
     for variant in variants:
+        if variant.variant.is_unsatisfiable:
+            continue
         own = (each for each in variant.refusals if each.path == path)
         if whole := [each for each in own if each.values or each.types or each.allows_nothing]:
             whole_value_refusals.append(max(whole, key=lambda each: bool(each.values)))
@@ -156,7 +158,7 @@ def _explain_alternatives(path: JsonPath, alternatives: list[list[Violation]]) -
     shown = [words.clip(text, _LONGEST_ALTERNATIVE) for text in texts[:_MOST_ALTERNATIVES]]
     if rest := texts[_MOST_ALTERNATIVES:]:
         shown.append(words.count(len(rest), "more variant"))
-    return [Violation(path, f"mend one of these: {'; or '.join(shown)}")]
+    return [Violation(path, f"fix one of these: {'; or '.join(shown)}")]
 
 
 def _merged(path: JsonPath, value: Json, refusals: list[Violation]) -> Violation:

@@ -70,7 +70,9 @@ def _resource_limits(seconds: float, memory: int) -> Iterator[None]:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     usual, ceiling = resource.getrlimit(resource.RLIMIT_AS)
-    with suppress(ValueError):  # The user's own limit is lower, or the system has none.
+    # This fails if the user's own limit is lower. macOS also refuses a limit that is below what the
+    # process has already mapped, so there only the time may be bounded.
+    with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_AS, (memory, ceiling))
     signal.setitimer(signal.ITIMER_PROF, seconds)
     signal.alarm(_LONGEST_STALL)

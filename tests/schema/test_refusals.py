@@ -71,16 +71,20 @@ def test_pydantic(annotation, value, said):
         ([{"const": 1}, {"anyOf": [{"const": 2}, False]}], 3, "3 is not one of 1, 2"),
         ([{"const": 1}, {"const": "b"}], "1", 'the string "1" is not one of 1, "b"'),
         ([{"type": "string", "enum": [1, "b"]}, {"const": 2}], "1", '"1" is not one of "b", 2'),
+        ([{"type": "string", "const": 1}, {"const": 2}], 1, "1 is not 2"),
+        ([{"type": "string", "const": 1}, {"const": 2}], "a", '"a" is not 2'),
+        ([{"type": "string", "enum": [1]}], None, "null is not allowed"),
+        ([{"type": "integer", "const": 1.0}, {"const": 2}], 3, "3 is not one of 1.0, 2"),
         ([{"const": parse("1.10")}, {"const": 2}], 3, "3 is not one of 1.1, 2"),
         (
             [{"required": ["id"]}, {"required": ["name"]}],
             {},
-            'mend one of these: "id" is a required property; or "name" is a required property',
+            'fix one of these: "id" is a required property; or "name" is a required property',
         ),
         (
             [{"const": "auto"}, {"pattern": "^[0-9]+$"}],
             "Auto",
-            'mend one of these: "Auto" does not match "^[0-9]+$"; or "Auto" is not "auto"',
+            'fix one of these: "Auto" does not match "^[0-9]+$"; or "Auto" is not "auto"',
         ),
     ],
 )
