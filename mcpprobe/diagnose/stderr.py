@@ -9,7 +9,7 @@ from mcpprobe.wire.frames import decode_for_display
 
 _QUOTED_LINES, _LINES_OF_DETAIL = 12, 2
 _GAP = "[...]"
-_FRAME = r"\s+(?:at .*[\d)\]](?: \{)?|\.\.\. \d+ (?:more|common frames omitted))$"
+_NODE_OR_JAVA_FRAME = r"\s+(?:at .*[\d)\]](?: \{)?|\.\.\. \d+ (?:more|common frames omitted))$"
 _WARNING = r"(?i:.{0,60}?\bwarn(?:ing)?\b)|.{0,200}?[a-z]Warning:"
 _ERROR = (
     r"\b(?:ERROR|FATAL|CRITICAL)\b|\w(?:Error|Exception)(?: \[\w+\])?:|^[EF]\d{4} "
@@ -41,7 +41,7 @@ def last_lines(output: bytes, *, first_error: bool = True) -> list[str]:
     uncoloured = words.uncoloured(decode_for_display(output))
     lines = [line.rstrip() for line in re.split(r"[\r\n]", uncoloured) if line.strip()]
     # Stack frames would crowd out the line that names the error, which Node prints first.
-    lines = [words.clip(line, 400) for line in lines if not re.match(_FRAME, line)]
+    lines = [words.clip(line, 400) for line in lines if not re.match(_NODE_OR_JAVA_FRAME, line)]
     kept = set(range(len(lines))[-_QUOTED_LINES:])
     # What stands just above a help text or a wrapper's dump is its reason, however it is worded.
     dumps = [index for index, line in enumerate(lines) if re.match(_DUMP, line)]
@@ -74,8 +74,8 @@ _SDK_WRAPPER = re.compile(
     r"The above exception was the direct cause.*\nTraceback.*\n(  .*\n)*"
     r".*mcp\.server\.[\w.]+\.UnexpectedToolError: .*\n"
 )
-_FRAME = r"  File .*\n(?:    .*\n)*+"
-_OUTER_FRAMES = re.compile(rf"^(?:{_FRAME}(?={_FRAME}  File ))+", re.MULTILINE)
+_PYTHON_FRAME = r"  File .*\n(?:    .*\n)*+"
+_OUTER_FRAMES = re.compile(rf"^(?:{_PYTHON_FRAME}(?={_PYTHON_FRAME}  File ))+", re.MULTILINE)
 
 
 def failure_lines(stderr: list[bytes]) -> list[str]:

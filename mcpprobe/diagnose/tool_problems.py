@@ -20,7 +20,7 @@ _Words = dict[ToolLossKind, tuple[str, str]]
 _DROPPED: _Words = {
     ToolLossKind.INVALID_SCHEMA: (
         "drops {count} for an invalid schema",
-        "Mend the keyword that is named.",
+        "Correct the keyword that is named.",
     ),
     ToolLossKind.TUPLE_ITEMS: (
         "drops {count} for a tuple, where items is a list",

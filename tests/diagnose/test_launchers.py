@@ -263,3 +263,8 @@ def test_banner_of_npm_run(mcpprobe, tmp_path):
     )
     (warning,) = mcpprobe("tools", "--json", *server).warnings
     assert "--silent" in warning["hint"]
+
+
+def test_stack_frames_do_not_crowd_out_the_place_of_an_error():
+    frames = "    at Module.load (node:internal/modules/cjs/loader:1505:32)\n" * 20
+    assert last_lines(f"/app/a.js:1\nError: no\n{frames}".encode()) == ["/app/a.js:1", "Error: no"]
