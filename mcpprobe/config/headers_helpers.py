@@ -15,6 +15,7 @@ from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
 from mcpprobe.hosts.host import HeadersHelper
 from mcpprobe.hosts.known_hosts import ANY_HOST, HOSTS
+from mcpprobe.model.environment import server_variables
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 from mcpprobe.model.target import HttpTarget, http_target
 from mcpprobe.secrets.registry import Secrets
@@ -22,10 +23,6 @@ from mcpprobe.text.jsontext import as_text
 
 _SECONDS = 10
 _MOST_BYTES = 64 * 1024
-_BASIC_VARIABLES = (
-    "HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER",
-    "APPDATA", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
-)  # fmt: skip
 
 
 class _HelperError(Exception):
@@ -80,13 +77,12 @@ def with_helper_headers(
 
 
 def _run(command: str, folder: Path, env: Mapping[str, str]) -> bytes:
-    basic = {name: os.environ[name] for name in _BASIC_VARIABLES if name in os.environ}
     try:
         process = subprocess.Popen(
             command,
             shell=True,
             cwd=folder,
-            env={**basic, **env},
+            env=server_variables(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

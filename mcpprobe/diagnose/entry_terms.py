@@ -9,8 +9,6 @@ from mcpprobe.model.target import Target
 from mcpprobe.text import quoting
 from mcpprobe.text.jsontext import JsonObject
 
-_VARIABLE_FORMS = {"${}": "${%s}", "${env:}": "${env:%s}", "{env:}": "{env:%s}"}
-
 
 @dataclass(frozen=True)
 class EntryTerms:
@@ -57,5 +55,4 @@ class EntryTerms:
     def _placeholder_for(self, variable: str) -> str | None:
         if self.host.started_from is StartedFrom.DESKTOP:
             return None  # It does not have the shell's variables to put there.
-        forms = filter(None, map(_VARIABLE_FORMS.get, self.host.placeholders))
-        return next((form % variable for form in forms), None)
+        return self.host.placeholder_for(variable)

@@ -16,9 +16,9 @@ from mcpprobe.config.locations import Machine
 from mcpprobe.config.placeholders import PlaceholderExpander
 from mcpprobe.diagnose.containers import container_run
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.diagnose.miswritten_arguments import program_fault, split_path
+from mcpprobe.diagnose.miswritten_arguments import ArgumentFault, program_fault, split_path
 from mcpprobe.doctor.entry_keys import KeyFault, key_faults, keys_outside_entries, spelling_fault
-from mcpprobe.doctor.placeholder_advice import own_way
+from mcpprobe.doctor.placeholder_advice import what_to_write
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
@@ -177,8 +177,10 @@ def check_placeholders(entry: Entry, expand: PlaceholderExpander) -> Iterator[Pr
     host = entry.location.host
     places_by_advice: dict[str, list[str]] = {}
     for placeholder, place in expand.unexpanded:
+        if (placeholder, place) == ("~", "command"):
+            continue  # `check_command` reports this as an error.
         if not (expands_itself and place.startswith("args")):
-            advice = own_way(host, placeholder, place)
+            advice = what_to_write(host, placeholder, place)
             places_by_advice.setdefault(advice, []).append(f"{placeholder} in {place}")
     passes = "passes" if host.launch_source.is_measured else "is likely to pass"
     for advice, lines in places_by_advice.items():
@@ -190,6 +192,9 @@ def check_command(entry: Entry, target: StdioTarget) -> list[Problem]:
     """Report a command whose words are split, packed or quoted as only a shell would take them."""
     command, cwd = target.command, target.cwd
     fault = program_fault(command, cwd, target.env.get("PATH")) or split_path(command, cwd)
+    if not fault and command[0].startswith(("~/", "~\\")):
+        message = "The command starts with ~, which only a shell would expand."
+        fault = ArgumentFault(message, 0, 1, [os.path.expanduser(command[0])])
     if not fault:
         return []
     is_array = isinstance(entry.fields.get("command"), list)

@@ -1,10 +1,11 @@
 """Checks each entry as written, and decides whether and how its server is started.
 
 An entry is trusted if the user named it or gave its file. Any other entry is started only if it
-cannot run code of the current project.
+cannot run code of the current project. `_why_unsafe_to_start` judges that from the entry as
+written, before anything is looked up. `_leads_into_project` judges the expanded entry.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from mcpprobe.doctor.app_path import with_app_path
 from mcpprobe.doctor.entry_report import EntryReport, Health
 from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Failure, Problem, Reason
-from mcpprobe.model.target import HttpTarget, StdioTarget
+from mcpprobe.model.target import HttpTarget, StdioTarget, Target
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text.jsontext import as_text
 
@@ -59,9 +60,10 @@ def _prepare_entry(
         report.skip_reason = "mcpprobe has no WebSocket transport"
     elif (as_read.definition.url or "").startswith(entry.location.host.socket_schemes):
         report.skip_reason = "mcpprobe cannot connect through a socket or pipe"
-    elif not is_trusted:
-        report.skip_reason = _why_unsafe_to_start(as_read)
-    if not report.skip_reason:
+    elif not is_trusted and (reason := _why_unsafe_to_start(as_read)):
+        # An entry that its host never sees has failed already, with no need to start it.
+        report.skip_reason = reason if entry.is_seen_by_host else None
+    else:
         _set_target(report, as_read, ask, secrets, is_trusted)
     return report
 
@@ -137,20 +139,14 @@ def _set_target(
         return
     finally:
         report.problems += entry_checks.check_placeholders(entry, expand)
-    guard = None if is_trusted else ProjectGuard()
-    if guard:
-        inherited = guard.without_project_paths(inherited)
-        if expand.uses_workspace or _helper_uses_project(entry, guard, folder, inherited):
-            report.skip_reason = _USES_THE_PROJECT
-            return
-    in_app = None
     if isinstance(target, StdioTarget):
         as_written = replace(target, cwd=entry.definition.cwd and expand(entry.definition.cwd, ""))
         miswritten = entry_checks.check_command(entry, target)
         report.problems += miswritten or entry_checks.check_shell_dependence(entry, as_written)
-        own, target = target.env, replace(target, env={**inherited, **target.env})
-        in_app = None if "PATH" in own else with_app_path(host, target)
-        if guard and guard.is_project_used_by(target, own):
+    if not is_trusted:
+        guard = ProjectGuard()
+        inherited = guard.without_project_paths(inherited)
+        if expand.uses_workspace or _leads_into_project(guard, entry, target, folder, inherited):
             report.skip_reason = _USES_THE_PROJECT
     if report.health not in (Health.OK, Health.WARNING):
         return
@@ -160,14 +156,25 @@ def _set_target(
             report.target = with_helper_headers(target, entry, folder, inherited, secrets, warn)
         except Failure as failure:
             report.problems.append(failure.problem)
-    else:
-        report.target, report.shell_target = in_app or target, in_app and target
+        return
+    report.target = in_shell = _inheriting(target, inherited)
+    if "PATH" not in target.env and (in_app := with_app_path(host, in_shell)):
+        report.target, report.shell_target = in_app, in_shell
 
 
-def _helper_uses_project(
-    entry: Entry, guard: ProjectGuard, folder: Path, env: dict[str, str]
+def _inheriting(target: StdioTarget, inherited: Mapping[str, str]) -> StdioTarget:
+    return replace(target, env={**inherited, **target.env})
+
+
+def _leads_into_project(
+    guard: ProjectGuard, entry: Entry, target: Target, folder: Path, inherited: dict[str, str]
 ) -> bool:
+    """Return whether the server's command, or that for its headers, uses the project's files."""
     helper = helper_of(entry)
     words = as_text(entry.fields[helper.field]).split() if helper else []
     command = tuple(word.strip("\"'") for word in words)
-    return bool(command) and guard.is_project_used_by(StdioTarget(command, env, str(folder)), {})
+    if command and guard.is_project_used_by(StdioTarget(command, inherited, str(folder)), {}):
+        return True
+    return isinstance(target, StdioTarget) and guard.is_project_used_by(
+        _inheriting(target, inherited), target.env
+    )

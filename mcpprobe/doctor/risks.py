@@ -12,7 +12,6 @@ from mcpprobe.config.discovery import PHASE
 from mcpprobe.config.entries import Entry
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.doctor.entry_report import EntryReport
-from mcpprobe.doctor.placeholder_advice import variable_form
 from mcpprobe.doctor.unpinned import unpinned_package
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.secrets import credentials
@@ -51,7 +50,7 @@ def flag_credentials(reports: Sequence[EntryReport], secrets: Secrets) -> None:
         if found:
             places = _list_some(list(dict.fromkeys(format_path(path) for path, _ in found)))
             message = f"This project's file holds what looks like a credential, in {places}."
-            form = variable_form(report.location.host, "NAME")
+            form = report.location.host.placeholder_for("NAME")
             problem = explain(Cause.LITERAL_CREDENTIAL, message, PHASE, form=form)
             report.problems.append(problem.as_warning())
 

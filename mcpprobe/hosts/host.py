@@ -105,6 +105,7 @@ class ToolFilter:
 
 
 _DOCS = read("December 2026", "its docs, its source or users' reports")
+_VARIABLE_FORMS = {"${}": "${%s}", "${env:}": "${env:%s}", "{env:}": "{env:%s}"}
 
 
 @dataclass(frozen=True)
@@ -186,13 +187,18 @@ class Host:
         if self.behaviour:
             object.__setattr__(self, "behaviour", replace(self.behaviour, title=self.title))
 
+    def placeholder_for(self, variable: str) -> str | None:
+        """Return the placeholder that this host expands to the variable, if it expands any."""
+        forms = filter(None, map(_VARIABLE_FORMS.get, self.placeholders))
+        return next((form % variable for form in forms), None)
+
     def in_extension(self) -> "Host":
-        """The profile for an extension's manifest, whose faults cost only that extension."""
+        """Return the host as it reads an extension's manifest, whose faults cost only itself."""
         placeholders = ("${extension}", *self.placeholders)
         return replace(self, placeholders=placeholders, needs_every_file=False)
 
     def in_project_file(self, name: str, top_keys: Container[str]) -> "Host":
-        """The profile for this file, which may have another format than the host's others."""
+        """Return the host as it reads this file, whose format may differ from its others'."""
         host = self
         if name in self.borrowed_files:
             host = replace(

@@ -50,7 +50,8 @@ class NameCap:
 
 @dataclass(frozen=True)
 class ResultCap:
-    host_title: str
+    """The largest result of a tool that a host takes."""
+
     characters: int
     of: Literal["text", "content"]
     """`content` counts base64 too."""

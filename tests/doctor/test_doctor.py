@@ -31,6 +31,7 @@ PROBLEMS = [
     (CURSOR, under(env={"A": "${env:NO}"}), "failed", "variable-unset", "${env:NO} in env.A"),
     (CURSOR, under(env={"A": "${HOME}"}), "warning", "placeholder-left", "${env:HOME}"),
     (DESKTOP, under(env={"A": "~/x"}), "warning", "placeholder-left", "~ in env.A"),
+    (DESKTOP, under(command="~/x"), "failed", "command-not-found", "starts with ~"),
     (DESKTOP, under(env={"KEY": "YOUR_API_KEY"}), "warning", "placeholder-left", "YOUR_API_KEY"),
     (DESKTOP, under(env={"A": "<token>"}), "warning", "placeholder-left", "env.A"),
     (DESKTOP, "// c\n" + under(), "warning", "config-invalid", "comments (line 1, column 1)"),
@@ -89,6 +90,12 @@ def test_a_cloned_repository_gets_nothing_run_unasked(mcpprobe):
     for asked in (["it"], ["--config", ".mcp.json"]):
         assert mcpprobe("doctor", *asked).status == 1
         ran.unlink()
+
+
+def test_a_misplaced_entry_of_a_cloned_repository_fails_without_being_run(mcpprobe):
+    save(mcpprobe, ".vscode/mcp.json", under(command="touch", args=["CWD/ran"]))
+    assert mcpprobe("doctor").status == 1
+    assert not (mcpprobe.folder / "ran").exists()
 
 
 def test_each_entry_gets_a_line_and_a_terminal_gets_progress(mcpprobe):

@@ -5,9 +5,7 @@ from mcpprobe.hosts.limits import Limits, ResultCap
 from mcpprobe.model.provenance import UNSTATED, read
 
 _LIMITS = Limits(
-    result=ResultCap(
-        "Claude.ai", 150_000, "text", read(UNSTATED, "https://claude.com/docs/connectors/building")
-    )
+    result=ResultCap(150_000, "text", read(UNSTATED, "https://claude.com/docs/connectors/building"))
 )
 
 HOST = Host("claude-ai", "Claude.ai", limits=_LIMITS)

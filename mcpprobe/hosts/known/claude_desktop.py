@@ -7,7 +7,6 @@ from mcpprobe.model.provenance import reported
 _LIMITS = Limits(
     # From the app's own error, "result exceeds maximum length of 1048576".
     result=ResultCap(
-        "Claude Desktop",
         2**20,
         "content",
         reported("anthropics/claude-code#66519"),

@@ -70,6 +70,7 @@ _BEHAVIOUR = HostBehaviour(
     call_limit=_TIME_LIMIT,
     paging=Paging.FIRST_PAGE,
     seconds_to_be_listed=5,
+    # Only older releases mind a failed ping: google-gemini/gemini-cli#25599.
     pings_when_listing=True,
     sse_after=ANY_STATUS_BUT_401,
     sse_needs_bare_url=True,
