@@ -38,7 +38,7 @@ def serve(
     announce: Callable[[str], None],
     warn: Callable[[Problem], None],
 ) -> None:
-    """Runs until Ctrl-C or SIGTERM raises SystemExit."""
+    """Run the proxy until Ctrl-C or SIGTERM, and then raise SystemExit."""
     # Whoever reaches a signed-in proxy acts as the user, so its URL must not be guessed.
     path_secret = token_hex(16) if sign_in else None
     settings, urls = Settings(), UrlRewriter(target, path_secret)

@@ -25,7 +25,7 @@ _OF_A_GRANT = re.compile(r"(device_)?code(_verifier)?|(client_)?assertion")
 
 
 def shown(headers: httpx2.Headers) -> dict[str, str]:
-    """A request's headers for a frame."""
+    """Return a request's headers for a frame, with all but the protocol's own masked."""
     return {
         name: value if _OF_THE_PROTOCOL.fullmatch(name) else MASK
         for name, value in headers.multi_items()
@@ -54,7 +54,7 @@ def learn_response(headers: httpx2.Headers, secrets: Secrets) -> None:
 
 
 def learn_sign_in(body: bytes, secrets: Secrets) -> None:
-    """A form or a JSON object, to or from an authorization server."""
+    """Register the credentials in a form or a JSON object, to or from an authorization server."""
     try:
         members = list(jsontext.as_object(jsontext.parse(decode_for_display(body))).items())
     except ValueError:

@@ -105,10 +105,10 @@ class TimelineView:
                     mark, "red" if is_bad else style, f"{text} {_reply_summary(exchange)}".rstrip()
                 )
                 yield self._full_json(next(iter(_reply(exchange).values()), None))
-            case ProblemEvent(problem, treatment=ReportPolicy.NOTE_UNLESS_RETRIED):
+            case ProblemEvent(problem, policy=ReportPolicy.NOTE_UNLESS_RETRIED):
                 cause = problem.cause
                 yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
-            case ProblemEvent(problem, treatment=ReportPolicy.NOTE):
+            case ProblemEvent(problem, policy=ReportPolicy.NOTE):
                 yield row("*", "yellow", f"note: {problem.message}")
             case ProblemEvent(problem):
                 yield f"\n{problem_text(problem, self._stream)}\n"

@@ -33,6 +33,8 @@ _NEVER_REPLAYED = ("ping", "notifications/cancelled")
 
 @dataclass(slots=True)
 class RecordedExchange:
+    """One request of the client's, with all that the server sent for it."""
+
     method: str
     params: JsonObject
     server_messages: list[Message] = field(default_factory=list)

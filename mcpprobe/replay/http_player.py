@@ -87,7 +87,7 @@ class HttpPlayer:
 
 
 def _status(request: JsonObject, reply: JsonObject) -> int:
-    """A client takes a 400 for `server/discover` as the sign to try `initialize`."""
+    """Return a reply's HTTP status. A 400 for `server/discover` has a client try `initialize`."""
     if "error" not in reply:
         return 200
     if request["method"] == "server/discover":

@@ -43,6 +43,8 @@ def have_same_outcome(exchanges: list[RecordedExchange]) -> bool:
 
 
 class ReplayIndex:
+    """Holds the exchanges of a recording, and looks them up by request."""
+
     def __init__(self, exchanges: list[RecordedExchange]) -> None:
         self.exchanges = exchanges
         self._token_aliases: dict[tuple[str, str], str] = {}

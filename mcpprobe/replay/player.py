@@ -34,6 +34,8 @@ class _RequestPlayback(NamedTuple):
 
 
 class Player:
+    """Answers one client, and remembers how often it has served each recorded request."""
+
     def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
         self._index, self._on_masked_output = index, on_masked_output
         self._times_served: Counter[RecordedRequest | None] = Counter()
@@ -152,7 +154,7 @@ def error_reply(failure: ReplayError, request_id: Json = None) -> JsonObject:
 
 
 def _with_subscription_id(part: Json, request: JsonObject) -> Json:
-    """A subscription is known by the id of the request that opened it."""
+    """Put in the live request's id, since a subscription is known by the id that opened it."""
     if dig(part, "_meta", META_SUBSCRIPTION) is None:
         return part
     return part | {"_meta": part["_meta"] | {META_SUBSCRIPTION: request["id"]}}

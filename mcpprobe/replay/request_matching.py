@@ -24,7 +24,7 @@ def normalize_params(method: str, params: JsonObject) -> JsonObject:
 
 
 def normalize_answer(result: Json) -> JsonObject:
-    """Roots are folders of the machine that the client runs on, so they do not count."""
+    """Return the members that count. Roots do not, since they depend on the client's machine."""
     members = as_object(result).items()
     return {
         name: each

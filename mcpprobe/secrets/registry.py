@@ -105,7 +105,7 @@ class Secrets:
         self._add_all(name, credentials.in_header(name, value))
 
     def add_url(self, url: str) -> None:
-        """The URL of the server itself."""
+        """Register the private parts of the server's own URL."""
         self._add_all("url", credentials.in_server_url(url))
 
     def add_setting(self, name: str, value: str) -> None:
@@ -152,22 +152,22 @@ class Secrets:
         return source if number == 1 else f"{source}.{number}"
 
     def mask(self, text: str) -> str:
-        """For messages, which also lose the credentials that only the text itself reveals."""
+        """Mask a message, which also loses the credentials that only the text itself reveals."""
         return _redacted(_covered(text, _find(text, self._known.values(), is_output=False)))
 
     def mask_output(self, text: str) -> str:
-        """For answers."""
+        """Mask an answer, but leave the secrets that could be mistaken for names."""
         return _covered(text, _find(text, self._known.values(), is_output=True))
 
     def find_credentials(self, text: str) -> list[Occurrence]:
-        """What no output may hold, whatever it is a part of."""
+        """Return the occurrences of the sure credentials, which no output may hold."""
         return _find(text, self.credentials, is_output=True)
 
     def mask_credentials(self, text: str) -> str:
         return _covered(text, self.find_credentials(text))
 
     def mask_command(self, command: Sequence[str]) -> list[str]:
-        """A word loses only a credential, so that the rest can still be run."""
+        """Mask only the credentials in a command, so that the rest can still be run."""
         masked = []
         for index, word in enumerate(command):
             word = URL.sub(_url_in_command, word)
@@ -247,7 +247,7 @@ def _names(value: Json) -> Iterator[str]:
 
 
 def _find(text: str, secrets: Iterable[Secret], *, is_output: bool) -> list[Occurrence]:
-    """In order, with those that overlap joined."""
+    """Return the secrets' occurrences in order, with those that overlap joined."""
     if not secrets or len(text) < min(_SHORTEST.values()):
         return []
     haystack = Haystack(text)

@@ -222,7 +222,7 @@ class _ConnectionAnalyzer:
             elif isinstance(event, Exchange):
                 yield from self._on_exchange_end(event)
             elif (policy := policy_for(event, self._facts)) is not ReportPolicy.IGNORE:
-                yield self._with_stated_reason(event)._replace(treatment=policy)
+                yield self._with_stated_reason(event)._replace(policy=policy)
             elif event.problem.cause is Cause.TIMEOUT:
                 self._ignored_timeout = event
 
@@ -268,7 +268,7 @@ class _ConnectionAnalyzer:
         if request_id.startswith(PROBE_ID) and timeout and timeout.request:
             # mcpprobe sends a probe only after a timeout, so the ignored one was real.
             self._facts.timed_out = timeout.request
-            yield timeout._replace(treatment=ReportPolicy.REPORT_AFTER_PROBE)
+            yield timeout._replace(policy=ReportPolicy.REPORT_AFTER_PROBE)
 
     def _on_exchange_end(self, exchange: Exchange) -> Iterator[TimelineEvent]:
         request_id = id_key(exchange.id)

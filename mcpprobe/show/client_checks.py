@@ -116,12 +116,9 @@ class ClientChecks:
 
     def _missing_client_capability(self, method: str) -> str | None:
         capability = _CLIENT_CAPABILITY_BY_METHOD.get(method)
-        is_known = capability and self._client_capabilities is not None
-        return (
-            capability
-            if is_known and dig(self._client_capabilities, capability or "") is None
-            else None
-        )
+        if not capability or self._client_capabilities is None:
+            return None
+        return capability if dig(self._client_capabilities, capability) is None else None
 
     def _check_request(self, message: Message, id_was_open: bool) -> Problem | None:
         body, handshake = message.body, self._server_checks.handshake

@@ -116,10 +116,8 @@ class ServerChecks:
         self._cancel_open_requests(0)
         self.conversation.flush()
         yield from self._checked_events()
-        conversation, is_explained = (
-            self.conversation,
-            self._exit_was_reported or self.was_signalled,
-        )
+        conversation = self.conversation
+        is_explained = self._exit_was_reported or self.was_signalled
         if (
             isinstance(conversation, StdioConversation)
             and not is_explained

@@ -55,7 +55,7 @@ class ProblemEvent(NamedTuple):
     problem: Problem
     side: Side = Side.SERVER
     request: Exchange | None = None
-    treatment: ReportPolicy = ReportPolicy.REPORT
+    policy: ReportPolicy = ReportPolicy.REPORT
 
 
 class Gap(NamedTuple):
@@ -98,4 +98,4 @@ class TimelineEntry(NamedTuple):
     def is_problem(self) -> bool:
         event = self.event
         notes = (ReportPolicy.NOTE, ReportPolicy.NOTE_UNLESS_RETRIED)
-        return isinstance(event, ProblemEvent) and event.treatment not in notes
+        return isinstance(event, ProblemEvent) and event.policy not in notes

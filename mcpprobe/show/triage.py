@@ -280,9 +280,9 @@ class ProblemQueue:
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
                 self._drop_refusals_retried_by(exchange, server)
-            case ProblemEvent(treatment=ReportPolicy.REPORT | ReportPolicy.NOTE) as event:
+            case ProblemEvent(policy=ReportPolicy.REPORT | ReportPolicy.NOTE) as event:
                 return self._is_first_report(entry.connection, event)
-            case ProblemEvent(treatment=ReportPolicy.REPORT_AFTER_PROBE):
+            case ProblemEvent(policy=ReportPolicy.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry
                 return False
             case ProblemEvent():
