@@ -47,7 +47,10 @@ def compare_snapshots(old: JsonObject, new: JsonObject, asked: str | None = None
 
 
 def _compare_revisions(old: Json, new: Json, asked: str | None) -> Changes:
-    """A later revision breaks no caller, unless the server has turned down the old one."""
+    """Compare two protocol revisions.
+
+    A later revision breaks no caller, unless the server has turned down the old one.
+    """
     is_later = old in REVISIONS and new in REVISIONS and str(new) > str(old)
     level = Impact.COMPATIBLE if is_later and asked != old else Impact.REVIEW
     return value_change(level, "server", "protocolVersion", old, new)
@@ -176,7 +179,10 @@ def _compare_tool(old: JsonObject, new: JsonObject, where: str) -> Changes:
 
 
 def _compare_root_types(old: JsonObject, new: JsonObject, where: str) -> Changes:
-    """Hosts look for the very words `"type": "object"`, whatever the rest of a schema means."""
+    """Compare the types that a tool's schemas state at their roots.
+
+    Hosts look for the very words `"type": "object"`, whatever the rest of a schema means.
+    """
     was, now = (dig(each, "inputSchema", "type") == "object" for each in (old, new))
     if was and not now:
         message = 'no longer has "type": "object", so hosts may refuse the tool or its server'

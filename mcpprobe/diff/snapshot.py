@@ -49,7 +49,10 @@ def _in_fixed_order(items: list[Json], kind: ListKind) -> list[Json]:
 
 
 def _with_sorted_keys(value: Json) -> Json:
-    """Servers in Go or Rust may write an object's keys in a new order each time."""
+    """Return the value with its keys sorted at every depth.
+
+    Servers in Go or Rust may write an object's keys in a new order each time.
+    """
     if isinstance(value, dict):
         return {key: _with_sorted_keys(value[key]) for key in sorted(value)}
     return [_with_sorted_keys(each) for each in value] if isinstance(value, list) else value

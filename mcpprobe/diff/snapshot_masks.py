@@ -13,7 +13,10 @@ _IDENTITIES = ("uri", "uriTemplate", "name")
 
 
 def with_labelled_masks(document: JsonObject, secrets: Secrets) -> JsonObject:
-    """Each secret as `***[API_KEY]`. No guess can be tested against that, and a key may rotate."""
+    """Return the document with each secret replaced by a label, as in `***[API_KEY]`.
+
+    No guess can be tested against a label, and it stays the same when the secret is rotated.
+    """
     masked: JsonObject = secrets.mask_json(
         document, is_output=True, cover=lambda secret: f"{MASK}[{secrets.label(secret)}]"
     )

@@ -53,7 +53,10 @@ class _SentCall(NamedTuple):
 
 
 class Campaign:
-    """The tools take turns, so a run that is out of time has tried the boundaries of each."""
+    """A campaign makes the calls of one run, and records their outcomes in its report.
+
+    The tools take turns, so a run that is out of time has tried the boundaries of each.
+    """
 
     def __init__(
         self, target: FuzzTarget, report: FuzzReport, calls: int | None, held: Arguments
@@ -74,7 +77,9 @@ class Campaign:
                     queues.append(queue)
                 queues.remove(queue)
             if queues:
-                report.stopped = f"The run's {SECONDS_FOR_A_RUN} s were up. --calls has no limit."
+                report.stopped = (
+                    f"The run's {SECONDS_FOR_A_RUN} s were up. --calls lifts that limit."
+                )
         except ServerGone as gone:
             report.stopped, report.lost_server = str(gone), True
         for queue in queues:
@@ -146,7 +151,10 @@ class Campaign:
     async def _find_earlier_cause(
         self, earlier: list[_SentCall], unrepeated: CallOutcome
     ) -> _SentCall | None:
-        """A server may reply first, and die or log its traceback during the next call."""
+        """Return the earlier call, if any, that caused a failure which did not repeat.
+
+        A server may reply first, and die or log its traceback during the next call.
+        """
         if not unrepeated.lost_server:
             is_from_log = unrepeated.crash and unrepeated.crash.stderr
             return next((each for each in earlier if is_from_log and each.outcome.crash), None)

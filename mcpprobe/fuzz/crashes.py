@@ -50,7 +50,10 @@ def result_text(result: JsonObject) -> str:
 
 
 def crash_in_result(call: Call) -> Crash | None:
-    """A call that succeeded is no crash, whatever the server logged."""
+    """Return the crash, if any, behind a result.
+
+    A call that succeeded is no crash, whatever the server logged.
+    """
     if not call.result.get("isError"):
         return None
     logged = failure_lines(call.stderr) if call.stderr else []

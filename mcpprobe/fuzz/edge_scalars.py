@@ -110,7 +110,10 @@ def _is_address(leaf: JsonObject, name: str) -> bool:
 
 
 def _fixed_texts(leaf: JsonObject, name: str) -> tuple[str, ...]:
-    """Even "0" is an address and "[" a program, so such parameters get no free text."""
+    """Return the texts for a format, a command or an address, or none for other parameters.
+
+    Even "0" is an address and "[" a program, so such parameters get no free text.
+    """
     stated = as_text(leaf.get("format")) or as_text(leaf.get("contentEncoding"))
     if stated in _FORMATS:
         return _FORMATS[stated]

@@ -27,7 +27,10 @@ class ServerGone(Exception):
 
 @dataclass(frozen=True)
 class CallOutcome:
-    """With no crash, answer or refusal, the tool was still at work when the time was up."""
+    """An outcome says what came of one call.
+
+    With no crash, answer or refusal, the tool was still at work when the time was up.
+    """
 
     crash: Crash | None = None
     answer: str | None = None

@@ -49,7 +49,10 @@ def _taken(held: Arguments, parameters: ObjectMembers) -> Arguments:
 
 
 def _requiring(members: JsonObject, given_keys: set[str], prefix: str) -> JsonObject:
-    """An object that only a dotted key leads into keeps its other members free."""
+    """Return the schema of an object that must have these members, with these values.
+
+    An object that only a dotted key leads into keeps its other members free.
+    """
     properties = {
         key: {"const": value}
         if prefix + key in given_keys

@@ -192,7 +192,10 @@ def _known_members(members: ObjectMembers, given: _ByKey, root: Json) -> JsonObj
 
 
 def _distance(members: ObjectMembers, known: JsonObject, root: Json) -> tuple[int, int, bool]:
-    """Values outside their enum weigh most, then unknown keys, then a missing required key."""
+    """Measure how far the given keys are from a variant.
+
+    Values outside their enum weigh most, then unknown keys, then a missing required key.
+    """
     wrong = 0
     missing = {name for name, (_, required) in members.listed.items() if required}
     for key, value in known.items():

@@ -94,8 +94,8 @@ class Document(References):
         factors = [
             each for each in self._factors(schema) if each[0] != "oneOf" or self.is_union(schema)
         ]
-        undone = _MEANINGLESS.union(word for word, _ in factors)
-        leaves = [{word: value for word, value in schema.items() if word not in undone}]
+        dropped = _MEANINGLESS.union(word for word, _ in factors)
+        leaves = [{word: value for word, value in schema.items() if word not in dropped}]
         left = []
         for _, parts in factors:
             others = self._union(parts)
@@ -118,13 +118,13 @@ class Document(References):
     def _merge(self, outer: JsonObject, inner: JsonObject) -> JsonObject:
         apart = {word for family in _FAMILIES if _clash(family, outer, inner) for word in family}
         merged = {word: inner[word] for word in inner if word not in apart} | outer
-        covered = []
+        overridden = []
         for word in [word for word in inner if word in outer and word not in apart]:
             ours, theirs = outer[word], inner[word]
             if ours is theirs or word == "default":
                 continue
             if word in TEXT_KEYWORDS:
-                covered.append((word, as_words(theirs)))
+                overridden.append((word, as_words(theirs)))
             elif word == "properties" and type(ours) is type(theirs) is dict:
                 shared = {
                     name: self.both(ours[name], theirs[name]) for name in ours if name in theirs
@@ -138,8 +138,8 @@ class Document(References):
             elif canonical(ours) != canonical(theirs):
                 apart.add(word)
             self.count_steps(len(merged[word]) / 4 if isinstance(merged[word], dict | list) else 0)
-        if covered:
-            merged[OVERRIDDEN_TEXTS] = [*as_list(merged.get(OVERRIDDEN_TEXTS)), *covered]
+        if overridden:
+            merged[OVERRIDDEN_TEXTS] = [*as_list(merged.get(OVERRIDDEN_TEXTS)), *overridden]
         if rest := {word: inner[word] for word in inner if word in apart}:
             merged["allOf"] = [*as_list(merged.get("allOf")), rest]
         self.count_steps(1 + len(merged) / 4)

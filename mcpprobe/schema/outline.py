@@ -120,8 +120,8 @@ def _texts_of_whole(schema: Json, root: Document, keyword: str) -> list[str]:
 
 
 def _texts(leaf: JsonObject, keyword: str) -> list[str]:
-    covered = [each for each in as_list(leaf.get(OVERRIDDEN_TEXTS)) if isinstance(each, tuple)]
-    inner = [text for word, text in covered if word == keyword]
+    overridden = [each for each in as_list(leaf.get(OVERRIDDEN_TEXTS)) if isinstance(each, tuple)]
+    inner = [text for word, text in overridden if word == keyword]
     return list(dict.fromkeys(filter(None, [as_text(leaf.get(keyword)), *inner])))
 
 

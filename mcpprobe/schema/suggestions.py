@@ -23,7 +23,7 @@ class Suggestion:
 
 
 def suggest(schema: Json, typed: str) -> list[Suggestion]:
-    """The parameters, nested keys or values that begin with `typed`, in the schema's order."""
+    """Return the parameters, nested keys or values that begin with `typed`, in schema order."""
     root = queries.document(schema)
     members = ObjectMembers(schema, root, is_top=True)
     key, equals, _ = typed.partition("=")

@@ -133,7 +133,10 @@ def _explain_union(path: JsonPath, value: Json, variants: list[_FailedVariant]) 
 
 
 def _distance(failed: _FailedVariant, known: JsonObject) -> tuple[int, int, int]:
-    """Wrong constants weigh most, then keys that the variant does not list, then its faults."""
+    """Measure how far an object is from a variant that it failed.
+
+    Wrong constants weigh most, then keys that the variant does not list, then its faults.
+    """
     choices = failed.variant.choices
     wrong = sum(
         len(choices[key]) == 1 and value not in choices[key] for key, value in known.items()
