@@ -25,7 +25,12 @@ class AnswerOptions:
     ] = None
     elicit: Annotated[
         str | None,
-        choice_option("--elicit", "ACTION", ("accept", "decline", "cancel"), "Answer any form so."),
+        choice_option(
+            "--elicit",
+            "ACTION",
+            ("accept", "decline", "cancel"),
+            "Reply to every form with this action.",
+        ),
     ] = None
     root: Annotated[
         list[str] | None, text_option("--root", metavar="DIR", help="Offer this folder as a root.")
@@ -92,7 +97,7 @@ class TerminalAnswerer(Answers):
         return {"action": action}
 
     async def answer_in_doubt(self, question: JsonObject) -> JsonObject | None:
-        """For a question that may be another call's. No option answers it, but a person may."""
+        """Put a question that may be another call's to the user, since no option answers it."""
         if not self._may_prompt or self.action in ("decline", "cancel"):
             return None
         self._terminal.note("This may be about an earlier call that was given up on.", "yellow")

@@ -70,7 +70,7 @@ class Invocation:
 @dataclass
 class CommandContext(Invocation):
     options: ServerOptions
-    _kept_host: "Host | None" = field(default=None, init=False)
+    _kept_host_name: str | None = field(default=None, init=False)
 
     OMITS: ClassVar[tuple[str, ...]] = ()
     """The shared options that this kind of command does not take."""
@@ -107,11 +107,12 @@ class CommandContext(Invocation):
     @property
     def host(self) -> "Host | None":
         """The host that `--as` names, here or when the attached kept connection was opened."""
-        if self.options.as_ is None:
-            return self._kept_host
+        name = self._kept_host_name if self.options.as_ is None else self.options.as_
+        if name is None:
+            return None
         from mcpprobe.hosts.known_hosts import host_named
 
-        return host_named(self.options.as_)
+        return host_named(name)
 
     def server_name(self, own_name: str) -> str:
         """Return what a host calls the server: the entry that `-s` names, or else its own name."""
@@ -143,7 +144,9 @@ class CommandContext(Invocation):
 
     def answers(self, options: AnswerOptions) -> Answers:
         given, behaviour = options.read(), self.settings.behaviour
-        return given.as_host(behaviour, Path.cwd()) if behaviour else given
+        if behaviour is None:
+            return given
+        return replace(given.as_host(behaviour, Path.cwd()), host_name=self.options.as_)
 
     def target(self, *, bundled: bool = True) -> Target:
         target = self._named_target(bundled=bundled)
@@ -239,14 +242,7 @@ class CommandContext(Invocation):
         ) as kept:
             if not kept.handshake.modern:
                 self._check_declared_answers(given, kept.info.answers, name, "open")
-            if behaviour := kept.info.answers.behaviour:
-                from mcpprobe.hosts.known_hosts import HOSTS
-
-                self._kept_host = next(
-                    host
-                    for host in HOSTS
-                    if host.behaviour and host.behaviour.title == behaviour.title
-                )
+            self._kept_host_name = kept.info.answers.host_name
             yield kept
 
     @property

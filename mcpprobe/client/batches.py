@@ -15,7 +15,7 @@ _CHUNK = 65536
 
 
 async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number. One past the limit is cut just past it."""
+    """Yield each line that is not blank, with its number. A line over the limit may be cut."""
     lines, number = LineSplitter(), 0
     while True:
         try:
@@ -32,14 +32,18 @@ async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
             return
 
 
-def read_request(line: bytes, number: int, limit: int) -> JsonObject:
-    source = f"Line {number}"
+def decode_line(line: bytes, number: int, limit: int) -> str:
+    """Return the text of a line from `stdin_lines`, unless it is too long or is not UTF-8."""
     if len(line) > limit:
-        raise UsageError(f"{source} is over {words.size(limit)}.", "Raise --max-message-size.")
+        raise UsageError(f"Line {number} is over {words.size(limit)}.", "Raise --max-message-size.")
     try:
-        return files.parse_object(line.decode(), source)
+        return line.decode()
     except UnicodeDecodeError:
-        raise UsageError(f"{source} is not UTF-8.") from None
+        raise UsageError(f"Line {number} is not UTF-8.", "Save the input as UTF-8.") from None
+
+
+def read_request(line: bytes, number: int, limit: int) -> JsonObject:
+    return files.parse_object(decode_line(line, number, limit), f"Line {number}")
 
 
 def method_and_params(request: JsonObject, number: int) -> tuple[str, JsonObject | None]:

@@ -18,7 +18,7 @@ def fill_in_form(values: Arguments, question: JsonObject) -> JsonObject:
     fields = ObjectMembers(schema, schema, is_top=True)
     listed, given = fields.listed, values.by_key
     # Other keys may be meant for a later question.
-    own = {key: values for key, values in given.items() if fields.split(key)[0] in listed}
+    own = {key: texts for key, texts in given.items() if fields.split(key)[0] in listed}
     try:
         content = Arguments(queries.defaults(schema), own).typed(schema)
         with suppress(TooCostly):

@@ -54,7 +54,8 @@ async def _list_as_sent(connection: Connection, kind: ListKind, *, is_optional: 
     except Failure as failure:
         # Many servers that have resources serve no templates.
         is_lacking = failure.rpc_code in _NO_SUCH_METHOD and (kind is TEMPLATES or not declared)
-        if pages.listing or not (is_lacking or may_fail or failure.rpc_code == _NO_SUCH_METHOD[0]):
+        is_unserved = failure.rpc_code == ErrorCode.METHOD_NOT_FOUND
+        if pages.listing or not (is_lacking or may_fail or is_unserved):
             raise
         if not is_lacking:
             connection.observer.warn(unserved_list(kind, failure.problem, declared=declared))

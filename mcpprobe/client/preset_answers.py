@@ -21,6 +21,8 @@ class Answers(Answerer):
     roots: list[Path] = field(default_factory=list)
     sample: str | None = None
     behaviour: "HostBehaviour | None" = None
+    host_name: str | None = None
+    """The name that `--as` gave for `behaviour`. A kept connection passes it to its callers."""
 
     def as_host(self, behaviour: "HostBehaviour", project: Path) -> "Answers":
         """These answers, from a client that declares what the host does."""

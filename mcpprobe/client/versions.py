@@ -32,7 +32,7 @@ def with_shorter_timeout(handshake: Handshake, settings: Settings) -> Settings:
 
 
 async def try_revisions(target: Target, settings: Settings, observer: Observer) -> list[Attempt]:
-    """Oldest first. Raises Failure if the first fails for some reason other than refusal."""
+    """Try each revision. Raise Failure if the first fails for a reason other than refusal."""
     attempts = []
     for revision in (*reversed(LEGACY), MODERN):
         try:

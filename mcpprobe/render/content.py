@@ -53,7 +53,7 @@ class ContentPrinter:
             if block["type"] == "text":
                 self._terminal.output_text(block["text"], end_line=True)
             else:
-                self._placecontainer(f"image {block['mimeType']}")
+                self._placeholder(f"image {block['mimeType']}")
         if not sent["content"]:
             self._reporter.note("The model gets an empty result.")
         if result.get("isError"):
@@ -93,23 +93,23 @@ class ContentPrinter:
 
     def _block(self, block: JsonObject) -> None:
         if _binary(block):
-            self._placecontainer(self._describe_binary(block))
+            self._placeholder(self._describe_binary(block))
         elif block["type"] == "text":
             self._text(block["text"])
         elif block["type"] == "resource":
-            self._placecontainer(f"resource {block['resource']['uri']}")
+            self._placeholder(f"resource {block['resource']['uri']}")
             self._text(block["resource"]["text"])
         elif block["type"] == "resource_link":
             about = (as_text(block.get(key)) for key in ("name", "mimeType", "description"))
-            self._placecontainer(f"link {block['uri']}: {', '.join(filter(None, about))}")
+            self._placeholder(f"link {block['uri']}: {', '.join(filter(None, about))}")
         else:
-            self._placecontainer(words.brief(block, 200))
+            self._placeholder(words.brief(block, 200))
 
     def _text(self, text: str, *, end_line: bool = True) -> None:
         shown = _indented(text) if self._terminal.stdout.is_terminal else text
         self._terminal.output_text(shown, end_line=end_line)
 
-    def _placecontainer(self, text: str) -> None:
+    def _placeholder(self, text: str) -> None:
         self._terminal.output(f"[{escape.line(text)}]\n")
 
     def _describe_binary(self, block: JsonObject) -> str:

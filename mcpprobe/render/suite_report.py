@@ -54,7 +54,7 @@ class SuiteReport:
     def result_text(self, result: ScenarioResult, stream: Stream) -> str:
         heading = Text.assemble(_LABELS[result.status], escape.line(result.test.name))
         if result.test.skip:
-            heading.append(f" (skipped: {self._safe(result.test.skip)})", "dim")
+            heading.append(f" ({self._safe(result.test.skip)})", "dim")
         failures = (self._failure_text(result.test, each, stream) for each in result.failures)
         return paragraphs([(0, heading)], stream) + "".join(failures)
 

@@ -115,11 +115,13 @@ async def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A snapshot, or saved tools --json.")],
     answers: AnswerOptions,
     new: Annotated[
-        str | None, typer.Argument(metavar="NEW", help="Another; or else name a server.")
+        str | None, typer.Argument(metavar="NEW", help="A second snapshot, in place of a server.")
     ] = None,
     fail_on: Annotated[
         str,
-        choice_option("--fail-on", "LEVEL", ("breaking", "review", "any"), "Exit 1 from here up."),
+        choice_option(
+            "--fail-on", "LEVEL", ("breaking", "review", "any"), "Exit 1 from this level up."
+        ),
     ] = "review",
 ) -> ExitStatus:
     """Compare a snapshot with another, or with a live server.

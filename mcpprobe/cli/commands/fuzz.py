@@ -43,7 +43,7 @@ class FuzzOptions:
     )
     calls: Annotated[
         int | None,
-        text_option(metavar="N", help="Try so many arguments on each tool, however long it takes."),
+        text_option(metavar="N", help="Try this many calls on each tool, however long it takes."),
     ] = None
     junit: JunitOption = None
 

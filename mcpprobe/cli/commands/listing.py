@@ -98,7 +98,7 @@ def _show_named(
     kind: ListKind,
     names: list[str],
 ) -> None:
-    """Each tool or prompt in full, and then a command that uses it."""
+    """Show each named tool or prompt in full, and then a command that uses it."""
     from mcpprobe.cli.commands.item_details import show_in_full
 
     chosen = [find(listing, kind, name) for name in names]

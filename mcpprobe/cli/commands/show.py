@@ -44,12 +44,12 @@ def show(
     invocation: Invocation,
     timeline_filter: TimelineFilter,
     file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="Or else the latest recording.")
+        str | None, typer.Argument(metavar="FILE", help="By default, the latest recording.")
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Go on as it is written, until Ctrl-C.")
+        bool, typer.Option("--follow", "-f", help="Show new entries as they come, until Ctrl-C.")
     ] = False,
-    full: Annotated[bool, typer.Option("--full", help="Every message whole.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Show every message whole.")] = False,
     json: JsonFlag = False,
 ) -> ExitStatus:
     """Explain a recording or a trace file.

@@ -51,7 +51,10 @@ def parse_line(words: list[str], reporter: Reporter) -> ParsedCommand | None:
     if "--" in words:
         raise UsageError(f"A server's command {_BELONGS_TO_CONNECTION}.")
     if any(map(_READS_STDIN.fullmatch, words)):
-        raise UsageError("The shell reads its lines from stdin, so - cannot.", "Name a file.")
+        raise UsageError(
+            "The shell reads its lines from stdin, so - cannot stand for stdin here.",
+            "Name a file.",
+        )
     try:
         name, *rest = words
         parsed = line_command(name).main(

@@ -10,13 +10,12 @@ from mcpprobe.cli.shell import grammar
 from mcpprobe.cli.shell.line_context import LineContext
 from mcpprobe.cli.shell.shell_connection import ShellConnection
 from mcpprobe.cli.shell.splitting import split_line
-from mcpprobe.client.batches import stdin_lines
+from mcpprobe.client.batches import decode_line, stdin_lines
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import StdoutClosed
 from mcpprobe.schema.lost_quotes import LostQuotes
-from mcpprobe.text import words
 from mcpprobe.text.jsontext import as_text, dig
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class Interpreter:
         has_failed, limit = False, self._context.settings.max_message_size
         async for number, line in stdin_lines(limit):
             try:
-                has_failed |= await self._run(_decoded(line, number, limit)) is not ExitStatus.OK
+                has_failed |= await self._run(decode_line(line, number, limit)) is not ExitStatus.OK
             except UsageError as error:
                 has_failed = True
                 self._reporter.fail(error.problem)
@@ -158,13 +157,3 @@ class Interpreter:
     def _help(self) -> None:
         rows = grammar.summaries() | {"TOOL": "Call that tool, as in: greet name=Ada"}
         self._terminal.output("".join(f"{name:<11}{summary}\n" for name, summary in rows.items()))
-
-
-def _decoded(line: bytes, number: int, limit: int) -> str:
-    if len(line) > limit:
-        message = f"Line {number} is over {words.size(limit)}."
-        raise UsageError(message, "Raise --max-message-size.")
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        raise UsageError(f"Line {number} is not UTF-8.", "Save the file as UTF-8.") from None
