@@ -15,7 +15,7 @@ from mcpprobe.wire.flaws import Flaw
 
 
 def to_problem(flaw: Flaw, target: Target, phase: str | None = None) -> Problem:
-    """`phase` is the method whose reply was awaited, if one was."""
+    """Describe a flaw. `phase` is the method whose reply was awaited, if one was."""
     problem = _describe_flaw(flaw, target, phase or "a request")
     return problem.during(phase) if phase else problem
 

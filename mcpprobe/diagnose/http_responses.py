@@ -48,7 +48,7 @@ _MODERN_ERRORS = (
 
 
 def _describe(response: HttpResponse) -> tuple[str, JsonObject]:
-    """The status, the headers that matter and the start of the body: as text and as evidence."""
+    """Return the status, the main headers and the start of the body, as text and as evidence."""
     headers = {name: response.headers[name] for name in _QUOTED_HEADERS if name in response.headers}
     text = decode_for_display(response.body[:20_000])
     title = re.search(r"<title[^>]*>([^<]*)", text, re.IGNORECASE)
@@ -107,7 +107,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
 
 
 def _misrouting(flaw: flaws.Refused, target: HttpTarget) -> JsonObject:
-    """The evidence on why an address is not served."""
+    """Return the evidence on why an address is not served."""
     call, address = flaw.response.call, urlsplit(target.url)
     is_endpoint = flaw.is_sse and call.method == "POST"
     prefix = _path_prefix(target.url)
@@ -279,11 +279,11 @@ def _proxy_name(response: HttpResponse) -> str | None:
 
 
 def _path_prefix(url: str) -> str | None:
-    """The path before the last segment: `/team` of `/team/mcp`."""
+    """Return the path before the last segment: `/team` of `/team/mcp`."""
     return dirname(urlsplit(url).path.rstrip("/")).rstrip("/") or None
 
 
 def _lost_prefix(given: str, reached: str) -> str | None:
-    """The prefix of the user's URL, if the server led to an address without it."""
+    """Return the prefix of the user's URL, if the server led to an address without it."""
     prefix = _path_prefix(given)
     return None if urlsplit(reached).path.startswith(f"{prefix}/") else prefix

@@ -60,7 +60,7 @@ def unreachable(flaw: Unreachable) -> Problem:
     where, failed, said = urlsplit(url).netloc.rpartition("@")[2], facts["failed"], facts["said"]
     if failed == "TLS":
         message = f"{where} does not answer with TLS ({said}). It seems to serve plain HTTP."
-        plain = mask_url(url.replace("https://", "http://", 1))
+        plain = quoting.quote(mask_url(url.replace("https://", "http://", 1)))
         return explain(Cause.TLS_FAILED, message, reason=said, plain=plain)
     if failed == "decoding":
         encoding = words.clip(facts["encoding"])

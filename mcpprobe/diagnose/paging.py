@@ -22,7 +22,7 @@ class Pages:
         self._ill_typed: Problem | None = None
 
     def add(self, page: JsonObject) -> None:
-        """Raises Failure for a page that clients refuse."""
+        """Add a page's items to the listing. Raise Failure for a page that clients refuse."""
         method, key = self._kind.method, self._kind.key
         self._ill_typed = check_result(method, page, self._handshake.revision) or self._ill_typed
         if not self.listing:
@@ -30,7 +30,7 @@ class Pages:
         self.listing[key] += page[key]
 
     def cursor_after(self, page: JsonObject) -> str | None:
-        """Raises Failure if the pages would never end."""
+        """Return the next page's cursor, if any. Raise Failure if the pages would never end."""
         method, cursor = self._kind.method, page.get("nextCursor")
         if not isinstance(cursor, str):
             return None

@@ -100,7 +100,7 @@ def exited(
 
 
 def _launch_evidence(target: StdioTarget) -> JsonObject:
-    """What the command line alone says about a server that never answered."""
+    """Return what the command line alone says about a server that never answered."""
     evidence: JsonObject = {"program": Path(target.command[0]).stem}
     if run := container_run(target.command):
         evidence["engine"] = run.engine

@@ -115,7 +115,7 @@ def quote_some(lines: Sequence[str], most: int = _MOST_QUOTED) -> str:
 
 
 def offered_revisions(refusal: Problem, asked: str) -> list[str]:
-    """The known revisions that an error names, besides the one that it refuses."""
+    """Return the known revisions that an error names, besides the one that it refuses."""
     said = dump([refusal.evidence.get("message"), refusal.evidence.get("data")])
     if not re.search("version|support|protocol", said, re.IGNORECASE):
         return []
@@ -123,7 +123,7 @@ def offered_revisions(refusal: Problem, asked: str) -> list[str]:
 
 
 def may_be_modern_only(refusal: Problem, asked: str) -> bool:
-    """Whether the refusal may come from a server that has no `initialize`.
+    """Return whether the refusal may come from a server that has no `initialize`.
 
     The spec leaves open which error such a server gives.
     """
@@ -141,7 +141,7 @@ def _mentions_version(refusal: Problem) -> bool:
 
 
 def may_be_sse(refusal: Problem) -> bool:
-    """Whether a POST was refused outside JSON-RPC, the spec's sign of the old SSE transport."""
+    """Return whether a POST was refused outside JSON-RPC, the spec's sign of the SSE transport."""
     is_refused = refusal.evidence.get("status") in (400, 404, 405)
     return (refusal.cause is Cause.HTTP_STATUS and is_refused) or (
         refusal.reason is Reason.SPEAKS_SSE
@@ -168,7 +168,7 @@ def refused_greeting(refusal: Problem, asked: str) -> Problem:
 
 
 def agreed_revision(method: str, result: JsonObject, asked: str) -> str:
-    """The revision that a greeting settles on. Raises Failure if mcpprobe does not speak it."""
+    """Return the revision that a handshake agrees on, or raise Failure if it is not a known one."""
     if asked == MODERN:
         answered = result.get("supportedVersions")
         if not isinstance(answered, list) or MODERN in answered:

@@ -110,7 +110,7 @@ def _unfolded(lines: list[str]) -> Iterator[str]:
 
 
 def _separator(previous: str, row: str, width: int) -> str | None:
-    """What stood between two rows of a column, or None if it was a line break."""
+    """Return what stood between two rows of a column, or None if it was a line break."""
     if not row or row.startswith(" "):
         return None
     if len(previous) == width and " " not in previous.lstrip():

@@ -1,6 +1,5 @@
 """Rules for MCP Apps: the `ui://` pages that tools name, and the metadata of both."""
 
-import base64
 import re
 from collections.abc import Iterator
 
@@ -16,6 +15,7 @@ from mcpprobe.check.rule import ERROR, WARNING, Fault, rule
 from mcpprobe.check.rules.common import (
     Faults,
     applies_only_if,
+    decode_base64,
     is_base64,
     is_inconclusive,
     location,
@@ -222,7 +222,7 @@ def page_content(facts: Facts) -> Faults:
         elif key == "blob" and not is_base64(content):
             yield Fault(where, f"is not base64: {words.brief(content)}")
         else:
-            html = content if key == "text" else base64.b64decode(content).decode(errors="replace")
+            html = content if key == "text" else decode_base64(content).decode(errors="replace")
             if not _DOCTYPE.match(html):
                 yield Fault(where, f"does not start with an HTML doctype: {words.brief(html)}")
 

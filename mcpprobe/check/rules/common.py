@@ -52,9 +52,14 @@ def applies_only_if(condition: object) -> None:
         raise NotApplicable
 
 
+def decode_base64(text: str) -> bytes:
+    """Decode strictly, except that white space is ignored."""
+    return base64.b64decode("".join(text.split()), validate=True)
+
+
 def is_base64(text: Json) -> bool:
     try:
-        base64.b64decode("".join(text.split()), validate=True)
+        decode_base64(text)
     except (ValueError, AttributeError):
         return False
     return True

@@ -7,9 +7,15 @@ from mcpprobe.model.spec import GREETINGS
 _OPENING = (*GREETINGS, "connect")
 _NGINX = ("nginx", "openresty")
 _GIVE_CERTIFICATE = "It wants a client certificate. Give --cert FILE and --key FILE."
+_GIVE_CERTIFICATE_IN_HOST = (
+    "It wants a client certificate. Set one up in the host, or put a proxy that has one in between."
+)
 _CERTIFICATE_REFUSED = (
     "It refused the client certificate. Check that it has not expired, that it is from an "
     "authority that the server trusts, and that --cert holds any intermediate ones."
+)
+_CERTIFICATE_REFUSED_IN_HOST = (
+    "It refused the client certificate. Check its dates, its authority and its chain."
 )
 _CERTIFICATE_ALERT = r"ALERT_(\w*CERTIFICATE|UNKNOWN_CA|ACCESS_DENIED)"
 
@@ -52,17 +58,14 @@ HINTS = (
          in_config="Make the entry's URL {plain}"),
     Hint(Cause.TLS_FAILED, _GIVE_CERTIFICATE,
          reason=_CERTIFICATE_ALERT, clientCertificate=["none"],
-         in_config='It wants a client certificate. Set one up in the host, or put a proxy that'
-         ' has one in between.'),
+         in_config=_GIVE_CERTIFICATE_IN_HOST),
     Hint(Cause.TLS_FAILED, _CERTIFICATE_REFUSED,
          reason=_CERTIFICATE_ALERT, clientCertificate=["given"],
-         in_config='It refused the client certificate. Check its dates, its authority and its '
-         'chain.'),
+         in_config=_CERTIFICATE_REFUSED_IN_HOST),
     Hint(Cause.TLS_FAILED,
          "It wants a client certificate, and --cert goes only to the MCP server's origin.",
          reason=_CERTIFICATE_ALERT,
-         in_config='It wants a client certificate. Set one up in the host, or put a proxy that'
-         ' has one in between.'),
+         in_config=_GIVE_CERTIFICATE_IN_HOST),
     Hint(Cause.TLS_FAILED,
          "It may want a client certificate: give --cert FILE and --key FILE. Otherwise it has no "
          "cipher in common with this machine.",
@@ -178,11 +181,9 @@ HINTS = (
          body=r"HTTP request (was sent )?to (an )?HTTPS|plain HTTP to an SSL"),
     Hint(Cause.HTTP_STATUS, _GIVE_CERTIFICATE,
          body="No required SSL certificate", clientCertificate=["none"],
-         in_config='It wants a client certificate. Set one up in the host, or put a proxy that'
-         ' has one in between.'),
+         in_config=_GIVE_CERTIFICATE_IN_HOST),
     Hint(Cause.HTTP_STATUS, _CERTIFICATE_REFUSED, body="SSL certificate error",
-         in_config='It refused the client certificate. Check its dates, its authority and its '
-         'chain.'),
+         in_config=_CERTIFICATE_REFUSED_IN_HOST),
     Hint(Cause.HTTP_STATUS,
          "A proxy wants credentials. Put USER:PASSWORD@ before the host in HTTP_PROXY.",
          status=[407]),
