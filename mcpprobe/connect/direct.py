@@ -40,6 +40,8 @@ _Initialize = Callable[[str, float | None], Awaitable[Exchange]]
 
 
 class DirectConnection:
+    """Agrees on a revision with a server, and adds what that revision needs to each request."""
+
     handshake: Handshake
     reloads = False
 

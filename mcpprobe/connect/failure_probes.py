@@ -148,7 +148,7 @@ def _size(message: JsonObject) -> int:
 
 
 async def _is_answered(transport: Transport, ping: JsonObject) -> bool:
-    """An error is an answer too."""
+    """Send the ping, and say whether a reply came. An error is a reply too."""
     exchange = await _send(transport, ping, _SECONDS_FOR_PING)
     return not isinstance(exchange.outcome, Cancelled)
 

@@ -66,6 +66,8 @@ class _PendingRequest:
 
 
 class Transport:
+    """Sends messages to one server, and waits for each reply until its deadline."""
+
     session: "SdkSession"
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:

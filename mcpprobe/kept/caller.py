@@ -27,6 +27,8 @@ _PROCESS_TAG = os.urandom(8).hex()
 
 
 class KeptConnection:
+    """Sends a command's requests to a holder, and passes on the events that come back."""
+
     handshake: Handshake
     info: ConnectionInfo
     tool_changes = 0
@@ -92,10 +94,8 @@ class KeptConnection:
     def _check_heartbeat(self) -> None:
         """The holder sends a heartbeat each second. We count checks, as we too may be suspended."""
         self._silent_seconds += 1
-        if (
-            self._silent_seconds
-            > min(self.settings.timeout, _MAX_SILENT_SECONDS) + _SECONDS_OF_GRACE
-        ):
+        limit = min(self.settings.timeout, _MAX_SILENT_SECONDS) + _SECONDS_OF_GRACE
+        if self._silent_seconds > limit:
             self._end(self._name.unresponsive())
         else:
             asyncio.get_running_loop().call_later(1, self._check_heartbeat)

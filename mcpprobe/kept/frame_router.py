@@ -37,18 +37,20 @@ class _Recipients(Enum):
 
 _Audience = _Recipients | frozenset[str]
 """A group, or the names of some callers."""
-_Name = tuple[str, str]
+_Subject = tuple[str, str]
 """A kind of thing that messages refer to, and the id of one."""
 
 
 class FrameRouter:
+    """Remembers whose each request is, and sends each frame to the callers that it concerns."""
+
     def __init__(self, send: Callable[[str, Frame], None]) -> None:
         self._send = send
         self._callers: set[str] = set()
         self._connection = ""
         """The connection that was started or greeted last. A sign-in has one of its own."""
         self._openings: dict[str, list[Frame]] = {}
-        self._audiences: dict[_Name, _Audience] = {}
+        self._audiences: dict[_Subject, _Audience] = {}
         """Who gets what names a request, a question, a progress token, a task or a resource."""
         self._working_for: dict[str, _Audience] = {}
         """The requests that the server may be working on. A cancelled call may still run."""
@@ -128,7 +130,7 @@ class FrameRouter:
         """Return who gets a frame that names no request. A server may log after its reply."""
         if self._last_served is None:
             return _Recipients.ALL if is_starting else _Recipients.ATTACHED
-        return _only({*self._working_for.values()} or {self._last_served})
+        return _sole_audience({*self._working_for.values()} or {self._last_served})
 
     def _audience_of(self, frame: Frame, unnamed: _Audience) -> _Audience:
         """Return who gets the frame. `unnamed` gets it if it names nothing that has an owner."""
@@ -140,9 +142,9 @@ class FrameRouter:
             bodies = read_message(frame.data).objects
             if any(body.get("method") in GREETINGS and not self._last_served for body in bodies):
                 self._connection = frame.connection
-            return _only({self._take_sent(body) for body in bodies} or {unnamed})
+            return _sole_audience({self._take_sent(body) for body in bodies} or {unnamed})
         bodies = read_message(frame.data).objects if frame.kind is FrameKind.RECEIVED else []
-        return _only({self._take_received(body, unnamed) for body in bodies} or {unnamed})
+        return _sole_audience({self._take_received(body, unnamed) for body in bodies} or {unnamed})
 
     def _take_sent(self, body: JsonObject) -> _Audience:
         method, params, key = body.get("method"), body.get("params"), id_key(body.get("id"))
@@ -192,7 +194,7 @@ class FrameRouter:
             if task_id := as_text(dig(body, "result", "task", "taskId")):
                 self._remember(("task", id_key(task_id)), audience)
             return audience
-        if names := _names_in(body):
+        if names := _subjects_of(body):
             audience = next(filter(None, map(self._audiences.get, names)), _Recipients.NOBODY)
         elif as_text(body["method"]).endswith("/list_changed"):
             audience = _Recipients.ATTACHED
@@ -202,13 +204,13 @@ class FrameRouter:
             self._remember(("question", key), audience)
         return audience
 
-    def _subscriptions(self) -> dict[_Name, _Audience]:
+    def _subscriptions(self) -> dict[_Subject, _Audience]:
         """Return the audiences that outlive a restart."""
         return {
             name: audience for name, audience in self._audiences.items() if name[0] == "resource"
         }
 
-    def _remember(self, name: _Name, audience: _Audience) -> None:
+    def _remember(self, name: _Subject, audience: _Audience) -> None:
         self._audiences[name] = audience
         if len(self._audiences) > _MAX_REMEMBERED:
             # A subscription may be far older than the requests around it, and still be in use.
@@ -217,13 +219,14 @@ class FrameRouter:
                 if self._is_lasting(old, owners):
                     self._audiences[old] = owners
 
-    def _is_lasting(self, name: _Name, owners: _Audience) -> bool:
+    def _is_lasting(self, name: _Subject, owners: _Audience) -> bool:
         is_subscription = name[0] == "resource" or name[1].startswith(LISTEN_ID)
         is_in_use = is_subscription or name[1] in self._working_for
         return is_in_use and isinstance(owners, frozenset) and bool(owners & self._callers)
 
 
-def _only(audiences: set[_Audience]) -> _Audience:
+def _sole_audience(audiences: set[_Audience]) -> _Audience:
+    """Return the one audience. If there are several, nobody gets the frame."""
     return audiences.pop() if len(audiences) == 1 else _Recipients.NOBODY
 
 
@@ -233,7 +236,7 @@ def _is_essential(frame: Frame) -> bool:
     return is_reply or frame.kind is FrameKind.SENT or frame.kind in _OF_THE_PROCESS
 
 
-def _names_in(body: JsonObject) -> list[_Name]:
+def _subjects_of(body: JsonObject) -> list[_Subject]:
     """Return what a notification or a question of the server's says that it is about."""
     method, params = body["method"], body.get("params")
     names = [

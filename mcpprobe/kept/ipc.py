@@ -52,7 +52,7 @@ class Channel:
         self._writer.write(json.dumps({"version": __version__, **fields}).encode() + b"\n")
 
     async def read_header(self) -> JsonObject:
-        """The header is empty if the other side hung up, or is not mcpprobe."""
+        """Return the header, which is empty if the other side hung up or is not mcpprobe."""
         try:
             return dict(json.loads(await self._reader.readline()))
         except (OSError, ValueError, TypeError):

@@ -23,7 +23,7 @@ def _folder() -> Path:
 
 @contextmanager
 def _short_path(file: Path) -> Iterator[str]:
-    """A socket's path may have only about 100 bytes, so a longer one is reached by a link."""
+    """Yield a path to the socket, by a link if its own is over the limit of about 100 bytes."""
     if len(bytes(file)) < 100:
         yield str(file)
         return

@@ -10,7 +10,7 @@ _BYTES_PER_TOKEN = 4
 
 
 def estimate_tokens(tools: Iterable[Json]) -> int:
-    """Hosts keep the rest of a definition, such as `outputSchema` and icons, to themselves."""
+    """Estimate the tokens that a model gets. Hosts do not send it `outputSchema` or icons."""
     sent = [
         {key: tool[key] for key in _SENT_TO_THE_MODEL if key in tool}
         for tool in map(as_object, tools)

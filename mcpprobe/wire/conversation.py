@@ -30,7 +30,7 @@ TICK = 0.1
 # so a request is not failed at once. A newline gets longer, since it is often a separate write.
 _GRACE_SECONDS, _GRACE_SECONDS_FOR_NEWLINE = 0.3, 1.0
 _PLACEHOLDER_IDS = (None, 0, -1, "")
-_MOST_REMEMBERED, _MOST_OWED = 1000, 10_000
+_MOST_REPLIED, _MOST_UNANSWERED = 1000, 10_000
 PROBE_ID = "mcpprobe-after-timeout-"
 """The prefix of the ids of requests that are sent only to diagnose a timeout."""
 
@@ -113,7 +113,7 @@ class _Notification(NamedTuple):
 
 
 def id_key(request_id: Json) -> str:
-    """`1`, `1.0` and `"1"` are one id, as they are to the official clients."""
+    """Return the key of an id. `1`, `1.0` and `"1"` are one id, as in the official clients."""
     return str(request_id).removesuffix(".0")
 
 
@@ -156,9 +156,9 @@ class Conversation(ABC):
                 or exchange.looks_broken_since[0] is not flaw_type
             ):
                 exchange.looks_broken_since = flaw_type, self._last_frame_at
-            is_slow = flaw_type in (Cause.MISSING_NEWLINE, flaws.ClosedStdout)
+            needs_longer = flaw_type in (Cause.MISSING_NEWLINE, flaws.ClosedStdout)
             if now - exchange.looks_broken_since[1] >= (
-                _GRACE_SECONDS_FOR_NEWLINE if is_slow else _GRACE_SECONDS
+                _GRACE_SECONDS_FOR_NEWLINE if needs_longer else _GRACE_SECONDS
             ):
                 self._fail_as_broken(exchange, flaw)
 
@@ -190,7 +190,7 @@ class Conversation(ABC):
     def fail(self, exchange: Exchange, flaw: Flaw) -> None:
         if exchange.outcome is None:
             self.unanswered_methods[exchange.asker, id_key(exchange.id)] = exchange.method
-            if len(self.unanswered_methods) > _MOST_OWED:
+            if len(self.unanswered_methods) > _MOST_UNANSWERED:
                 self.unanswered_methods.popitem(last=False)
                 self.unanswered_overflowed = True
             self._settle(exchange, flaw)
@@ -269,7 +269,7 @@ class Conversation(ABC):
         self._events.append(Message(sender, reply, self._now, method, in_batch=in_array))
         if method:
             self._replied[place] = method
-            if len(self._replied) > _MOST_REMEMBERED:
+            if len(self._replied) > _MOST_REPLIED:
                 self._replied.popitem(last=False)
         if exchange is None:
             if not late:

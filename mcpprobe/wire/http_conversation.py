@@ -114,8 +114,8 @@ class HttpConversation(Conversation):
             self.has_session |= SESSION_HEADER in response.headers
             if response.call.method == "GET":
                 self.is_listening = response.is_stream
-        is_initialized = response.call.rpc_method == "initialize" and response.status == 200
-        if is_initialized and response.has_unusable_session:
+        accepts_initialize = response.call.rpc_method == "initialize" and response.status == 200
+        if accepts_initialize and response.has_unusable_session:
             self.fail_call(response.call, flaws.NonMcpBody(response))
         if response.is_stream:
             self._confirm_delivery(response.call)
@@ -128,7 +128,8 @@ class HttpConversation(Conversation):
             self.refusal = response
         elif response.status >= 300:
             # Of the error statuses, only 400 and 404 carry a JSON-RPC reply in their body.
-            for body in read_message(response.body).objects * (response.status in (400, 404)):
+            replies = read_message(response.body).objects if response.status in (400, 404) else []
+            for body in replies:
                 method = call.rpc_method if id_key(body.get("id")) == id_key(call.rpc_id) else None
                 self._events.append(Message(Side.SERVER, body, self._now, method))
             self.fail_call(call, flaws.Refused(response, self.is_sse))
@@ -165,10 +166,8 @@ class HttpConversation(Conversation):
     def _take_event(self, call: HttpCall, name: str, data: bytes) -> None:
         self._stream_events += 1
         if name == "endpoint":
-            self._has_endpoint, flaw = (
-                True,
-                flaws.EndpointEvent(decode_for_display(data), self.is_sse),
-            )
+            self._has_endpoint = True
+            flaw = flaws.EndpointEvent(decode_for_display(data), self.is_sse)
             if not self.is_sse:
                 self.fail_call(call, flaw)
             elif not is_same_origin(call.url, flaw.url):

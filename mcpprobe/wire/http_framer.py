@@ -20,6 +20,8 @@ _BYTES_KEPT_OF_AN_OVERFLOW = 1000
 
 
 class HttpFramer:
+    """Makes the frames of one HTTP call, from its request to the end of its response."""
+
     def __init__(self, emit: FrameEmitter, call_number: int, max_message_size: int) -> None:
         self.is_event_stream = False
         self.is_reply = False

@@ -53,7 +53,7 @@ class HttpResponse:
 
     @property
     def offers_oauth(self) -> bool:
-        """A bare `Bearer` is no evidence, since servers that take an API key send that too."""
+        """Whether OAuth is offered. Servers that take an API key also send a bare `Bearer`."""
         return self.status == 401 and bool(self.challenge("resource_metadata"))
 
     @property
@@ -77,7 +77,7 @@ def status_line(status: int) -> str:
 
 
 def is_same_origin(url: str, reference: str) -> bool:
-    """An upgrade to https on the default ports counts as the same origin, as it does in the SDK."""
+    """Compare two origins. As in the SDK, an upgrade to https on the default ports is the same."""
     try:
         old, new = urlsplit(url), urlsplit(urljoin(url, reference))
         ports = [each.port or {"http": 80, "https": 443}.get(each.scheme) for each in (old, new)]
@@ -118,7 +118,7 @@ class EventStream:
         self._line += start
 
     def _take_line(self) -> None:
-        """A value may be large, so it is copied only once."""
+        """Add the line to the event. Its value may be large, so it is copied only once."""
         if field := _FIELD.match(self._line):
             value = bytes(memoryview(self._line)[field.end() :])
             self._fields.setdefault(field[1].decode(), []).append(value)

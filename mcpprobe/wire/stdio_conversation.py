@@ -43,13 +43,14 @@ class StdioConversation(Conversation):
             self._events.append(FlawWarning(noise))
 
     def silence(self, seconds: float) -> Flaw:
-        return flaws.SilentProcess(
-            seconds, self._unfinished[FrameKind.RECEIVED][:1000], self._output()
-        )
+        return self._silent_process(seconds, None)
 
     def unanswered(self, exchange: Exchange, seconds: float) -> flaws.SilentProcess:
+        return self._silent_process(seconds, exchange)
+
+    def _silent_process(self, seconds: float, during: Exchange | None) -> flaws.SilentProcess:
         unfinished = self._unfinished[FrameKind.RECEIVED][:1000]
-        return flaws.SilentProcess(seconds, unfinished, self._output(exchange))
+        return flaws.SilentProcess(seconds, unfinished, self._output(during))
 
     def framed_reply(self, exchange: Exchange) -> flaws.Misframed | None:
         """Return the flaw if the server's first reply came after a Content-Length header."""

@@ -35,7 +35,7 @@ from mcpprobe.wire.http_parts import HttpCall
 
 _FIXED_REDIRECT = "http://127.0.0.1:0/callback"
 _PHASE = "login"
-# What OAuth's own requests say in these is not for the user's headers to replace.
+# OAuth's own requests set these headers, so the user's values must not replace them.
 _OAUTH_HEADERS = (
     "accept",
     "accept-encoding",

@@ -26,7 +26,7 @@ def is_loopback(host: str) -> bool:
 
 
 def proxy_for(url: httpx2.URL) -> Proxy | None:
-    """The proxy's URL may hold a password, which the caller must keep out of its output."""
+    """Return the proxy, if any. Its URL may hold a password, which the caller must mask."""
     if is_loopback(url.host):
         return None
     proxies = urllib.request.getproxies()

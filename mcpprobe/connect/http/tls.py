@@ -78,7 +78,7 @@ def identified_context(target: HttpTarget) -> ssl.SSLContext:
 
 
 def _read(name: str, option: str) -> bytes:
-    """Errors do not repeat a name that cannot be opened, since it may be the key itself."""
+    """Read a PEM file. A name that cannot be opened is not repeated, as it may be the key."""
     try:
         if Path(name).exists() and not Path(name).is_file():
             raise UsageError(f"{option} takes a regular file, which {name} is not.")

@@ -143,7 +143,7 @@ class Changes:
 
 
 def _drop_bytecode(source: Path) -> None:
-    """Python takes a source of the same size, saved in the same second, to be unchanged."""
+    """Delete the bytecode, as Python misses a save of the same size within the same second."""
     if source.suffix == ".py":
         for cached in source.parent.glob(f"__pycache__/{glob.escape(source.stem)}.*.pyc"):
             with suppress(OSError):

@@ -48,6 +48,8 @@ class TreeState:
 
 
 class SourceTree:
+    """Scans the watched paths, leaving out what Git ignores and what tools write."""
+
     def __init__(self, paths: Sequence[str], target: StdioTarget, ignored: Iterable[str]) -> None:
         self._roots = [os.path.abspath(path) for path in paths]
         self._ignored = {os.path.realpath(folder) for folder in ignored}

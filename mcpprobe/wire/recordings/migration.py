@@ -38,6 +38,8 @@ class _OpenCall:
 
 
 class Migration:
+    """Upgrades the lines of one file, which must be given in their order."""
+
     def __init__(self) -> None:
         self._connections = self._calls = self._running = 0
         self._process = ""
@@ -65,13 +67,13 @@ class Migration:
             return self._event(line)
         if kind is FrameKind.RECEIVED and "status" in line:
             return self._body(line)
-        return [self._of_a_process(kind, line)]
+        return [self._process_line(kind, line)]
 
     def _new_connection(self) -> str:
         self._connections += 1
         return f"trace-{self._connections}"
 
-    def _of_a_process(self, kind: FrameKind, line: JsonObject) -> JsonObject:
+    def _process_line(self, kind: FrameKind, line: JsonObject) -> JsonObject:
         if kind is FrameKind.START:
             self._running += 1
             connection = self._new_connection()
@@ -118,7 +120,7 @@ class Migration:
             return [call.line(line)]
         self._open.remove(call)
         is_empty = status == 204 or dig(headers, "content-length") == "0"
-        return [call.line(line), *[_end(call, line)] * is_empty]
+        return [call.line(line), _end(call, line)] if is_empty else [call.line(line)]
 
     def _body(self, line: JsonObject) -> list[JsonObject]:
         call, self._responded = self._responded, None

@@ -48,6 +48,8 @@ def open_recording(name: str) -> Iterator[BinaryIO]:
 
 
 class FrameReader:
+    """Turns the lines of one file into frames, and skips those that are damaged."""
+
     def __init__(self, name: str, skipped: OnSkippedLine) -> None:
         self._name, self._skipped = name, skipped
         self._number = 0
