@@ -149,7 +149,7 @@ def sign_in_through_proxy(response: HttpResponse, target: HttpTarget) -> Problem
 
 
 def sign_in_lapsed(flaw: flaws.SignInLapsed, target: HttpTarget) -> Problem:
-    preface = f"The stored sign-in does not serve. {flaw.said.rstrip('.')}.\n"
+    preface = f"The stored sign-in cannot be used. {flaw.said.rstrip('.')}.\n"
     if flaw.refusal:
         return _not_allowed(flaw.refusal, target, preface, sdk=flaw.said)
     return explain(Cause.AUTH_REQUIRED, preface.strip(), login=login_line(target), sdk=flaw.said)
