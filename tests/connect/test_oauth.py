@@ -48,6 +48,14 @@ def test_login_use_and_logout(mcpprobe, protected, url):
     assert mcpprobe("tools", "-s", url).status == 6
 
 
+def test_logout_fails_if_the_sign_in_stays(mcpprobe, url):
+    log_in(mcpprobe, url)
+    [folder] = (file.parent for file in mcpprobe.home.rglob(sign_in_store.FILE))
+    # Permissions would not stop root, but a linked folder is never deleted.
+    folder.symlink_to(folder.rename(mcpprobe.home / "elsewhere"))
+    assert mcpprobe("logout", "--json", "-s", url).error["cause"] == "write-failed"
+
+
 def test_the_browser_is_opened(mcpprobe, url):
     browser = "python -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' %s"
     assert "Signed in" in mcpprobe("login", "-s", url, env={"BROWSER": browser}).out

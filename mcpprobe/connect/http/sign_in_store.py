@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mcpprobe import files
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
 
 FORMAT = 1
 FILE = "client.json"
@@ -52,4 +52,13 @@ class SignIn:
 
 
 def forget(url: str) -> None:
-    shutil.rmtree(folder_for(url), ignore_errors=True)
+    folder = folder_for(url)
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        message = f"The sign-in in {folder} could not be deleted: {error.strerror or error}."
+        raise Failure(
+            Problem(Cause.WRITE_FAILED, message, "Delete that folder yourself.")
+        ) from None
