@@ -23,6 +23,8 @@ def write_recording(file: Path, messages: int) -> None:
                 again["time"] = line["time"] + number / 100
                 again["message"] = line["message"] | {"id": number + 100}
                 stream.write(json.dumps(again) + "\n")
+        for line in lines[lines.index(reply) + 1 :]:
+            stream.write(json.dumps(line | {"time": line["time"] + messages / 200}) + "\n")
 
 
 def targets(home: Path) -> list[Target]:
