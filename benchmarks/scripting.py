@@ -34,7 +34,7 @@ def warm_call(home: Path) -> list[Target]:
             {name: Command(argv, "warm") for name, argv in calls.items()}, 15, home
         )
     measure.print_table(["Client", "A warm call, ms"], [[k, f"{v:.0f}"] for k, v in ms.items()])
-    return [Target("Warm call / `mcpdo`", ms["mcpprobe"] / ms[MCPDO], 0.30)]
+    return [Target("Warm call / `mcpdo`", ms["mcpprobe"] / ms[MCPDO], 0.25)]
 
 
 def calling(argv: list[str], tool: str, key: str, calls: int, home: Path) -> Command:

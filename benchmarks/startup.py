@@ -19,6 +19,8 @@ INSPECTOR = "MCP Inspector 2.19.0 `--cli`"
 MCPORTER = "mcporter 0.12.3"
 MCPPROBE = "mcpprobe"
 HELP = "`mcpprobe --help`"
+VERSION = "`mcpprobe --version`"
+TAB = "Tab on a command's name"
 
 
 def inspector_client(script: str) -> list[str]:
@@ -71,13 +73,19 @@ def http_targets(rounds: int, home: Path) -> list[Target]:
     rows = [[client, f"{taken:.0f}"] for client, taken in ms.items()]
     measure.print_table(["Client", "server-everything over HTTP"], rows)
     ratio = ms[MCPPROBE] / min(ms[INSPECTOR], ms[MCPORTER])
-    return [Target("Ratio to the faster peer over HTTP", ratio, 0.9)]
+    return [Target("Ratio to the faster peer over HTTP", ratio, 0.70)]
 
 
 def compare(rounds: int, home: Path) -> int:
     small = clients([sys.executable, str(FAULTY), "none"], "echo")
+    mcpprobe = measure.find_mcpprobe()
+    serverless = {
+        HELP: Command([mcpprobe, "--help"], "handshake"),
+        VERSION: Command([mcpprobe, "--version"], "mcpprobe"),
+        TAB: Command([mcpprobe, "__complete", "zsh", "mcpprobe ", ""], "handshake"),
+    }
     cases = {
-        "faulty.py": {**small, HELP: Command([measure.find_mcpprobe(), "--help"], "handshake")},
+        "faulty.py": small | serverless,
         "SDK 1.30 server": clients(SERVERS["fastmcp-1"].command(home), "greet"),
         "server-everything": clients(SERVERS["everything"].command(home), "echo"),
         "server-filesystem": clients(SERVERS["filesystem"].command(home), "write_file"),
@@ -97,8 +105,10 @@ def compare(rounds: int, home: Path) -> int:
     print(f"{HELP} takes {times[0][HELP]:.0f} ms.\n")
     return measure.judge(
         [
-            Target("Ratio to the faster peer, mean of the three real servers", mean, 0.67),
+            Target("Ratio to the faster peer, mean of the three real servers", mean, 0.65),
+            Target("Ratio to the faster peer on faulty.py", ratios[0], 0.72),
             Target("Ratio to the faster peer, worst server", max(ratios), 0.8),
+            Target(f"{TAB} / {VERSION}", times[0][TAB] / times[0][VERSION], 1.2),
             Target(f"{HELP} / plain script", times[0][HELP] / times[0][PLAIN], 1 / 3, strict=True),
             Target("Peak memory on faulty.py, MB", memory, 100, strict=True),
             *http_targets(rounds, home),

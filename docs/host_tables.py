@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.results.result_rules import (
@@ -18,7 +19,6 @@ from mcpprobe.hosts.results.result_rules import (
 )
 from mcpprobe.hosts.tools import tool_rules as steps
 from mcpprobe.hosts.tools.tool_rules import LongName, NameClash, ToolRules
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit
 
 _LONG_NAMES = {
     LongName.DROPPED: "Dropped past {}",

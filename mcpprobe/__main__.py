@@ -20,21 +20,6 @@ def _leave_on_ctrl_c() -> None:
         os._exit(_INTERRUPTED)
 
 
-def _record_at_once(arguments: list[str]) -> None:
-    """A host waits for `record` at each start, so its usual forms do not wait for Typer."""
-    match arguments:
-        case ["record", "--", *command]:
-            output = None
-        case ["record", "-o" | "--output", output, "--", *command] if output[:1] not in "-":
-            pass
-        case _:
-            return
-    if command and command[0] and "://" not in command[0]:
-        from mcpprobe.record.stdio_recorder import record_stdio
-
-        record_stdio(command, output)
-
-
 def _serve_completion(arguments: list[str]) -> bool:
     """Whether the command line was about Tab, and has been dealt with."""
     match arguments:
@@ -52,9 +37,12 @@ def _serve_completion(arguments: list[str]) -> bool:
 
 def main() -> None:
     _leave_on_ctrl_c()
-    _record_at_once(sys.argv[1:])
     from mcpprobe import startup
 
+    if command_and_output := startup.usual_record_line(sys.argv[1:]):
+        from mcpprobe.record.stdio_recorder import record_stdio
+
+        startup.leave(record_stdio(*command_and_output))
     startup.prepare()
     if _serve_completion(sys.argv[1:]):
         startup.leave(0)

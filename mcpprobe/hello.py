@@ -18,3 +18,4 @@ if __name__ == "__main__":  # making a server sets up the logging of the whole p
     server = MCPServer("hello-server", version="1.0.0")
     server.add_tool(greet, annotations=ToolAnnotations(read_only_hint=True))
     server.run()
+    startup.leave(0)

@@ -1,72 +1,192 @@
-"""Start-up is nearly all the cost of a command. These measures cut it.
+"""Start-up is nearly all the cost of a command. Every trick that cuts it is in this file.
 
-They change the whole process, so only the console entry point uses them. None changes what a
-module offers: each only puts work off until something asks for its result.
+They change the whole process, so only the entry points use them. None changes any output: each
+only puts work off until something asks for its result. tests/test_startup.py holds them to that.
+
+A gain is the share of time that a trick saves `tools --json`, on a server that answers at once.
 """
 
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-from typing import Any, NoReturn
 
-# The bodies of these packages would import the SDK's whole server side.
-_LAZY_PACKAGES = ("mcp", "mcp.client")
-_PYDANTIC_MODELS = "pydantic.main"
+TYPE_CHECKING = False  # Importing `typing` would slow `record` and Tab.
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_TESTED_PYDANTIC = ("2.12.", "2.14.")
+"""The oldest and the newest that CI runs. On any other, the tricks that need it are left out."""
+_SDK_TYPES = ("mcp_types.", "mcp.client.session")
+_SET_WITH_THE_FIELDS = ("__pydantic_fields__", "__pydantic_extra_info__")
+
+_ImportHook = Callable[[ModuleType, Callable[[ModuleType], None]], None]
+"""Takes the place of a module's body. It gets the module, and the function that runs that body."""
+_import_hooks: dict[str, _ImportHook] = {}
 
 
-class _LazyPackageLoader(SourceFileLoader):
-    """Unlike importlib's LazyLoader, this lets submodules be imported without running the body."""
+def collect_garbage_rarely() -> None:
+    """Imports make many objects and little garbage. Long-lived commands still collect. Gain: 15%."""
+    gc.set_threshold(200_000)
 
-    def exec_module(self, module: ModuleType) -> None:
-        run_body = super().exec_module
 
-        def first_use(name: str) -> Any:
+def reuse_read_buffers() -> None:
+    """asyncio reads pipes into 256 KiB blocks, and glibc maps and unmaps each of them.
+
+    It stops once a larger block has been freed. That saves time on each reply, not at the start.
+    """
+    bytes(2**20)
+
+
+def skip_the_sdks_server_side() -> None:
+    """The bodies of two packages import all of the SDK. Run them on first use. Gain: 35%."""
+
+    def run_on_first_use(package: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+        def first_use(name: str) -> object:
             if name.startswith("__") and name != "__all__":
                 raise AttributeError(name)
-            if f"{self.name}.{name}" in _LAZY_PACKAGES:
-                return import_module(f"{self.name}.{name}")
-            del vars(module)["__getattr__"]
-            run_body(module)
-            return getattr(module, name)
+            if (submodule := f"{package.__name__}.{name}") in _import_hooks:
+                return import_module(submodule)
+            del vars(package)["__getattr__"]
+            run_body(package)
+            return getattr(package, name)
 
-        vars(module)["__getattr__"] = first_use
+        # importlib's LazyLoader would run the body as soon as a submodule is imported.
+        vars(package)["__getattr__"] = first_use
+
+    _import_hooks["mcp"] = _import_hooks["mcp.client"] = run_on_first_use
 
 
-class _DeferredBuildLoader(SourceFileLoader):
-    """Has pydantic build a model's validator when it is used, not when it is defined."""
+def build_validators_on_first_use() -> None:
+    """The SDK defines about 500 models, and a command uses a dozen. Gain: 40%."""
 
+    def defer_builds(main: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+        run_body(main)
+        main.BaseModel.model_config["defer_build"] = True
+
+    def skip_rebuilds(types: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+        base: Any = import_module("pydantic").BaseModel
+        rebuild, base.model_rebuild = vars(base)["model_rebuild"], lambda **_: None
+        try:
+            run_body(types)  # It ends by building four models, and all that they hold.
+        finally:
+            base.model_rebuild = rebuild
+
+    _import_hooks["pydantic.main"] = defer_builds
+    _import_hooks["mcp_types._types"] = skip_rebuilds
+
+
+def build_adapters_on_first_use() -> None:
+    """The same for the SDK's `TypeAdapter`s, through pydantic's private names. Gain: 20%."""
+
+    def defer_builds(module: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+        run_body(module)
+        if _is_pydantic_tested():
+            usual = module.TypeAdapter._defer_build.fget
+            module.TypeAdapter._defer_build = property(
+                lambda self: self._module_name.startswith(_SDK_TYPES) or usual(self)
+            )
+
+    _import_hooks["pydantic.type_adapter"] = defer_builds
+
+
+def collect_fields_on_first_use() -> None:
+    """The same for the fields of its models, through pydantic's private names. Gain: 20%."""
+
+    def defer_fields(module: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+        run_body(module)
+        collect = module.set_model_fields
+
+        def collect_later(model: type, **options: object) -> None:
+            collect_now = partial(collect, model, **options)
+            if model.__module__.startswith(_SDK_TYPES):
+                for name in _SET_WITH_THE_FIELDS:
+                    setattr(model, name, _OnFirstUse(model, name, collect_now))
+            else:
+                collect_now()
+
+        if _is_pydantic_tested():
+            vars(module)["set_model_fields"] = collect_later
+
+    _import_hooks["pydantic._internal._model_construction"] = defer_fields
+
+
+class _OnFirstUse:
+    """Stands in for a model's attribute. Reading it has `set_it` put the real one there."""
+
+    def __init__(self, model: type, name: str, set_it: Callable[[], None]) -> None:
+        self._model, self._name, self._set_it = model, name, set_it
+
+    def __get__(self, instance: object, owner: type) -> object:
+        for name in _SET_WITH_THE_FIELDS:
+            delattr(self._model, name)
+        self._set_it()
+        return getattr(self._model, self._name)
+
+
+def _is_pydantic_tested() -> bool:
+    return bool(import_module("pydantic.version").VERSION.startswith(_TESTED_PYDANTIC))
+
+
+class _HookedLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        module.BaseModel.model_config["defer_build"] = True
+        _import_hooks[self.name](module, super().exec_module)
 
 
-class _LoaderFinder:
+class _HookFinder:
     @staticmethod
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _LAZY_PACKAGES and name != _PYDANTIC_MODELS:
-            return None
-        spec = PathFinder.find_spec(name, path)
+        spec = PathFinder.find_spec(name, path) if name in _import_hooks else None
         if spec and isinstance(spec.loader, SourceFileLoader):
-            loader = _LazyPackageLoader if name in _LAZY_PACKAGES else _DeferredBuildLoader
-            spec.loader = loader(name, spec.loader.path)
+            spec.loader = _HookedLoader(name, spec.loader.path)
         return spec
 
 
+TRICKS = [
+    collect_garbage_rarely,
+    reuse_read_buffers,
+    skip_the_sdks_server_side,
+    build_validators_on_first_use,
+    build_adapters_on_first_use,
+    collect_fields_on_first_use,
+]
+
+
 def prepare() -> None:
-    # Imports make many objects and little garbage. Long-lived commands still collect.
-    gc.set_threshold(200_000)
-    # asyncio reads pipes into 256 KiB blocks. Until a larger one has been freed, glibc maps and
-    # unmaps each of them, which takes longer than the rest of a small reply.
-    bytes(2**20)
-    sys.meta_path.insert(0, _LoaderFinder)
+    for trick in TRICKS:
+        trick()
+    sys.meta_path.insert(0, _HookFinder)
 
 
-def leave(status: int) -> NoReturn:
-    """Exit without tearing the interpreter down. Servers have ended, and writes are flushed."""
+def usual_record_line(arguments: list[str]) -> tuple[list[str], str | None] | None:
+    """Return the server's command and the output file, if this is a usual form of `record`.
+
+    A host waits for `record` whenever it starts the server, so these do not wait for Typer.
+    That saves a third of the time that `record` takes to start.
+    """
+    match arguments:
+        case ["record", "--", *command]:
+            output = None
+        case ["record", "-o" | "--output", output, "--", *command] if output[:1] not in "-":
+            pass
+        case _:
+            return None
+    return (command, output) if command and command[0] and "://" not in command[0] else None
+
+
+def leave(status: int) -> "NoReturn":
+    """Exit with no tear-down, since servers have ended and writes are flushed. Gain: 25%.
+
+    A profiler or a coverage tool saves its data on the way out, so under one it exits as usual.
+    """
+    monitoring = getattr(sys, "monitoring", None)  # Since 3.12 they may use this instead.
+    is_monitored = monitoring and any(map(monitoring.get_tool, range(6)))
+    if is_monitored or sys.gettrace() or sys.getprofile():
+        sys.exit(status)
     os._exit(status)

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from docs.generate import HOSTS_PAGE, hosts_page
-from mcpprobe.cli.app import COMMANDS
+from mcpprobe.cli.command_table import COMMANDS
 from tests.support.running import ROOT
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))

@@ -11,7 +11,6 @@ from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 
 _MOST_KINDS = 10
-_NUMBER_IN_EVIDENCE = {Cause.RPC_ERROR: "code", Cause.HTTP_STATUS: "status"}
 _GROWTH = math.log(1.01)
 """Each bucket is 1% wider than the last, so its middle is within 0.5% of all that it holds."""
 _SHORTEST = 1e-9
@@ -94,8 +93,8 @@ class LoadStats:
 
     def add_error(self, problem: Problem) -> None:
         kind = problem.cause.id
-        number = problem.evidence.get(_NUMBER_IN_EVIDENCE.get(problem.cause, ""))
-        if isinstance(number, int):
+        numbers = {Cause.RPC_ERROR: problem.code, Cause.HTTP_STATUS: problem.http_status}
+        if (number := numbers.get(problem.cause)) is not None:
             numbered = f"{kind} {words.brief(number, 12)}"
             if numbered in self.errors or len(self.errors) < _MOST_KINDS:
                 kind = numbered

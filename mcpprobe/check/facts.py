@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mcpprobe.check.sdk_detection import Sdk, recognise
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.refusals import ToolRefusal, refusals
-from mcpprobe.model.problem import Cause, Problem
+from mcpprobe.model.problem import Cause, ErrorReply, Problem
 from mcpprobe.model.spec import META_SERVER_INFO, TOOLS, Handshake, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
@@ -48,12 +48,17 @@ class Reply:
     problem: Problem | None = None
 
     @property
-    def evidence(self) -> JsonObject:
-        return self.problem.evidence if self.problem else {}
+    def error(self) -> ErrorReply | None:
+        return self.problem.error if self.problem else None
 
     @property
     def code(self) -> int | None:
-        return self.evidence.get("code")
+        return self.problem.code if self.problem else None
+
+    @property
+    def http_status(self) -> int | None:
+        """The status that came with a failure."""
+        return self.problem.http_status if self.problem else None
 
     @property
     def is_unanswered(self) -> bool:
@@ -67,7 +72,7 @@ class Reply:
     def is_bare_status(self) -> bool:
         """The server itself answered, with an HTTP error in place of JSON-RPC."""
         is_status = self.problem is not None and self.problem.cause is Cause.HTTP_STATUS
-        return is_status and self.code is None and self.evidence.get("status") not in BUSY_STATUSES
+        return is_status and self.code is None and self.http_status not in BUSY_STATUSES
 
     @property
     def is_http_refusal(self) -> bool:
@@ -78,11 +83,11 @@ class Reply:
     def __str__(self) -> str:
         if self.result is not None:
             return "a successful result"
-        if self.code is not None:
-            said = " ".join(self.evidence["message"].split())
+        if self.error:
+            said = " ".join(self.error.message.split())
             return f"error {self.code} ({words.clip(said, 60)})"
         if self.is_bare_status:
-            return f"status {self.evidence.get('status')} with no JSON-RPC error"
+            return f"status {self.http_status} with no JSON-RPC error"
         if self.problem is None or self.is_unanswered:
             return "no reply"
         if self.server_exited:
@@ -237,7 +242,7 @@ class Facts:
 
     def recognised_sdks(self) -> Iterator[Sdk]:
         for probe, reply in self.replies.items():
-            yield from recognise(probe, reply.result or reply.evidence)
+            yield from recognise(probe, reply.result, reply.problem)
 
     def results(self) -> Iterator[tuple[str, JsonObject]]:
         """Yield the method and the result of each valid request.

@@ -12,7 +12,7 @@ from mcpprobe.check.app_probes import declaring_apps, may_have_apps, probe_apps
 from mcpprobe.check.facts import UNKNOWN_VERSION, Facts, Reply
 from mcpprobe.check.prober import Prober
 from mcpprobe.connect.observer import Observer
-from mcpprobe.diagnose.results import offered_revisions
+from mcpprobe.diagnose.refused_handshake import offered_revisions
 from mcpprobe.model.problem import Cause, ExitStatus, Failure, Reason
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS, V2024_11
 from mcpprobe.model.target import HttpTarget, Settings, Target
@@ -52,11 +52,10 @@ class FactGatherer:
             modern = await self._gather_modern(await self._try_initialize())
             return [modern] if modern else []
         handshake_reply, legacy = await self._gather_legacy(asked or LEGACY[-1])
-        if not asked and (older := handshake_reply.evidence.get("works")) in LEGACY:
+        older = handshake_reply.problem.other_revision if handshake_reply.problem else None
+        if not asked and older in LEGACY:
             handshake_reply, legacy = await self._gather_legacy(older)
-        is_refused = (
-            handshake_reply.code is not None or handshake_reply.evidence.get("status") == 400
-        )
+        is_refused = handshake_reply.code is not None or handshake_reply.http_status == 400
         may_be_modern = not asked and (is_refused or handshake_reply.result is not None)
         modern = await self._gather_modern(handshake_reply) if may_be_modern else None
         eras = [facts for facts in (legacy, modern) if facts]
@@ -198,7 +197,7 @@ class FactGatherer:
         assert handshake_reply.problem
         problem, facts = handshake_reply.problem, self._initial_facts(prober, handshake_reply)
         is_locked = problem.cause.status is ExitStatus.AUTHORIZATION and self.authorization_only
-        lacks_endpoint = problem.phase == "connect" and problem.evidence.get("status") == 200
+        lacks_endpoint = problem.phase == "connect" and problem.http_status == 200
         is_mislabelled = problem.reason is Reason.MISLABELLED
         if not (problem.cause in _BREAKS_A_RULE or is_locked or lacks_endpoint or is_mislabelled):
             return None
@@ -222,7 +221,7 @@ class FactGatherer:
         facts.message_count_before_deep = len(prober.transcript.messages)
         if self.deep:
             await probes.probe_handlers(prober, facts)
-        prober.connection.transport.flush_warnings()
+        prober.connection.wire.flush_warnings()
         facts.messages, facts.problems = prober.transcript.take()
         if isinstance(prober.target, HttpTarget):
             from mcpprobe.check import http_probes
@@ -233,7 +232,7 @@ class FactGatherer:
                 await http_probes.probe_authorization(prober, prober.target, facts, self.observer)
         if facts.transport == "stdio":
             await probes.probe_raw_messages(prober, facts)
-            prober.connection.transport.flush_warnings()
+            prober.connection.wire.flush_warnings()
             prober.transcript.take()
         return facts
 

@@ -126,7 +126,7 @@ async def probe_transport(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer
 ) -> None:
     # The rules are about the endpoint, not about the redirect in front of it.
-    conversation = prober.connection.transport.conversation
+    conversation = prober.connection.wire.conversation
     if isinstance(conversation, HttpConversation) and conversation.final_url:
         target = replace(target, url=conversation.final_url)
     async with aclosing(_client(prober, target, observer)) as http:

@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from mcpprobe.check.facts import Listing, Reply, Shutdown, TranscriptEntry
 from mcpprobe.check.scheduling import seconds_held_up
-from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer, WarningCollector
+from mcpprobe.connect.open import DirectConnection, new_connection
 from mcpprobe.diagnose.paging import Pages
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import MODERN, Handshake, ListKind
@@ -102,15 +102,16 @@ class Prober:
         started = time.monotonic()
         self.transcript.begin_connection()
         self._is_stuck = False
-        self.connection = DirectConnection(self.target, self.settings, self.transcript)
+        self.connection = new_connection(self.settings, self.target, self.transcript)
+        self.connection.stop_investigating()
         # Requests of the modern revision may be sent with no handshake, so an empty one stands in.
         self.connection.handshake = Handshake(self.revision, {}, 0)
         try:
             if not greet:
-                await self.connection.transport.opened()
+                await self.connection.start()
                 self.connection.settle_on(self.revision)
                 return Reply({})
-            await self.connection.greet(timeout)
+            await self.connection.open(is_bare=True, timeout=timeout)
             self.seconds_to_start = time.monotonic() - started
             self.target, self.revision = self.connection.target, self.connection.handshake.revision
             if self.revision != MODERN:
@@ -163,7 +164,7 @@ class Prober:
 
     async def aclose(self) -> None:
         was_answering = not (self._is_stuck or self.connection.ended)
-        conversation = self.connection.transport.conversation
+        conversation = self.connection.wire.conversation
         if not (was_answering and isinstance(conversation, StdioConversation)):
             await self.connection.close()
             return
@@ -292,7 +293,7 @@ class Prober:
         if headers is None:
             params, headers = self.connection.add_metadata(method, params)
         try:
-            exchange = await self.connection.transport.request(
+            exchange = await self.connection.wire.request(
                 method,
                 params,
                 headers=headers,
@@ -351,7 +352,7 @@ class Prober:
                 for each in ids
             )
 
-        self.connection.transport.write_verbatim(text)
+        self.connection.wire.write_verbatim(text)
         if (reply := await self.round_trip()).result is not None:
             await self.wait_while_responsive(has_replies)
             # The first round trip may have finished before the text caused an error or an exit.

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
+from mcpprobe.model.problem import Problem
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.wire.flaws import Refused
+from mcpprobe.wire.frames import decode_for_display
 
 
 class Sdk(StrEnum):
@@ -26,13 +29,13 @@ _WORDINGS = (
 )
 
 
-def recognise(probe: str, answer: JsonObject) -> Iterator[Sdk]:
-    """Yield the SDKs that answer a probe like this. `answer` is a result or an error's evidence."""
-    parts = [
-        str(answer.get("code", "")),
-        as_text(answer.get("message", answer.get("body"))),
-        as_text(answer.get("data")),
-        *(as_text(dig(block, "text")) for block in as_list(answer.get("content"))),
-    ]
+def recognise(probe: str, result: JsonObject | None, problem: Problem | None) -> Iterator[Sdk]:
+    """Yield the SDKs that answer a probe with such a result, or such a failure."""
+    if problem and (error := problem.error):
+        parts = [str(error.code), error.message, as_text(error.data)]
+    elif problem and isinstance(problem.flaw, Refused):
+        parts = decode_for_display(problem.flaw.response.body[:2000]).split()
+    else:
+        parts = [as_text(dig(block, "text")) for block in as_list(dig(result, "content"))]
     said = " ".join(filter(None, parts))
     return (sdk for sdk, asked, wording in _WORDINGS if asked == probe and re.match(wording, said))

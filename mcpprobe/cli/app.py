@@ -8,61 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from mcpprobe import __version__
+from mcpprobe.cli.command_table import COMMANDS, HELP_GROUPS
 from mcpprobe.cli.context import Invocation
 from mcpprobe.cli.suggested_commands import without_key_file
-from mcpprobe.cli.typer_adapter import Command, Group, build, summary
+from mcpprobe.cli.typer_adapter import Command, Group, build
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import StdoutClosed, Terminal
-
-HELP_GROUPS = {
-    "Look at a server": {
-        "tools": "listing",
-        "handshake": "listing",
-        "resources": "listing",
-        "prompts": "listing",
-    },
-    "Call it": {
-        "call": "call",
-        "read": "call",
-        "prompt": "call",
-        "request": "call",
-        "login": "login",
-        "logout": "login",
-    },
-    "Find out why it fails": {
-        "doctor": "doctor",
-        "servers": "doctor",
-        "versions": "listing",
-    },
-    "See what the editor said": {
-        "record": "record",
-        "show": "show",
-        "replay": "replay",
-    },
-    "Build one": {
-        "shell": "shell",
-        "check": "check",
-        "docs": "diff",
-    },
-    "Test it in CI": {
-        "test": "suites",
-        "bench": "bench",
-        "fuzz": "fuzz",
-        "snapshot": "diff",
-        "diff": "diff",
-    },
-    "Script it": {
-        "open": "kept",
-        "close": "kept",
-        "batch": "batch",
-        "watch": "watch",
-        "ping": "ping",
-    },
-}
-"""The groups of the help. Each has its commands, main ones first, and the module that has each."""
-
-COMMANDS = {name: module for commands in HELP_GROUPS.values() for name, module in commands.items()}
 
 _EXAMPLES = """\b
 Examples:
@@ -89,7 +41,9 @@ def _root(
 
 
 def _function(name: str) -> Command:
-    function: Command = getattr(import_module(f"mcpprobe.cli.commands.{COMMANDS[name]}"), name)
+    function: Command = getattr(
+        import_module(f"mcpprobe.cli.commands.{COMMANDS[name].module}"), name
+    )
     return function
 
 
@@ -116,9 +70,9 @@ class _RootGroup(Group):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
-        for title, names in HELP_GROUPS.items():
+        for title, group in HELP_GROUPS.items():
             with formatter.section(title):
-                formatter.write_dl([(n.ljust(width), summary(_function(n))) for n in names])
+                formatter.write_dl([(name.ljust(width), group[name].summary) for name in group])
         with formatter.section("Options"):
             formatter.write_dl([each.get_help_record(ctx) for each in self.get_params(ctx)])
 
@@ -141,13 +95,13 @@ def run(command_line: list[str]) -> int:
     split = command_line.index("--") if "--" in command_line else len(command_line)
     arguments = command_line[:split]
     server_command = command_line[split + 1 :] if "--" in command_line else None
-    reporter = Reporter(Terminal(), json="--json" in arguments)
+    reporter = Reporter(Terminal(), json=False)
     reporter.terminal.secrets.add_arguments(without_key_file(command_line))
     invocation = Invocation(arguments, server_command, reporter)
     try:
         return _dispatch(invocation)
     except Failure as failure:
-        if not invocation.render_junit and any(word.startswith("--junit") for word in arguments):
+        if invocation.unparsed_junit_files:
             from mcpprobe.cli.junit_file import replace_earlier_reports
 
             replace_earlier_reports(invocation, failure.problem)

@@ -24,12 +24,13 @@ from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.secrets.registry import mask_url
-from mcpprobe.text.jsontext import Json
+from mcpprobe.text.jsontext import Json, JsonObject
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from mcpprobe.client.client import Client
+    from mcpprobe.hosts.behaviour import HostBehaviour
     from mcpprobe.hosts.host import Host
     from mcpprobe.kept.caller import KeptConnection
 
@@ -49,15 +50,21 @@ class Invocation:
     """One run of mcpprobe."""
 
     arguments: list[str]
-    """The command line before any `--`."""
+    """The command line before any `--`, for its first word and for hints that correct it."""
     server_command: list[str] | None
     reporter: Reporter
     render_junit: Callable[[], bytes] | None = field(default=None, init=False)
     """A command with `--junit` sets this once it has results. It is called when the run ends."""
+    unparsed_junit_files: list[str] = field(default_factory=list, init=False)
+    """The values of `--junit` on a command line that has a mistake."""
 
     @property
     def terminal(self) -> Terminal:
         return self.reporter.terminal
+
+    def masked(self, document: JsonObject) -> Json:
+        """Mask a listing as a whole, so that a header value equal to a tool's name stays."""
+        return self.terminal.secrets.mask_json(document, is_output=True)
 
     def present(self, document: Json, draw: Callable[[], Iterable["RenderableType"]]) -> None:
         """Print the document as JSON if that was asked for, and else draw it."""
@@ -137,13 +144,19 @@ class CommandContext(Invocation):
             timeout = max(timeout, behaviour.start_limit.seconds)
         if self.options.transport:
             behaviour = replace(behaviour, sse_after=())
+        from mcpprobe.as_host import HostSettings
+
         answerer = Answers().as_host(behaviour, Path.cwd())
-        self.settings = replace(
-            self.settings, timeout=timeout, answerer=answerer, behaviour=behaviour
-        )
+        settings = replace(self.settings, timeout=timeout, answerer=answerer)
+        self.settings = HostSettings.of(behaviour, settings)
+
+    @property
+    def behaviour(self) -> "HostBehaviour | None":
+        """How the host that `--as` names connects, if that is known."""
+        return self.host.behaviour if self.options.as_ and self.host else None
 
     def answers(self, options: AnswerOptions) -> Answers:
-        given, behaviour = options.read(), self.settings.behaviour
+        given, behaviour = options.read(), self.behaviour
         if behaviour is None:
             return given
         return replace(given.as_host(behaviour, Path.cwd()), host_name=self.options.as_)
@@ -204,7 +217,7 @@ class CommandContext(Invocation):
                 yield Client(kept)
             return
         target = self.target(bundled=bundled)
-        from mcpprobe.connect.opening import connect
+        from mcpprobe.connect.open import connect
 
         async with connect(target, settings, self.reporter) as connection:
             yield Client(connection)
@@ -232,12 +245,13 @@ class CommandContext(Invocation):
 
         options = self.options
         options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
-        is_tracing = bool(options.verbose or options.trace or options.trace_file)
+        is_tracing = bool(options.trace or options.trace_file)
         async with attach(
             ConnectionName(name),
             settings,
             self.reporter,
-            with_frames=is_tracing or self.terminal.stderr.is_terminal,
+            with_frames=is_tracing or options.verbose or self.terminal.stderr.is_terminal,
+            is_tracing=is_tracing,
             has_answers=given.elicits or given.sample is not None,
         ) as kept:
             if not kept.handshake.modern:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from mcpprobe import files
@@ -66,11 +65,9 @@ def replace_earlier_reports(invocation: Invocation, problem: Problem) -> None:
     Only a JUnit file is replaced, since in `test --junit tests.yaml` the word after the option
     was never meant as its value.
     """
-    for word, following in pairwise([*invocation.arguments, ""]):
-        option, equals, value = word.partition("=")
-        name = value if equals else following
+    for name in invocation.unparsed_junit_files:
         with suppress(OSError, Failure):  # The first failure is the one to show.
-            if option == "--junit" and _is_report(name):
+            if _is_report(name):
                 _write_problem(name, invocation, problem)
 
 

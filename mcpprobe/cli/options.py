@@ -28,6 +28,7 @@ STDIO_OPTIONS = ("env", "env_file", "inherit_env", "cwd")
 HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure", "cert", "key")
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
+Full = Annotated[bool, typer.Option("--full", help="Show every description whole.")]
 JunitOption = Annotated[
     str | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")
 ]

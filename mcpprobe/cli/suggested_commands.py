@@ -46,9 +46,12 @@ def _variable(setting: str, secrets: Secrets) -> str:
     return setting if is_harmless else setting.partition("=")[0]
 
 
-def misplaced_server(arguments: Sequence[str], start: int) -> UsageError | None:
-    """The corrected line, if the server was named from `start` on with no `--` or `-s`."""
-    word, rest = arguments[start], list(arguments[start + 1 :])
+def misplaced_server(arguments: Sequence[str], word: str) -> UsageError | None:
+    """The corrected line, if this word of it names a server with no `--` or `-s` before it."""
+    if word not in arguments[1:]:  # It is what the parser has left of an unknown option.
+        return None
+    start = arguments.index(word, 1)
+    rest = list(arguments[start + 1 :])
     if re.match(r"https?://|localhost:\d", word):
         url = word if "://" in word else f"http://{word}"
         corrected, what = ["-s", mask_url(url), *rest], "A server's URL goes after -s."

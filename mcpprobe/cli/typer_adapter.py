@@ -9,6 +9,7 @@ and tests/cli/test_entry.py fails when the API moves.
 
 import dataclasses
 import inspect
+import os
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +21,13 @@ from typer.core import TyperCommand, TyperGroup
 from mcpprobe.cli import suggested_commands
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
-from mcpprobe.cli.options import CONFIG_OPTIONS, HTTP_OPTIONS, STDIO_OPTIONS, ServerOptions
+from mcpprobe.cli.options import (
+    CONFIG_OPTIONS,
+    HTTP_OPTIONS,
+    SERVER_VARIABLE,
+    STDIO_OPTIONS,
+    ServerOptions,
+)
 from mcpprobe.model.problem import ExitStatus, UsageError
 
 Command = Callable[..., Any]
@@ -59,6 +66,11 @@ class _PlainValues:
 
     def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
         kind = param.type_descriptor.annotation
+        if _takes_one_value(param) and isinstance(value, list):
+            if len(set(value)) > 1 and not ctx.resilient_parsing:
+                names = "/".join(sorted(param.opts, key=len))
+                raise UsageError(f"{names} is given more than once.", "It takes one value.")
+            value = value[-1]
         if value is None or kind not in (int, float):
             return list(value) if isinstance(value, tuple) else value
         with suppress(ValueError):
@@ -68,31 +80,57 @@ class _PlainValues:
         raise typer.BadParameter(f"{value} is not {wanted} of 0 or more.", ctx, param)
 
 
+def _takes_one_value(parameter: Any) -> bool:
+    is_option = parameter.param_type_name == "option"
+    return is_option and not (parameter.is_flag or parameter.multiple)
+
+
 class Group(_PlainValues, TyperGroup):
     pass
 
 
 class _Command(_PlainValues, TyperCommand):
+    def make_parser(self, ctx: Any) -> Any:
+        """Have the parser keep each value of a repeated option, where it would keep the last."""
+        options = [each for each in self.params if _takes_one_value(each)]
+        for option in options:
+            option.multiple = True
+        parser = super().make_parser(ctx)
+        for option in options:
+            option.multiple = False
+        return parser
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:
-            self._refuse_repeats(ctx, args)
-        return super().parse_args(ctx, args)
+        invocation: Invocation | None = ctx.obj
+        if invocation is None:  # as for completion
+            return super().parse_args(ctx, args)
+        try:
+            super().parse_args(ctx, args.copy())
+        except (typer.TyperException, UsageError):
+            # Even this error must be JSON if that was asked for, and must not leave a green report.
+            values, spare_words = self._parse_leniently(args)
+            invocation.reporter.json |= values.get("json", False)
+            invocation.unparsed_junit_files = values.get("junit", [])
+            self._refuse_misplaced_server(invocation, values, spare_words)
+            raise
+        invocation.reporter.json |= ctx.params.get("json", False)
+        if SERVER_VARIABLE not in os.environ:
+            self._refuse_misplaced_server(invocation, ctx.params, [])
+        return []
+
+    def _parse_leniently(self, args: list[str]) -> tuple[dict[str, Any], list[str]]:
+        """Return the values and the spare words of a line that has a mistake."""
+        ctx = typer.Context(self, resilient_parsing=True, ignore_unknown_options=True)
+        values, spare_words, _ = self.make_parser(ctx).parse_args(args.copy())
+        return values, spare_words
+
+    def _refuse_misplaced_server(
+        self, invocation: Invocation, values: dict[str, Any], spare_words: list[str]
+    ) -> None:
+        """Only a command that takes a server has anything to refuse."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         formatter.write(f"\nExamples:\n{self.epilog}\n")
-
-    def _refuse_repeats(self, ctx: Any, args: list[str]) -> None:
-        """Refuse two values for an option that takes one, since Typer would keep only the last."""
-        parser = self.make_parser(ctx)
-        options = (parser._long_opt | parser._short_opt).values()
-        single = [option for option in options if option.action == "store"]
-        for option in single:
-            option.action = "append"
-        values, *_ = parser.parse_args(args.copy())
-        for option in single:
-            if len(set(values.get(option.dest or "", ()))) > 1:
-                names = "/".join(sorted(option.obj.opts, key=len))
-                raise UsageError(f"{names} is given more than once.", "It takes one value.")
 
 
 class _ConnectingCommand(_Command):
@@ -113,7 +151,8 @@ class _ConnectingCommand(_Command):
             title: [shared[name] for name in names if name in shared]
             for title, names in _SHARED_SECTIONS.items()
         }
-        if "verbose" not in shared or {"-v", "--verbose"} & set(ctx.obj.arguments):
+        # `--help` ends the parsing, so a `-v` after it has not been seen.
+        if "verbose" not in shared or self._parse_leniently(ctx.obj.arguments)[0].get("verbose"):
             for title, options in sections.items():
                 _write_section(title, options, ctx, formatter)
             return
@@ -149,35 +188,19 @@ class _ServerCommand(_ConnectingCommand):
         ]
         return [*pieces, "[-- COMMAND...]"]
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        invocation: Invocation | None = ctx.obj
-        if invocation is None or isinstance(invocation, ParseOnly):  # no server is to be named
-            return super().parse_args(ctx, args)
-        # Before complaining of a spare word or option, see if it is a server without `--`.
-        if invocation.server_command is None and (
-            error := self._misplaced_server(invocation.arguments)
-        ):
-            raise error
-        return super().parse_args(ctx, args)
-
-    def _misplaced_server(self, arguments: list[str]) -> UsageError | None:
-        options = [each for each in self.params if each.param_type_name == "option"]
-        takes_value = {name for each in options if not each.is_flag for name in each.opts}  # type: ignore[attr-defined]
-        positional = [each for each in self.params if each not in options]
-        own = sum(each.required for each in positional)
-        if any(word.startswith(("-s", "--server")) for word in arguments):
-            return None
-        places = [
-            index
-            for index, word in enumerate(arguments)
-            if index and not word.startswith("-") and arguments[index - 1] not in takes_value
-        ]
-        errors = (suggested_commands.misplaced_server(arguments, i) for i in places[own:])
-        return next(filter(None, errors), None)
-
-
-def summary(function: Command) -> str:
-    return (function.__doc__ or "").partition("\n")[0]
+    def _refuse_misplaced_server(
+        self, invocation: Invocation, values: dict[str, Any], spare_words: list[str]
+    ) -> None:
+        """If no server is named, an optional argument or a spare word may be one without `--`."""
+        is_named = invocation.server_command is not None or values.get("server") is not None
+        if is_named or isinstance(invocation, ParseOnly):
+            return
+        arguments = [each for each in self.params if each.param_type_name == "argument"]
+        given = (values.get(each.name or "") or () for each in arguments)
+        words = [word for each in given for word in ([each] if isinstance(each, str) else each)]
+        for word in [*words, *spare_words][sum(each.required for each in arguments) :]:
+            if error := suggested_commands.misplaced_server(invocation.arguments, word):
+                raise error from None
 
 
 def build(name: str, function: Command) -> Any:

@@ -12,6 +12,7 @@ from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.frames import LineSplitter
 
 _CHUNK = 65536
+_MEMBERS = ("jsonrpc", "id", "method", "params")
 
 
 async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
@@ -48,6 +49,13 @@ def read_request(line: bytes, number: int, limit: int) -> JsonObject:
 
 def method_and_params(request: JsonObject, number: int) -> tuple[str, JsonObject | None]:
     method, params = request.get("method"), request.get("params")
+    shape = '{"method": "...", "params": {...}}'
+    if unknown := [key for key in request if key not in _MEMBERS]:
+        nearest = words.did_you_mean(unknown[0], _MEMBERS)
+        raise UsageError(
+            f"Line {number} has the member {words.brief(unknown[0])}, so it was not sent.",
+            nearest or f'A line is {shape}. All that the method takes goes inside "params".',
+        )
     if not isinstance(method, str) or not isinstance(params, dict | None):
-        raise UsageError(f'Line {number} is not {{"method": "...", "params": {{...}}}}.')
+        raise UsageError(f"Line {number} is not {shape}.")
     return method, params

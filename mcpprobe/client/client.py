@@ -68,7 +68,7 @@ class Client:
 
     async def list_all(self, kind: ListKind, *, is_optional: bool = False) -> JsonObject:
         """Return the first page as sent, with the items of all pages and no cursor."""
-        return await list_all(self.connection, kind, is_optional=is_optional)
+        return await list_all(self.settings, self.connection, kind, is_optional=is_optional)
 
     async def tools(self, *, including: str | None = None) -> JsonObject:
         """List the tools, from the cache unless it is stale or lacks the tool that is wanted."""
@@ -87,7 +87,7 @@ class Client:
 
         collector = WarningCollector(self.observer)
         view = ConnectionView(self.connection, self.settings, collector)
-        listing = await list_all(view, TOOLS, is_optional=False)
+        listing = await list_all(self.settings, view, TOOLS, is_optional=False)
         if listing["tools"] != earlier.listing["tools"]:
             for warning in collector.warnings:
                 self.observer.warn(warning)
@@ -157,7 +157,7 @@ class Client:
     ) -> Call:
         params: JsonObject = {"name": plan.name, "arguments": plan.arguments}
         meta = plan.meta
-        if wants_progress or self.connection.settings.behaviour:  # Every host asks for it.
+        if wants_progress or self.settings.always_asks_for_progress:
             meta = {"progressToken": os.urandom(6).hex(), **meta}
         exchange = await self._call(plan.tool, _including_meta(params, meta))
         result, seconds = exchange.result, exchange.ended - exchange.began

@@ -1,13 +1,14 @@
 """Whole lists, from however many pages."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from functools import singledispatch
 
 from mcpprobe.client.input_requests import with_meta
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.model.problem import Failure, UsageError
-from mcpprobe.model.spec import TEMPLATES, TOOLS, ErrorCode, ListKind
+from mcpprobe.model.spec import TEMPLATES, ErrorCode, ListKind
+from mcpprobe.model.target import Settings
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, dig
 
@@ -29,21 +30,16 @@ async def each_page(
         params, timeout = {"cursor": cursor}, None
 
 
-async def list_all(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
+@singledispatch
+async def list_all(
+    settings: Settings, connection: Connection, kind: ListKind, *, is_optional: bool
+) -> JsonObject:
+    """Join the pages of a list. `as_host` registers a host's way for its own settings."""
+    return await list_as_sent(connection, kind, is_optional=is_optional)
+
+
+async def list_as_sent(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
     """An optional list that the server does not declare is empty if asking for it fails."""
-    if not (behaviour := connection.settings.behaviour):
-        return await _list_as_sent(connection, kind, is_optional=is_optional)
-    is_always_asked = kind is TOOLS and behaviour.lists_undeclared_tools
-    if not (is_always_asked or connection.handshake.declares(kind.capability)):
-        with suppress(Failure):  # It is asked for only to warn of what the host misses.
-            await _list_as_sent(connection, kind, is_optional=True)
-        return {kind.key: []}
-    from mcpprobe.client.host_lists import HostListing
-
-    return await HostListing(connection, kind, behaviour).read()
-
-
-async def _list_as_sent(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
     declared = connection.handshake.declares(kind.capability)
     may_fail = is_optional and not declared
     timeout = min(connection.settings.timeout, _SECONDS_FOR_UNDECLARED) if may_fail else None

@@ -10,7 +10,7 @@ from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text.jsontext import JsonObject
 
 if TYPE_CHECKING:
-    from mcpprobe.model.host_behaviour import HostBehaviour
+    from mcpprobe.hosts.behaviour import HostBehaviour
 
 
 @dataclass

@@ -1,9 +1,10 @@
 """Which revisions a server speaks, each tried on a fresh connection."""
 
+import time
 from dataclasses import dataclass, replace
 
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.opening import connect
+from mcpprobe.connect.open import connect
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LEGACY, MODERN, Handshake
 from mcpprobe.model.target import Settings, Target
@@ -26,21 +27,19 @@ class Attempt:
         return self.negotiated == self.requested
 
 
-def with_shorter_timeout(handshake: Handshake, settings: Settings) -> Settings:
-    """A server may meet the other era with silence. Its known pace says how long to wait."""
-    return replace(settings, timeout=min(settings.timeout, 3 + 3 * handshake.seconds))
-
-
 async def try_revisions(target: Target, settings: Settings, observer: Observer) -> list[Attempt]:
     """Try each revision. Raise Failure if the first fails for a reason other than refusal."""
     attempts = []
     for revision in (*reversed(LEGACY), MODERN):
+        began = time.monotonic()
         try:
             async with connect(
                 target, replace(settings, protocol=revision), observer
             ) as connection:
                 attempts.append(Attempt(revision, connection.handshake))
-                settings = with_shorter_timeout(connection.handshake, settings)
+                # A server may meet the other era with silence. Its pace says how long to wait.
+                seconds = 3 + 3 * (time.monotonic() - began)
+                settings = replace(settings, timeout=min(settings.timeout, seconds))
         except Failure as failure:
             if not attempts and failure.problem.cause not in REFUSALS:
                 raise

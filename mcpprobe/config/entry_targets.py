@@ -119,6 +119,6 @@ def _require_values(entry: Entry, expand: PlaceholderExpander) -> None:
             PHASE,
             file=str(entry.location.file),
             placeholders=[placeholder for placeholder, _ in expand.unset],
-            options=options if all(inputs) else None,
+            options=options if expand.lacks_only_inputs else None,
         )
     )

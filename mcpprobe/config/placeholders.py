@@ -86,6 +86,11 @@ class PlaceholderExpander:
 
         return _ANY.sub(expand, text)
 
+    @property
+    def lacks_only_inputs(self) -> bool:
+        """Whether all that is unset is an `${input:ID}`, which the host would ask its user for."""
+        return bool(self.unset) and all(each.startswith("${input:") for each, _ in self.unset)
+
     def _tolerate_unset(self, placeholder: str, field: str) -> str:
         is_emptied = self._when_unset is UnsetVariablePolicy.EMPTY or (
             self._when_unset is UnsetVariablePolicy.EMPTY_IN_TABLES

@@ -3,21 +3,21 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from mcpprobe.connect.transport import RequestFailed, Transport, cancellation
+from mcpprobe.connect.wire import RequestFailed, Wire, cancellation
 from mcpprobe.diagnose import silence
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.spec import GREETINGS, META_VERSION
+from mcpprobe.model.spec import HANDSHAKES, META_VERSION
 from mcpprobe.text.jsontext import JsonObject, as_object, dig, dump
 from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, id_key
-from mcpprobe.wire.flaws import Cancelled, PingOutcome, RpcError, TimeoutFindings
+from mcpprobe.wire.flaws import Cancelled, PingOutcome, RpcError, SilentProcess, TimeoutFindings
 from mcpprobe.wire.frames import FrameKind
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_FOR_PING = 0.4
-_SECONDS_TO_START, _SECONDS_FOR_GREETING = 3, 0.8
+_SECONDS_TO_START, _SECONDS_FOR_HANDSHAKE = 3, 0.8
 _SECONDS_TO_ANSWER_CANCELLATION = 0.1
 _MOST_CHARACTERS = 2000
 _SECONDS_FOR_STDERR = 0.025
@@ -26,9 +26,11 @@ _FREE_SECONDS, _SHARE_OF_TIME = 0.2, 0.02
 
 
 class FailureInvestigator:
-    def __init__(self, transport: Transport) -> None:
-        assert isinstance(transport.conversation, StdioConversation)
-        self._transport, self._conversation = transport, transport.conversation
+    def __init__(self, wire: Wire, open_session: Callable[[Wire, None], Awaitable[object]]) -> None:
+        assert isinstance(wire.conversation, StdioConversation)
+        self._wire, self._conversation = wire, wire.conversation
+        self._open_session = open_session
+        self._second_wire: Wire | None = None
         self._started, self._seconds_for_stderr = time.monotonic(), 0.0
 
     async def explain(self, failure: RequestFailed) -> Problem:
@@ -39,11 +41,11 @@ class FailureInvestigator:
             flaw = flaw._replace(stderr=b"\n".join(exchange.stderr))
         elif isinstance(flaw, Cancelled) and failure.problem.cause is Cause.TIMEOUT:
             flaw = self._conversation.unanswered(exchange, failure.timeout)
-            flaw = flaw._replace(findings=await _probe_silence(self._transport, exchange))
-            self._transport.emit(FrameKind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
+            flaw = flaw._replace(findings=await _probe_silence(self._wire, exchange))
+            self._wire.emit(FrameKind.FINDINGS, request=exchange.id, **flaw.findings._asdict())
         else:
             return failure.problem
-        return self._transport.to_problem(flaw, exchange.method)
+        return self._wire.to_problem(flaw, exchange.method)
 
     async def wait_for_stderr(self, exchange: Exchange) -> None:
         """Let what the server logs just after a bad reply reach its exchange."""
@@ -58,36 +60,39 @@ class FailureInvestigator:
         self._conversation.forget_stderr()
 
     async def close_and_explain(
-        self, timeout: Problem, start_again: Callable[[], tuple[Transport, JsonObject]]
+        self, timeout: Problem, flaw: SilentProcess, initialize_params: JsonObject
     ) -> Problem:
-        """See whether closing stdin brings the reply, or the server wants a Content-Length header.
-
-        `start_again` gives a second process of the server, and the params of its `initialize`.
-        """
+        """See whether the reply comes once stdin is closed, or with a Content-Length header."""
         owed = self._conversation.unanswered_methods
         owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
-        if "ping" not in timeout.evidence:  # A ping has given it that time already.
+        if flaw.findings.ping is None:  # A ping has given it that time already.
             await asyncio.sleep(_SECONDS_TO_ANSWER_CANCELLATION)
-        if owed_before - owed.keys() or self._conversation.ended or timeout.evidence.get("late"):
+        if owed_before - owed.keys() or self._conversation.ended or flaw.findings.late:
             return timeout
-        closing = asyncio.create_task(self._transport.close())
+        closing = asyncio.create_task(self._wire.close())
         await asyncio.wait([closing], timeout=silence.SECONDS_TO_FLUSH)
         if owed_before - owed.keys():
             return silence.reply_came_at_close(timeout)
-        if silence.may_want_a_header(timeout):
+        if silence.may_want_a_header(flaw):
+            wire = self._second_wire = self._wire.second_wire()
             with suppress(Failure):
-                if header := await _greet_with_header(*start_again()):
-                    return silence.wants_a_header(timeout, header)
+                await self._open_session(wire, None)
+                if header := await _initialize_with_header(wire, initialize_params):
+                    return silence.wants_a_header(flaw, timeout.phase, header)
         return timeout
 
+    async def close(self) -> None:
+        if self._second_wire:
+            await self._second_wire.close()
 
-async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindings:
+
+async def _probe_silence(wire: Wire, silent: Exchange) -> TimeoutFindings:
     """Ping a process that has just let a request time out, and look at its stdin."""
-    conversation, stdin = transport.conversation, transport.stdin
-    is_greeting = silent.method in GREETINGS
+    conversation, stdin = wire.conversation, wire.stdin
+    is_handshake = silent.method in HANDSHAKES
     probe = _ping(silent)
-    own_bytes = _size(probe) + (0 if is_greeting else _size(cancellation(silent)))
-    is_answered = await _is_answered(transport, probe)
+    own_bytes = _size(probe) + (0 if is_handshake else _size(cancellation(silent)))
+    is_answered = await _is_answered(wire, probe)
     if conversation.ended:
         return TimeoutFindings()
     if (Side.CLIENT, id_key(silent.id)) not in conversation.unanswered_methods:
@@ -102,25 +107,24 @@ async def _probe_silence(transport: Transport, silent: Exchange) -> TimeoutFindi
         ping = PingOutcome.UNREAD if unread else PingOutcome.READ
     unread = max(0, (unread or 0) - own_bytes)
     characters = "" if unread else _beyond_ascii(silent)
-    if characters and is_answered and await _is_answered(transport, _ping(silent, characters)):
+    if characters and is_answered and await _is_answered(wire, _ping(silent, characters)):
         characters = ""
-    child = stdin.child_since(transport.greeted_at) if transport.greeted_at else None
+    child = stdin.child_since(wire.handshake_ended_at) if wire.handshake_ended_at else None
     return TimeoutFindings(ping, unread, child, non_ascii=bool(characters))
 
 
-async def _greet_with_header(transport: Transport, params: JsonObject) -> str:
-    """Greet as the Language Server Protocol does, and return the header of the reply, if any."""
-    await transport.opened()
+async def _initialize_with_header(wire: Wire, params: JsonObject) -> str:
+    """Send `initialize` as the Language Server Protocol does, and return the reply's header."""
     request = _request("initialize", params)
     for line in f"Content-Length: {_size(request)}\r", "\r":
-        transport.write_verbatim(line)
+        wire.write_verbatim(line)
     deadline = time.monotonic() + _SECONDS_TO_START
     await asyncio.sleep(TICK)
-    while await transport.stdin.unread() and time.monotonic() < deadline:
+    while await wire.stdin.unread() and time.monotonic() < deadline:
         await asyncio.sleep(TICK)
-    exchange = await _send(transport, request, _SECONDS_FOR_GREETING)
-    assert isinstance(transport.conversation, StdioConversation)
-    reply = transport.conversation.framed_reply(exchange)
+    exchange = await _send(wire, request, _SECONDS_FOR_HANDSHAKE)
+    assert isinstance(wire.conversation, StdioConversation)
+    reply = wire.conversation.framed_reply(exchange)
     return reply.before if reply else ""
 
 
@@ -132,7 +136,7 @@ def _beyond_ascii(exchange: Exchange) -> str:
 def _ping(silent: Exchange, text: str = "") -> JsonObject:
     """Build a ping. Under 2026-07-28, which has none, `server/discover` serves as one."""
     given = as_object(dig(silent.params, "_meta"))
-    is_modern = META_VERSION in given and silent.method not in GREETINGS
+    is_modern = META_VERSION in given and silent.method not in HANDSHAKES
     meta = {key: given[key] for key in given if is_modern and key.startswith("io.modelcontext")}
     meta |= {"mcpprobe/text": text} if text else {}
     return _request("server/discover" if is_modern else "ping", {"_meta": meta} if meta else None)
@@ -147,20 +151,20 @@ def _size(message: JsonObject) -> int:
     return len(dump(message, compact=True).encode()) + 1
 
 
-async def _is_answered(transport: Transport, ping: JsonObject) -> bool:
+async def _is_answered(wire: Wire, ping: JsonObject) -> bool:
     """Send the ping, and say whether a reply came. An error is a reply too."""
-    exchange = await _send(transport, ping, _SECONDS_FOR_PING)
+    exchange = await _send(wire, ping, _SECONDS_FOR_PING)
     return not isinstance(exchange.outcome, Cancelled)
 
 
-async def _send(transport: Transport, request: JsonObject, seconds: float) -> Exchange:
-    conversation, deadline = transport.conversation, time.monotonic() + seconds
+async def _send(wire: Wire, request: JsonObject, seconds: float) -> Exchange:
+    conversation, deadline = wire.conversation, time.monotonic() + seconds
     exchange = conversation.expect(Side.CLIENT, request, time.time())
-    transport.write_verbatim(dump(request, compact=True))
+    wire.write_verbatim(dump(request, compact=True))
     try:
         while exchange.outcome is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK / 5)
-            transport.catch_up()
+            wire.catch_up()
     finally:
         conversation.fail(exchange, Cancelled(seconds))
     return exchange

@@ -2,7 +2,8 @@
 
 Before 2026-07-28, a server's question does not say which request it is about, and an answer must
 never go to the wrong one. So a caller that brings answers of its own has the server to itself
-while its request runs. Callers that rely on the connection's default answers run side by side.
+while its request runs. So does a caller that traces, since a line of stderr names no request
+either. All other callers run side by side.
 """
 
 import asyncio
@@ -11,9 +12,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from mcpprobe.connect.connection import Connection
-from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.opening import connect
+from mcpprobe.connect.open import DirectConnection, connect
 from mcpprobe.connect.reload.reloading import OnRestart, Reload, ReloadingConnection, reloading
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import unanswered
@@ -30,6 +30,7 @@ class Caller:
     """One user of a shared connection. It gets the questions that are about its requests."""
 
     has_answers = False
+    is_tracing = False
 
     async def answer(self, method: str, params: JsonObject) -> JsonObject | None:
         raise NotImplementedError
@@ -42,8 +43,16 @@ class Caller:
 @dataclass(eq=False)
 class _RunningRequest:
     caller: Caller
+    may_ask: bool
+    """Whether the server may ask a question that does not say that it is about this request."""
     task_id: object
     """The task whose result the request waits for, if there is one."""
+
+    def must_wait_for(self, other: "_RunningRequest") -> bool:
+        callers = (self.caller, other.caller)
+        could_mix_answers = self.may_ask and other.may_ask and any(c.has_answers for c in callers)
+        is_traced = any(caller.is_tracing for caller in callers)
+        return self.caller is not other.caller and (could_mix_answers or is_traced)
 
 
 class SharedConnection(Answerer):
@@ -68,6 +77,7 @@ class SharedConnection(Answerer):
         self.reloading: ReloadingConnection | None = None
         self._is_open = False
         self._running: list[_RunningRequest] = []
+        self._latest_caller: Caller | None = None
         self._request_ended = asyncio.Event()
 
     @asynccontextmanager
@@ -102,12 +112,23 @@ class SharedConnection(Answerer):
     def is_starting(self) -> bool:
         return not self._is_open or bool(self.reloading and self.reloading.is_starting)
 
+    @property
+    def sole_caller(self) -> Caller | None:
+        """The one caller whose requests are running or, while none is, the last to have had one."""
+        if not (callers := {each.caller for each in self._running}):
+            return self._latest_caller
+        return callers.pop() if len(callers) == 1 else None
+
+    @property
+    def _may_be_asked_about(self) -> list[_RunningRequest]:
+        return [each for each in self._running if each.may_ask]
+
     def repeat_warnings(self) -> None:
         """Let a new caller get the warnings that earlier callers have had already."""
-        self.current.transport.warned.clear()
+        self.current.wire.warned.clear()
 
     def flush_warnings(self) -> None:
-        self.current.transport.flush_warnings()
+        self.current.wire.flush_warnings()
 
     async def request(
         self,
@@ -118,23 +139,24 @@ class SharedConnection(Answerer):
         request_id: str | None = None,
     ) -> Exchange:
         connection = self.connection
-        if method not in MAY_ASK or connection.handshake.modern:
+        may_ask = method in MAY_ASK and not connection.handshake.modern
+        request = _RunningRequest(caller, may_ask, dig(params, "taskId"))
+        await self._wait_for_turn(request, timeout or connection.settings.timeout)
+        self._latest_caller = caller
+        if method == "subscriptions/listen":  # It never ends, so nobody may wait for it.
             return await connection.request(method, params, timeout=timeout, request_id=request_id)
-        await self._wait_for_turn(caller, timeout or connection.settings.timeout)
-        self._running.append(running := _RunningRequest(caller, dig(params, "taskId")))
+        self._running.append(request)
         try:
             return await connection.request(method, params, timeout=timeout)
         finally:
-            self._running.remove(running)
+            self._running.remove(request)
+            self._latest_caller = caller
             self._request_ended.set()
 
-    async def _wait_for_turn(self, caller: Caller, seconds: float) -> None:
+    async def _wait_for_turn(self, request: _RunningRequest, seconds: float) -> None:
         try:
             async with asyncio.timeout(seconds):
-                while any(
-                    each.caller is not caller and (each.caller.has_answers or caller.has_answers)
-                    for each in self._running
-                ):
+                while any(map(request.must_wait_for, self._running)):
                     self._request_ended.clear()
                     await self._request_ended.wait()
         except TimeoutError:
@@ -148,14 +170,14 @@ class SharedConnection(Answerer):
     async def _answer(self, method: str, params: JsonObject) -> JsonObject | None:
         if method == ROOTS or (self._answers_at_start and self.is_starting):
             return await self._defaults.answer(method, params)
-        if not self._running:
+        if not self._may_be_asked_about:
             return self._refuse(method, params)
         callers = self._callers_asked(params)
         if len(callers) > 1:  # Callers run side by side only if they all rely on the defaults.
             return await self._defaults.answer(method, params)
         if callers:
             return await callers.pop().answer(method, params)
-        waiting = self._running[0].caller
+        waiting = self._may_be_asked_about[0].caller
         if method == ELICITATION and (answer := await waiting.answer_in_doubt(params)):
             return answer
         return self._refuse(method, params)
@@ -163,7 +185,7 @@ class SharedConnection(Answerer):
     def _callers_asked(self, question: JsonObject) -> set[Caller]:
         """The callers that a question can be for. There are none if it may be for somebody else."""
         # The server may work on an abandoned request until it replies, however late that is.
-        conversation = self.current.transport.conversation
+        conversation = self.current.wire.conversation
         owed = conversation.unanswered_methods
         if conversation.unanswered_overflowed or any(
             side is Side.CLIENT and owed[side, key] in MAY_ASK for side, key in owed
@@ -171,11 +193,11 @@ class SharedConnection(Answerer):
             return set()
         # A task outlives the call that made it, but its questions name it.
         task_id = dig(question, "_meta", META_RELATED_TASK, "taskId")
-        return {each.caller for each in self._running if task_id in (None, each.task_id)}
+        return {each.caller for each in self._may_be_asked_about if task_id in (None, each.task_id)}
 
     def _refuse(self, method: str, question: JsonObject) -> JsonObject:
         """Decline or cancel if every waiting caller would, and else raise. Nothing is accepted."""
-        all_use_defaults = not any(each.caller.has_answers for each in self._running)
+        all_use_defaults = not any(each.caller.has_answers for each in self._may_be_asked_about)
         action = self._default_action
         if method == ELICITATION and action in ("decline", "cancel") and all_use_defaults:
             return {"action": action}

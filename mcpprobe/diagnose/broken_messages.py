@@ -1,10 +1,11 @@
 """Describes a broken message, on any transport."""
 
 import re
+from dataclasses import replace
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import last_lines
-from mcpprobe.model.problem import Cause, Problem, Reason
+from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dump
 from mcpprobe.wire import flaws
@@ -141,10 +142,10 @@ def invalid_request(flaw: flaws.InvalidRequest) -> Problem:
     return explain(Cause.INVALID_REQUEST, message)
 
 
-def error_text(error: JsonObject) -> str:
-    lines = words.clip(error["message"], 2000).splitlines()
-    if error.get("data") not in (None, ""):
-        lines.append(f"data: {words.brief(error['data'], 1000)}")
+def error_text(error: ErrorReply) -> str:
+    lines = words.clip(error.message, 2000).splitlines()
+    if error.data not in (None, ""):
+        lines.append(f"data: {words.brief(error.data, 1000)}")
     return words.quote(lines)
 
 
@@ -153,9 +154,10 @@ def echoed(method: str) -> Problem:
     return explain(Reason.ECHO, message, method)
 
 
-def rpc_error(error: JsonObject, method: str, meanwhile: bytes = b"") -> Problem:
-    message = f"{method} failed with error {error['code']}:\n{error_text(error)}"
-    said = {member: error.get(member) for member in ("code", "message", "data")}
+def rpc_error(sent: JsonObject, method: str, meanwhile: bytes = b"") -> Problem:
+    error = ErrorReply.read(sent)
+    message = f"{method} failed with error {error.code}:\n{error_text(error)}"
     if stderr := last_lines(meanwhile):
         message += f"\nMeanwhile it wrote to stderr:\n{words.quote(stderr)}"
-    return explain(Cause.RPC_ERROR, message, method, **said, stderr="\n".join(stderr) or None)
+    said = error.as_json() | {"stderr": "\n".join(stderr) or None}
+    return replace(explain(Cause.RPC_ERROR, message, method, **said), error=error)

@@ -124,16 +124,15 @@ def _decodings(whole: Json, path: _Path = ()) -> Iterator[tuple[_Path, Json, Jso
                 yield place, value, mended
 
 
-def explained_error(call: ToolCall, error: Problem) -> Problem:
+def explained_error(call: ToolCall, problem: Problem) -> Problem:
     """Add to a JSON-RPC error what the call shows about it. Its cause stays the same."""
-    if error.cause is not Cause.RPC_ERROR:
-        return error
-    said = error.evidence
-    found = _refusal(call, as_text(said.get("message")), said.get("code"), said.get("data"))
-    if not found:
-        return error
-    message, evidence = f"{error.message}\n{found.message}", said | found.evidence
-    return replace(error, message=message, hint=found.hint, reason=found.reason, evidence=evidence)
+    error = problem.error if problem.cause is Cause.RPC_ERROR else None
+    if not (error and (found := _refusal(call, error.message, error.code, error.data))):
+        return problem
+    message, evidence = f"{problem.message}\n{found.message}", problem.evidence | found.evidence
+    return replace(
+        problem, message=message, hint=found.hint, reason=found.reason, evidence=evidence
+    )
 
 
 def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> Iterator[Problem]:
@@ -144,7 +143,7 @@ def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> 
     if result.get("isError"):
         yield from filter(None, [_refusal(call, text)])
     elif is_all_text and not text.strip() and result.get("structuredContent") is None:
-        yield _empty_result(stderr)
+        yield from _error_only_logged(stderr)
     elif found := _sign_of_failure(call.tool, result, text):
         reason, sign = found
         message = "The result reads as a failure, but does not set isError. It may also be data "
@@ -170,12 +169,10 @@ def _refusal(call: ToolCall, said: str, code: Json = None, data: Json = None) ->
     return explain(Reason.VALID_ARGUMENTS_REFUSED, message, _METHOD, hasFormat=has_format or None)
 
 
-def _empty_result(stderr: list[bytes]) -> Problem:
+def _error_only_logged(stderr: list[bytes]) -> Iterator[Problem]:
     if any(map(is_error, logged := failure_lines(stderr))):
         message = "The result is empty, and during the call the server logged an error:"
-        return explain(Reason.ERROR_ONLY_LOGGED, f"{message}\n{words.quote(logged)}", _METHOD)
-    message = "The result is empty. If it should not be, look for an error in the server's log."
-    return explain(Reason.EMPTY_RESULT, message, _METHOD)
+        yield explain(Reason.ERROR_ONLY_LOGGED, f"{message}\n{words.quote(logged)}", _METHOD)
 
 
 def _sign_of_failure(tool: JsonObject, result: JsonObject, text: str) -> tuple[Reason, str] | None:

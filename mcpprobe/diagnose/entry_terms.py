@@ -3,6 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.hosts.host import Host, StartedFrom
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.target import Target
@@ -18,7 +19,13 @@ class EntryTerms:
     inherited: Container[str]
     """The variables of this shell that the host passes on without being told to."""
 
-    def facts_for(self, problem: Problem) -> JsonObject:
+    def reword(self, problem: Problem) -> Problem:
+        """Return the problem with a hint that names the entry's keys and its host's settings."""
+        reworded = with_hint(problem, in_config=True, entry_facts=self._facts_for(problem))
+        # If the tables have no other words for an entry, a hint from outside them is better.
+        return problem if problem.hint and reworded == with_hint(problem) else reworded
+
+    def _facts_for(self, problem: Problem) -> JsonObject:
         """Return the placeholders and conditions that rows of hints can use."""
         host, dialect = self.host, self.host.dialect
         keys = {*dialect.local, *dialect.remote} if dialect else set()

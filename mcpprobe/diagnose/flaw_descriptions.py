@@ -1,6 +1,7 @@
 """Turns each kind of flaw that a conversation found into a problem for the user."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import assert_never, cast
 
 from mcpprobe.diagnose import broken_messages, http_responses, launch_failures, process, silence
@@ -16,8 +17,7 @@ from mcpprobe.wire.flaws import Flaw
 
 def to_problem(flaw: Flaw, target: Target, phase: str | None = None) -> Problem:
     """Describe a flaw. `phase` is the method whose reply was awaited, if one was."""
-    problem = _describe_flaw(flaw, target, phase or "a request")
-    return problem.during(phase) if phase else problem
+    return _with_flaw(_describe_flaw(flaw, target, phase or "a request"), flaw, phase)
 
 
 def recorded_problem(
@@ -34,9 +34,25 @@ def recorded_problem(
         server_env = {name: MASK for name in variables if name != "PATH"}
         problem = process.exited(flaw, local, server_env, is_live=False)
     else:
-        problem = to_problem(flaw, target, phase)
-    problem = problem.during(phase) if phase else problem
-    return with_hint(problem, in_config=bool(variables), is_recorded=True)
+        problem = _describe_flaw(flaw, target, phase or "a request")
+    return with_hint(_with_flaw(problem, flaw, phase), in_config=bool(variables), is_recorded=True)
+
+
+def _with_flaw(problem: Problem, flaw: Flaw, phase: str | None) -> Problem:
+    return replace(problem, flaw=flaw, http_status=_http_status(flaw), phase=problem.phase or phase)
+
+
+def _http_status(flaw: Flaw) -> int | None:
+    match flaw:
+        case flaws.NonMcpBody(response) if response.has_unusable_session:
+            return None  # The response itself was sound.
+        case flaws.Refused(response) | flaws.Redirected(response) | flaws.NonMcpBody(response):
+            return response.status
+        case flaws.SignInLapsed(refusal=latest) | flaws.SilentEndpoint(latest=latest) if latest:
+            return latest.status
+        case flaws.StreamEnded():
+            return 200
+    return None
 
 
 def _describe_flaw(flaw: Flaw, target: Target, method: str) -> Problem:

@@ -24,15 +24,16 @@ def result_hazards(result: JsonObject) -> list[Problem]:
 
 
 def host_hazards(tool: JsonObject, result: JsonObject, *, is_masked: bool = False) -> list[Problem]:
-    """Return what particular hosts lose of a result. Those that are `PARTLY_LOST` are notes.
+    """Return the warnings for hosts that pass none of a result on, or that cap its size.
 
     A result whose masks were taken out is known only to be at least as large as it is.
     """
     if _is_whole_everywhere(result):
         return []
-    from mcpprobe.diagnose.result_losses import losses_in_any_host
+    from mcpprobe.diagnose.result_losses import total_loss_in_any_host
 
-    return [*(() if is_masked else losses_in_any_host(tool, result)), *_past_read_caps(result)]
+    total_loss = None if is_masked else total_loss_in_any_host(tool, result)
+    return [*filter(None, [total_loss]), *_past_read_caps(result)]
 
 
 def is_plain_success(result: JsonObject) -> bool:

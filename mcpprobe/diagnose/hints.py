@@ -1,13 +1,9 @@
 """Makes a problem, and picks its hint from the tables in `hint_tables`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.text.jsontext import Json, as_text
-
-if TYPE_CHECKING:
-    from mcpprobe.diagnose.entry_terms import EntryTerms
+from mcpprobe.text.jsontext import Json, JsonObject, as_text
 
 # Each of these placeholders in a hint has one wording for a live command and one for a recording.
 _LIVE_AND_RECORDED_WORDING = {
@@ -31,11 +27,10 @@ def explain(
     return with_hint(Problem(cause, message, "", phase, evidence, reason))
 
 
-def in_terms_of(entry: "EntryTerms", problem: Problem) -> Problem:
-    """Return the problem with a hint that names the entry's keys and its host's settings."""
-    reworded = with_hint(problem, in_config=True, entry=entry)
-    # If the tables have no other words for an entry, a hint from outside them is the better one.
-    return problem if problem.hint and reworded == with_hint(problem) else reworded
+def restate(problem: Problem, kind: Cause | Reason, message: str, /, **evidence: Json) -> Problem:
+    """Give a problem another cause and message. It keeps its facts, and gains this evidence."""
+    new = explain(kind, message, problem.phase, **problem.evidence | evidence)
+    return replace(new, flaw=problem.flaw, error=problem.error, http_status=problem.http_status)
 
 
 def with_hint(
@@ -43,11 +38,11 @@ def with_hint(
     *,
     in_config: bool = False,
     is_recorded: bool = False,
-    entry: "EntryTerms | None" = None,
+    entry_facts: JsonObject | None = None,
 ) -> Problem:
     """Return the problem with the first hint that applies to it.
 
-    Set `in_config` if the user mends the server in a host's file, not on this command line.
+    Set `in_config` if the user fixes the server in a host's file, not on this command line.
     """
     from mcpprobe.diagnose.hint_tables import HINTS
     from mcpprobe.diagnose.stderr import is_warning
@@ -65,7 +60,7 @@ def with_hint(
         "in_env": in_env,
     }
     facts |= {name: readings[is_recorded] for name, readings in _LIVE_AND_RECORDED_WORDING.items()}
-    facts |= entry.facts_for(problem) if entry else {}
+    facts |= entry_facts or {}
     rows = (hint for hint in HINTS if hint.kind in (problem.cause, problem.reason))
     advice = (hint.text_for(facts, in_config=in_config) for hint in rows)
     return replace(problem, hint=next(filter(None, advice), problem.hint))

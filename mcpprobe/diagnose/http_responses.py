@@ -12,8 +12,8 @@ from urllib.parse import urljoin, urlsplit
 
 from mcpprobe.diagnose.broken_messages import rpc_error
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.model.spec import GREETINGS, SESSION_HEADER, ErrorCode
+from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
+from mcpprobe.model.spec import HANDSHAKES, SESSION_HEADER, ErrorCode
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
@@ -84,7 +84,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     unquoted = re.sub(rb"[?&][\w-]+=", b"", response.body)
     is_about_session = status in (400, 404) and _LOST_SESSION.search(unquoted)
     # A bare 404 tells of a session only at an address that has worked before.
-    is_first_post = call.rpc_method in GREETINGS
+    is_first_post = call.rpc_method in HANDSHAKES
     is_gone = status == 404 and not (is_reply or is_first_post or _page_author(response))
     if has_session and not is_about_arguments and (is_about_session or is_gone):
         message = f"The server refused the session id that it had issued. {message}"
@@ -92,7 +92,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     if error and (is_reply or error["code"] in _MODERN_ERRORS):
         problem = rpc_error(error, call.rpc_method or call.method)
         return replace(problem, evidence=problem.evidence | {"status": status})
-    said = {key: error.get(key) for key in ("code", "message", "data")} if error else {}
+    said = ErrorReply.read(error) if error else None
     if status in (404, 405):
         evidence |= _misrouting(flaw, target)
     elif status == 400 and (address := urlsplit(target.url)).scheme == "http":
@@ -103,7 +103,8 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
         message += f"\nThe request had {words.size(int(size))}."
     retry_after = response.headers.get("retry-after")
     evidence |= {"retry_after": retry_after, "request": call.rpc_method or "connect"}
-    return explain(Cause.HTTP_STATUS, message, **evidence, **said)
+    evidence |= said.as_json() if said else {}
+    return replace(explain(Cause.HTTP_STATUS, message, **evidence), error=said)
 
 
 def _misrouting(flaw: flaws.Refused, target: HttpTarget) -> JsonObject:
@@ -221,7 +222,7 @@ def silent_endpoint(flaw: flaws.SilentEndpoint, target: HttpTarget, method: str)
     kind: Cause | Reason = Cause.TIMEOUT
     if latest is None:
         seen = f"No response headers came from {mask_url(target.url)}."
-        if method in GREETINGS:
+        if method in HANDSHAKES:
             kind = Reason.NO_HEADERS
         elif method == "connect":
             kind = Reason.NO_EVENT

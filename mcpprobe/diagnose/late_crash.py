@@ -5,6 +5,7 @@ import re
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
+from mcpprobe.wire.conversation import Conversation
 from mcpprobe.wire.flaws import Exited
 from mcpprobe.wire.frames import decode_for_display
 from mcpprobe.wire.stdio_conversation import UNCAUGHT_ERROR, StdioConversation
@@ -15,7 +16,7 @@ _END_OF_INPUT = (
 )
 
 
-def late_crash(conversation: StdioConversation) -> Problem | None:
+def late_crash(conversation: Conversation) -> Problem | None:
     """Return a problem if the server crashed after its last reply.
 
     mcpprobe often closes stdin before the crash is seen. Then only stderr can show that the closing
@@ -23,7 +24,7 @@ def late_crash(conversation: StdioConversation) -> Problem | None:
     """
     flaw = conversation.ended.flaw if conversation.ended else None
     if (
-        not isinstance(flaw, Exited)
+        not (isinstance(flaw, Exited) and isinstance(conversation, StdioConversation))
         or not flaw.status
         or conversation.was_stopped
         or not conversation.any_reply

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.hints import explain, restate
 from mcpprobe.model.answerer import ELICITATION, ROOTS, SAMPLING
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import ErrorCode
@@ -72,19 +72,16 @@ def missing_capability(
     )
 
 
-def asked_by_error(error: Problem) -> Problem | None:
+def asked_by_error(problem: Problem) -> Problem | None:
     """Restate an error as a question, if it asks for a capability or for a visit to a page."""
-    code, data = error.evidence.get("code"), error.evidence.get("data")
-    if code == ErrorCode.URL_ELICITATION_REQUIRED and (
-        visits := as_list(dig(data, "elicitations"))
-    ):
+    code, data = problem.code, problem.error and problem.error.data
+    visits = as_list(dig(data, "elicitations"))
+    if code == ErrorCode.URL_ELICITATION_REQUIRED and visits:
         asked = unanswered(ELICITATION, as_object(visits[0]))
-        return explain(
-            Cause.INPUT_REQUIRED, f"{asked.message}\nThen run this again.", **error.evidence
-        )
+        return restate(problem, Cause.INPUT_REQUIRED, f"{asked.message}\nThen run this again.")
     wanted = [name for name in as_object(dig(data, "requiredCapabilities")) if name in _OPTIONS]
     if code == ErrorCode.MISSING_CAPABILITY and wanted:
         message = f"It needs a client that offers {' and '.join(wanted)}."
         options = " ".join(_OPTIONS[name] for name in wanted)
-        return explain(Cause.INPUT_REQUIRED, message, **error.evidence, options=options)
+        return restate(problem, Cause.INPUT_REQUIRED, message, options=options)
     return None

@@ -1,7 +1,6 @@
 """Says what a host's model does not get of a tool's result, and what to change."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.results.model_result import ModelResult, model_result
@@ -84,25 +83,21 @@ def losses_in_host(title: str, sent: ModelResult) -> Problem | None:
     return _problem(message, _advice([sent]), [title], is_partial=not sent.loses_everything)
 
 
-def losses_in_any_host(tool: JsonObject, result: JsonObject) -> Iterator[Problem]:
-    """Yield a warning for the hosts that lose everything, and one line for those that lose less."""
-    everything: dict[str, ModelResult] = {}
-    some: dict[str, ModelResult] = {}
+def total_loss_in_any_host(tool: JsonObject, result: JsonObject) -> Problem | None:
+    """Warn of the hosts whose model gets none of the answer. Only `--as` tells of lesser losses."""
+    lost: dict[str, ModelResult] = {}
     # A result that breaks the protocol or its schema has its own warning, so neither is judged.
     tool = {"_meta": tool.get("_meta")}
     for host in ALL_HOSTS:
         if host.results:
             sent = model_result(host.results, tool, result)
-            if losses := [loss for loss in sent.losses if _is_worth_volunteering(loss)]:
-                group = everything if sent.loses_everything else some
-                group[host.title] = sent._replace(losses=losses)
-    if everything:
-        lines = words.quote(_by_outcome(everything))
-        message = f"In some hosts the model gets none of the answer:\n{lines}"
-        yield _problem(message, _advice([*everything.values()]), [*everything], is_partial=False)
-    if some:
-        message = f"{'. '.join(_by_outcome(some))}. call --as HOST shows more."
-        yield _problem(message, "", [*some], is_partial=True)
+            losses = [loss for loss in sent.losses if _is_worth_volunteering(loss)]
+            if losses and sent.loses_everything:
+                lost[host.title] = sent._replace(losses=losses)
+    if not lost:
+        return None
+    message = f"In some hosts the model gets none of the answer:\n{words.quote(_by_outcome(lost))}"
+    return _problem(message, _advice([*lost.values()]), [*lost], is_partial=False)
 
 
 def _is_worth_volunteering(loss: ResultLoss) -> bool:

@@ -1,14 +1,13 @@
-"""Checks results against the protocol, and interprets a refused handshake.
+"""Checks results against the protocol.
 
 What stops the official clients is an error, and what one of them survives is a warning.
 """
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mcpprobe.diagnose.hints import explain
-from mcpprobe.hosts.as_read import mismatches_as_read
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason
 from mcpprobe.model.spec import (
     DRAFT,
@@ -16,24 +15,17 @@ from mcpprobe.model.spec import (
     LIST_KIND_BY_METHOD,
     MODERN,
     REVISIONS,
-    ErrorCode,
     ListKind,
 )
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump, format_path
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, format_path
 from mcpprobe.wire.shapes import Mismatch
+from mcpprobe.wire.types import mismatches_as_read
 
 if TYPE_CHECKING:
     from mcpprobe.schema.validate import TooCostly, Validator
 
 _MOST_QUOTED = 8
-_REFUSALS = {
-    ErrorCode.UNSUPPORTED_VERSION,
-    ErrorCode.HEADER_MISMATCH,
-    ErrorCode.METHOD_NOT_FOUND,
-    ErrorCode.INVALID_PARAMS,
-    ErrorCode.INVALID_REQUEST,
-}
 
 
 def _mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch]:
@@ -114,59 +106,6 @@ def quote_some(lines: Sequence[str], most: int = _MOST_QUOTED) -> str:
     return words.quote([*lines[:most], *more])
 
 
-def offered_revisions(refusal: Problem, asked: str) -> list[str]:
-    """Return the known revisions that an error names, besides the one that it refuses."""
-    said = dump([refusal.evidence.get("message"), refusal.evidence.get("data")])
-    if not re.search("version|support|protocol", said, re.IGNORECASE):
-        return []
-    return [revision for revision in REVISIONS if revision != asked and revision in said]
-
-
-def may_be_modern_only(refusal: Problem, asked: str) -> bool:
-    """Return whether the refusal may come from a server that has no `initialize`.
-
-    The spec leaves open which error such a server gives.
-    """
-    if offered := offered_revisions(refusal, asked):
-        return MODERN in offered
-    # A gateway may refuse a request that lacks the newest revision's headers, in its own words.
-    is_bare = refusal.cause is Cause.HTTP_STATUS and refusal.evidence.get("status") == 400
-    return is_bare or refusal.evidence.get("code") in _REFUSALS or _mentions_version(refusal)
-
-
-def _mentions_version(refusal: Problem) -> bool:
-    said = as_text(refusal.evidence.get("message"))
-    about_version = re.search(r"protocol.?version|unsupported.*(version|protocol)", said, re.I)
-    return refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION or bool(about_version)
-
-
-def may_be_sse(refusal: Problem) -> bool:
-    """Return whether a POST was refused outside JSON-RPC, the spec's sign of the SSE transport."""
-    is_refused = refusal.evidence.get("status") in (400, 404, 405)
-    return (refusal.cause is Cause.HTTP_STATUS and is_refused) or (
-        refusal.reason is Reason.SPEAKS_SSE
-    )
-
-
-def refused_greeting(refusal: Problem, asked: str) -> Problem:
-    """Restate an error in the handshake as a mismatch of versions, if it is one."""
-    code, offered = refusal.evidence.get("code"), offered_revisions(refusal, asked)
-    other_era = asked == MODERN and (code in _REFUSALS or refusal.evidence.get("status") == 400)
-    if code is None or not (offered or other_era or _mentions_version(refusal)):
-        return refusal
-    from mcpprobe.diagnose.broken_messages import error_text
-
-    said = error_text(refusal.evidence)
-    return explain(
-        Reason.NEWEST_REFUSED if asked == LEGACY[-1] else Cause.UNSUPPORTED_VERSION,
-        f"The server refused {refusal.phase} for {asked}, with error {code}:\n{said}",
-        refusal.phase,
-        **refusal.evidence,
-        asked=asked,
-        works=offered[-1] if offered else LEGACY[-1] if other_era else None,
-    )
-
-
 def agreed_revision(method: str, result: JsonObject, asked: str) -> str:
     """Return the revision that a handshake agrees on, or raise Failure if it is not a known one."""
     if asked == MODERN:
@@ -180,8 +119,6 @@ def agreed_revision(method: str, result: JsonObject, asked: str) -> str:
     known = [each for each in REVISIONS if each in (as_list(answered) or [answered])]
     message = f"Asked for {asked} in {method}, the server answered {words.brief(answered)}."
     works = known[-1] if known else None
-    raise Failure(
-        explain(
-            Cause.UNSUPPORTED_VERSION, message, method, asked=asked, answered=answered, works=works
-        )
-    )
+    evidence = {"asked": asked, "answered": answered, "works": works}
+    problem = explain(Cause.UNSUPPORTED_VERSION, message, method, **evidence)
+    raise Failure(replace(problem, other_revision=works))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpprobe.diagnose.hints import explain
+from mcpprobe.diagnose.hints import explain, restate
 from mcpprobe.diagnose.stderr import describe_stderr, last_lines
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.text import quoting, words
@@ -21,6 +21,8 @@ _ANNOUNCED = re.compile(
     r"|(?:\bport:? ?|(?:[\d.]{7,}|localhost|\s):)(?P<port>\d{2,5})\b)",
     re.IGNORECASE,
 )
+# A server that answers a ping can frame a reply, and one that has not read it is still busy.
+_NOT_A_MATTER_OF_FRAMING = (PingOutcome.ANSWERED, PingOutcome.UNREAD)
 _PING_SENTENCES: dict[str | None, str] = {
     PingOutcome.ANSWERED: "It still answers a ping.",
     PingOutcome.READ: "A ping was read from its stdin, but not answered.",
@@ -71,40 +73,40 @@ def reply_came_at_close(timeout: Problem) -> Problem:
 
     An unflushed buffer is only one of the possible reasons.
     """
-    evidence = timeout.evidence
-    if evidence.get("child") or evidence.get("ping") in (PingOutcome.ANSWERED, PingOutcome.UNREAD):
+    flaw = timeout.flaw
+    if (
+        not isinstance(flaw, SilentProcess)
+        or flaw.findings.child
+        or flaw.findings.ping in _NOT_A_MATTER_OF_FRAMING
+    ):
         return timeout
     message = (
-        f"No reply to {timeout.phase} came within {words.duration(evidence['seconds'])}, "
+        f"No reply to {timeout.phase} came within {words.duration(flaw.seconds)}, "
         "but it came as soon as the server's stdin was closed."
     )
-    if not evidence.get("replied_before"):
+    if not flaw.output.any_reply:
         message += " It most likely sat in a buffer."
-        return explain(Cause.UNFLUSHED_STDOUT, message, timeout.phase, **evidence)
+        return restate(timeout, Cause.UNFLUSHED_STDOUT, message)
     message += " Earlier replies came without that."
-    if stderr := evidence.get("stderr"):
-        message += f"\n{describe_stderr(stderr.splitlines())}"
-    return explain(Reason.HELD_BACK, message, timeout.phase, **evidence)
+    if stderr := last_lines(flaw.output.stderr):
+        message += f"\n{describe_stderr(stderr)}"
+    return restate(timeout, Reason.HELD_BACK, message)
 
 
-def may_want_a_header(timeout: Problem) -> bool:
+def may_want_a_header(flaw: SilentProcess) -> bool:
     """Whether the server may await a Content-Length header: it reads all, and says nothing."""
-    evidence = timeout.evidence
-    is_explained = any(evidence.get(name) for name in ("replied_before", "address", "late"))
-    return not is_explained and evidence.get("ping") not in (
-        PingOutcome.ANSWERED,
-        PingOutcome.UNREAD,
-    )
+    is_explained = flaw.output.any_reply or flaw.findings.late or _announced_address(flaw.output)
+    return not is_explained and flaw.findings.ping not in _NOT_A_MATTER_OF_FRAMING
 
 
-def wants_a_header(timeout: Problem, header: str) -> Problem:
+def wants_a_header(flaw: SilentProcess, method: str | None, header: str) -> Problem:
     message = (
-        f"No reply to {timeout.phase} came within {words.duration(timeout.evidence['seconds'])}, "
+        f"No reply to {method} came within {words.duration(flaw.seconds)}, "
         "but a fresh process answered when a Content-Length header stood before the request. "
         f"Its reply has one too:\n{words.quote([header])}\n"
         "That is the framing of the Language Server Protocol (LSP), not of MCP."
     )
-    return explain(Cause.CONTENT_LENGTH_FRAMING, message, timeout.phase, line=header)
+    return explain(Cause.CONTENT_LENGTH_FRAMING, message, method, line=header)
 
 
 def _announced_address(output: ProcessOutput) -> str | None:

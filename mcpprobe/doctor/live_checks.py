@@ -8,19 +8,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mcpprobe.as_host import HostSettings
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.entry_targets import terms_of
 from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.connect.opening import connect
-from mcpprobe.diagnose.hints import explain, in_terms_of
+from mcpprobe.connect.open import connect
+from mcpprobe.diagnose.hints import explain, restate
 from mcpprobe.doctor import app_path, tool_checks
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
+from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import hosts_deferring
-from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.problem import Cause, Failure, Problem, Reason
 from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpprobe.model.target import Settings, StdioTarget, Target
@@ -94,7 +95,7 @@ async def _try_server(
     told = {problem.cause for problem in problems}
     problems += (each.as_warning() for each in collector.warnings if each.cause not in told)
     for problem in problems:
-        problem = in_terms_of(terms_of(entry, target), problem)
+        problem = terms_of(entry, target).reword(problem)
         if problem.cause is Cause.TIMEOUT and seconds < math.inf:
             limit = f"{host.name} gives up after {seconds:g} s, which {setting} changes."
             if seconds > settings.timeout:
@@ -148,16 +149,18 @@ async def _idle_exit(connection: Connection) -> Problem | None:
     if not (ended := connection.ended):
         return None
     message = f"It listed its tools, and then ended with its stdin still open. {ended.message}"
-    return explain(Reason.EXITS_WHEN_IDLE, message, **ended.evidence)
+    return replace(restate(ended, Reason.EXITS_WHEN_IDLE, message), phase=None)
 
 
 def _host_settings(host: Host, target: Target, settings: Settings, timeout: float) -> Settings:
     if not host.behaviour:
-        return replace(settings, timeout=timeout, behaviour=None)
+        return replace(settings, timeout=timeout)
     # A server that is started away from the project is not pointed back at it by its roots.
     folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
     answerer = Answers().as_host(host.behaviour, folder)
-    return replace(settings.with_timeout(timeout), behaviour=host.behaviour, answerer=answerer)
+    return HostSettings.of(
+        host.behaviour, replace(settings.with_timeout(timeout), answerer=answerer)
+    )
 
 
 def _startup_timeout(report: EntryReport) -> tuple[float, str | None]:

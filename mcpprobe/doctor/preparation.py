@@ -132,7 +132,7 @@ def _set_target(
         target = target_of(replace(entry, project=folder), expand, Overrides())
     except Failure as failure:
         report.problems.append(failure.problem.as_error())
-        if "options" in failure.problem.evidence:
+        if expand.lacks_only_inputs:
             report.skip_reason = "its host would ask for an input"
         elif expand.needs_editor:
             report.skip_reason = "it needs a setting or folder that only its host can look up"

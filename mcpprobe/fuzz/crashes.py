@@ -9,6 +9,7 @@ from mcpprobe.fuzz.runtime_errors import runtime_error
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
+from mcpprobe.wire.flaws import Exited
 from mcpprobe.wire.frames import decode_for_display
 from mcpprobe.wire.stdio_conversation import UNCAUGHT_ERROR
 
@@ -82,20 +83,20 @@ def crash_in_result(call: Call) -> Crash | None:
 
 def crash_in_problem(problem: Problem) -> Crash | None:
     """Return the crash, if any, behind a missing result or one that breaks its schema."""
-    evidence, signature = problem.evidence, ""
+    signature = ""
     if problem.cause in _NO_FAULT_OF_THE_TOOL:
         return None
     if problem.cause is Cause.RPC_ERROR:
-        said = as_text(evidence.get("message"))[:_LONGEST_READ]
-        if evidence.get("code") not in _CODES_OF_A_CRASH and not _BAD_OUTPUT.match(said):
+        said = problem.error.message[:_LONGEST_READ] if problem.error else ""
+        if problem.code not in _CODES_OF_A_CRASH and not _BAD_OUTPUT.match(said):
             return None
         signature = runtime_error(_THROWN_ON_PURPOSE.sub("", said)) or ""
         if _THROWN_ON_PURPOSE.match(said) and not (signature or _BAD_OUTPUT.match(said)):
             return None
-    elif problem.cause is Cause.HTTP_STATUS and evidence.get("status", 500) < 500:
+    elif problem.cause is Cause.HTTP_STATUS and (problem.http_status or 500) < 500:
         return None
-    elif problem.cause is Cause.SERVER_EXITED:
-        signature = str(evidence.get("status"))
+    elif isinstance(problem.flaw, Exited):
+        signature = str(problem.flaw.status)
     return Crash(problem.cause.id, signature, problem.message)
 
 

@@ -11,7 +11,7 @@ from mcpprobe.fuzz.crashes import Crash, crash_in_problem, crash_in_result, resu
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_text, dump
+from mcpprobe.text.jsontext import JsonObject, dump
 
 _SECONDS_TO_RECONNECT = 10
 _LONGEST_REFUSAL = 2000
@@ -103,11 +103,12 @@ class FuzzTarget:
             return CallOutcome(None if self._made_progress else hang, timed_out=True)
         except Failure as failure:
             cause = failure.problem.cause
-            if cause is Cause.AUTH_REQUIRED or failure.problem.evidence.get("status") == 429:
+            if cause is Cause.AUTH_REQUIRED or failure.problem.http_status == 429:
                 raise ServerGone(f"The server takes no more calls. {failure}") from None
             is_lost = cause in _CAUSES_OF_A_LOST_SERVER or client.connection.ended is not None
             crash = crash_in_problem(failure.problem)
-            said = as_text(failure.problem.evidence.get("message")) or failure.problem.message
+            error = failure.problem.error
+            said = (error and error.message) or failure.problem.message
             refusal = None if crash else said[:_LONGEST_REFUSAL]
             return CallOutcome(
                 crash, refusal=refusal, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost

@@ -8,12 +8,12 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.dialect import Dialect
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import Provenance, read
 from mcpprobe.hosts.results.result_rules import ResultRules
 from mcpprobe.hosts.tools.tool_rules import ToolRules
-from mcpprobe.model.host_behaviour import HostBehaviour
-from mcpprobe.model.provenance import Provenance, read
 
 
 class InheritedEnvironment(Enum):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
-from mcpprobe.model.provenance import Provenance
+from mcpprobe.hosts.provenance import Provenance
 
 
 class Construct(Enum):

@@ -1,6 +1,6 @@
 """How many pages, and how many tools, a host takes from one server."""
 
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging
 
 
 def pages_read(behaviour: HostBehaviour, offered: int) -> int:

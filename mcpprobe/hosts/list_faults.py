@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpprobe.hosts.as_read import mismatches_as_read
-from mcpprobe.model.host_behaviour import HostBehaviour, ToleratedValue
+from mcpprobe.hosts.behaviour import HostBehaviour, ToleratedValue
 from mcpprobe.model.spec import MODERN, TOOLS
 from mcpprobe.schema.patterns import is_regex, patterns_in
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, type_name
 from mcpprobe.wire.shapes import Mismatch
-from mcpprobe.wire.types import result_mismatches
+from mcpprobe.wire.types import mismatches_as_read, result_mismatches
 
 _EXTENSIONS = ("capabilities", "extensions")
 _NOT_COMPILED = ("title", "description", "examples", "deprecated", "readOnly", "writeOnly")

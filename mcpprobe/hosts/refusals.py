@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.constructs import places_of
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import LIMITS
@@ -17,7 +18,6 @@ from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_
 from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
 from mcpprobe.hosts.tools.model_tools import ModelTool, model_tools
 from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
-from mcpprobe.model.host_behaviour import HostBehaviour
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_text, dig, dump
 

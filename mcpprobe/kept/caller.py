@@ -6,7 +6,6 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from typing import Any, cast
 
 from mcpprobe import __version__, files
@@ -51,7 +50,10 @@ class KeptConnection:
     async def wait_until_attached(self) -> None:
         self.info = _unwrap(await self._attached)
         self.handshake = self.info.handshake
-        self.settings = replace(self.settings, behaviour=self.info.answers.behaviour)
+        if behaviour := self.info.answers.behaviour:
+            from mcpprobe.as_host import HostSettings
+
+            self.settings = HostSettings.of(behaviour, self.settings)
         for warning in self.info.warnings:
             self._warn(warning)
 
@@ -192,13 +194,14 @@ async def attach(
     settings: Settings,
     observer: Observer,
     *,
-    with_frames: bool,
-    has_answers: bool,
+    with_frames: bool = False,
+    is_tracing: bool = False,
+    has_answers: bool = False,
 ) -> AsyncIterator[KeptConnection]:
     if (connection := name.connect()) is None:
         raise not_open_failure(name)
-    header: JsonObject = {"frames": with_frames, "answers": has_answers, "outputs": output_inodes()}
-    header |= {"pid": os.getpid(), "planned": files.planned_outputs}
+    header: JsonObject = {"frames": with_frames, "traces": is_tracing, "answers": has_answers}
+    header |= {"pid": os.getpid(), "outputs": output_inodes(), "planned": files.planned_outputs}
     header |= {"timeout": settings.timeout, "process": f"{os.getpid()}-{_PROCESS_TAG}"}
     channel, holder_header = await exchange_headers(name, connection, settings.timeout, **header)
     try:

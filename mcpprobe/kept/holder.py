@@ -7,14 +7,13 @@ import socket
 import sys
 import time
 from collections import deque
-from contextvars import ContextVar
 
 from mcpprobe import __version__
-from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.open import DirectConnection
 from mcpprobe.connect.shared import Caller, SharedConnection
-from mcpprobe.diagnose.hints import explain
-from mcpprobe.kept.frame_router import LISTEN_ID, FrameRouter
+from mcpprobe.diagnose.hints import explain, restate
+from mcpprobe.kept.frame_router import FrameRouter
 from mcpprobe.kept.ipc import ATTACH_REQUEST, Channel, ConnectionInfo
 from mcpprobe.kept.names import ConnectionName
 from mcpprobe.kept.open_close import HolderConfig
@@ -32,18 +31,16 @@ assert sys.platform != "win32"
 
 _POLL_SECONDS = 0.1
 _MAX_TAGS = 1000
-_requesting_process: ContextVar[str | None] = ContextVar("requesting_process", default=None)
 
 
 class SocketCaller(Caller):
     """A command that is attached to the holder. Its questions go to it over the socket."""
 
-    def __init__(
-        self, channel: Channel, process: str, *, wants_frames: bool, has_answers: bool = False
-    ) -> None:
-        self.process = process
+    def __init__(self, channel: Channel, header: JsonObject) -> None:
+        self.process = str(header.get("process"))
         """A shell and its lines attach separately, but are one process with one trace."""
-        self.channel, self.wants_frames, self.has_answers = channel, wants_frames, has_answers
+        self.channel, self.wants_frames = channel, bool(header.get("frames"))
+        self.has_answers, self.is_tracing = bool(header.get("answers")), bool(header.get("traces"))
         self.log_level: str | None = None
         self.requests: dict[int, asyncio.Task[None]] = {}
         self.questions: dict[int, asyncio.Future[JsonObject | Problem | None]] = {}
@@ -78,7 +75,7 @@ class Holder(Observer):
         self._shared = SharedConnection(
             config.answers, config.answers.action, answers_at_start=True, kept_name=self._name.text
         )
-        self._opener = SocketCaller(opener, "opener", wants_frames=True)
+        self._opener = SocketCaller(opener, {"process": "opener", "frames": True})
         self._callers = [self._opener]
         self._frames = FrameRouter(self._send_frame)
         self._frames.add(self._opener.process)
@@ -191,12 +188,7 @@ class Holder(Observer):
             self._closers.append(channel)
             self._close()
         elif header.get("version") == __version__:
-            caller = SocketCaller(
-                channel,
-                str(header.get("process")),
-                wants_frames=bool(header.get("frames")),
-                has_answers=bool(header.get("answers")),
-            )
+            caller = SocketCaller(channel, header)
             self._callers.append(caller)
             attached_at = time.time()
             if self._shared.reloading:
@@ -271,14 +263,13 @@ class Holder(Observer):
         timeout: float | None,
     ) -> None:
         outcome: object
-        _requesting_process.set(caller.process)
         try:
             outcome = await self._request(caller, method, params, timeout)
         except Failure as failure:
             outcome = problem = failure.problem
             if problem.cause is Cause.SESSION_LOST:  # The server's state is lost with the session.
-                evidence = problem.evidence | {"name": self._name.text}
-                outcome = explain(Cause.CONNECTION_FAILED, problem.message, method, **evidence)
+                name = self._name.text
+                outcome = restate(problem, Cause.CONNECTION_FAILED, problem.message, name=name)
                 self._session_lost = outcome
         except Exception as bug:
             outcome = RuntimeError(f"in the holder: {bug!r}")
@@ -294,7 +285,7 @@ class Holder(Observer):
         if (token := dig(params, "_meta", "progressToken")) is not None:
             caller.tags.append(token)
         if method == "subscriptions/listen":
-            caller.tags.append(request_id := f"{LISTEN_ID}{next(self._numbers)}")
+            caller.tags.append(request_id := f"listen-{next(self._numbers)}")
         elif method == "logging/setLevel" and dig(params, "level") in LOG_LEVELS:
             # The server has one level, so it must be the lowest that any caller wants.
             caller.log_level = dig(params, "level")
@@ -309,15 +300,13 @@ class Holder(Observer):
                 return Exchange(Side.CLIENT, None, method, params, 0, outcome={})
         return await self._shared.request(caller, method, params, timeout, request_id)
 
-    def on_wait(self, method: str | None) -> None:
-        """This runs in the task that makes a request, once it has its id and before it is sent."""
-        if method and (process := _requesting_process.get()) and not self._is_starting:
-            waiting = self._shared.current.transport.conversation.waiting[Side.CLIENT]
-            if newest := next(reversed(waiting.values()), None):
-                self._frames.claim(newest.id, process)
-
     def on_frame(self, frame: Frame) -> None:
-        self._frames.route(frame, is_starting=self._is_starting)
+        if self._is_starting:
+            self._frames.route_opening(frame)
+            return
+        caller, conversation = self._shared.sole_caller, self._shared.current.wire.conversation
+        process = caller.process if isinstance(caller, SocketCaller) else None
+        self._frames.route(frame, process, conversation.unanswered_methods)
 
     def _send_frame(self, process: str, frame: Frame) -> None:
         for caller in self._callers:
@@ -332,9 +321,12 @@ class Holder(Observer):
             if self._is_starting:
                 return  # The subscription goes on with the new server.
             tags.append(dig(params, "requestId"))
-        for caller in self._callers:
-            if all(tag is None or tag in caller.tags for tag in tags):
-                caller.channel.send("notification", notification)
+        told = [c for c in self._callers if all(tag is None or tag in c.tags for tag in tags)]
+        if notification["method"] != "notifications/message":  # A log may be about any request.
+            for process in {caller.process for caller in told}:
+                self._frames.share_latest(process)
+        for caller in told:
+            caller.channel.send("notification", notification)
 
     def warn(self, problem: Problem) -> None:
         if self._is_starting:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, StrEnum
+from typing import NamedTuple
 
-from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.text.jsontext import Json, JsonObject
 
 
 class ExitStatus(IntEnum):
@@ -145,7 +146,6 @@ class Reason(Enum):
     EXITS_WHEN_IDLE = Cause.LATE_CRASH, "the server ended while its stdin was open"
     PING_FAILED = Cause.RPC_ERROR, "the host's ping got no result"
     VARIABLE_WITHHELD = Cause.HOST_ENVIRONMENT, "a call lacks a variable that the shell has"
-    EMPTY_RESULT = Cause.RESULT_HAZARD, "many tools have nothing to say, so this is a note"
     ERROR_ONLY_LOGGED = Cause.RESULT_HAZARD, "an empty result, and an error on stderr"
     UNFLAGGED_FAILURE = Cause.RESULT_HAZARD, "the body reports a failure, with no isError"
     POSSIBLE_FAILURE = Cause.RESULT_HAZARD, "the text may be a failure or data, so this is a note"
@@ -164,6 +164,21 @@ class Severity(StrEnum):
     """Clients survive it, or it is only likely to stop them."""
 
 
+class ErrorReply(NamedTuple):
+    """The `error` member of a JSON-RPC reply."""
+
+    code: int
+    message: str
+    data: Json = None
+
+    @classmethod
+    def read(cls, error: JsonObject) -> "ErrorReply":
+        return cls(error["code"], error["message"], error.get("data"))
+
+    def as_json(self) -> JsonObject:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+
 @dataclass(frozen=True)
 class Problem:
     cause: Cause
@@ -173,8 +188,19 @@ class Problem:
     phase: str | None = None
     """`launch`, `connect`, or the method whose reply was awaited."""
     evidence: JsonObject = field(default_factory=dict)
+    """What `--json` shows and hints quote. Code decides on the typed fields below, not on this."""
     reason: Reason | None = None
     severity: Severity = Severity.ERROR
+    flaw: object = None
+    """The finding of the Conversation that this describes: one of the types in `wire.flaws`."""
+    error: ErrorReply | None = None
+    http_status: int | None = None
+    other_revision: str | None = None
+    """The revision that the server offers, having refused the one that was asked for."""
+
+    @property
+    def code(self) -> int | None:
+        return self.error.code if self.error else None
 
     @property
     def is_error(self) -> bool:
@@ -182,7 +208,7 @@ class Problem:
 
     @property
     def is_note(self) -> bool:
-        return self.reason in (Reason.PARTLY_LOST, Reason.EMPTY_RESULT, Reason.POSSIBLE_FAILURE)
+        return self.reason is Reason.POSSIBLE_FAILURE
 
     def as_error(self) -> "Problem":
         return replace(self, severity=Severity.ERROR)
@@ -204,8 +230,7 @@ class Failure(Exception):
     @property
     def rpc_code(self) -> int | None:
         """The code of the JSON-RPC error behind this failure, if there is one."""
-        code: int | None = self.problem.evidence.get("code")
-        return code if self.problem.cause is Cause.RPC_ERROR else None
+        return self.problem.code if self.problem.cause is Cause.RPC_ERROR else None
 
 
 class WriteFailed(Failure):

@@ -21,7 +21,7 @@ DRAFT = "2024-10-07"
 MODERN = V2026_07
 """The revision with no handshake: each request carries the version in `_meta`."""
 
-GREETINGS = ("initialize", "server/discover")
+HANDSHAKES = ("initialize", "server/discover")
 CLIENT_INFO: JsonObject = {"name": "mcpprobe", "version": __version__}
 
 META_VERSION = "io.modelcontextprotocol/protocolVersion"
@@ -82,6 +82,7 @@ class Handshake:
     result: JsonObject
     """The InitializeResult or DiscoverResult, as sent."""
     seconds: float
+    """From the request to its reply."""
 
     @property
     def modern(self) -> bool:

@@ -4,16 +4,15 @@ import re
 from binascii import b2a_base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import UsageError
+from mcpprobe.model.spec import CLIENT_INFO
 from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import Secrets
-
-if TYPE_CHECKING:
-    from mcpprobe.model.host_behaviour import HostBehaviour, TimeLimit
+from mcpprobe.text.jsontext import JsonObject
 
 HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 
@@ -109,20 +108,16 @@ class Settings:
     """Under 2026-07-28, logs come only to a request that names a level."""
     answerer: Answerer = field(default_factory=Answerer)
     secrets: Secrets = field(default_factory=Secrets)
-    behaviour: "HostBehaviour | None" = None
-    """The host to behave as. None is mcpprobe's own way."""
+    client_info: JsonObject = field(default_factory=CLIENT_INFO.copy)
+    always_asks_for_progress: bool = False
+    drops_byte_order_mark: bool = False
+    """Whether an HTTP body may begin with one, as it may for JavaScript's `fetch`."""
     is_timeout_chosen: bool = False
-    """Whether `timeout` takes the place of a host's own time limits."""
+    """Whether the user gave `timeout`, so that no other limit takes its place."""
 
-    def with_timeout(self, seconds: float) -> "Settings":
+    def with_timeout(self, seconds: float) -> Self:
         return replace(self, timeout=seconds, is_timeout_chosen=True)
 
-    def host_limit_for(self, method: str) -> "TimeLimit | None":
-        """Return the host's limit, if that and not `timeout` bounds this request."""
-        if self.behaviour and method == "tools/call" and not self.is_timeout_chosen:
-            return self.behaviour.call_limit
-        return None
-
     def timeout_for(self, method: str) -> float | None:
-        """Return the timeout to give a shared connection. None leaves it to the host's limit."""
-        return None if self.host_limit_for(method) else self.timeout
+        """Return the timeout to give a shared connection. None leaves it to that connection."""
+        return self.timeout

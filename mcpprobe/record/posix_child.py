@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
 
 assert sys.platform != "win32"
 
@@ -64,8 +63,8 @@ class PosixChild:
 
         threading.Thread(target=forward, daemon=True).start()
 
-    def exit_with(self, status: int) -> NoReturn:
-        """End this process as the server ended: with its status, or by its signal."""
+    def follow_exit(self, status: int) -> int:
+        """If a signal ended the server, end this process by it. Otherwise return its status."""
         self._group_signals.stop()
         if status < 0:
             import resource
@@ -75,7 +74,7 @@ class PosixChild:
                 signal.signal(-status, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
             signal.raise_signal(-status)
-        os._exit(status if status >= 0 else 128 - status)
+        return status if status >= 0 else 128 - status
 
 
 class _GroupSignalDetector:

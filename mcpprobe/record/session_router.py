@@ -7,7 +7,7 @@ from typing import TypeVar
 import httpx2
 
 from mcpprobe.connect.observer import FrameSource
-from mcpprobe.model.spec import GREETINGS, SESSION_HEADER
+from mcpprobe.model.spec import HANDSHAKES, SESSION_HEADER
 from mcpprobe.wire.conversation import id_key
 from mcpprobe.wire.frames import Frame
 from mcpprobe.wire.http_parts import HttpCall
@@ -40,7 +40,7 @@ class ProxySession:
     def note_response(self, call: HttpCall, status: int) -> None:
         is_initialized = call.rpc_method == "initialize" and status < 300
         self.awaits_get |= is_initialized
-        self.accepts_handshake = call.rpc_method in GREETINGS and not is_initialized
+        self.accepts_handshake = call.rpc_method in HANDSHAKES and not is_initialized
         if status >= 300:  # the client may repeat the id after a sign-in or a redirect
             self.request_ids.pop(id_key(call.rpc_id), None)
 
@@ -80,7 +80,7 @@ class SessionRouter:
 
 def _continues(call: HttpCall, session: ProxySession) -> bool:
     """Whether a call that names no session could be this session's next one."""
-    if call.rpc_method in GREETINGS:
+    if call.rpc_method in HANDSHAKES:
         return session.accepts_handshake
     if call.method == "GET":  # any other GET opens a new session of the SSE transport
         return (

@@ -1,13 +1,11 @@
 """`record` over stdio: this process is the server, as far as the host can tell.
 
-It takes over the process's streams, signals and exit. The server is started before the rest is
+It takes over the process's streams and signals. The server is started before the rest is
 imported, so that the two overlap, and before there is any thread.
 """
 
 import errno
-import os
 import sys
-from typing import NoReturn
 
 if sys.platform == "win32":
     from mcpprobe.record.windows_child import WindowsChild as Child
@@ -18,14 +16,15 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 """The statuses with which a shell exits when it cannot start a command."""
 
 
-def record_stdio(command: list[str], output: str | None, *, masks: bool = True) -> NoReturn:
+def record_stdio(command: list[str], output: str | None, *, masks: bool = True) -> int:
+    """Return the status with which this process must exit at once."""
     try:
         child = Child(command)
     except OSError as error:
         from mcpprobe.record.stdio_framer import StdioFramer
 
         StdioFramer(command, Child.environment(), output, masks=masks).not_started(error)
-        os._exit(_NOT_FOUND if error.errno == errno.ENOENT else _NOT_RUNNABLE)
+        return _NOT_FOUND if error.errno == errno.ENOENT else _NOT_RUNNABLE
 
     from mcpprobe.record.relay import Relay
     from mcpprobe.record.stdio_framer import StdioFramer
@@ -44,4 +43,4 @@ def record_stdio(command: list[str], output: str | None, *, masks: bool = True) 
     status = child.process.wait()
     relay.drain()
     framer.exited(status)
-    child.exit_with(status)
+    return child.follow_exit(status)

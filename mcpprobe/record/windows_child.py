@@ -7,7 +7,6 @@ import struct
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import NoReturn
 
 from mcpprobe.model.windows_command import command_line
 
@@ -37,9 +36,9 @@ if sys.platform == "win32":
             for each in (signal.SIGINT, signal.SIGBREAK):
                 signal.signal(each, lambda number, _: on_signal(number))
 
-        def exit_with(self, status: int) -> NoReturn:
+        def follow_exit(self, status: int) -> int:
             self._limit_job(0)  # processes that the server left running must outlive us
-            os._exit(ctypes.c_int(status).value)
+            return ctypes.c_int(status).value
 
         def _limit_job(self, flags: int) -> None:
             # JOBOBJECT_EXTENDED_LIMIT_INFORMATION: basic limits, I/O counters, memory limits.

@@ -9,7 +9,6 @@ from mcpprobe.check.judge import CheckReport, Outcome, Verdict
 from mcpprobe.check.rule import TRANSPORTS, Fault, Level, Rule
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.render.junit import JunitCase, junit_xml
-from mcpprobe.render.listings import deferral_note
 from mcpprobe.render.problems import paragraphs
 from mcpprobe.render.tables import Columns, cell
 from mcpprobe.render.terminal import Stream
@@ -72,7 +71,8 @@ def report_text(report: CheckReport, stream: Stream, *, notes: bool) -> Iterator
         largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest_tools)
         lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
     if report.deferred_by:
-        lines.append(cell(deferral_note(host.title for host in report.deferred_by)))
+        hosts = " and ".join(host.title for host in report.deferred_by)
+        lines.append(cell(f"In {hosts}, a tool costs tokens only once the model looks it up."))
     for reason, ids in _rules_by_reason_not_run(report).items():
         which = ", ".join(ids) if len(ids) <= _PLACES_SHOWN else words.count(len(ids), "rule")
         lines.append(cell(f"Not run, since {reason}: {which}.", "dim"))

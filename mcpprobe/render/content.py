@@ -12,7 +12,7 @@ from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.render import escape
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.text import jsontext, words
-from mcpprobe.text.jsontext import JsonObject, as_object, as_text
+from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
 from mcpprobe.text.structured_content import repeats
 
 
@@ -41,9 +41,7 @@ class ContentPrinter:
     def model_result(self, result: JsonObject, sent: JsonObject) -> None:
         """Print what a host's model is sent of a result. `--save` writes the server's own data."""
         try:
-            for block in result.get("content", []) if self._folder else ():
-                if _binary(block):
-                    self._reporter.note(self._describe_binary(block))
+            self._save_all(result.get("content", []))
         finally:
             if self._reporter.json:
                 self._terminal.output_json(result | {"mcpprobe/model": sent})
@@ -67,16 +65,19 @@ class ContentPrinter:
             self._block(message["content"])
 
     def resource(self, result: JsonObject) -> None:
-        parts = result["contents"]
-        if self._printed_as_json(result, [{"type": "resource", "resource": p} for p in parts]):
+        blocks = [{"type": "resource", "resource": part} for part in result["contents"]]
+        if self._printed_as_json(result, blocks):
             return
-        for index, part in enumerate(parts, 1):
-            if _is_text(part):
-                self._text(part["text"], end_line=index < len(parts))
+        for index, block in enumerate(blocks, 1):
+            binary, text = _binary(block), as_text(block["resource"].get("text"))
+            if text or not binary:
+                self._text(text, end_line=index < len(blocks))
+                if binary:
+                    self._reporter.note(f"It has a blob too: {self._save_and_describe(block)[0]}")
             elif self._folder or self._terminal.stdout.is_terminal:
-                self._block({"type": "resource", "resource": part})
+                self._block(block)
             else:
-                self._terminal.output(_decode(part["blob"]))
+                self._terminal.output(_decode(binary[1]))
 
     def _printed_as_json(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
         if not self._reporter.json:
@@ -84,16 +85,22 @@ class ContentPrinter:
                 _decode(binary[1])  # fail before anything is printed
             return False
         try:
-            for block in blocks:
-                if self._folder and _binary(block):
-                    self._reporter.note(self._describe_binary(block))
+            self._save_all(blocks)
         finally:
             self._terminal.output_json(result)
         return True
 
+    def _save_all(self, blocks: list[JsonObject]) -> None:
+        """Save what is binary, and name each file on stderr, since stdout holds something else."""
+        for block in filter(_binary, blocks if self._folder else ()):
+            description, file = self._save_and_describe(block)
+            self._reporter.note(description, {"saved": {"file": str(file)}} if file else None)
+
     def _block(self, block: JsonObject) -> None:
         if _binary(block):
-            self._placeholder(self._describe_binary(block))
+            self._placeholder(self._save_and_describe(block)[0])
+            if text := as_text(dig(block, "resource", "text")):
+                self._text(text)
         elif block["type"] == "text":
             self._text(block["text"])
         elif block["type"] == "resource":
@@ -112,13 +119,13 @@ class ContentPrinter:
     def _placeholder(self, text: str) -> None:
         self._terminal.output(f"[{escape.line(text)}]\n")
 
-    def _describe_binary(self, block: JsonObject) -> str:
+    def _save_and_describe(self, block: JsonObject) -> tuple[str, Path | None]:
         container, encoded = _binary(block) or ({}, "")
         data, media_type = _decode(encoded), as_text(container.get("mimeType"))
         uri = as_text(container.get("uri"))
         label = " ".join(filter(None, (block["type"], uri, media_type)))
         if self._folder is None:
-            return f"{label}, {words.size(len(data))}; --save DIR writes it"
+            return f"{label}, {words.size(len(data))}; --save DIR writes it", None
         try:
             file = _save(self._folder, uri or block["type"], media_type, data)
         except OSError as error:
@@ -127,8 +134,8 @@ class ContentPrinter:
             self._reporter.warn(
                 Problem(Cause.WRITE_FAILED, message, "The request itself was answered.")
             )
-            return f"{label}, {words.size(len(data))}, not saved"
-        return f"{label}, {words.size(len(data))}, saved as {file}"
+            return f"{label}, {words.size(len(data))}, not saved", None
+        return f"{label}, {words.size(len(data))}, saved as {file}", file
 
 
 def _indented(text: str) -> str:
@@ -140,16 +147,13 @@ def _indented(text: str) -> str:
     return text
 
 
-def _is_text(part: JsonObject) -> bool:
-    return isinstance(part.get("text"), str)
-
-
 def _binary(block: JsonObject) -> tuple[JsonObject, str] | None:
-    """The object that holds a block's base64, and that base64."""
+    """The object that holds a block's base64, and that base64. A blob may stand beside a text."""
     if block["type"] in ("image", "audio"):
         return block, block["data"]
-    part = as_object(block.get("resource"))
-    return (part, part["blob"]) if block["type"] == "resource" and not _is_text(part) else None
+    part = as_object(block.get("resource")) if block["type"] == "resource" else {"text": ""}
+    is_binary = as_text(part.get("blob")) or not isinstance(part.get("text"), str)
+    return (part, part["blob"]) if is_binary else None
 
 
 def _decode(encoded: str) -> bytes:

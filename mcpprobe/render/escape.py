@@ -9,10 +9,10 @@ from mcpprobe.text.jsontext import Json
 _BEYOND_ASCII = (
     "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff"
 )
-_IN_LINE = re.compile(f"[\x00-\x1f{_BEYOND_ASCII}]")
-_IN_BLOCK = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
-_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
-_NOT_ASCII = re.compile("[^\x00-\x7e]")
+_IN_LINE = f"[\x00-\x1f{_BEYOND_ASCII}]"
+_IN_BLOCK = f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]"
+_IN_JSON = f"[{_BEYOND_ASCII}]"
+_NOT_ASCII = "[^\x00-\x7e]"
 
 
 def spell_out(found: re.Match[str]) -> str:
@@ -21,12 +21,12 @@ def spell_out(found: re.Match[str]) -> str:
 
 def line(text: str) -> str:
     """Text that stays on its line."""
-    return _IN_LINE.sub(spell_out, text)
+    return re.sub(_IN_LINE, spell_out, text)
 
 
 def block(text: str) -> str:
     """Text that keeps its line breaks and tabs."""
-    return _IN_BLOCK.sub(spell_out, text.replace("\r\n", "\n"))
+    return re.sub(_IN_BLOCK, spell_out, text.replace("\r\n", "\n"))
 
 
 def as_json(value: Json, *, indent: bool = False, ascii_only: bool = False) -> str:
@@ -36,4 +36,4 @@ def as_json(value: Json, *, indent: bool = False, ascii_only: bool = False) -> s
         return "\\u" + found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).replace(" ", "\\u")
 
     unsafe = _NOT_ASCII if ascii_only else _IN_JSON
-    return unsafe.sub(code_units, jsontext.dump(value, indent=indent))
+    return re.sub(unsafe, code_units, jsontext.dump(value, indent=indent))

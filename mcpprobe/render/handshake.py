@@ -50,10 +50,10 @@ def _flags(settings: Json, path: str) -> list[str]:
 
 def versions_table(attempts: "list[Attempt]", secrets: Secrets) -> RenderableType:
     def row(attempt: "Attempt") -> list[Text]:
-        if attempt.problem:
-            code = attempt.problem.evidence.get("code")
-            said = as_text(attempt.problem.evidence.get("message"))
-            answer = f"error {code}: {said}" if code else " ".join(attempt.problem.message.split())
+        if error := attempt.problem and attempt.problem.error:
+            answer = f"error {error.code}: {error.message}"
+        elif attempt.problem:
+            answer = " ".join(attempt.problem.message.split())
         else:
             answer = attempt.negotiated or ""
         verdict = Text("yes", "green") if attempt.accepted else Text("no", "red")

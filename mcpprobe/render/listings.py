@@ -1,6 +1,6 @@
 """Tools, resources and prompts as tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -40,20 +40,6 @@ def tools_table(tools: Sequence[Json], *, full: bool = False) -> Iterator[Render
     else:
         yield from _callables(("Tool", "Description and parameters"), rows, counts)
         yield from _cut_notice(tools)
-
-
-def server_tools(tools: Sequence[Json], *, full: bool) -> Iterator[RenderableType]:
-    """Draw the server's own list, and name the hosts that do not load it all at the start."""
-    from mcpprobe.hosts.known_hosts import hosts_deferring
-
-    yield from tools_table(tools, full=full)
-    if hosts := hosts_deferring(tools):
-        yield Text(deferral_note(host.title for host in hosts), "dim")
-
-
-def deferral_note(host_titles: Iterable[str]) -> str:
-    """Say that these hosts do not give their model every tool at the start."""
-    return f"In {' and '.join(host_titles)}, a tool costs tokens only once the model looks it up."
 
 
 def model_listing(model: JsonObject, host_title: str, *, full: bool) -> Iterator[RenderableType]:

@@ -150,18 +150,17 @@ class Reporter(Observer):
         report = f"{traceback.format_exc()}This is a bug in mcpprobe {__version__}.\n"
         self.terminal.tell(escape.block(self.terminal.secrets.mask(report)))
 
-    def note(self, text: str) -> None:
-        """A remark for people. It stays out of the JSON lines that scripts read."""
+    def note(self, text: str, for_scripts: JsonObject | None = None) -> None:
+        """Write a remark. Where stderr holds JSON lines, write `for_scripts` instead, if any."""
         if not self._writes_json_lines:
             self.terminal.note(text)
+        elif for_scripts:
+            self.terminal.tell(self.terminal.stderr.json(for_scripts))
 
     def advise(self, problem: Problem) -> None:
         """Write a note that the user asked for. Scripts get it too, and `--strict` ignores it."""
-        if self._writes_json_lines:
-            document = problem_json(problem, self.terminal.secrets, with_evidence=False)
-            self.terminal.tell(self.terminal.stderr.json({"note": document}))
-        else:
-            self.terminal.note(f"{problem.message} {problem.hint}".strip())
+        document = problem_json(problem, self.terminal.secrets)
+        self.note(f"{problem.message} {problem.hint}".strip(), {"note": document})
 
     def remark(self, text: str) -> None:
         """Write a remark for people that is already escaped and styled."""
@@ -202,9 +201,7 @@ class Reporter(Observer):
         if self._has_failed:
             return
         if self.entry:
-            from mcpprobe.diagnose.hints import in_terms_of
-
-            problem = in_terms_of(self.entry, problem)
+            problem = self.entry.reword(problem)
         if self._writes_json_lines:
             document = problem_json(problem, self.terminal.secrets, with_evidence=problem.is_error)
             self.terminal.tell(stderr.json({problem.severity.value: document}))

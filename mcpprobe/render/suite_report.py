@@ -23,6 +23,7 @@ from mcpprobe.suites.runner import ScenarioResult, StepResult
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
+from mcpprobe.wire.flaws import ClosedStdout, Exited, RpcError, SilentProcess
 
 _FAILED_EXPECTATION_CAUSE = "unexpected-result"
 _MARGIN = 12
@@ -204,7 +205,12 @@ def _labelled(label: str, text: Text, stream: Stream) -> str:
 
 
 def _quotes_stderr(problem: FailedExpectation | Problem) -> bool:
-    return isinstance(problem, Problem) and bool(problem.evidence.get("stderr"))
+    match problem.flaw if isinstance(problem, Problem) else None:
+        case RpcError(stderr=stderr):
+            return bool(stderr.strip())
+        case Exited(output=output) | ClosedStdout(output=output) | SilentProcess(output=output):
+            return bool(output.stderr.strip())
+    return False
 
 
 def _can_be_positional(name: str) -> bool:

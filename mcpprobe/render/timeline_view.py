@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from mcpprobe.diagnose.process import describe_exit
-from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD
+from mcpprobe.model.spec import HANDSHAKES, LIST_KIND_BY_METHOD
 from mcpprobe.render import escape
 from mcpprobe.render.problems import problem_json, problem_text
 from mcpprobe.render.reporter import log_line
@@ -230,7 +230,7 @@ def _reply_summary(exchange: Exchange) -> str:
         names = [as_text(dig(each, kind.identity)) for each in as_list(result.get(kind.key))]
         listed = words.clip(", ".join(names), 200)
         return f"{words.count(len(names), kind.noun)}: {listed}".removesuffix(": ")
-    if exchange.method in GREETINGS or not result:
+    if exchange.method in HANDSHAKES or not result:
         return "ok"
     blocks = as_list(result.get("content", result.get("contents")))
     parts = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mcpprobe.model.answerer import ROOTS
 from mcpprobe.model.spec import (
-    GREETINGS,
+    HANDSHAKES,
     LIST_KIND_BY_METHOD,
     META_LOG_LEVEL,
     META_RELATED_TASK,
@@ -26,7 +26,7 @@ from mcpprobe.wire.stdio_conversation import StdioConversation
 
 LISTEN, PROGRESS, SET_LEVEL = "subscriptions/listen", "notifications/progress", "logging/setLevel"
 LOG = "notifications/message"
-_ROUTINE_METHODS = (*GREETINGS, *LIST_KIND_BY_METHOD, "ping", SET_LEVEL)
+_ROUTINE_METHODS = (*HANDSHAKES, *LIST_KIND_BY_METHOD, "ping", SET_LEVEL)
 _TASK_RESULT = "tasks/result"
 _NEVER_REPLAYED = ("ping", "notifications/cancelled")
 

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 from heapq import nlargest
 from typing import NamedTuple
 
-from mcpprobe.model.spec import GREETINGS, LOG_LEVELS, META_LOG_LEVEL, ErrorCode
+from mcpprobe.model.spec import HANDSHAKES, LOG_LEVELS, META_LOG_LEVEL, ErrorCode
 from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
 from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
@@ -59,7 +59,7 @@ class ReplayIndex:
         self._declared_methods = {
             method
             for exchange in exchanges
-            if exchange.method in GREETINGS
+            if exchange.method in HANDSHAKES
             for capability, method in _METHOD_BY_CAPABILITY.items()
             if dig(exchange.result, "capabilities", capability) is not None
         }

@@ -1,12 +1,12 @@
 """Drops from a request or an answer whatever cannot matter to its reply."""
 
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.replay.exchanges import SET_LEVEL
 from mcpprobe.text.jsontext import Json, JsonObject, as_object
 
 
 def normalize_params(method: str, params: JsonObject) -> JsonObject:
-    if method in (*GREETINGS, "ping", SET_LEVEL):
+    if method in (*HANDSHAKES, "ping", SET_LEVEL):
         return {}
     normalized = {
         name: each for name, each in params.items() if name != "_meta" and each is not None

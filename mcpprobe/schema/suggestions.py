@@ -1,25 +1,11 @@
 """Suggests the keys and values that can complete a half-typed argument, from its schema."""
 
-from dataclasses import dataclass
-
+from mcpprobe.model.suggestion import Suggestion
 from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import DEEPEST_KEY
 from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.schema.outline import type_label
 from mcpprobe.text.jsontext import Json, as_text, dump
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """A word that Tab can insert. It may be the server's text, so it must be escaped for use."""
-
-    text: str
-    """The whole word, unquoted: `issue.`, `issue.title=` or `issue.priority=high`."""
-    type: str = ""
-    description: str = ""
-    required: bool = False
-    is_finished: bool = False
-    """Whether a space may follow."""
 
 
 def suggest(schema: Json, typed: str) -> list[Suggestion]:

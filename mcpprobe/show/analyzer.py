@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import (
-    GREETINGS,
+    HANDSHAKES,
     META_CAPABILITIES,
     META_CLIENT_INFO,
     META_SERVER_INFO,
@@ -278,7 +278,7 @@ class _ConnectionAnalyzer:
             self._ids_open_twice.remove(request_id)
             self._conversation.unanswered_methods[exchange.asker, request_id] = exchange.method
         yield ExchangeEnd(exchange, self._status(exchange))
-        if exchange.method in GREETINGS and exchange.asker is Side.CLIENT and exchange.result:
+        if exchange.method in HANDSHAKES and exchange.asker is Side.CLIENT and exchange.result:
             yield _server_identity(exchange)
         yield from self.client_checks.check_exchange(exchange)
         is_cancelled = isinstance(exchange.outcome, flaws.Cancelled)

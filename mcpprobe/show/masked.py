@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 
-from mcpprobe.hosts.as_read import mismatches_as_read
 from mcpprobe.secrets.masks import MASK, PLAIN_MASKS, mask_pattern
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 from mcpprobe.wire.frames import Frame, decode_for_display
 from mcpprobe.wire.messages import NO_MESSAGE, read_message
+from mcpprobe.wire.types import mismatches_as_read
 
 _HOLD_SCHEMAS = (
     *("items", "prefixItems", "additionalItems", "contains", "additionalProperties"),

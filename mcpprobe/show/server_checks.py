@@ -14,10 +14,11 @@ from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.diagnose.host_faults import flawed_message
 from mcpprobe.diagnose.late_crash import late_crash
 from mcpprobe.diagnose.paging import Pages, unserved_list
+from mcpprobe.diagnose.refused_handshake import describe_refusal
 from mcpprobe.diagnose.silence import SECONDS_TO_FLUSH, reply_came_at_close
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import (
-    GREETINGS,
+    HANDSHAKES,
     LEGACY,
     LIST_KIND_BY_METHOD,
     META_CAPABILITIES,
@@ -231,10 +232,10 @@ class ServerChecks:
             self._exit_was_reported |= problem.cause is Cause.SERVER_EXITED
             kind = LIST_KIND_BY_METHOD.get(method)
             is_declared = kind and self.handshake.declares(kind.capability)
-            if kind and is_declared and problem.evidence.get("code") == ErrorCode.METHOD_NOT_FOUND:
+            if kind and is_declared and problem.code == ErrorCode.METHOD_NOT_FOUND:
                 yield unserved_list(kind, problem, declared=True).as_warning()
-            elif method in GREETINGS:
-                yield results.refused_greeting(problem, requested_revision).as_error()
+            elif method in HANDSHAKES:
+                yield describe_refusal(problem, requested_revision).as_error()
             elif method == "tools/call":
                 yield explained_error(self.tool_call(exchange), problem).as_error()
             else:
@@ -253,7 +254,7 @@ class ServerChecks:
         method, result = exchange.method, exchange.result
         if dig(exchange.params, "_meta", META_VERSION) == MODERN and not self.handshake.result:
             self.handshake = Handshake(MODERN, {}, 0)
-        if method in GREETINGS:
+        if method in HANDSHAKES:
             versions = [result.get("protocolVersion"), result.get("supportedVersions")]
             answer = {} if self.masks.are_in(versions) else result
             revision = results.agreed_revision(method, answer, requested_revision)

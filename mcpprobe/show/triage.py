@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.model.spec import GREETINGS, LIST_KIND_BY_METHOD, TOOLS, ErrorCode
+from mcpprobe.model.spec import HANDSHAKES, LIST_KIND_BY_METHOD, TOOLS, ErrorCode
 from mcpprobe.show.client_checks import ClientChecks
 from mcpprobe.show.server_checks import MIN_TIMEOUT_SECONDS, ServerChecks
 from mcpprobe.show.timeline import (
@@ -24,6 +24,7 @@ from mcpprobe.show.timeline import (
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import Exchange, Side, id_key
+from mcpprobe.wire.flaws import SilentEndpoint, SilentProcess
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
 _LONG_LIVED_METHODS = ("subscriptions/listen", "tasks/result")
@@ -147,12 +148,16 @@ class _RequestProblem(NamedTuple):
     @property
     def timed_out(self) -> bool:
         """Whether the client gave up waiting, rather than changed its mind or is waiting still."""
-        connection, evidence = self.connection, self.problem.evidence
+        connection, flaw = self.connection, self.problem.flaw
         if self.request.method in _LONG_LIVED_METHODS:
             return False
-        if self.request is connection.timed_out or evidence.get("ping"):
+        was_pinged = isinstance(flaw, SilentProcess) and flaw.findings.ping
+        if self.request is connection.timed_out or was_pinged:
             return True
-        if evidence.get("seconds", 0) < MIN_TIMEOUT_SECONDS:
+        if (
+            not isinstance(flaw, SilentProcess | SilentEndpoint)
+            or flaw.seconds < MIN_TIMEOUT_SECONDS
+        ):
             return False
         if id_key(self.request.id) in connection.cancelled_ids:
             # Over HTTP, a cancellation is the only sign that mcpprobe leaves of a timeout.
@@ -205,7 +210,7 @@ _REQUEST_RULES: tuple[tuple[ReportPolicy, Callable[[_RequestProblem], bool]], ..
     (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.problem.cause is Cause.SESSION_LOST),
     (
         ReportPolicy.REPORT_UNLESS_RETRIED,
-        lambda it: it.was_refused and it.request.method in GREETINGS,
+        lambda it: it.was_refused and it.request.method in HANDSHAKES,
     ),
 )
 
@@ -317,7 +322,7 @@ class ProblemQueue:
     def _drop_refusals_retried_by(self, success: Exchange, server: str) -> None:
         """Drop the server's refusals of the method that succeeded, or all after a handshake."""
         refusals = self._refusals.pop(server, [])
-        if refusals and success.method not in GREETINGS:
+        if refusals and success.method not in HANDSHAKES:
             self._refusals[server] = [each for each in refusals if each.method != success.method]
 
     def _is_first_report(self, connection: str, event: ProblemEvent) -> bool:

@@ -12,7 +12,7 @@ from mcpprobe.client.client import Client, is_tool_error
 from mcpprobe.client.lists import find
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.connect.opening import connect
+from mcpprobe.connect.open import connect
 from mcpprobe.connect.shared import ConnectionView
 from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.answerer import ELICITATION, SAMPLING, Answerer
@@ -290,10 +290,9 @@ class ScenarioRunner:
             problem = failure.problem
             if problem.cause is not Cause.USAGE and step.method == "tools/call":
                 self._called.add(name)
-            if not _is_expected_error(problem, step):
+            if not (problem.error and _expects_error(step, problem.phase)):
                 raise Failure(_in_terms_of_tests(problem, step)) from None
-            error = {k: v for k, v in problem.evidence.items() if k in ("code", "message", "data")}
-            return StepReply.of_error(error), None
+            return StepReply.of_error(problem.error.as_json()), None
         if step.method == "tools/call":
             self._called.add(name)
         is_error = is_tool_error(step.method, result)
@@ -340,14 +339,13 @@ async def _request(client: Client, step: ScenarioStep) -> tuple[JsonObject, Json
     return tool, (await client.request(step.subject, step.params)).result
 
 
-def _is_expected_error(problem: Problem, step: ScenarioStep) -> bool:
-    """Return whether the step expects an error, and this one answers the step's own request.
+def _expects_error(step: ScenarioStep, method: str | None) -> bool:
+    """Return whether the step expects an error in reply to this method.
 
     An error from listing the tools before a call does not count.
     """
-    is_reply = isinstance(problem.evidence.get("code"), int) and "message" in problem.evidence
     expects_one = "error" in step.expect and step.expect["error"].value is not False
-    return is_reply and expects_one and problem.phase == step.method
+    return expects_one and method == step.method
 
 
 def _in_terms_of_tests(problem: Problem, step: ScenarioStep) -> Problem:

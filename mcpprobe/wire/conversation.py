@@ -53,6 +53,8 @@ class Exchange:
     method: str
     params: Json
     began: float
+    sent: float = 0
+    """When it went out, which over HTTP is a moment after it was made."""
     ended: float = 0
     outcome: JsonObject | Flaw | None = None
     stderr: list[bytes] = field(default_factory=list)
@@ -244,6 +246,7 @@ class Conversation(ABC):
                 self._events.append(FlawWarning(flaw, side=sender))
             if "id" in body and isinstance(body["method"], str):
                 exchange = self.expect(sender, body, self._now)
+                exchange.sent = exchange.sent or self._now
                 self._events.append(Message(sender, body, self._now, opens=exchange))
             else:
                 self._take_notification(sender, body)

@@ -186,6 +186,8 @@ _RESULTS = {
     "completion/complete": _result(Member("completion", _COMPLETION, required=True)),
 }
 
+_DEFAULTED_BY_CLIENTS = {("resultType",), ("ttlMs",), ("cacheScope",)}
+
 _NOTIFICATION_META = Object(Member(META_SUBSCRIPTION, _ID, since=MODERN))
 _NOTIFICATIONS = {
     "notifications/message": (
@@ -208,6 +210,12 @@ _NOTIFICATIONS = {
 def result_mismatches(method: str, result: Json, revision: str) -> list[Mismatch]:
     shape = _RESULTS.get(method, _ANY)
     return list(shape.mismatches(result, revision, ()))
+
+
+def mismatches_as_read(method: str, result: Json, revision: str) -> list[Mismatch]:
+    """Check as clients do: they read every revision of an era with the types of its newest."""
+    found = result_mismatches(method, result, MODERN if revision == MODERN else V2025_11)
+    return [each for each in found if each.path not in _DEFAULTED_BY_CLIENTS]
 
 
 def notification_mismatches(method: str, params: Json, revision: str) -> list[Mismatch]:

@@ -3,7 +3,8 @@
 import pytest
 import typer
 
-from mcpprobe.cli.app import COMMANDS, build_app
+from mcpprobe.cli.app import build_app
+from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.cli.shell import grammar
 from mcpprobe.model.problem import UsageError

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from mcpprobe import __version__
-from mcpprobe.cli.app import COMMANDS, HELP_GROUPS
+from mcpprobe.cli.command_table import COMMANDS, HELP_GROUPS
 from tests.support.running import faulty, script
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from mcpprobe.client.client import Client
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.connect.opening import connect
+from mcpprobe.connect.open import connect
 from mcpprobe.model.target import HttpTarget, Settings, StdioTarget
 from mcpprobe.schema.arguments import Arguments
 from tests.servers.faulty import FAULTS, tool

@@ -39,7 +39,7 @@ def media(declared, start, size=60):
 
 
 def warnings(tool, result):
-    return [each for each in result_hazards(result) + host_hazards(tool, result) if not each.reason]
+    return result_hazards(result) + host_hazards(tool, result)
 
 
 def text(length):

@@ -9,7 +9,7 @@ from mcp.client import sse, stdio, streamable_http
 from mcp.client.session import ClientSession
 from mcp.shared.dispatcher import Dispatcher
 
-from mcpprobe.connect.session import SdkSession
+from mcpprobe.connect import dispatcher
 from mcpprobe.model.environment import usual_variables
 
 PUT_OFF = """
@@ -35,7 +35,9 @@ def test_our_session_is_a_whole_dispatcher():
     wanted = {name for name in dir(Dispatcher) if not name.startswith("_")}
     assert wanted == {"run", "send_raw_request", "notify"}
     for name in wanted:
-        assert parameters(getattr(SdkSession, name)) == parameters(getattr(Dispatcher, name))
+        assert parameters(getattr(dispatcher.Dispatcher, name)) == parameters(
+            getattr(Dispatcher, name)
+        )
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ INVALID = server(id=2, error={"code": -32602, "message": "Invalid params"})
         ({"job": 7, "success": False}, False, None),
         ({"line": 3, "error": "unused name"}, False, None),
         ("Error: is how each line of this log begins", False, None),
-        ("", False, Reason.EMPTY_RESULT),
+        ("", False, None),
         ("1 validation error for tArguments\ntask", True, Reason.VALID_ARGUMENTS_REFUSED),
         ("1 validation error for Invoice", True, None),
         ("MCP error -32602: Tool t not found", True, None),

@@ -6,8 +6,8 @@ from dataclasses import fields
 
 import pytest
 
+from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.known_hosts import HOSTS
-from mcpprobe.model.host_behaviour import HostBehaviour
 from tests.servers import misbehaving
 from tests.servers.misbehaving import GOOD, HELLO
 

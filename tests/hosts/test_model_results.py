@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from mcpprobe.diagnose.hazards import SAFE_BYTES, SAFE_LINES, host_hazards
-from mcpprobe.diagnose.result_losses import losses_in_any_host
+from mcpprobe.diagnose.result_losses import total_loss_in_any_host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.results.model_result import model_result, model_rpc_error
 
@@ -115,7 +115,7 @@ def test_only_codex_passes_on_the_data_of_an_rpc_error():
     ],
 )
 def test_no_host_loses_what_the_quick_check_lets_through(usual):
-    assert host_hazards({}, usual) == list(losses_in_any_host({}, usual)) == []
+    assert (host_hazards({}, usual), total_loss_in_any_host({}, usual)) == ([], None)
 
 
 def test_no_cap_that_was_read_is_below_the_quick_check():
@@ -138,13 +138,13 @@ def test_no_cap_that_was_read_is_below_the_quick_check():
 )
 def test_a_warning_is_for_hosts_that_get_nothing(given, hosts):
     hazards = host_hazards({}, given)
-    assert hazards
-    assert [h for each in hazards if not each.reason for h in each.evidence["hosts"]] == hosts
+    assert len(hazards) == bool(hosts)
+    assert [h for each in hazards for h in each.evidence["hosts"]] == hosts
     assert host_hazards({}, given, is_masked=True) == []
 
 
 def test_a_picture_repeated_in_the_structure_reaches_codex_as_cut_base64():
-    [warning, _] = host_hazards({}, result(image(77_000), structuredContent=result(image(77_000))))
+    [warning] = host_hazards({}, result(image(77_000), structuredContent=result(image(77_000))))
     assert "Codex's model gets cut base64 and no picture" in warning.message
 
 
@@ -166,14 +166,13 @@ def test_an_invalid_result_fails_though_the_host_takes_it(mcpprobe):
 
 
 @pytest.mark.parametrize(("given", "status"), [(result("TEXT", LINK), 0), (result(LINK), 1)])
-def test_only_a_total_loss_fails_strict_and_show(mcpprobe, tmp_path, given, status):
+def test_only_a_total_loss_is_told_by_call_and_show(mcpprobe, tmp_path, given, status):
     trace = str(tmp_path / "trace.jsonl")
     server = mcpprobe.canned({"tools/list": TOOLS, "tools/call": given})
     called = mcpprobe("call", "t", "--strict", "--trace-file", trace, *server)
     shown = mcpprobe("show", trace)
     assert (called.status, shown.status) == (status, status)
-    assert "get no link" in called.err
-    assert "get no link" in shown.out
+    assert ("get no link" in called.err, "get no link" in shown.out) == (bool(status), bool(status))
     assert ("text block" in shown.out) == bool(status)
 
 

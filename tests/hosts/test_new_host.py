@@ -18,8 +18,8 @@ from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.results.result_rules import Delivery, Form, PartKind
 from mcpprobe.hosts.results.result_rules import ResultRules, StructurePolicy
 from mcpprobe.hosts.tools.tool_rules import NameClash, NameRules, ToolRules
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit
-from mcpprobe.model.provenance import measured
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit
+from mcpprobe.hosts.provenance import measured
 
 RUN = measured("1")
 TEXT_ONLY = Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED)

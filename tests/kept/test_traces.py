@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mcpprobe.kept.frame_router import FrameRouter
+from mcpprobe.wire.conversation import Side
 from mcpprobe.wire.frames import Frame, FrameKind
 from tests.support.running import MCPPROBE, script, wait_until
 
@@ -17,14 +18,14 @@ def test_a_trace_is_its_callers_own_and_replays(mcpprobe, revision):
     mcpprobe("open", "it", *protocol, *script("asking.py"))
     try:
         other = mcpprobe.start(
-            "call", "wait", "seconds=60", "word=theirs", "--trace-file", theirs, *KEPT
+            "call", "wait", "seconds=3", "word=theirs", "--trace-file", theirs, *KEPT
         )
         wait_until(lambda: theirs.exists() and "theirs" in theirs.read_text())
         lines = "wait seconds=0 word=mine\nwait seconds=0 word=too\n"
         mcpprobe("shell", "--trace-file", "trace", *KEPT, stdin=lines.encode())
+        assert mcpprobe.finish(other).out == "theirs\n"
     finally:
         mcpprobe("close", "it")
-    mcpprobe.finish(other)
     trace = (mcpprobe.folder / "trace").read_text()
     assert ("theirs" in trace, "mine" in theirs.read_text()) == (False, False)
     assert [json.loads(line)["event"] for line in trace.splitlines()].count("start") == 1
@@ -44,24 +45,51 @@ def test_over_http_a_later_caller_gets_the_handshake_and_only_its_own_calls(mcpp
     assert mcpprobe("call", "echo", "text=mine", "--", MCPPROBE, "replay", "trace").out == mine.out
 
 
-def test_a_frame_that_names_no_request_goes_only_to_the_one_caller_it_can_be_for():
-    got = {"a": [], "b": []}
-    router = FrameRouter(lambda caller, frame: got[caller].append(frame.at))
-    router.add("a"), router.add("b")
-    router.claim(1, "a"), router.claim(2, "b")
-    sent, received = FrameKind.SENT, FrameKind.RECEIVED
+def test_a_caller_that_traces_has_the_connection_to_itself(mcpprobe):
+    trace, quick = mcpprobe.folder / "trace", ("call", "wait", "seconds=0", "word=quick", *KEPT)
+    mcpprobe("open", "it", *script("asking.py"))
+    try:
+        slow = mcpprobe.start(
+            "call", "wait", "seconds=60", "word=slow", "--trace-file", trace, *KEPT
+        )
+        wait_until(lambda: trace.exists() and "slow" in trace.read_text())
+        refused = mcpprobe(*quick, "--timeout=0.5")
+        slow.terminate()
+        mcpprobe.finish(slow)
+        assert (refused.status, "Nothing was sent" in refused.err) == (5, True)
+        assert mcpprobe(*quick).out == "quick\n"
+    finally:
+        mcpprobe("close", "it")
+
+
+@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
+def test_a_traced_watch_holds_nobody_up_and_gets_its_notifications(mcpprobe, revision):
+    trace = mcpprobe.folder / "trace"
+    mcpprobe("open", "it", "--protocol", revision, *script("asking.py"))
+    try:
+        watch = mcpprobe.start("watch", "--count=1", "--for=20", "--trace-file", trace, *KEPT)
+        while watch.poll() is None:
+            assert mcpprobe("call", "announce", *KEPT).out == "done\n"
+    finally:
+        mcpprobe("close", "it")
+    assert mcpprobe.finish(watch).out
+    assert ("notifications/" in trace.read_text(), "announce" in trace.read_text()) == (True, False)
+
+
+def test_the_late_reply_to_another_caller_stays_out_of_a_trace():
+    got = []
+    router = FrameRouter(lambda caller, frame: got.append(frame.at))
+    router.add("mine")
+    given_up = {(Side.CLIENT, "1"), (Side.CLIENT, "2")}
     steps = [
-        (sent, {"id": 1, "method": "tools/call", "params": {"_meta": {"progressToken": "p"}}}),
-        (received, {"id": 1, "method": "elicitation/create"}),
-        (sent, {"id": 2, "method": "tools/call"}),
-        (sent, {"id": 1, "result": {}}),
-        (received, {"method": "notifications/progress", "params": {"progressToken": "p"}}),
-        (sent, {"method": "notifications/cancelled", "params": {"requestId": 1}}),
-        (received, {"method": "notifications/message"}),
-        (received, {"id": 1, "result": {}}),
-        (FrameKind.STDERR, {}),
+        (FrameKind.SENT, {"id": 1, "method": "tools/call"}, "theirs"),
+        (FrameKind.SENT, {"id": 2, "method": "tools/call"}, "mine"),
+        (FrameKind.RECEIVED, {"id": 1, "result": {}}, "mine"),
+        (FrameKind.RECEIVED, {"id": 2, "result": {}}, "mine"),
+        (FrameKind.RECEIVED, {"id": "wrong", "result": {}}, "mine"),
+        (FrameKind.STDERR, {}, None),
     ]
-    for at, (kind, body) in enumerate(steps):
+    for at, (kind, body, caller) in enumerate(steps):
         data = json.dumps({"jsonrpc": "2.0", **body}).encode()
-        router.route(Frame("c", kind, at, data), is_starting=False)
-    assert got == {"a": [0, 1, 3, 4, 5, 7], "b": [2, 8]}
+        router.route(Frame("c", kind, at, data), caller, given_up)
+    assert got == [1, 3, 4]

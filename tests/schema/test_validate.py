@@ -118,6 +118,7 @@ def test_an_interrupt_ends_the_check_and_calls_nothing(mcpprobe):
     process = mcpprobe.start("call", "t", "x@=x", *mcpprobe.logged(), *server)
     children = psutil.Process(process.pid).children
     [checker] = wait_until(lambda: [each for each in children() if "-P" in each.cmdline()])
+    wait_until(lambda: checker.cpu_times().user > 0.2)  # It is at work, and past its start.
     os.kill(process.pid, signal.SIGINT)
     assert mcpprobe.finish(process).status == 130
     assert "tools/call" not in mcpprobe.methods()

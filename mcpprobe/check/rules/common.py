@@ -68,7 +68,7 @@ def is_base64(text: Json) -> bool:
 def is_inconclusive(reply: Reply) -> bool:
     """Return whether a request failed for a reason that says nothing of what it asked for."""
     is_our_lack = reply.code in _NEEDS_MORE_FROM_CLIENT
-    return is_our_lack or reply.is_unanswered or reply.evidence.get("status") in _NOT_ABOUT_REQUEST
+    return is_our_lack or reply.is_unanswered or reply.http_status in _NOT_ABOUT_REQUEST
 
 
 def expect_error(

@@ -18,6 +18,7 @@ from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import LEGACY, MODERN, V2025_03, ErrorCode
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import dig, dump, format_path, type_name
+from mcpprobe.wire.flaws import InvalidReply, WrongId
 from mcpprobe.wire.messages import envelope_flaw
 from mcpprobe.wire.types import notification_mismatches
 
@@ -52,7 +53,7 @@ def envelope(facts: Facts) -> Faults:
     if facts.revision >= V2025_03:
         yield from diagnosed_faults(facts, Cause.INVALID_UTF8)
     for problem in facts.problems_of(Cause.INVALID_MESSAGE):
-        if problem.evidence.get("member") in (None, "jsonrpc"):
+        if not isinstance(problem.flaw, InvalidReply) or problem.flaw.member in (None, "jsonrpc"):
             yield Fault(problem.phase or "", problem.message.partition(":\n")[0])
     for body, *_ in facts.messages:
         if "method" in body and not (
@@ -108,8 +109,8 @@ def id_echo(facts: Facts) -> Faults:
         *facts.version_replies.values(),
         *(listing.failure for listing in facts.listings.values()),
     ):
-        if reply and reply.problem and reply.problem.cause is Cause.WRONG_ID:
-            sent, received = (dump(reply.evidence.get(key)) for key in ("sent", "received"))
+        if reply and reply.problem and isinstance(flaw := reply.problem.flaw, WrongId):
+            sent, received = dump(flaw.sent), dump(flaw.reply.get("id"))
             yield Fault(reply.problem.phase or "", f"the id {sent} came back as {received}")
     for probe in _ID_PROBES if facts.is_usable else ():
         if (reply := facts.reply(probe)).is_unanswered or reply.server_exited:

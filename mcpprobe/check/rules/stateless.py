@@ -45,7 +45,7 @@ def unsupported_version(facts: Facts) -> Faults:
     what = f"a request for {FUTURE_VERSION}"
     yield from expect_error(facts, "unknown version", what, ErrorCode.UNSUPPORTED_VERSION)
     reply = facts.reply("unknown version")
-    data = reply.evidence.get("data")
+    data = reply.error and reply.error.data
     is_whole = as_list(dig(data, "supported")) and dig(data, "requested") == FUTURE_VERSION
     if reply.code == ErrorCode.UNSUPPORTED_VERSION and not is_whole:
         yield Fault(
@@ -102,7 +102,7 @@ def initialize_hint(facts: Facts) -> Faults:
     """A server with no `initialize` names its versions when it refuses one."""
     applies_only_if(not facts.speaks_legacy)
     refusal = facts.initialize_reply
-    if refusal and MODERN not in dump([refusal.evidence.get(key) for key in ("message", "data")]):
+    if refusal and MODERN not in dump(refusal.error and refusal.error.as_json()):
         yield Fault("initialize", f"the refusal does not name {MODERN}")
 
 

@@ -27,6 +27,7 @@ from mcpprobe.model.spec import (
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import dig
+from mcpprobe.wire.flaws import NonMcpBody
 from mcpprobe.wire.messages import MISFRAMED
 
 _PAGE = "basic/transports/streamable-http"
@@ -92,12 +93,11 @@ def exit_on_eof(facts: Facts) -> Faults:
 def content_type(facts: Facts) -> Faults:
     """A request gets JSON or an event stream."""
     for problem in facts.problems_of(Cause.NOT_MCP):
-        if (kind := problem.evidence.get("contentType")) not in (None, "application/json"):
-            status = problem.evidence["status"]
-            yield Fault(
-                problem.phase or "",
-                f"got status {status}, with the Content-Type {words.brief(kind)}",
-            )
+        if not (isinstance(problem.flaw, NonMcpBody) and (status := problem.http_status)):
+            continue
+        if (kind := problem.flaw.response.media_type) != "application/json":
+            said = f"got status {status}, with the Content-Type {words.brief(kind)}"
+            yield Fault(problem.phase or "", said)
 
 
 @http_rule(
@@ -186,7 +186,7 @@ def version_header(facts: Facts) -> Faults:
         yield from expect_status(facts, "unknown version", what, 400)
     elif facts.reply("unknown version").is_unanswered:
         raise NotRun("the test request got no reply")
-    elif (status := facts.reply("unknown version").evidence.get("status", 200)) != 400:
+    elif (status := facts.reply("unknown version").http_status or 200) != 400:
         yield Fault(what, f"got status {status}, not 400")
 
 
@@ -200,7 +200,7 @@ def error_status(facts: Facts) -> Faults:
     """An unknown method gets 404. A missing `_meta` field, -32021 and -32022 get 400."""
     for probe, wanted in ("unknown method", 404), ("missing _meta", 400), ("unknown version", 400):
         reply = facts.reply(probe)
-        if reply.code is not None and (status := reply.evidence.get("status", 200)) != wanted:
+        if reply.code is not None and (status := reply.http_status or 200) != wanted:
             yield Fault(
                 describe_probe(probe), f"error {reply.code} came with status {status}, not {wanted}"
             )

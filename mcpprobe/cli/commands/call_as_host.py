@@ -37,7 +37,8 @@ async def call_as_host(
         made = await client.send(plan, checks_result=False)
     except Failure as failure:
         if failure.problem.cause is Cause.RPC_ERROR:
-            show({}, model_rpc_error(rules, failure.problem.evidence))
+            error = failure.problem.error
+            show({}, model_rpc_error(rules, error.as_json() if error else {}))
         raise
     sent = model_result(rules, made.tool, made.result, is_modern=client.handshake.modern)
     try:

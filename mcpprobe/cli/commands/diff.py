@@ -165,7 +165,7 @@ async def _live_snapshot(
     context: CommandContext, answers: AnswerOptions, old: JsonObject
 ) -> JsonObject:
     """Take a snapshot to compare with `old`, under its protocol revision unless one was chosen."""
-    is_revision_unset = context.settings.protocol is None and context.settings.behaviour is None
+    is_revision_unset = context.settings.protocol is None and context.behaviour is None
     if is_revision_unset and old.get("protocolVersion") in REVISIONS:
         context.settings = replace(context.settings, protocol=old["protocolVersion"])
     async with context.connect(answers, bundled=False) as client:

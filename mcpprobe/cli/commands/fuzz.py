@@ -98,7 +98,7 @@ async def _run(
 ) -> "FuzzReport":
     from mcpprobe.client.client import Client
     from mcpprobe.connect.observer import WarningCollector
-    from mcpprobe.connect.opening import connect
+    from mcpprobe.connect.open import connect
     from mcpprobe.fuzz.campaign import Campaign, choose_tools
     from mcpprobe.fuzz.fuzz_target import FuzzTarget
     from mcpprobe.fuzz.held_arguments import require_takers

@@ -5,9 +5,26 @@ from collections.abc import Sequence
 from mcpprobe.cli import suggested_commands
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
+from mcpprobe.client.lists import find
 from mcpprobe.model.spec import TOOLS, ListKind
 from mcpprobe.render import views
 from mcpprobe.text.jsontext import JsonObject
+
+
+def show_named(
+    context: CommandContext,
+    answers: AnswerOptions,
+    listing: JsonObject,
+    kind: ListKind,
+    names: list[str],
+) -> None:
+    """Show each named tool or prompt in full, and then a command that uses it."""
+    chosen = [find(listing, kind, name) for name in names]
+    shown = context.masked({**listing, kind.key: chosen})
+    if context.reporter.json:
+        context.terminal.show_json(shown)
+    else:
+        show_in_full(context, answers, kind, shown[kind.key], shown[kind.key])
 
 
 def show_in_full(
@@ -17,7 +34,7 @@ def show_in_full(
     listed: Sequence[JsonObject],
     drawn: Sequence[JsonObject],
 ) -> None:
-    """The command is for the item as it is listed, even where a host's form of it is drawn."""
+    """Draw each item of `drawn`. Build its example from the server's own, even under `--as`."""
     from mcpprobe.render.example_commands import call_line, prompt_line
 
     terminal = context.terminal

@@ -54,7 +54,7 @@ def record(
     if isinstance(target, StdioTarget) and context.server_command and listen is None:
         from mcpprobe.record.stdio_recorder import record_stdio
 
-        record_stdio(context.server_command, output, masks=not no_mask)
+        raise typer.Exit(record_stdio(context.server_command, output, masks=not no_mask))
     if not isinstance(target, HttpTarget) or listen is None:
         raise UsageError("record takes -- COMMAND, or else --listen PORT with -s URL.")
     if listen > _HIGHEST_PORT:

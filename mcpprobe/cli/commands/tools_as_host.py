@@ -18,15 +18,15 @@ def show_model_tools(
     answers: AnswerOptions,
     host_title: str,
     rules: ToolRules,
-    greeting: JsonObject,
+    handshake: JsonObject,
     listing: JsonObject,
     names: list[str],
     *,
     full: bool,
 ) -> None:
-    """The greeting and the listing are masked already, since a rewritten secret is hard to find."""
-    server_name = context.server_name(as_text(dig(greeting, "serverInfo", "name")))
-    instructions = as_text(greeting.get("instructions"))
+    """The documents come masked, since a secret is hard to find once a host has rewritten it."""
+    server_name = context.server_name(as_text(dig(handshake, "serverInfo", "name")))
+    instructions = as_text(handshake.get("instructions"))
     tools, sent_instructions, is_deferred, losses = model_tools(
         rules, listing["tools"], server_name, instructions
     )

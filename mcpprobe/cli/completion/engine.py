@@ -5,13 +5,13 @@ line, brings a Catalog, and escapes the suggestions for its own screen.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Protocol
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS, ListKind
+from mcpprobe.model.suggestion import Suggestion
 from mcpprobe.schema.prompts import prompt_schema
-from mcpprobe.schema.suggestions import Suggestion, suggest
+from mcpprobe.schema.suggestions import suggest
 from mcpprobe.schema.uri_templates import variables
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
 
@@ -116,7 +116,7 @@ async def _prompt_arguments(catalog: Catalog, name: str, typed: str) -> list[Sug
         for each in as_list(prompt.get("arguments"))
     }
     return [
-        replace(each, description=descriptions.get(each.text, ""))
+        each._replace(description=descriptions.get(each.text, ""))
         for each in suggest(prompt_schema(prompt), typed)
     ]
 

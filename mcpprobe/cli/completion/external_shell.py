@@ -4,27 +4,25 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import typer
 
-from mcpprobe.cli.app import COMMANDS, build_app
+from mcpprobe.cli.app import build_app
+from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.completion import engine
 from mcpprobe.cli.options import SERVER_VARIABLE
 from mcpprobe.kept.names import open_names
-from mcpprobe.schema.suggestions import Suggestion
+from mcpprobe.model.suggestion import Suggestion
 
 _SECONDS_TO_ANSWER = 1
 
 
 def suggestions_at_cursor(before: list[str], typed: str, after: list[str]) -> list[Suggestion]:
     """`before` and `after` are the words around the cursor's, without the program's name."""
-    if "--" in before:
-        return []
     if not before:
-        found = _command_names(typed)
-    elif before[0] in COMMANDS:
+        found = _options(_group([]), typed)
+    elif before[0] in COMMANDS and "--" not in before:
         command = _group([before[0]]).commands[before[0]]
         found = _within_command(command, before[1:], typed, after)
     else:
@@ -35,14 +33,6 @@ def suggestions_at_cursor(before: list[str], typed: str, after: list[str]) -> li
 
 def _group(names: list[str]) -> Any:
     return typer.main.get_command(build_app(names))
-
-
-def _command_names(typed: str) -> Iterator[Suggestion]:
-    if typed.startswith("-"):
-        yield from _options(_group([]), typed)
-    elif names := [name for name in COMMANDS if name.startswith(typed)]:
-        for name, command in _group(names).commands.items():
-            yield _word(name, command.help or "")
 
 
 def _options(command: Any, typed: str) -> Iterator[Suggestion]:
@@ -66,7 +56,7 @@ def _within_command(
         )
     elif equals and name in options_with_values:
         for each in _values(options_with_values[name], _parsed(command, before + after), value):
-            yield replace(each, text=f"{name}={each.text}")
+            yield each._replace(text=f"{name}={each.text}")
     elif typed.startswith("-"):
         yield from _options(command, typed)
     else:

@@ -1,7 +1,6 @@
 """Suggestions from a kept connection. It is asked only for its lists, and no server is started."""
 
 import asyncio
-from dataclasses import replace
 
 from mcpprobe.cli.completion import engine
 from mcpprobe.client.lists import list_all
@@ -9,8 +8,8 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.kept.caller import attach
 from mcpprobe.kept.names import ConnectionName
 from mcpprobe.model.spec import ListKind
+from mcpprobe.model.suggestion import Suggestion
 from mcpprobe.model.target import Settings
-from mcpprobe.schema.suggestions import Suggestion
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dig
 
 
@@ -19,10 +18,9 @@ class KeptCatalog:
         self._name, self._settings = name, settings
 
     async def items(self, kind: ListKind) -> dict[str, JsonObject]:
-        async with attach(
-            self._name, self._settings, Observer(), with_frames=False, has_answers=False
-        ) as connection:
-            return engine.by_name(kind, await list_all(connection, kind, is_optional=True))
+        async with attach(self._name, self._settings, Observer()) as connection:
+            listing = await list_all(connection.settings, connection, kind, is_optional=True)
+            return engine.by_name(kind, listing)
 
     async def values(
         self, reference: JsonObject, name: str, typed: str, others: dict[str, str]
@@ -43,7 +41,7 @@ def suggest_from_kept(server: str, command: str, item: str | None, typed: str) -
         found = asyncio.run(engine.suggest_arguments(catalog, command, item, typed, {}))
     mask = settings.secrets.mask_output
     return [
-        replace(each, description=mask(_description(each, command)))
+        each._replace(description=mask(_description(each, command)))
         for each in found
         # A leading - would make the word an option, and fish leaves a leading ~ unescaped.
         if each.text[:1] not in "-~" and mask(each.text) == each.text

@@ -8,13 +8,11 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from mcpprobe.cli.completion.external_shell import suggestions_at_cursor
-from mcpprobe.model.problem import Failure
+from mcpprobe.cli.command_table import COMMANDS
+from mcpprobe.model.suggestion import Suggestion
 from mcpprobe.render import escape
-from mcpprobe.schema.suggestions import Suggestion
 
 _LONGEST_DESCRIPTION = 100
 _CURSOR = "\0"
@@ -41,19 +39,29 @@ class TypedLine(NamedTuple):
 
 
 def answer_tab(shell: str, before: str, after: str, word: str = "") -> None:
-    """A failure offers nothing, since a message would land in the middle of the user's line."""
     line, rest = TypedLine.read(before), TypedLine.read(f"{after} ").finished
     if after[:1].strip():
         rest = rest[1:]  # The first is the end of the word that the cursor is in.
-    found: list[Suggestion] = []
-    with suppress(Failure):
-        found = suggestions_at_cursor(line.finished[1:], line.last, rest)
+    found = _suggestions(line.finished[1:], line.last, rest)
     if shell == "bash":
         rows = _bash_rows(found, TypedLine.read(before.removesuffix(word)))
     else:
         rows = _zsh_rows(found) if shell == "zsh" else _fish_rows(found)
     sys.stdout.buffer.write("".join(f"{row}\n" for row in rows).encode())
     sys.stdout.buffer.flush()
+
+
+def _suggestions(before: list[str], typed: str, after: list[str]) -> list[Suggestion]:
+    if not before and not typed.startswith("-"):  # A command's name needs nothing imported.
+        names = (name for name in COMMANDS if name.startswith(typed))
+        return [Suggestion(n, description=COMMANDS[n].summary, is_finished=True) for n in names]
+    from mcpprobe.cli.completion.external_shell import suggestions_at_cursor
+    from mcpprobe.model.problem import Failure
+
+    try:
+        return suggestions_at_cursor(before, typed, after)
+    except Failure:  # A message would land in the middle of the user's line.
+        return []
 
 
 def _bash_rows(found: list[Suggestion], unreplaced: TypedLine) -> Iterator[str]:

@@ -9,8 +9,8 @@ from prompt_toolkit.document import Document
 from mcpprobe.cli.completion import engine
 from mcpprobe.cli.shell import grammar
 from mcpprobe.cli.shell.splitting import split_unfinished
+from mcpprobe.model.suggestion import Suggestion
 from mcpprobe.render import escape
-from mcpprobe.schema.suggestions import Suggestion
 from mcpprobe.secrets.registry import Secrets
 
 _LONGEST_DESCRIPTION = 200

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from mcpprobe.cli.app import COMMANDS
+from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.event_loop import interrupt, on_ctrl_c
 from mcpprobe.cli.shell import grammar
@@ -109,7 +109,6 @@ class Interpreter:
 
     async def _dispatch(self, line: list[str]) -> ExitStatus:
         self._terminal.secrets.add_arguments(line)
-        self._reporter.json |= "--json" in line
         match line:
             case []:
                 pass

@@ -129,9 +129,7 @@ class ShellConnection(Observer):
         context = self._context
         context.options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
         return await stack.enter_async_context(
-            attach(
-                ConnectionName(name), context.settings, self, with_frames=True, has_answers=False
-            )
+            attach(ConnectionName(name), context.settings, self, with_frames=True)
         )
 
     def on_frame(self, frame: Frame) -> None:

@@ -5,6 +5,7 @@ import itertools
 import time
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -32,6 +33,7 @@ USER_AGENT = {"User-Agent": f"mcpprobe/{__version__}"}
 _SECONDS_FOR_ERROR_BODY = 1
 _SECONDS_TO_END_SESSION = 2
 _HEADERS_NEEDED_FOR_DIAGNOSIS = {"content-type", "location", "www-authenticate"}
+_CONNECTION_ERRORS = (httpx2.TransportError, OSError, ValueError, ImportError)
 _ENCODING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
@@ -97,7 +99,7 @@ class TracingTransport(httpx2.AsyncBaseTransport):
             self._settings.secrets.add_setting("", proxy.url)
         try:
             response = await self._transport_for(request.url, proxy).handle_async_request(request)
-        except (httpx2.TransportError, OSError, ValueError, ImportError) as error:
+        except _CONNECTION_ERRORS as error:
             facts = await self._connection_error_facts(error, request.url, proxy)
             raise NoResponse(Unreachable(str(request.url), facts), request) from None
         response.request = request
@@ -110,6 +112,8 @@ class TracingTransport(httpx2.AsyncBaseTransport):
         self, request: httpx2.Request, framer: HttpFramer, traced_body: bytes = b""
     ) -> httpx2.Response:
         self._settings.secrets.add(request.headers.get("authorization", "").partition(" ")[2])
+        with suppress(*_CONNECTION_ERRORS):  # Its slow first use must not count as the server's.
+            self._transport_for(request.url, proxy_for(request.url))
         headers = self.masked_headers(request.headers)
         framer.request(request.method, str(request.url), headers, is_signed_in=self.is_signed_in)
         framer.request_body(traced_body)
@@ -195,7 +199,7 @@ class BodyTracingTransport(TracingTransport):
             for_sdk.encoding = "utf-8"  # the SSE standard says so, whatever the header says
             return for_sdk
         body = await _read_body(response, framer)
-        if self._settings.behaviour:  # hosts read a body with fetch, which drops a byte order mark
+        if self._settings.drops_byte_order_mark:
             body = body.removeprefix(BOM_UTF8)
         framer.ended(body)
         return httpx2.Response(status, headers=headers, content=body)

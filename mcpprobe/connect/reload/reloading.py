@@ -16,9 +16,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from mcpprobe.connect.direct import DirectConnection
 from mcpprobe.connect.observer import Observer
-from mcpprobe.connect.opening import new_connection
+from mcpprobe.connect.open import DirectConnection, new_connection
 from mcpprobe.connect.reload.env_files import EnvFiles
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
@@ -87,7 +86,7 @@ class ReloadingConnection:
         """The subscriptions and the log level, which each new server is sent again."""
         self._listen_requests: set[asyncio.Task[Exchange]] = set()
         self.is_starting = False
-        self.current = new_connection(target, settings, observer)
+        self.current = new_connection(settings, target, observer)
 
     @property
     def tool_changes(self) -> int:
@@ -226,7 +225,7 @@ class ReloadingConnection:
             return failure.problem
         self.observer.on_new_secrets()
         self._earlier_tool_changes = self.tool_changes + 1
-        self.current = new_connection(replace(self._target, env=env), self.settings, self.observer)
+        self.current = new_connection(self.settings, replace(self._target, env=env), self.observer)
         return None
 
     async def start(self) -> Problem | None:
@@ -236,7 +235,7 @@ class ReloadingConnection:
 
     async def _handshake(self) -> Problem | None:
         try:
-            await self.current.perform_handshake()
+            await self.current.open()
         except Failure as failure:
             problem = await self.current.diagnose_failure(failure.problem)
             await self.current.close()
@@ -247,7 +246,7 @@ class ReloadingConnection:
                 await self.current.request(method, params)
             except Failure as failure:
                 self.observer.warn(failure.problem)
-        self.current.transport.flush_warnings()
+        self.current.wire.flush_warnings()
         return None
 
     async def close(self) -> None:

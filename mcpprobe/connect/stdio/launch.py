@@ -1,4 +1,4 @@
-"""The SDK's `stdio_client`, with the tap between it and the server."""
+"""Starts the server behind the tap, and gives the SDK's `stdio_client` a way to the tap."""
 
 import asyncio
 import os
@@ -9,7 +9,8 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TextIO
 
 from mcpprobe.connect.stdio import tap
 from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
@@ -17,29 +18,56 @@ from mcpprobe.model.environment import server_variables, usual_variables
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.wire.frames import FrameEmitter, FrameKind, PipeFramer
 
+if TYPE_CHECKING:
+    from mcp.client.stdio import StdioServerParameters
+
 _PYTHON = [sys.executable, "-I", "-S"]
-# The tap is already running, so `stdio_client` starts this instead. It passes its pipes to the tap,
-# and ends when the tap does.
+# As a script, the tap would be compiled anew while the server waits to be started.
+_RUN_TAP = "import sys; sys.path.append(sys.argv.pop(1)); import tap; tap.main()"
+# Importing the SDK takes about as long as starting a server, so the two should overlap. Except on
+# Windows, the tap and the server therefore run before `stdio_client` exists. It starts this script
+# in their place, which only passes its pipes to the tap.
 _HAND_OVER = """
 import _socket as s, os
 tap = s.socket(fileno=2)
 tap.sendmsg([b"."], [(s.SOL_SOCKET, s.SCM_RIGHTS, b"".join(n.to_bytes(4, "%s") for n in (0, 1)))])
-tap.recv(1)
 os._exit(0)
 """
 
 
+@dataclass
+class Tap:
+    """What `stdio_client` needs in order to reach the server through the tap."""
+
+    command: list[str]
+    env: dict[str, str]
+    errlog: TextIO
+    reports: "_TapReports"
+
+    @property
+    def parameters(self) -> "StdioServerParameters":
+        from mcp.client.stdio import StdioServerParameters
+
+        program, *arguments = self.command
+        return StdioServerParameters.model_construct(command=program, args=arguments, env=self.env)
+
+    async def wait_for_launch(self) -> None:
+        """Return once the tap has started the server, or failed to. Call it in `stdio_client`."""
+        self.errlog.close()  # Now the tap's exit ends the reports.
+        await self.reports.begun.wait()
+
+
 @asynccontextmanager
-async def open_stdio(
+async def start_tap(
     target: StdioTarget, limit: int, pipes: PipeFramer, emit: FrameEmitter, stdin: StdinPipe
-) -> AsyncIterator[tuple[Any, Any]]:
+) -> AsyncIterator[Tap]:
     read_end, errlog = _pipe()
     command, env = _tap_command(target, limit)
-    tap_process = None
-    if sys.platform != "win32":  # This lets the server start up while the SDK is imported.
+    process = None
+    if sys.platform != "win32":
         ours, theirs = socket.socketpair()
         with theirs:
-            tap_process = subprocess.Popen(
+            process = subprocess.Popen(
                 command,
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -47,30 +75,30 @@ async def open_stdio(
                 env=env,
                 start_new_session=True,
             )
-        stdin.tap_pid = tap_process.pid
+        stdin.tap_pid = process.pid
         os.close(errlog)
         command, env, errlog = [*_PYTHON, "-c", _HAND_OVER % sys.byteorder], {}, ours.detach()
     reports = _TapReports(target, limit, pipes, emit, stdin)
     with open(errlog, "w") as stderr:
-        from mcp.client.stdio import StdioServerParameters, stdio_client
-
         await asyncio.get_running_loop().connect_read_pipe(lambda: reports, read_end)
-        started = StdioServerParameters.model_construct(
-            command=command[0], args=command[1:], env=env
-        )
-        async with stdio_client(started, stderr) as streams:
-            stderr.close()  # Now the tap's exit ends the reports.
-            await reports.begun.wait()
-            yield streams
+        yield Tap(command, env, stderr, reports)
     await reports.finished.wait()
-    if tap_process:
-        tap_process.wait()
+    if process:
+        process.wait()
 
 
 def _tap_command(target: StdioTarget, limit: int) -> tuple[list[str], dict[str, str]]:
     variables = enumerate(server_variables(target.env).items())
     passed = {f"{tap.VARIABLE_PREFIX}{n}": f"{name}={value}" for n, (name, value) in variables}
-    command = [*_PYTHON, tap.__file__, str(limit), target.cwd or "", *target.command]
+    command = [
+        *_PYTHON,
+        "-c",
+        _RUN_TAP,
+        os.path.dirname(tap.__file__),
+        str(limit),
+        target.cwd or "",
+        *target.command,
+    ]
     return command, usual_variables() | passed
 
 

@@ -1,4 +1,4 @@
-"""Stands between the SDK's `stdio_client` and the server: `tap.py LIMIT CWD COMMAND...`.
+"""Stands between the SDK's `stdio_client` and the server, as a process of its own.
 
 `stdio_client` hides the exit status, raw bytes and unfinished lines, has no size limit and
 leaks grandchildren. So it talks to this script, which starts the server, relays its stdin and
@@ -37,7 +37,7 @@ STDIN_STATE = b"U"
 FIRST = (STARTED, NOT_STARTED)
 VARIABLE_PREFIX = "MCPPROBE_TAP_"
 
-# The first two must add up to less than the 4 s after which the SDK kills the tap.
+# On Windows the SDK kills the tap after 4 s, so the first two must add up to less.
 _SECONDS_TO_SAVE = 2.0
 _SECONDS_AFTER_SIGTERM = 1.0
 _SECONDS_TO_DRAIN = 0.5
@@ -68,12 +68,10 @@ if sys.platform != "win32":
     def _receive_pipes() -> None:
         import socket
 
-        sender = socket.socket(fileno=os.dup(0))
-        with suppress(OSError):
+        with suppress(OSError), socket.socket(fileno=os.dup(0)) as sender:
             for own, received in enumerate(socket.recv_fds(sender, 1, 2)[1]):
                 os.dup2(received, own)
                 os.close(received)
-        sender.detach()  # It stays open, so that the sender lives as long as we do.
 
 
 def _in_background(work: Callable[[], object]) -> threading.Thread:
@@ -252,6 +250,7 @@ def _for_popen(command: list[str], cwd: str, env: dict[str, str]) -> list[str] |
 
 
 def main() -> None:
+    """Its arguments are the limit on a line's length, the working directory and the command."""
     limit, cwd, *command = sys.argv[1:]
     passed = (value for name, value in os.environ.items() if name.startswith(VARIABLE_PREFIX))
     env = dict(each.split("=", 1) for each in passed)
@@ -271,7 +270,3 @@ def main() -> None:
         _report(STARTED, b"%d" % server.pid)
         Tap(server, int(limit)).run()
     os._exit(0)  # Threads may be blocked on pipes that others still hold.
-
-
-if __name__ == "__main__":
-    main()

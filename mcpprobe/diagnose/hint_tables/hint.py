@@ -20,7 +20,7 @@ import re
 from collections.abc import Container
 
 from mcpprobe.model.problem import Cause, Reason
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.text.jsontext import Json, JsonObject, as_text
 
 
@@ -62,7 +62,7 @@ def also_on_hang(*rows: Hint) -> tuple[Hint, ...]:
     A retry loop, a file watcher or a stray thread can keep a failed server from exiting.
     """
     doubt = " If it got past that, raise {timeout}."
-    hung: dict[str, Container[Json]] = {"phase": GREETINGS, "running": [True], "address": [None]}
+    hung: dict[str, Container[Json]] = {"phase": HANDSHAKES, "running": [True], "address": [None]}
     return rows + tuple(
         Hint(Cause.TIMEOUT, row.advice + doubt, in_config=row.in_config, **hung | row.when)
         for row in rows

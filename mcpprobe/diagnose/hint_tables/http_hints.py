@@ -2,9 +2,9 @@
 
 from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 
-_OPENING = (*GREETINGS, "connect")
+_OPENING = (*HANDSHAKES, "connect")
 _NGINX = ("nginx", "openresty")
 _GIVE_CERTIFICATE = "It wants a client certificate. Give --cert FILE and --key FILE."
 _GIVE_CERTIFICATE_IN_HOST = (

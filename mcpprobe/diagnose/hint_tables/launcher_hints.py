@@ -5,7 +5,7 @@ These come before the runtimes' rows: a broken cache or proxy is behind many a m
 
 from mcpprobe.diagnose.hint_tables.hint import Hint, also_on_hang, on_exit
 from mcpprobe.model.problem import Cause
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 
 _UNTRUSTED = "It does not trust a certificate, as happens behind a company's TLS proxy."
 _NPX_FOLDER = r"(?P<folder>_npx[/\\][0-9a-f]{1,32})"
@@ -18,17 +18,17 @@ HINTS = (
          "The image is still being pulled. Run docker pull first, or raise {timeout}.",
          output=r"(Unable to find image|Trying to pull|: Pulling|: (Pull|Download) complete"
          rf"|: Verifying Checksum|: Already exists|\b[0-9a-f]{{12}}: Waiting){_ON_THE_LAST_LINE}",
-         phase=GREETINGS),
+         phase=HANDSHAKES),
     Hint(Cause.TIMEOUT,
          "It may still be downloading or building, as on a first start. Raise {timeout}, or "
          "install it beforehand.",
          stderr=r"(?m:^) {0,8}(Download(ing|ed) |Building |Compiling |Updating https"
          rf"|go: downloading|npm warn exec .{{0,80}}will be installed){_ON_THE_LAST_LINE}",
-         phase=GREETINGS),
+         phase=HANDSHAKES),
     Hint(Cause.TIMEOUT,
          "It waits for a sign-in in the browser. Finish that, with {longer}.",
          output=r"Please authorize|Waiting for (authoriz|authentic)|use a web browser to open",
-         phase=GREETINGS),
+         phase=HANDSHAKES),
 
     *also_on_hang(
         # Certificates

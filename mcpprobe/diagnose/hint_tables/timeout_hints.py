@@ -2,7 +2,7 @@
 
 from mcpprobe.diagnose.hint_tables.hint import Hint
 from mcpprobe.model.problem import Cause, Reason
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.wire.flaws import PingOutcome
 
 _OWN_STDIN = "Give children their own stdin: stdin=DEVNULL in Python, stdio: 'ignore' in Node."
@@ -47,7 +47,7 @@ HINTS = (
     Hint(Cause.TIMEOUT,
          "If it is only slow to start, raise {timeout}. Otherwise check that it serves stdio, "
          "and reads one JSON message a line.",
-         phase=GREETINGS),
+         phase=HANDSHAKES),
     Hint(Cause.TIMEOUT, f"{_IF_SLOW} Otherwise the handler waits for something, or never replies.",
          ping=[PingOutcome.ANSWERED]),
     Hint(Cause.TIMEOUT,

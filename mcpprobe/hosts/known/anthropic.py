@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.limits import Construct, Limits
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.provenance import reported
 
 _LIMITS = Limits(
     refuses={

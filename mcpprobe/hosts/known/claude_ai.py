@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.limits import Limits, ResultCap
-from mcpprobe.model.provenance import UNSTATED, read
+from mcpprobe.hosts.provenance import UNSTATED, read
 
 _LIMITS = Limits(
     result=ResultCap(150_000, "text", read(UNSTATED, "https://claude.com/docs/connectors/building"))

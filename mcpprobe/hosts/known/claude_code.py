@@ -1,5 +1,12 @@
 """What is known of Claude Code."""
 
+from mcpprobe.hosts.behaviour import (
+    ANY_DIALECT,
+    HostBehaviour,
+    Paging,
+    TimeLimit,
+    ToleratedValue,
+)
 from mcpprobe.hosts.dialect import COUNT, OBJECT, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import (
     STRICT_JSON,
@@ -12,6 +19,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import measured, read
 from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
@@ -35,14 +43,6 @@ from mcpprobe.hosts.tools.tool_rules import (
     RequireValid,
     ToolRules,
 )
-from mcpprobe.model.host_behaviour import (
-    ANY_DIALECT,
-    HostBehaviour,
-    Paging,
-    TimeLimit,
-    ToleratedValue,
-)
-from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP},

@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import BYTE_ORDER_MARK, STRICT_JSON, Host, StartedFrom
 from mcpprobe.hosts.limits import Construct, Limits, ResultCap
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.provenance import reported
 
 _LIMITS = Limits(
     # From the app's own error, "result exceeds maximum length of 1048576".

@@ -1,5 +1,6 @@
 """What is known of Codex."""
 
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.hosts.dialect import (
     AMOUNT,
     ARRAY,
@@ -19,6 +20,7 @@ from mcpprobe.hosts.host import (
     ToolFilter,
 )
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import measured, read
 from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     RUST_SDK_DEFECTS,
@@ -42,8 +44,6 @@ from mcpprobe.hosts.tools.tool_rules import (
     Shrink,
     ToolRules,
 )
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
-from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "env_vars": ARRAY, "cwd": TEXT},

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
 from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields, ToolFilter
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import measured, read
 from mcpprobe.hosts.results.result_rules import (
     RUST_SDK_DEFECTS,
     Delivery,
@@ -25,8 +27,6 @@ from mcpprobe.hosts.tools.tool_rules import (
     NameRules,
     ToolRules,
 )
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging, TimeLimit, ToleratedValue
-from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": TEXT, "args": STRING_ARRAY, "env": STRING_MAP, "cwd": TEXT},

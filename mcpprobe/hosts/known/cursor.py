@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import EDITOR_PLACEHOLDERS, Host, OAuthFields, StartedFrom
 from mcpprobe.hosts.limits import Cap, Limits, NameCap
-from mcpprobe.model.provenance import read, reported
+from mcpprobe.hosts.provenance import read, reported
 
 _LIMITS = Limits(
     tools=Cap(

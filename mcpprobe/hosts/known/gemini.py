@@ -1,5 +1,13 @@
 """What is known of Gemini CLI."""
 
+from mcpprobe.hosts.behaviour import (
+    ANY_DIALECT,
+    ANY_STATUS_BUT_401,
+    ARRAYS_AS_OBJECTS,
+    HostBehaviour,
+    Paging,
+    TimeLimit,
+)
 from mcpprobe.hosts.dialect import ANYTHING, STRING_MAP_OR_NULL, TEXT, Dialect
 from mcpprobe.hosts.host import (
     BYTE_ORDER_MARK,
@@ -13,6 +21,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import measured, read
 from mcpprobe.hosts.results.result_rules import (
     TYPESCRIPT_SDK_DEFECTS,
     Defect,
@@ -36,15 +45,6 @@ from mcpprobe.hosts.tools.tool_rules import (
     ReserveProperty,
     ToolRules,
 )
-from mcpprobe.model.host_behaviour import (
-    ANY_DIALECT,
-    ANY_STATUS_BUT_401,
-    ARRAYS_AS_OBJECTS,
-    HostBehaviour,
-    Paging,
-    TimeLimit,
-)
-from mcpprobe.model.provenance import measured, read
 
 # Gemini complains of any departure from its schema, and then tries the entry all the same.
 _DIALECT = Dialect(

@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.limits import Cap, Construct, Limits
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.provenance import reported
 
 _BEYOND_ITS_SUBSET = (Construct.NUMERIC_ENUM, Construct.TYPE_LIST, Construct.STRING_FORMAT)
 

@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.limits import Cap, Construct, Limits
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.provenance import reported
 
 _LIMITS = Limits(
     description=Cap(1024, reported("modelcontextprotocol/servers#799", "2025"), is_confirmed=False),

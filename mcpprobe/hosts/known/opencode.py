@@ -1,5 +1,14 @@
 """What is known of opencode."""
 
+from mcpprobe.hosts.behaviour import (
+    ANY_DIALECT,
+    ANY_STATUS_BUT_401,
+    ARRAYS_AS_OBJECTS,
+    HostBehaviour,
+    Paging,
+    TimeLimit,
+    ToleratedValue,
+)
 from mcpprobe.hosts.dialect import ANYTHING, COUNT, FLAG, STRING_ARRAY, STRING_MAP, TEXT, Dialect
 from mcpprobe.hosts.host import (
     DuplicateNamePolicy,
@@ -9,6 +18,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Limits
+from mcpprobe.hosts.provenance import measured, read
 from mcpprobe.hosts.results.result_rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
@@ -23,16 +33,6 @@ from mcpprobe.hosts.results.result_rules import (
     Unit,
 )
 from mcpprobe.hosts.tools.tool_rules import CompleteRoot, NameClash, NameRules, ToolRules
-from mcpprobe.model.host_behaviour import (
-    ANY_DIALECT,
-    ANY_STATUS_BUT_401,
-    ARRAYS_AS_OBJECTS,
-    HostBehaviour,
-    Paging,
-    TimeLimit,
-    ToleratedValue,
-)
-from mcpprobe.model.provenance import measured, read
 
 _DIALECT = Dialect(
     {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},

@@ -9,7 +9,7 @@ from mcpprobe.hosts.host import (
     UnsetVariablePolicy,
 )
 from mcpprobe.hosts.limits import Cap, Construct, Limits, NameCap
-from mcpprobe.model.provenance import reported
+from mcpprobe.hosts.provenance import reported
 
 _LIMITS = Limits(
     tools=Cap(128, reported("microsoft/vscode-copilot-release#9375")),

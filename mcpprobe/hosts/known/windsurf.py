@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.host import Host, StartedFrom
 from mcpprobe.hosts.limits import Cap, Limits
-from mcpprobe.model.provenance import UNSTATED, read
+from mcpprobe.hosts.provenance import UNSTATED, read
 
 _LIMITS = Limits(tools=Cap(100, read(UNSTATED, "https://docs.devin.ai/desktop/cascade/mcp")))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from mcpprobe.model.provenance import Provenance
+from mcpprobe.hosts.provenance import Provenance
 
 
 class PartKind(Enum):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from mcpprobe.model.provenance import Provenance
+from mcpprobe.hosts.provenance import Provenance
 from mcpprobe.text.jsontext import Json, dig
 
 

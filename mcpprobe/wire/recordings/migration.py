@@ -7,7 +7,7 @@ A line that could belong to several servers is marked `mixed`, and is never pair
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from mcpprobe.model.spec import GREETINGS
+from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.text.jsontext import JsonObject, as_text, dig
 from mcpprobe.wire.frames import FrameKind
 
@@ -92,7 +92,7 @@ class Migration:
         is_initialized = "mcp-protocol-version" in request["headers"]
         opens_sse = request["method"] == "GET" and not is_initialized
         is_over_sse = any(each.has_endpoint for each in streams)
-        if opens_sse or (rpc in GREETINGS and not is_over_sse) or host not in self._by_host:
+        if opens_sse or (rpc in HANDSHAKES and not is_over_sse) or host not in self._by_host:
             self._is_mixed |= any(each.method == "POST" and not each.status for each in own)
             self._open = [each for each in self._open if each not in own]
             self._by_host[host] = self._new_connection()

@@ -3,7 +3,7 @@
 from tests.hosts.real.scenes_configs import claude, gemini, opencode
 from tests.hosts.real.stage import command, entry, local
 
-GREETINGS = {
+HANDSHAKES = {
     "modern-only": command(modern=True),
     "noise": command(stdout="Starting\n"),
     "earliest": command(greeting={"protocolVersion": "2024-10-07"}),
@@ -20,8 +20,8 @@ LISTS = {
     ),
 }
 SCENES = [
-    claude("faults", {name: entry(words) for name, words in (GREETINGS | LISTS).items()}),
+    claude("faults", {name: entry(words) for name, words in (HANDSHAKES | LISTS).items()}),
     # Its `mcp list` lists no tools, so it has no verdict on a list.
-    gemini("faults", {name: entry(words) for name, words in GREETINGS.items()}),
-    opencode("faults", {name: local(words) for name, words in (GREETINGS | LISTS).items()}),
+    gemini("faults", {name: entry(words) for name, words in HANDSHAKES.items()}),
+    opencode("faults", {name: local(words) for name, words in (HANDSHAKES | LISTS).items()}),
 ]

@@ -1,7 +1,7 @@
-"""The SDK's `ClientSession` on one of its transports.
+"""Joins the SDK's `ClientSession` to a Wire.
 
 The session performs the handshake, and validates the requests that a server sends. Its replies
-come from the Conversation, so each is paired once and reaches the user as it was sent.
+come from the Wire's Conversation, so each is paired once and reaches the user as it was sent.
 
 Two things here are not stable API: the SDK's `Dispatcher` protocol, and how its transports turn a
 message into bytes. tests/connect/test_sdk.py fails when they move.
@@ -21,16 +21,25 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from pydantic import ValidationError
 
-from mcpprobe.model.spec import CLIENT_INFO, MODERN, V2024_11, ErrorCode
+from mcpprobe.model.spec import MODERN, V2024_11, ErrorCode
+from mcpprobe.model.target import HttpTarget, Target
 from mcpprobe.text.jsontext import Json, JsonObject
 from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.flaws import Flaw, InvalidRequest
+
+Streams = tuple[Any, Any]
+"""The reading and the writing stream of one of the SDK's transports."""
 
 _STREAM_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 
 class Requester(Protocol):
-    """What the session needs of its Transport."""
+    """What the dispatcher needs of its Wire."""
+
+    @property
+    def target(self) -> Target: ...
+
+    def attach(self, dispatcher: "Dispatcher") -> None: ...
 
     async def request(
         self,
@@ -86,57 +95,49 @@ def _sdk_type(message: JsonObject) -> Any:
     return _VerbatimError if "error" in message else _VerbatimResponse
 
 
-class SdkSession:
-    """Owns the SDK's `ClientSession`, and forwards its messages to our Transport."""
+class Dispatcher:
+    """Sends the session's requests through the Wire, and the Wire's lines through the SDK."""
 
-    def __init__(self, streams: tuple[Any, Any], transport: Requester, *, is_http: bool) -> None:
-        (self._read, self._write), self._transport, self._is_http = streams, transport, is_http
+    handshake: Exchange
+    """The `initialize` that the session sent, once it has a result."""
+
+    def __init__(self, streams: Streams, wire: Requester, offer: JsonObject | None) -> None:
+        (self._read, self._write), self._wire, self._offer = streams, wire, offer or {}
+        self._is_http = isinstance(wire.target, HttpTarget)
         self._outbox: asyncio.Queue[SessionMessage] = asyncio.Queue()
         self._unsent = 0
-        self._offer: JsonObject = {}
-        self._greeting: Exchange | None = None
         self.has_sent_initialized = False
-        # It gets every callback, so that a question which was not declared can be diagnosed.
-        self.client = ClientSession(
-            dispatcher=self,
-            client_info=types.Implementation(**CLIENT_INFO),
-            middleware=[self._make_offer],
-            elicitation_callback=_leave_to_the_user,
-            sampling_callback=_leave_to_the_user,
-            list_roots_callback=_leave_to_the_user,
-        )
-
-    async def initialize(self, revision: str, capabilities: JsonObject) -> Exchange:
-        """Run the SDK's handshake. It sends `initialized` too, unless it refuses the result."""
-        self._offer = {"protocolVersion": revision, "capabilities": capabilities}
-        with self._ignoring_refusal():
-            await self.client.initialize()
-        assert self._greeting
-        return self._greeting
-
-    async def request_initialize(self, params: JsonObject, timeout: float | None) -> Exchange:
-        """Send `initialize` alone, for a caller that decides itself what follows."""
-        request = types.Request[JsonObject, str](method="initialize", params=params)
-        with self._ignoring_refusal():
-            await self.client.send_request(request, types.InitializeResult, timeout)
-        assert self._greeting
-        return self._greeting
-
-    @contextmanager
-    def _ignoring_refusal(self) -> Iterator[None]:
-        """The SDK refuses results that other clients take, so the verdict is left to our checks."""
-        self._greeting = None
-        try:
-            yield
-        except (ValueError, RuntimeError):
-            if self._greeting is None:
-                raise
+        # The session gets every callback, so that an undeclared question can be diagnosed.
+        self.session_options: dict[str, Any] = {
+            "middleware": [self._make_offer],
+            "elicitation_callback": _leave_to_the_user,
+            "sampling_callback": _leave_to_the_user,
+            "list_roots_callback": _leave_to_the_user,
+        }
 
     async def _make_offer(self, message: Any, call_next: Any) -> Any:
         """Left to itself, the session asks for its newest revision and declares each callback."""
         if message.method == "initialize":
             message = replace(message, params={**message.params, **self._offer})
         return await call_next(message)
+
+    @contextmanager
+    def ignoring_sdk_verdict(self) -> Iterator[None]:
+        """The SDK refuses results that other clients take, so our own checks judge them."""
+        try:
+            yield
+        except (ValueError, RuntimeError):
+            if not hasattr(self, "handshake"):
+                raise
+
+    async def send_initialize(
+        self, session: ClientSession, params: JsonObject, timeout: float | None
+    ) -> Exchange:
+        """Send `initialize` alone, for a caller that decides whether `initialized` follows."""
+        request = types.Request[JsonObject, str](method="initialize", params=params)
+        with self.ignoring_sdk_verdict():
+            await session.send_request(request, types.InitializeResult, timeout)
+        return self.handshake
 
     async def run(
         self,
@@ -147,6 +148,7 @@ class SdkSession:
         task_status: Any = anyio.TASK_STATUS_IGNORED,
     ) -> None:
         self._on_request = on_request
+        self._wire.attach(self)
         async with anyio.create_task_group() as group:
             group.start_soon(self._send_all)
             task_status.started()
@@ -156,21 +158,21 @@ class SdkSession:
                 return
             async for item in self._read:
                 if isinstance(getattr(item, "message", None), types.JSONRPCError):
-                    self._transport.abandon(item.message.id)
+                    self._wire.abandon(item.message.id)
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: Any = None
     ) -> JsonObject:
         opts, sent = opts or {}, None if params is None else dict(params)
-        self._greeting = await self._transport.request(
+        self.handshake = await self._wire.request(
             method, sent, headers=opts.get("headers", {}), timeout=opts.get("timeout")
         )
-        return dict(self._greeting.result)  # The SDK edits the one that it gets.
+        return dict(self.handshake.result)  # The SDK edits the one that it gets.
 
     async def notify(self, method: str, params: Mapping[str, Any] | None, opts: Any = None) -> None:
         self.has_sent_initialized |= method == "notifications/initialized"
         headers = (opts or {}).get("headers", {})
-        await self._transport.notify(method, dict(params or {}), headers=headers)
+        await self._wire.notify(method, dict(params or {}), headers=headers)
 
     def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
         written: Any = _VerbatimMessage()
@@ -213,15 +215,15 @@ class SdkSession:
             faults = error.errors() if isinstance(error, ValidationError) else []
             member = next((each["loc"][-1] for each in faults if each["loc"]), "params")
             request = {"id": asked.id, "method": asked.method, "params": asked.params}
-            self._transport.warn(InvalidRequest(request, f"{member} is missing or mistyped"))
+            self._wire.warn(InvalidRequest(request, f"{member} is missing or mistyped"))
             code, message = int(ErrorCode.INVALID_PARAMS), "Invalid request parameters"
         return {"error": {"code": code, "message": message}}
 
-    def adopt(self, revision: str) -> None:
+    @staticmethod
+    def adopt(session: ClientSession, revision: str) -> None:
         """Tell the session by which revision to read the server's own requests."""
         if revision == MODERN:
-            self.client.adopt(types.DiscoverResult.model_construct(supported_versions=[revision]))
+            session.adopt(types.DiscoverResult.model_construct(supported_versions=[revision]))
         else:
-            self.client.adopt(
-                types.InitializeResult.model_construct(protocol_version=max(revision, V2024_11))
-            )
+            version = max(revision, V2024_11)
+            session.adopt(types.InitializeResult.model_construct(protocol_version=version))

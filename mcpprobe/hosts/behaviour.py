@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from mcpprobe.model.provenance import Provenance
+from mcpprobe.hosts.provenance import Provenance
 from mcpprobe.model.spec import DRAFT, LEGACY
 from mcpprobe.text.jsontext import JsonObject
 

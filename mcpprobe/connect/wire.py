@@ -1,9 +1,7 @@
-"""One SDK transport with a session on it, and the Conversation that follows its traffic.
+"""The traffic of one session: what is sent, and the Conversation that follows it.
 
 Everything that passes becomes a frame and goes to the Conversation. The Conversation's events
 then wake whoever waits for a reply, and start the answers to the server's own requests.
-
-The SDK's context managers live in a task of their own, so that any task may close them.
 """
 
 import asyncio
@@ -11,16 +9,16 @@ import itertools
 import time
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from mcpprobe.connect.observer import FrameSource, Observer
+from mcpprobe.connect.observer import FrameSource, Observer, WarningCollector
+from mcpprobe.connect.stdio.launch import Tap, start_tap
 from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
 from mcpprobe.model.answerer import MAY_ASK, ROOTS
 from mcpprobe.model.problem import Cause, Failure, Problem, UsageError
-from mcpprobe.model.spec import GREETINGS, TOOLS_CHANGED
-from mcpprobe.model.target import HttpTarget, Settings, Target
-from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_object, dig, dump
+from mcpprobe.model.spec import HANDSHAKES, TOOLS_CHANGED
+from mcpprobe.model.target import HttpTarget, Settings, StdioTarget, Target
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, dump
 from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import (
     TICK,
@@ -38,14 +36,19 @@ from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.session import SdkSession
-    from mcpprobe.model.host_behaviour import HostBehaviour
+    from mcpprobe.connect.dispatcher import Dispatcher, Streams
     from mcpprobe.wire.http_parts import HttpCall
+
+_T = TypeVar("_T")
 
 _SECONDS_TO_CANCEL = 0.5
 _SECONDS_TO_DRAIN = 0.5
 _SECONDS_FOR_STREAM = 1
-_REPLY_MEMBERS = {"jsonrpc", "id", "result", "error"}
+_SECONDS_FOR_GUESSED_TRANSPORT = 5
+
+
+class NotOpened(Failure):
+    """The transport did not open, so no request was sent."""
 
 
 class RequestFailed(Failure):
@@ -56,22 +59,26 @@ class RequestFailed(Failure):
         self.exchange, self.timeout = exchange, timeout
 
 
+class _EnteredContext(NamedTuple):
+    task: asyncio.Task[None]
+    value: asyncio.Future[Any]
+    leave: asyncio.Event
+
+
 class _PendingRequest:
     def __init__(self, exchange: Exchange, timeout: float, now: float) -> None:
         self.exchange, self.timeout, self.deadline = exchange, timeout, now + timeout
         self.done: asyncio.Future[Problem | None] = asyncio.get_running_loop().create_future()
         self.unanswered_question: Problem | None = None
-        self.extending_token: Json = None
-        """Progress with this token starts the timeout again."""
 
 
-class Transport:
+class Wire:
     """Sends messages to one server, and waits for each reply until its deadline."""
 
-    session: "SdkSession"
+    dispatcher: "Dispatcher"
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
-        self._target, self._settings, self._observer = target, settings, observer
+        self.target, self._settings, self._observer = target, settings, observer
         self._is_http = isinstance(target, HttpTarget)
         self._is_sse = isinstance(target, HttpTarget) and target.transport == "sse"
         self.conversation: Conversation = (
@@ -79,7 +86,8 @@ class Transport:
         )
         self.emit = FrameSource(self._on_frame)
         self.stdin = StdinPipe()
-        self.greeted_at: float | None = None
+        self.handshake_ended_at: float | None = None
+        self.is_transport_a_guess = False
         self.tool_changes = 0
         self.exit_was_reported = False
         self.warned: set[type] = set()
@@ -93,9 +101,9 @@ class Transport:
         self._answering: dict[str, asyncio.Task[None]] = {}
         self._ticker: asyncio.TimerHandle | None = None
         self._listening: asyncio.Task[None] | None = None
-        self._ready, self._closing = asyncio.Event(), asyncio.Event()
-        self._running = asyncio.create_task(self._run())
-        self._running.add_done_callback(lambda _: self._ready.set())
+        self._opened = asyncio.Event()
+        self._entered: list[_EnteredContext] = []
+        self._closing: asyncio.Task[None] | None = None
 
     @property
     def ended(self) -> Problem | None:
@@ -107,23 +115,78 @@ class Transport:
     def to_problem(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
         from mcpprobe.diagnose.flaw_descriptions import to_problem
 
-        return to_problem(flaw, self._target, phase)
+        return to_problem(flaw, self.target, phase)
 
     # Opening and closing
 
-    async def opened(self, timeout: float | None = None) -> None:
-        """Wait until requests can be sent. Only the SSE transport needs the server for that."""
-        seconds = timeout or self._settings.timeout
+    def tap(self, target: StdioTarget) -> AbstractAsyncContextManager[Tap]:
+        """The server's process, behind a tap that reports to this wire."""
+        limit = self._settings.max_message_size
+        return start_tap(target, limit, self._pipes, self.emit, self.stdin)
+
+    def http_transport(self, target: HttpTarget) -> AbstractAsyncContextManager["Streams"]:
+        """The SDK's transport for a URL, on an HTTP client that reports to this wire."""
+        from mcpprobe.connect.http.clients import BodyTracingTransport, RemoteServer
+        from mcpprobe.connect.http.sdk_transports import http_client, open_http
+
+        remote = RemoteServer(target, self._settings, self._observer)
+        self.http = http_client(remote, BodyTracingTransport(remote, self.emit), self._on_lapse)
+        return open_http(target, self.http)
+
+    async def enter(self, context: AbstractAsyncContextManager[_T]) -> _T:
+        """Enter a context until `close`.
+
+        The SDK's contexts must be left by the task that entered them. Each gets a task of its own,
+        so that any task may close the wire, and so that a failure finds it still open.
+        """
+        value: asyncio.Future[_T] = self._loop.create_future()
+        leave = asyncio.Event()
+        task = asyncio.create_task(self._stay_in(context, value, leave))
+        self._entered.append(_EnteredContext(task, value, leave))
+        seconds = self._settings.timeout
+        if self.is_transport_a_guess:
+            seconds = min(seconds, _SECONDS_FOR_GUESSED_TRANSPORT)
         deadline = time.monotonic() + seconds
-        while not self._ready.is_set():
+        outcomes: list[asyncio.Future[Any]] = [value, task]
+        while not (value.done() or task.done()):
+            # Only the SSE transport needs the server in order to open.
             if self._is_sse and (self.ended or time.monotonic() > deadline):
-                raise Failure((self.ended or self._silence("connect", seconds)).during("connect"))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._ready.wait(), TICK)
-        if self._running.done():
-            self._running.result()  # This raises whatever ended it.
-            if self.ended:
-                raise Failure(self.ended.during("connect"))
+                break
+            await asyncio.wait(outcomes, timeout=TICK, return_when=asyncio.FIRST_COMPLETED)
+        if value.done():
+            return value.result()
+        if task.done():
+            task.result()  # This raises whatever ended it.
+        raise NotOpened((self.ended or self._silence("connect", seconds)).during("connect"))
+
+    async def _stay_in(
+        self,
+        context: AbstractAsyncContextManager[_T],
+        value: asyncio.Future[_T],
+        leave: asyncio.Event,
+    ) -> None:
+        try:
+            async with context as entered:
+                value.set_result(entered)
+                await leave.wait()
+        except Exception:
+            # The SDK raises for flaws that the Conversation has already found, and for messages
+            # that arrive while it closes.
+            if not (self.conversation.ended or self._closing):
+                raise
+
+    def second_wire(self) -> "Wire":
+        """Make another wire to the same server, for an experiment. It warns of nothing."""
+        return Wire(self.target, self._settings, WarningCollector(self._observer))
+
+    def attach(self, dispatcher: "Dispatcher") -> None:
+        """The session is running, and messages can be sent through this dispatcher."""
+        self.dispatcher = dispatcher
+        self._opened.set()
+
+    @property
+    def is_open(self) -> bool:
+        return self._opened.is_set()
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
         """Open the stream for notifications, if one is needed, and say whether they can come."""
@@ -141,46 +204,23 @@ class Transport:
         return conversation.is_listening is not False  # Headers may wait for the first event.
 
     async def close(self) -> None:
-        is_first = not (self._closing.is_set() or self._running.done())
-        self._closing.set()
+        self._closing = self._closing or asyncio.create_task(self._leave_contexts())
+        await asyncio.shield(self._closing)
+
+    async def _leave_contexts(self) -> None:
         if self._listening:
             self._listening.cancel()
-        if self._is_sse and not self._ready.is_set():
-            self._running.cancel()
-        await asyncio.wait([self._running])
-        if is_first and not self._running.cancelled():
-            self._running.result()
-
-    async def _run(self) -> None:
-        try:
-            async with self._open_streams() as streams:
-                # The SDK is imported only now, while the server starts up on another core.
-                from mcpprobe.connect.session import SdkSession
-
-                self.session = SdkSession(streams, self, is_http=self._is_http)
-                async with self.session.client:
-                    self._ready.set()
-                    await self._closing.wait()
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self.session.drain(), _SECONDS_TO_DRAIN)
-        except Exception:
-            # The SDK raises for flaws that the Conversation has already found, and for messages
-            # that arrive while it closes.
-            if not (self.conversation.ended or self._closing.is_set()):
-                raise
-
-    def _open_streams(self) -> AbstractAsyncContextManager[tuple[Any, Any]]:
-        target, settings = self._target, self._settings
-        if isinstance(target, HttpTarget):
-            from mcpprobe.connect.http.clients import BodyTracingTransport, RemoteServer
-            from mcpprobe.connect.http.sdk_transports import http_client, open_http
-
-            remote = RemoteServer(target, settings, self._observer)
-            self.http = http_client(remote, BodyTracingTransport(remote, self.emit), self._on_lapse)
-            return open_http(target, self.http)
-        from mcpprobe.connect.stdio.launch import open_stdio
-
-        return open_stdio(target, settings.max_message_size, self._pipes, self.emit, self.stdin)
+        if self.is_open:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.dispatcher.drain(), _SECONDS_TO_DRAIN)
+        for task, value, leave in reversed(self._entered):
+            leave.set()
+            if self._is_sse and not value.done():
+                task.cancel()
+            await asyncio.wait([task])
+        for task, value, _ in self._entered:
+            if value.done():  # `enter` has raised for the others.
+                task.result()
 
     # Sending
 
@@ -197,14 +237,10 @@ class Transport:
         request_id = next(self._ids) if request_id is None else request_id
         request: JsonObject = {"jsonrpc": "2.0", "id": request_id, "method": method}
         request |= {} if params is None else {"params": params}
-        line, limit = _encode(request), None
-        if timeout is None:
-            limit = self._settings.host_limit_for(method)
-            timeout = limit.seconds if limit else self._settings.timeout
+        line = _encode(request)
+        timeout = self._settings.timeout if timeout is None else timeout
         exchange = self.conversation.expect(Side.CLIENT, request, time.time())
         pending = _PendingRequest(exchange, timeout, self._clock())
-        if limit and limit.restarts_on_progress:
-            pending.extending_token = dig(params, "_meta", "progressToken")
         self._pending[id_key(request_id)] = pending
         self._observer.on_wait(method)
         try:
@@ -242,14 +278,14 @@ class Transport:
 
     def _send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
         if not self.conversation.ended:
-            self.session.send(message, line, headers)
+            self.dispatcher.send(message, line, headers)
             if not self._is_http:  # The HTTP client makes its own frames.
                 self.emit(FrameKind.SENT, line)
         self._dispatch_events()
 
     async def _cancel(self, exchange: Exchange) -> None:
         self.conversation.fail(exchange, flaws.Cancelled(time.time() - exchange.began))
-        if exchange.method not in GREETINGS:
+        if exchange.method not in HANDSHAKES:
             message = cancellation(exchange)
             with suppress(TimeoutError, Failure):
                 async with asyncio.timeout(_SECONDS_TO_CANCEL):
@@ -313,24 +349,7 @@ class Transport:
             self._answering[key].add_done_callback(lambda _: self._answering.pop(key))
         elif message.is_notification:
             self.tool_changes += message.body["method"] == TOOLS_CHANGED
-            if message.body["method"] == "notifications/progress":
-                self._extend_deadline(dig(message.body, "params", "progressToken"))
             self._observer.on_notification(message.body)
-        elif message.reply_to and self._settings.behaviour:
-            self._refuse_as_a_host(message, self._settings.behaviour)
-
-    def _refuse_as_a_host(self, reply: Message, behaviour: "HostBehaviour") -> None:
-        """Fail on a reply that the host's own SDK cannot read."""
-        body, host = reply.body, behaviour.title
-        unknown = () if behaviour.ignores_unknown_members else body.keys() - _REPLY_MEMBERS
-        if extra := min(unknown, default=None):
-            how = f"{host} reads no reply that has a member {words.brief(extra)}"
-        elif reply.in_batch and not self._is_http:
-            how = f"{host} reads no batch over stdio"
-        else:
-            return
-        if pending := self._pending.get(id_key(body.get("id"))):
-            self._fail(pending.exchange, flaws.InvalidReply(body, extra, how))
 
     def _fail(self, exchange: Exchange, flaw: flaws.Flaw) -> None:
         if id_key(exchange.id) in self._pending:
@@ -353,11 +372,6 @@ class Transport:
         """The time for deadlines, which stands still while the server waits for our answers."""
         return self._loop.time() - self._settings.answerer.seconds_spent
 
-    def _extend_deadline(self, token: Json) -> None:
-        for pending in self._pending.values():
-            if token is not None and token == pending.extending_token:
-                pending.deadline = self._clock() + pending.timeout
-
     def _tick(self) -> None:
         self.catch_up()
         remaining = []
@@ -379,8 +393,8 @@ class Transport:
     # The server's own requests
 
     async def _reply_to(self, asked: Exchange) -> None:
-        await self._ready.wait()
-        outcome = await self.session.serve(asked, self._answer)
+        await self._opened.wait()
+        outcome = await self.dispatcher.serve(asked, self._answer)
         reply = {"jsonrpc": "2.0", "id": asked.id, **outcome}
         self._send(reply, dump(reply, compact=True).encode(errors="backslashreplace"), {})
 

@@ -4,41 +4,54 @@ import asyncio
 import time
 from dataclasses import replace
 
-from mcpprobe.connect.direct import DirectConnection
+from mcpprobe.as_host.settings import HostSettings
+from mcpprobe.as_host.wire import HostWire
+from mcpprobe.connect.fallback import is_an_sse_servers_failure
 from mcpprobe.connect.observer import Observer
+from mcpprobe.connect.open import DirectConnection
+from mcpprobe.connect.wire import NotOpened
 from mcpprobe.diagnose import results
+from mcpprobe.diagnose.refused_handshake import describe_refusal, supported_revisions
+from mcpprobe.hosts.behaviour import TimeLimit
 from mcpprobe.hosts.list_faults import intolerable_faults
-from mcpprobe.model.host_behaviour import HostBehaviour, TimeLimit
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LEGACY, MODERN, ErrorCode
-from mcpprobe.model.target import HttpTarget, Settings, Target
+from mcpprobe.model.target import HttpTarget, Target
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.text.jsontext import JsonObject, as_text
 from mcpprobe.wire.conversation import Exchange
 
 _NEVER_REACHED = (Cause.COMMAND_NOT_FOUND, Cause.NOT_EXECUTABLE, Cause.TLS_FAILED)
 
 
+def new_host_connection(
+    settings: HostSettings, target: Target, observer: Observer
+) -> DirectConnection:
+    if settings.protocol:  # `versions` and `check` choose the revision themselves.
+        return DirectConnection(target, settings, observer, HostWire)
+    return HostConnection(target, settings, observer)
+
+
 class HostConnection(DirectConnection):
-    def __init__(
-        self, target: Target, settings: Settings, observer: Observer, behaviour: HostBehaviour
-    ) -> None:
-        super().__init__(target, settings, observer, investigates=True)
-        self._behaviour, self._began = behaviour, time.monotonic()
-        limit = behaviour.start_limit.seconds
+    settings: HostSettings
+
+    def __init__(self, target: Target, settings: HostSettings, observer: Observer) -> None:
+        super().__init__(target, settings, observer, HostWire)
+        self._behaviour = settings.behaviour
+        limit = self._behaviour.start_limit.seconds
         self._seconds = (
             settings.timeout if settings.is_timeout_chosen else min(settings.timeout, limit)
         )
         self._may_have_been_starting = False
 
-    async def perform_handshake(self) -> None:
+    async def open(self, *, is_bare: bool = False, timeout: float | None = None) -> None:
+        began = time.monotonic()
         if not await self._discover():
             await self._initialize()
         if not self.handshake.modern:
             self._check_initialize_result()
-        await self._finish_handshake()
-        self.handshake = replace(self.handshake, seconds=time.monotonic() - self._began)
-        if (limit := self._behaviour.seconds_to_be_listed) and self.handshake.seconds > limit:
+        await self.finish_handshake()
+        if (limit := self._behaviour.seconds_to_be_listed) and time.monotonic() - began > limit:
             message = (
                 f"It took over {words.duration(limit)} to start. {self._behaviour.title} waits "
                 "for it, but by default its mcp list shows it as disconnected."
@@ -75,20 +88,18 @@ class HostConnection(DirectConnection):
         seconds = self._behaviour.seconds_for_discover
         if seconds is None or self._is_sse:
             return False
-        await self.transport.opened()
+        await self.start()
         needs_reopening = isinstance(self.target, HttpTarget)
         try:
             async with asyncio.timeout(min(seconds, self._seconds / 2)):
-                await self._send_greeting(MODERN)
-            self._check_result("server/discover")
-            self.settle_on(MODERN)
+                await self.shake_hands(MODERN)
             return True
         except TimeoutError:
             self._may_have_been_starting = True
         except Failure as failure:
             problem = failure.problem
             if problem.cause in _NEVER_REACHED or _offers_only_later(problem):
-                raise Failure(results.refused_greeting(problem, MODERN)) from None
+                raise Failure(describe_refusal(problem, MODERN)) from None
             has_ended = problem.cause is not Cause.RPC_ERROR and self.ended is not None
             if has_ended and not (needs_reopening or self._behaviour.restarts_after_discover):
                 said = f"{self._behaviour.title} sends server/discover first, and tries only once."
@@ -97,33 +108,34 @@ class HostConnection(DirectConnection):
                     replace(problem, message=f"{said} {problem.message}", hint=hint)
                 ) from None
             needs_reopening |= has_ended
-        self._revision = None
         if needs_reopening:
-            await self._reopen(self.target)
+            await self.start_over(self.target)
         return False
 
     async def _initialize(self) -> None:
         asked = self._behaviour.asks_for
         try:
-            await self._greet_with(asked, self._seconds)
+            await self.shake_hands(asked, is_bare=True, timeout=self._seconds)
         except Failure as failure:
             refusal = failure.problem
             if await self._falls_back(refusal):
                 await self._initialize()
             elif not (await self._discovers_after(refusal)):
-                problem = self._in_host_terms(results.refused_greeting(refusal, asked))
+                problem = self._in_host_terms(describe_refusal(refusal, asked))
                 raise Failure(problem) from None
 
     async def _discovers_after(self, refusal: Problem) -> bool:
         should_retry = self._may_have_been_starting and refusal.cause is Cause.RPC_ERROR
         return should_retry and await self._discover()
 
-    def _agreed_revision(self, greeting: Exchange, asked: str) -> str:
-        answered = greeting.result.get("protocolVersion")
+    def agreed_revision(self, exchange: Exchange, asked: str) -> str:
+        answered = exchange.result.get("protocolVersion")
         is_unknown = isinstance(answered, str) and answered not in LEGACY
-        if is_unknown and self._behaviour.accepts is None:
-            return asked
-        return super()._agreed_revision(greeting, asked)
+        takes_it = is_unknown and self._behaviour.accepts is None
+        revision = asked if takes_it else super().agreed_revision(exchange, asked)
+        if asked == MODERN:  # If this fails, `initialize` follows, so nothing may be settled yet.
+            self._check_result(exchange.method, exchange.result, revision)
+        return revision
 
     def _check_initialize_result(self) -> None:
         revision, accepted = self.handshake.revision, self._behaviour.accepts
@@ -132,10 +144,10 @@ class HostConnection(DirectConnection):
                 f"The server answered {revision}, which {self._behaviour.title} does not speak."
             )
             raise Failure(Problem(Cause.UNSUPPORTED_VERSION, message, phase="initialize"))
-        self._check_result("initialize")
+        self._check_result("initialize", self.handshake.result, revision)
 
     async def _falls_back(self, refusal: Problem) -> bool:
-        is_fallback_status = refusal.evidence.get("status") in self._behaviour.sse_after
+        is_fallback_status = refusal.http_status in self._behaviour.sse_after
         if not isinstance(self.target, HttpTarget) or self._is_sse or not is_fallback_status:
             return False
         if not self._behaviour.sse_needs_bare_url:
@@ -150,18 +162,27 @@ class HostConnection(DirectConnection):
         self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
         return True
 
+    async def _open_sse(self, target: HttpTarget, refusal: Problem) -> bool:
+        await self.start_over(replace(target, transport="sse"))
+        try:
+            await self.start()
+        except NotOpened as failure:
+            if is_an_sse_servers_failure(failure.problem, refusal):
+                raise
+            return False
+        return True
+
     @property
     def _is_sse(self) -> bool:
         return isinstance(self.target, HttpTarget) and self.target.transport == "sse"
 
-    def _check_result(self, method: str) -> None:
-        result, revision = self.handshake.result, self.handshake.revision
+    def _check_result(self, method: str, result: JsonObject, revision: str) -> None:
         if faults := intolerable_faults(self._behaviour, method, result, revision):
             raise Failure(results.refused_by_host(self._behaviour.title, method, faults))
 
     def _in_host_terms(self, problem: Problem) -> Problem:
         title = self._behaviour.title
-        if problem.evidence.get("works") == MODERN and self._behaviour.seconds_for_discover is None:
+        if problem.other_revision == MODERN and self._behaviour.seconds_for_discover is None:
             message = f"{title} does not speak {MODERN}. {problem.message}"
             problem = replace(problem, message=message)
         if problem.cause is Cause.UNSUPPORTED_VERSION:
@@ -181,6 +202,6 @@ def _advice_on(limit: TimeLimit) -> str:
 
 
 def _offers_only_later(refusal: Problem) -> bool:
-    offered = as_list(dig(refusal.evidence, "data", "supported"))
-    lists_versions = refusal.evidence.get("code") == ErrorCode.UNSUPPORTED_VERSION and bool(offered)
+    offered = supported_revisions(refusal)
+    lists_versions = refusal.code == ErrorCode.UNSUPPORTED_VERSION and bool(offered)
     return lists_versions and all(as_text(each) > MODERN for each in offered)

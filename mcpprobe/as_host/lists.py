@@ -1,23 +1,37 @@
 """A list as a host gets it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+from mcpprobe.as_host.settings import HostSettings
 from mcpprobe.client.input_requests import with_meta
+from mcpprobe.client.lists import list_as_sent
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.paging import Pages, unserved_list
 from mcpprobe.diagnose.results import quote_some, refused_by_host
+from mcpprobe.hosts.behaviour import HostBehaviour, Paging
 from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_read
 from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
-from mcpprobe.model.host_behaviour import HostBehaviour, Paging
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import MODERN, TEMPLATES, TOOLS, ErrorCode, ListKind
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
 
 
-class HostListing:
+async def list_as_host(
+    settings: HostSettings, connection: Connection, kind: ListKind, *, is_optional: bool
+) -> JsonObject:
+    is_always_asked = kind is TOOLS and settings.behaviour.lists_undeclared_tools
+    if is_always_asked or connection.handshake.declares(kind.capability):
+        return await _HostListing(connection, kind, settings.behaviour).read()
+    with suppress(Failure):  # It is asked for only to warn of what the host misses.
+        await list_as_sent(connection, kind, is_optional=True)
+    return {kind.key: []}
+
+
+class _HostListing:
     def __init__(self, connection: Connection, kind: ListKind, behaviour: HostBehaviour) -> None:
         self._connection, self._kind, self._behaviour = connection, kind, behaviour
         self._listing: JsonObject = {}

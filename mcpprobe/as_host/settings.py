@@ -1,0 +1,30 @@
+"""The settings of a connection that behaves as a host's does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mcpprobe.hosts.behaviour import HostBehaviour, TimeLimit
+from mcpprobe.model.target import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostSettings(Settings):
+    behaviour: HostBehaviour
+
+    @classmethod
+    def of(cls, behaviour: HostBehaviour, settings: Settings) -> "HostSettings":
+        hosts_ways: dict[str, Any] = {
+            "behaviour": behaviour,
+            "client_info": behaviour.client_info,
+            "always_asks_for_progress": True,
+            "drops_byte_order_mark": True,
+        }
+        return cls(**vars(settings) | hosts_ways)
+
+    def host_limit_for(self, method: str) -> TimeLimit | None:
+        """Return the host's limit, if that and not `timeout` bounds this request."""
+        is_bounded = method == "tools/call" and not self.is_timeout_chosen
+        return self.behaviour.call_limit if is_bounded else None
+
+    def timeout_for(self, method: str) -> float | None:
+        return None if self.host_limit_for(method) else self.timeout
