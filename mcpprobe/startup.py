@@ -1,4 +1,4 @@
-"""Start-up is nearly all the cost of a command. Every trick that cuts it is in this file.
+"""Start-up is nearly all the cost of a command. These tricks cut it.
 
 They change the whole process, so only the entry points use them. None changes any output: each
 only puts work off until something asks for its result. tests/test_startup.py holds them to that.
@@ -14,23 +14,20 @@ from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-
-TYPE_CHECKING = False  # Importing `typing` would slow `record` and Tab.
-if TYPE_CHECKING:
-    from typing import Any, NoReturn
+from typing import NoReturn
 
 _TESTED_PYDANTIC = ("2.12.", "2.14.")
 """The oldest and the newest that CI runs. On any other, the tricks that need it are left out."""
 _SDK_TYPES = ("mcp_types.", "mcp.client.session")
 _SET_WITH_THE_FIELDS = ("__pydantic_fields__", "__pydantic_extra_info__")
 
-_ImportHook = Callable[[ModuleType, Callable[[ModuleType], None]], None]
-"""Takes the place of a module's body. It gets the module, and the function that runs that body."""
-_import_hooks: dict[str, _ImportHook] = {}
+_RunBody = Callable[[ModuleType], None]
+_import_hooks: dict[str, Callable[[ModuleType, _RunBody], None]] = {}
+"""What runs in the place of a module's body. It gets the module, and a way to run that body."""
 
 
 def collect_garbage_rarely() -> None:
-    """Imports make many objects and little garbage. Long-lived commands still collect. Gain: 15%."""
+    """Imports make many objects and little garbage. Long runs still collect. Gain: 15%."""
     gc.set_threshold(200_000)
 
 
@@ -45,7 +42,7 @@ def reuse_read_buffers() -> None:
 def skip_the_sdks_server_side() -> None:
     """The bodies of two packages import all of the SDK. Run them on first use. Gain: 35%."""
 
-    def run_on_first_use(package: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+    def run_on_first_use(package: ModuleType, run_body: _RunBody) -> None:
         def first_use(name: str) -> object:
             if name.startswith("__") and name != "__all__":
                 raise AttributeError(name)
@@ -64,17 +61,17 @@ def skip_the_sdks_server_side() -> None:
 def build_validators_on_first_use() -> None:
     """The SDK defines about 500 models, and a command uses a dozen. Gain: 40%."""
 
-    def defer_builds(main: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+    def defer_builds(main: ModuleType, run_body: _RunBody) -> None:
         run_body(main)
         main.BaseModel.model_config["defer_build"] = True
 
-    def skip_rebuilds(types: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
-        base: Any = import_module("pydantic").BaseModel
-        rebuild, base.model_rebuild = vars(base)["model_rebuild"], lambda **_: None
-        try:
-            run_body(types)  # It ends by building four models, and all that they hold.
-        finally:
-            base.model_rebuild = rebuild
+    def skip_rebuilds(types: ModuleType, run_body: _RunBody) -> None:
+        base = import_module("pydantic").BaseModel
+        rebuild = vars(base)["model_rebuild"]
+        if _is_pydantic_tested():
+            base.model_rebuild = lambda **_: None
+        run_body(types)  # It ends by building four models, and all that they hold.
+        base.model_rebuild = rebuild
 
     _import_hooks["pydantic.main"] = defer_builds
     _import_hooks["mcp_types._types"] = skip_rebuilds
@@ -83,7 +80,7 @@ def build_validators_on_first_use() -> None:
 def build_adapters_on_first_use() -> None:
     """The same for the SDK's `TypeAdapter`s, through pydantic's private names. Gain: 20%."""
 
-    def defer_builds(module: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+    def defer_builds(module: ModuleType, run_body: _RunBody) -> None:
         run_body(module)
         if _is_pydantic_tested():
             usual = module.TypeAdapter._defer_build.fget
@@ -97,20 +94,17 @@ def build_adapters_on_first_use() -> None:
 def collect_fields_on_first_use() -> None:
     """The same for the fields of its models, through pydantic's private names. Gain: 20%."""
 
-    def defer_fields(module: ModuleType, run_body: Callable[[ModuleType], None]) -> None:
+    def defer_fields(module: ModuleType, run_body: _RunBody) -> None:
         run_body(module)
-        collect = module.set_model_fields
-
-        def collect_later(model: type, **options: object) -> None:
-            collect_now = partial(collect, model, **options)
-            if model.__module__.startswith(_SDK_TYPES):
-                for name in _SET_WITH_THE_FIELDS:
-                    setattr(model, name, _OnFirstUse(model, name, collect_now))
-            else:
-                collect_now()
-
         if _is_pydantic_tested():
-            vars(module)["set_model_fields"] = collect_later
+            vars(module)["set_model_fields"] = partial(collect_later, module.set_model_fields)
+
+    def collect_later(collect: Callable[..., None], model: type, **options: object) -> None:
+        if model.__module__.startswith(_SDK_TYPES):
+            for name in _SET_WITH_THE_FIELDS:
+                setattr(model, name, _OnFirstUse(model, name, partial(collect, model, **options)))
+        else:
+            collect(model, **options)
 
     _import_hooks["pydantic._internal._model_construction"] = defer_fields
 
@@ -173,20 +167,20 @@ def usual_record_line(arguments: list[str]) -> tuple[list[str], str | None] | No
     match arguments:
         case ["record", "--", *command]:
             output = None
-        case ["record", "-o" | "--output", output, "--", *command] if output[:1] not in "-":
+        case ["record", "-o" | "--output", output, "--", *command] if output[:1] not in ("", "-"):
             pass
         case _:
             return None
     return (command, output) if command and command[0] and "://" not in command[0] else None
 
 
-def leave(status: int) -> "NoReturn":
+def leave(status: int) -> NoReturn:
     """Exit with no tear-down, since servers have ended and writes are flushed. Gain: 25%.
 
     A profiler or a coverage tool saves its data on the way out, so under one it exits as usual.
     """
     monitoring = getattr(sys, "monitoring", None)  # Since 3.12 they may use this instead.
-    is_monitored = monitoring and any(map(monitoring.get_tool, range(6)))
+    is_monitored = monitoring and any(map(monitoring.get_tool, range(6)))  # its six slots
     if is_monitored or sys.gettrace() or sys.getprofile():
         sys.exit(status)
     os._exit(status)

@@ -3,10 +3,9 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
 from mcpprobe import startup
-from mcpprobe.cli.app import build_app
+from mcpprobe.cli.app import command_named
 from mcpprobe.cli.command_table import COMMANDS
 from tests.support.running import MCPPROBE, ROOT, faulty
 
@@ -24,6 +23,7 @@ schemas = {
     for module in list(sys.modules.values())
     if module.__name__.startswith(("mcp_types.", "mcp.client.session"))
     for name, each in list(vars(module).items())
+    if "[" not in name  # Pydantic adds these as it needs them.
     if isinstance(each, pydantic.TypeAdapter)
     or isinstance(each, type) and pydantic.BaseModel in each.__mro__[1:]
 }
@@ -94,8 +94,7 @@ def test_tab_on_a_commands_name_imports_no_command(mcpprobe):
 
 
 def test_the_table_of_commands_has_each_ones_own_summary():
-    commands = typer.main.get_command(build_app()).commands
-    own = {name: commands[name].help.partition("\n")[0] for name in COMMANDS}
+    own = {name: command_named(name).help.partition("\n")[0] for name in COMMANDS}
     assert own == {name: entry.summary for name, entry in COMMANDS.items()}
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from mcpprobe.as_host.settings import HostSettings
-from mcpprobe.as_host.wire import HostWire
+from mcpprobe.as_host.wire import HostWire, progress_token
 from mcpprobe.connect.fallback import is_an_sse_servers_failure
 from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.open import DirectConnection
@@ -34,6 +34,7 @@ def new_host_connection(
 
 class HostConnection(DirectConnection):
     settings: HostSettings
+    wire: HostWire
 
     def __init__(self, target: Target, settings: HostSettings, observer: Observer) -> None:
         super().__init__(target, settings, observer, HostWire)
@@ -45,6 +46,7 @@ class HostConnection(DirectConnection):
         self._may_have_been_starting = False
 
     async def open(self, *, is_bare: bool = False, timeout: float | None = None) -> None:
+        """The arguments are only for `check`, which chooses its revision and so never gets here."""
         began = time.monotonic()
         if not await self._discover():
             await self._initialize()
@@ -67,15 +69,20 @@ class HostConnection(DirectConnection):
         timeout: float | None = None,
         request_id: str | None = None,
     ) -> Exchange:
+        limit = self.settings.host_limit_for(method) if timeout is None else None
+        timeout = limit.seconds if limit else timeout
+        token = progress_token(params) if limit and limit.restarts_on_progress else None
+        (tokens := self.wire.restarting_tokens).append(token)
         try:
             return await super().request(method, params, timeout=timeout, request_id=request_id)
         except Failure as failure:
-            limit, problem = self.settings.host_limit_for(method), failure.problem
-            if limit and timeout is None and problem.cause is Cause.TIMEOUT:
+            if limit and (problem := failure.problem).cause is Cause.TIMEOUT:
                 message = f"{self._describe(limit, 'for a call')} {problem.message}"
                 hint = f"{_advice_on(limit)} {problem.hint or ''}".strip()
                 failure.problem = replace(problem, message=message, hint=hint)
             raise
+        finally:
+            tokens.remove(token)
 
     def _describe(self, limit: TimeLimit, what_for: str) -> str:
         waits = (

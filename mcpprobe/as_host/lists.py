@@ -2,11 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 
 from mcpprobe.as_host.settings import HostSettings
-from mcpprobe.client.input_requests import with_meta
-from mcpprobe.client.lists import list_as_sent
+from mcpprobe.client.lists import each_page, list_as_sent
 from mcpprobe.connect.connection import Connection
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.paging import Pages, unserved_list
@@ -62,23 +60,20 @@ class _HostListing:
         connection, kind, paging = self._connection, self._kind, self._behaviour.paging
         # Only under that revision's rules is an empty cursor followed.
         rules = MODERN if paging is Paging.EVERY_CURSOR else connection.handshake.revision
-        cursors, params = Pages(kind, replace(connection.handshake, revision=rules)), None
-        for number in count(1):
-            sent = with_meta(connection, kind.method, params)
-            page = (await connection.request(kind.method, sent)).result
-            items = self._accepted_items(page)
+        pages = Pages(kind, replace(connection.handshake, revision=rules))
+        number = 0
+        async for page in each_page(connection, kind, pages):
+            items, number = self._accepted_items(page), number + 1
             if not self._listing:
                 self._listing = {k: v for k, v in page.items() if k != "nextCursor"}
                 self._listing[kind.key] = []
             self._listing[kind.key] += items
             if kind is TOOLS:
                 self._check_tool_count()
-            if (cursor := cursors.cursor_after(page)) is None:
-                return
             if kind is TOOLS and pages_read(self._behaviour, number + 1) == number:
-                self._stop_after(number)
+                if pages.cursor_after(page) is not None:
+                    self._stop_after(number)
                 return
-            params = {"cursor": cursor}
 
     def _check_tool_count(self) -> None:
         if most := exceeded_tool_cap(self._behaviour, len(self._listing[TOOLS.key])):

@@ -1,14 +1,13 @@
-"""A wire with a host's time limit for a call, which refuses the replies that the host does."""
+"""A wire that refuses the replies that a host does, and lets progress extend its time limit."""
 
-from collections.abc import Mapping
+from functools import cached_property
 
 from mcpprobe.as_host.settings import HostSettings
-from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.wire import Wire
-from mcpprobe.model.target import Settings, StdioTarget, Target
+from mcpprobe.model.target import StdioTarget
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, dig
-from mcpprobe.wire.conversation import Exchange, Message, Side, id_key
+from mcpprobe.text.jsontext import Json, dig
+from mcpprobe.wire.conversation import Message, Side, id_key
 from mcpprobe.wire.flaws import InvalidReply
 
 _REPLY_MEMBERS = {"jsonrpc", "id", "result", "error"}
@@ -17,30 +16,10 @@ _REPLY_MEMBERS = {"jsonrpc", "id", "result", "error"}
 class HostWire(Wire):
     _settings: HostSettings
 
-    def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
-        super().__init__(target, settings, observer)
-        self._restarting_tokens: list[Json] = []
+    @cached_property
+    def restarting_tokens(self) -> list[Json]:
         """Progress with one of these tokens starts its call's time again."""
-
-    async def request(
-        self,
-        method: str,
-        params: JsonObject | None,
-        *,
-        headers: Mapping[str, str],
-        timeout: float | None = None,
-        request_id: int | str | None = None,
-    ) -> Exchange:
-        limit = self._settings.host_limit_for(method) if timeout is None else None
-        token = _progress_token(params) if limit and limit.restarts_on_progress else None
-        timeout = limit.seconds if limit else timeout
-        self._restarting_tokens.append(token)
-        try:
-            return await super().request(
-                method, params, headers=headers, timeout=timeout, request_id=request_id
-            )
-        finally:
-            self._restarting_tokens.remove(token)
+        return []
 
     def _on_message(self, message: Message) -> None:
         super()._on_message(message)
@@ -52,9 +31,9 @@ class HostWire(Wire):
             self._restart_timeout(dig(message.body, "params", "progressToken"))
 
     def _restart_timeout(self, token: Json) -> None:
-        if token is not None and token in self._restarting_tokens:
+        if token is not None and token in self.restarting_tokens:
             for pending in self._pending.values():
-                if _progress_token(pending.exchange.params) == token:
+                if progress_token(pending.exchange.params) == token:
                     pending.deadline = self._clock() + pending.timeout
 
     def _refuse_if_unreadable(self, reply: Message) -> None:
@@ -71,5 +50,5 @@ class HostWire(Wire):
             self._fail(pending.exchange, InvalidReply(body, extra, how))
 
 
-def _progress_token(params: Json) -> Json:
+def progress_token(params: Json) -> Json:
     return dig(params, "_meta", "progressToken")

@@ -1,7 +1,7 @@
 """The Typer app, and the one place where an exception becomes an exit status."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from mcpprobe import __version__
 from mcpprobe.cli.command_table import COMMANDS, HELP_GROUPS
 from mcpprobe.cli.context import Invocation
 from mcpprobe.cli.suggested_commands import without_key_file
-from mcpprobe.cli.typer_adapter import Command, Group, build
+from mcpprobe.cli.typer_adapter import Group, build
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import StdoutClosed, Terminal
@@ -40,33 +40,20 @@ def _root(
     """Show exactly what an MCP server says and, when it does not work, why."""
 
 
-def _function(name: str) -> Command:
-    function: Command = getattr(
-        import_module(f"mcpprobe.cli.commands.{COMMANDS[name].module}"), name
-    )
-    return function
-
-
-class _LazyCommands(Mapping[str, Any]):
-    """Builds each command on first use, since a run needs one at most."""
-
-    def __getitem__(self, name: str) -> Any:
-        return build(name, _function(name))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(COMMANDS)
-
-    def __len__(self) -> int:
-        return len(COMMANDS)
+def command_named(name: str) -> Any:
+    module = import_module(f"mcpprobe.cli.commands.{COMMANDS[name].module}")
+    return build(name, getattr(module, name))
 
 
 class _RootGroup(Group):
+    """Builds each command on first use, since a run needs one at most."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.commands = _LazyCommands()  # type: ignore[assignment]
+        self.commands = dict.fromkeys(COMMANDS)  # type: ignore[assignment]  # for "Did you mean"
 
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(COMMANDS)
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return command_named(cmd_name) if cmd_name in COMMANDS else None
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
@@ -126,6 +113,8 @@ def _dispatch(invocation: Invocation) -> int:
             arguments or ["--help"], "mcpprobe", standalone_mode=False, obj=invocation
         )
     except typer.TyperException as error:
+        if not named:  # With no command, nothing has read the options.
+            invocation.reporter.json = "--json" in arguments
         command = " ".join(["mcpprobe", *named])
         raise UsageError(error.format_message(), f"See {command} --help.") from None
     except FileNotFoundError:

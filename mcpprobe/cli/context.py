@@ -34,14 +34,6 @@ if TYPE_CHECKING:
     from mcpprobe.hosts.host import Host
     from mcpprobe.kept.caller import KeptConnection
 
-FIXED_AT_OPEN = (
-    *CONFIG_OPTIONS,
-    *STDIO_OPTIONS,
-    *HTTP_OPTIONS,
-    "protocol",
-    "as_",
-    "max_message_size",
-)
 _SIGN_IN_COMMANDS = ("login", "logout")
 
 
@@ -236,6 +228,11 @@ class CommandContext(Invocation):
             what = " or ".join(sorted(undeclared))
             self.reporter.note(f"{name} was opened without {what}, so it may not ask.")
 
+    def refuse_options_of_open(self, name: str) -> None:
+        fixed = (*CONFIG_OPTIONS, *STDIO_OPTIONS, *HTTP_OPTIONS, "protocol", "as_")
+        why = f"cannot change {name}; give it to mcpprobe open"
+        self.options.refuse((*fixed, "max_message_size"), why)
+
     @asynccontextmanager
     async def _attach(
         self, name: str, settings: Settings, given: Answers
@@ -244,7 +241,7 @@ class CommandContext(Invocation):
         from mcpprobe.kept.names import ConnectionName
 
         options = self.options
-        options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
+        self.refuse_options_of_open(name)
         is_tracing = bool(options.trace or options.trace_file)
         async with attach(
             ConnectionName(name),

@@ -127,7 +127,17 @@ class _Command(_PlainValues, TyperCommand):
     def _refuse_misplaced_server(
         self, invocation: Invocation, values: dict[str, Any], spare_words: list[str]
     ) -> None:
-        """Only a command that takes a server has anything to refuse."""
+        """If no server is named, an optional argument or a spare word may be one without `--`."""
+        is_named = invocation.server_command is not None or values.get("server") is not None
+        takes_server = any(each.name == "server" for each in self.params)
+        if is_named or not takes_server or isinstance(invocation, ParseOnly):
+            return
+        arguments = [each for each in self.params if each.param_type_name == "argument"]
+        given = (values.get(each.name or "") or () for each in arguments)
+        words = [word for each in given for word in ([each] if isinstance(each, str) else each)]
+        for word in [*words, *spare_words][sum(each.required for each in arguments) :]:
+            if error := suggested_commands.misplaced_server(invocation.arguments, word):
+                raise error from None
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         formatter.write(f"\nExamples:\n{self.epilog}\n")
@@ -187,20 +197,6 @@ class _ServerCommand(_ConnectingCommand):
             piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)
         ]
         return [*pieces, "[-- COMMAND...]"]
-
-    def _refuse_misplaced_server(
-        self, invocation: Invocation, values: dict[str, Any], spare_words: list[str]
-    ) -> None:
-        """If no server is named, an optional argument or a spare word may be one without `--`."""
-        is_named = invocation.server_command is not None or values.get("server") is not None
-        if is_named or isinstance(invocation, ParseOnly):
-            return
-        arguments = [each for each in self.params if each.param_type_name == "argument"]
-        given = (values.get(each.name or "") or () for each in arguments)
-        words = [word for each in given for word in ([each] if isinstance(each, str) else each)]
-        for word in [*words, *spare_words][sum(each.required for each in arguments) :]:
-            if error := suggested_commands.misplaced_server(invocation.arguments, word):
-                raise error from None
 
 
 def build(name: str, function: Command) -> Any:

@@ -8,11 +8,11 @@ message into bytes. tests/connect/test_sdk.py fails when they move.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 import anyio
 import mcp_types as types
@@ -21,42 +21,14 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from pydantic import ValidationError
 
+from mcpprobe.connect.wire import Answer, Streams, Wire
 from mcpprobe.model.spec import MODERN, V2024_11, ErrorCode
-from mcpprobe.model.target import HttpTarget, Target
-from mcpprobe.text.jsontext import Json, JsonObject
+from mcpprobe.model.target import HttpTarget
+from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.conversation import Exchange
-from mcpprobe.wire.flaws import Flaw, InvalidRequest
-
-Streams = tuple[Any, Any]
-"""The reading and the writing stream of one of the SDK's transports."""
+from mcpprobe.wire.flaws import InvalidRequest
 
 _STREAM_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError)
-
-
-class Requester(Protocol):
-    """What the dispatcher needs of its Wire."""
-
-    @property
-    def target(self) -> Target: ...
-
-    def attach(self, dispatcher: "Dispatcher") -> None: ...
-
-    async def request(
-        self,
-        method: str,
-        params: JsonObject | None,
-        *,
-        headers: Mapping[str, str],
-        timeout: float | None = None,
-    ) -> Exchange: ...
-
-    async def notify(
-        self, method: str, params: JsonObject | None = None, *, headers: Mapping[str, str] = {}
-    ) -> None: ...
-
-    def warn(self, flaw: Flaw) -> None: ...
-
-    def abandon(self, request_id: Json) -> None: ...
 
 
 class _NeedsTheUser(Exception):
@@ -98,10 +70,11 @@ def _sdk_type(message: JsonObject) -> Any:
 class Dispatcher:
     """Sends the session's requests through the Wire, and the Wire's lines through the SDK."""
 
+    session: ClientSession
     handshake: Exchange
     """The `initialize` that the session sent, once it has a result."""
 
-    def __init__(self, streams: Streams, wire: Requester, offer: JsonObject | None) -> None:
+    def __init__(self, streams: Streams, wire: Wire, offer: JsonObject | None) -> None:
         (self._read, self._write), self._wire, self._offer = streams, wire, offer or {}
         self._is_http = isinstance(wire.target, HttpTarget)
         self._outbox: asyncio.Queue[SessionMessage] = asyncio.Queue()
@@ -130,13 +103,11 @@ class Dispatcher:
             if not hasattr(self, "handshake"):
                 raise
 
-    async def send_initialize(
-        self, session: ClientSession, params: JsonObject, timeout: float | None
-    ) -> Exchange:
+    async def send_initialize(self, params: JsonObject, timeout: float | None) -> Exchange:
         """Send `initialize` alone, for a caller that decides whether `initialized` follows."""
         request = types.Request[JsonObject, str](method="initialize", params=params)
         with self.ignoring_sdk_verdict():
-            await session.send_request(request, types.InitializeResult, timeout)
+            await self.session.send_request(request, types.InitializeResult, timeout)
         return self.handshake
 
     async def run(
@@ -198,9 +169,7 @@ class Dispatcher:
             self._unsent -= 1
             self._outbox.task_done()
 
-    async def serve(
-        self, asked: Exchange, answer: Callable[[Exchange], Awaitable[JsonObject | None]]
-    ) -> JsonObject:
+    async def serve(self, asked: Exchange, answer: Answer) -> JsonObject:
         """The result or the error for a request of the server's."""
         try:
             context = SimpleNamespace(request_id=asked.id)
@@ -219,11 +188,10 @@ class Dispatcher:
             code, message = int(ErrorCode.INVALID_PARAMS), "Invalid request parameters"
         return {"error": {"code": code, "message": message}}
 
-    @staticmethod
-    def adopt(session: ClientSession, revision: str) -> None:
+    def adopt(self, revision: str) -> None:
         """Tell the session by which revision to read the server's own requests."""
         if revision == MODERN:
-            session.adopt(types.DiscoverResult.model_construct(supported_versions=[revision]))
+            self.session.adopt(types.DiscoverResult.model_construct(supported_versions=[revision]))
         else:
             version = max(revision, V2024_11)
-            session.adopt(types.InitializeResult.model_construct(protocol_version=version))
+            self.session.adopt(types.InitializeResult.model_construct(protocol_version=version))

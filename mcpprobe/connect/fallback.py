@@ -7,10 +7,9 @@ from mcpprobe.connect.wire import NotOpened
 from mcpprobe.diagnose.refused_handshake import (
     describe_refusal,
     may_be_modern_only,
-    may_be_sse,
     supported_revisions,
 )
-from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.model.problem import Cause, Failure, Problem, Reason
 from mcpprobe.model.spec import MODERN
 from mcpprobe.model.target import HttpTarget, Settings, Target
 
@@ -33,8 +32,7 @@ async def fall_back(
         except Failure:
             if is_offered:
                 raise
-    if _is_worth_trying_sse(target, refusal):
-        assert isinstance(target, HttpTarget)
+    if isinstance(target, HttpTarget) and not target.transport and _points_to_sse(refusal, target):
         target = replace(target, transport="sse")
         try:
             return await retry(target, asked)
@@ -46,12 +44,16 @@ async def fall_back(
     raise Failure(describe_refusal(refusal, asked)) from None
 
 
-def _is_worth_trying_sse(target: Target, refusal: Problem) -> bool:
-    if not isinstance(target, HttpTarget) or target.transport:
-        return False
-    return may_be_sse(refusal) or refusal.http_status in target.sse_after
+def _points_to_sse(refusal: Problem, target: HttpTarget) -> bool:
+    """A POST that is refused outside JSON-RPC is the spec's sign of the SSE transport."""
+    is_refused = refusal.cause is Cause.HTTP_STATUS and refusal.http_status in (400, 404, 405)
+    is_hosts_sign = refusal.http_status in target.sse_after
+    return is_refused or is_hosts_sign or refusal.reason is Reason.SPEAKS_SSE
 
 
 def is_an_sse_servers_failure(not_opened: Problem, refusal: Problem) -> bool:
-    """Whether an SSE stream that did not open says more than that this is no SSE server either."""
+    """Whether an SSE stream that did not open says more than that this is no SSE server either.
+
+    After a 400 it does not: the server has most likely read the POST, and its refusal is the news.
+    """
     return not_opened.cause in _CAUSES_AN_SSE_SERVER_MAY_GIVE and refusal.http_status != 400

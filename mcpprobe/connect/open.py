@@ -35,13 +35,14 @@ from mcpprobe.wire.conversation import Exchange
 from mcpprobe.wire.flaws import SilentProcess
 
 if TYPE_CHECKING:
-    from mcp.client.session import ClientSession
-
+    from mcpprobe.connect.dispatcher import Dispatcher
     from mcpprobe.connect.failure_probes import FailureInvestigator
     from mcpprobe.connect.http.mcp_headers import McpHeaders
 
+_SECONDS_FOR_OTHER_TRANSPORT = 5
 
-async def open_session(wire: Wire, offer: JsonObject | None) -> "ClientSession":
+
+async def open_session(wire: Wire, offer: JsonObject | None) -> "Dispatcher":
     """Start or reach the server, open the SDK's session on it, and run `initialize`.
 
     `offer` holds the params of `initialize`. Without one, the handshake is left to the caller.
@@ -63,10 +64,12 @@ async def open_session(wire: Wire, offer: JsonObject | None) -> "ClientSession":
 
     dispatcher = Dispatcher(streams, wire, offer)
     session = await wire.enter(ClientSession(dispatcher=dispatcher, **dispatcher.session_options))
+    dispatcher.session = session
     if offer:
+        # A result that the SDK refuses is still shown as it was sent, and judged by our checks.
         with dispatcher.ignoring_sdk_verdict():
             await session.initialize()
-    return session
+    return dispatcher
 
 
 @asynccontextmanager
@@ -93,7 +96,10 @@ async def connect(
 
 @singledispatch
 def new_connection(settings: Settings, target: Target, observer: Observer) -> "DirectConnection":
-    """Make a connection that is not open yet. `as_host` registers one for its own settings."""
+    """Make a connection that is not open yet.
+
+    The settings come first because their type picks the function: `as_host` registers its own.
+    """
     return DirectConnection(target, settings, observer)
 
 
@@ -101,7 +107,7 @@ class DirectConnection:
     """A connection that this process holds. It agrees on a revision, and then speaks it."""
 
     handshake: Handshake
-    _session: "ClientSession"
+    _sdk: "Dispatcher"
     reloads = False
 
     def __init__(
@@ -154,13 +160,12 @@ class DirectConnection:
         """Ask for one revision, on the wire as it is."""
         try:
             if asked != MODERN and not is_bare:
-                self._session = await open_session(self.wire, self.initialize_params(asked))
-                exchange = self.wire.dispatcher.handshake
+                self._sdk = await open_session(self.wire, self.initialize_params(asked))
+                exchange = self._sdk.handshake
             else:
                 exchange = await self._request_handshake(asked, timeout)
         except RequestFailed as failure:
-            await self._investigate(failure)
-            raise
+            raise await self._investigated(failure) from None
         revision = self.agreed_revision(exchange, asked)
         self.handshake = Handshake(revision, exchange.result, exchange.ended - exchange.sent)
         self.wire.handshake_ended_at = exchange.ended
@@ -173,7 +178,7 @@ class DirectConnection:
         await self.start()
         if asked != MODERN:
             offer = self.initialize_params(asked)
-            return await self.wire.dispatcher.send_initialize(self._session, offer, timeout)
+            return await self._sdk.send_initialize(offer, timeout)
         self._revision = MODERN
         params, headers = self.add_metadata("server/discover", None)
         return await self.wire.request("server/discover", params, headers=headers, timeout=timeout)
@@ -185,26 +190,27 @@ class DirectConnection:
         """Send `initialized`, unless the SDK has. It does not after refusing the result."""
         if self.handshake.modern:
             return
-        if not self.wire.dispatcher.has_sent_initialized:
+        if not self._sdk.has_sent_initialized:
             await self.notify("notifications/initialized")
         self._raise_if_refused_over_http()
 
     async def start(self) -> None:
         """Open the session with no handshake, unless it is open."""
         if not self.wire.is_open:
-            self._session = await open_session(self.wire, None)
+            self._sdk = await open_session(self.wire, None)
 
     async def start_over(self, target: Target) -> None:
         """Close the wire, and make a new one for another try at the handshake."""
         await self.wire.close()
         self.wire = self._new_wire(target, self.settings, self.observer)
-        self.wire.is_transport_a_guess = target != self.target
+        if target != self.target:
+            self.wire.seconds_to_open = min(self.settings.timeout, _SECONDS_FOR_OTHER_TRANSPORT)
         self.target, self._revision, self._investigator = target, None, None
 
     def settle_on(self, revision: str) -> None:
         """Speak this revision from now on."""
         self._revision = revision
-        self.wire.dispatcher.adopt(self._session, revision)
+        self._sdk.adopt(revision)
 
     def initialize_params(self, revision: str) -> JsonObject:
         return {
@@ -236,8 +242,7 @@ class DirectConnection:
                 method, params, headers=headers, timeout=timeout, request_id=request_id
             )
         except RequestFailed as failure:
-            await self._investigate(failure)
-            raise
+            raise await self._investigated(failure) from None
         if exchange.result.get("isError") and self._investigates:
             await self._load_investigator().wait_for_stderr(exchange)
         is_list = method == TOOLS.method
@@ -295,9 +300,10 @@ class DirectConnection:
     def stop_investigating(self) -> None:
         self._investigates = False
 
-    async def _investigate(self, failure: RequestFailed) -> None:
+    async def _investigated(self, failure: RequestFailed) -> RequestFailed:
         if self._investigates:
             failure.problem = await self._load_investigator().explain(failure)
+        return failure
 
     async def diagnose_failure(self, problem: Problem) -> Problem:
         """Sharpen the diagnosis of a failure, by means that end the connection."""

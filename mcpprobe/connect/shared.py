@@ -7,7 +7,7 @@ either. All other callers run side by side.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
@@ -24,6 +24,8 @@ from mcpprobe.model.target import Settings, Target
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, dig
 from mcpprobe.wire.conversation import Exchange, Side
+
+_Send = Callable[..., Awaitable[Exchange]]
 
 
 class Caller:
@@ -161,7 +163,8 @@ class SharedConnection(Answerer):
                     await self._request_ended.wait()
         except TimeoutError:
             message = f"Another caller had the connection for {words.duration(seconds)}."
-            raise Failure(explain(Cause.TIMEOUT, f"{message} Nothing was sent.")) from None
+            hint = "A command that traces or has answers takes turns with others. Raise --timeout."
+            raise Failure(Problem(Cause.TIMEOUT, f"{message} Nothing was sent.", hint)) from None
 
     @property
     def capabilities(self) -> JsonObject:
@@ -209,8 +212,16 @@ class SharedConnection(Answerer):
 class ConnectionView:
     """An open connection, used with another timeout, other answers or another observer."""
 
-    def __init__(self, connection: Connection, settings: Settings, observer: Observer) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        settings: Settings,
+        observer: Observer,
+        send: _Send | None = None,
+    ) -> None:
+        """`send` takes the place of the connection's own `request`, for a caller that shares it."""
         self._connection, self.settings, self.observer = connection, settings, observer
+        self._send = send or connection.request
         self.handshake: Handshake = connection.handshake
 
     @property
@@ -237,21 +248,6 @@ class ConnectionView:
     async def request(
         self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
     ) -> Exchange:
-        timeout = timeout or self.settings.timeout_for(method)
-        return await self._connection.request(method, params, timeout=timeout)
-
-
-class CallerConnection(ConnectionView):
-    """A shared connection as a caller in this process uses it."""
-
-    def __init__(
-        self, shared: SharedConnection, caller: Caller, settings: Settings, observer: Observer
-    ) -> None:
-        super().__init__(shared.connection, settings, observer)
-        self._shared, self._caller = shared, caller
-
-    async def request(
-        self, method: str, params: JsonObject | None = None, *, timeout: float | None = None
-    ) -> Exchange:
-        timeout = timeout or self.settings.timeout_for(method)
-        return await self._shared.request(self._caller, method, params, timeout)
+        return await self._send(
+            method, params, timeout=timeout or self.settings.timeout_for(method)
+        )

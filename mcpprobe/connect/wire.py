@@ -7,9 +7,9 @@ then wake whoever waits for a reply, and start the answers to the server's own r
 import asyncio
 import itertools
 import time
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from mcpprobe.connect.observer import FrameSource, Observer, WarningCollector
 from mcpprobe.connect.stdio.launch import Tap, start_tap
@@ -36,15 +36,16 @@ from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 if TYPE_CHECKING:
-    from mcpprobe.connect.dispatcher import Dispatcher, Streams
     from mcpprobe.wire.http_parts import HttpCall
 
 _T = TypeVar("_T")
+Streams = tuple[Any, Any]
+"""The reading and the writing stream of one of the SDK's transports."""
+Answer = Callable[[Exchange], Awaitable[JsonObject | None]]
 
 _SECONDS_TO_CANCEL = 0.5
 _SECONDS_TO_DRAIN = 0.5
 _SECONDS_FOR_STREAM = 1
-_SECONDS_FOR_GUESSED_TRANSPORT = 5
 
 
 class NotOpened(Failure):
@@ -59,10 +60,14 @@ class RequestFailed(Failure):
         self.exchange, self.timeout = exchange, timeout
 
 
-class _EnteredContext(NamedTuple):
-    task: asyncio.Task[None]
-    value: asyncio.Future[Any]
-    leave: asyncio.Event
+class Sdk(Protocol):
+    """What a wire asks of the SDK. `dispatcher.py` has it, and is loaded once the server runs."""
+
+    def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None: ...
+
+    async def drain(self) -> None: ...
+
+    async def serve(self, asked: Exchange, answer: Answer) -> JsonObject: ...
 
 
 class _PendingRequest:
@@ -75,7 +80,7 @@ class _PendingRequest:
 class Wire:
     """Sends messages to one server, and waits for each reply until its deadline."""
 
-    dispatcher: "Dispatcher"
+    _sdk: Sdk
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
         self.target, self._settings, self._observer = target, settings, observer
@@ -87,7 +92,7 @@ class Wire:
         self.emit = FrameSource(self._on_frame)
         self.stdin = StdinPipe()
         self.handshake_ended_at: float | None = None
-        self.is_transport_a_guess = False
+        self.seconds_to_open = settings.timeout
         self.tool_changes = 0
         self.exit_was_reported = False
         self.warned: set[type] = set()
@@ -102,7 +107,7 @@ class Wire:
         self._ticker: asyncio.TimerHandle | None = None
         self._listening: asyncio.Task[None] | None = None
         self._opened = asyncio.Event()
-        self._entered: list[_EnteredContext] = []
+        self._contexts = AsyncExitStack()
         self._closing: asyncio.Task[None] | None = None
 
     @property
@@ -124,7 +129,7 @@ class Wire:
         limit = self._settings.max_message_size
         return start_tap(target, limit, self._pipes, self.emit, self.stdin)
 
-    def http_transport(self, target: HttpTarget) -> AbstractAsyncContextManager["Streams"]:
+    def http_transport(self, target: HttpTarget) -> AbstractAsyncContextManager[Streams]:
         """The SDK's transport for a URL, on an HTTP client that reports to this wire."""
         from mcpprobe.connect.http.clients import BodyTracingTransport, RemoteServer
         from mcpprobe.connect.http.sdk_transports import http_client, open_http
@@ -139,49 +144,47 @@ class Wire:
         The SDK's contexts must be left by the task that entered them. Each gets a task of its own,
         so that any task may close the wire, and so that a failure finds it still open.
         """
-        value: asyncio.Future[_T] = self._loop.create_future()
-        leave = asyncio.Event()
-        task = asyncio.create_task(self._stay_in(context, value, leave))
-        self._entered.append(_EnteredContext(task, value, leave))
-        seconds = self._settings.timeout
-        if self.is_transport_a_guess:
-            seconds = min(seconds, _SECONDS_FOR_GUESSED_TRANSPORT)
-        deadline = time.monotonic() + seconds
-        outcomes: list[asyncio.Future[Any]] = [value, task]
-        while not (value.done() or task.done()):
-            # Only the SSE transport needs the server in order to open.
-            if self._is_sse and (self.ended or time.monotonic() > deadline):
-                break
-            await asyncio.wait(outcomes, timeout=TICK, return_when=asyncio.FIRST_COMPLETED)
-        if value.done():
-            return value.result()
-        if task.done():
-            task.result()  # This raises whatever ended it.
-        raise NotOpened((self.ended or self._silence("connect", seconds)).during("connect"))
+        entered: asyncio.Future[_T] = self._loop.create_future()
+        may_leave = asyncio.Event()
 
-    async def _stay_in(
-        self,
-        context: AbstractAsyncContextManager[_T],
-        value: asyncio.Future[_T],
-        leave: asyncio.Event,
-    ) -> None:
-        try:
-            async with context as entered:
-                value.set_result(entered)
-                await leave.wait()
-        except Exception:
-            # The SDK raises for flaws that the Conversation has already found, and for messages
-            # that arrive while it closes.
-            if not (self.conversation.ended or self._closing):
-                raise
+        async def stay() -> None:
+            try:
+                async with context as value:
+                    entered.set_result(value)
+                    await may_leave.wait()
+            except Exception:
+                # The SDK raises for flaws that the Conversation has already found, and for
+                # messages that arrive while it closes.
+                if not (self.conversation.ended or self._closing):
+                    raise
+
+        async def leave() -> None:
+            may_leave.set()
+            if self._is_sse and not entered.done():
+                staying.cancel()
+            await (staying if entered.done() else asyncio.wait([staying]))
+
+        staying: asyncio.Future[Any] = asyncio.create_task(stay())
+        self._contexts.push_async_callback(leave)
+        deadline = time.monotonic() + self.seconds_to_open
+        while not entered.done():
+            # Only the SSE transport needs the server in order to open.
+            is_given_up = self._is_sse and (self.ended or time.monotonic() > deadline)
+            if staying.done():
+                staying.result()  # This raises whatever ended it.
+            if is_given_up or staying.done():
+                problem = self.ended or self._silence("connect", self.seconds_to_open)
+                raise NotOpened(problem.during("connect"))
+            await asyncio.wait([entered, staying], timeout=TICK, return_when="FIRST_COMPLETED")
+        return entered.result()
 
     def second_wire(self) -> "Wire":
         """Make another wire to the same server, for an experiment. It warns of nothing."""
         return Wire(self.target, self._settings, WarningCollector(self._observer))
 
-    def attach(self, dispatcher: "Dispatcher") -> None:
-        """The session is running, and messages can be sent through this dispatcher."""
-        self.dispatcher = dispatcher
+    def attach(self, sdk: Sdk) -> None:
+        """The session is running, so messages can be sent."""
+        self._sdk = sdk
         self._opened.set()
 
     @property
@@ -212,15 +215,8 @@ class Wire:
             self._listening.cancel()
         if self.is_open:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.dispatcher.drain(), _SECONDS_TO_DRAIN)
-        for task, value, leave in reversed(self._entered):
-            leave.set()
-            if self._is_sse and not value.done():
-                task.cancel()
-            await asyncio.wait([task])
-        for task, value, _ in self._entered:
-            if value.done():  # `enter` has raised for the others.
-                task.result()
+                await asyncio.wait_for(self._sdk.drain(), _SECONDS_TO_DRAIN)
+        await self._contexts.aclose()
 
     # Sending
 
@@ -278,7 +274,7 @@ class Wire:
 
     def _send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None:
         if not self.conversation.ended:
-            self.dispatcher.send(message, line, headers)
+            self._sdk.send(message, line, headers)
             if not self._is_http:  # The HTTP client makes its own frames.
                 self.emit(FrameKind.SENT, line)
         self._dispatch_events()
@@ -394,7 +390,7 @@ class Wire:
 
     async def _reply_to(self, asked: Exchange) -> None:
         await self._opened.wait()
-        outcome = await self.dispatcher.serve(asked, self._answer)
+        outcome = await self._sdk.serve(asked, self._answer)
         reply = {"jsonrpc": "2.0", "id": asked.id, **outcome}
         self._send(reply, dump(reply, compact=True).encode(errors="backslashreplace"), {})
 

@@ -12,7 +12,6 @@ from mcpprobe.text.media_types import KNOWN_TYPES, types_of_data
 from mcpprobe.text.structured_content import first_text_as_json, repeats
 
 _MEMBERS = ("content", "structuredContent", "isError", "_meta", "resultType", "ttlMs", "cacheScope")
-_WORDS_OF_FAILURE = r'"(?:error"|isError"|(?:success|ok)"\s*:\s*false)|\ATraceback|\A\w*Error: '
 # No host changes a text this small. A test holds these numbers to the hosts' own.
 SAFE_BYTES, SAFE_LINES = 10_000, 1000
 
@@ -34,15 +33,6 @@ def host_hazards(tool: JsonObject, result: JsonObject, *, is_masked: bool = Fals
 
     total_loss = None if is_masked else total_loss_in_any_host(tool, result)
     return [*filter(None, [total_loss]), *_past_read_caps(result)]
-
-
-def is_plain_success(result: JsonObject) -> bool:
-    """Recognise the usual good result, so that a call need not load `calls` to judge it."""
-    blocks, structure = _blocks(result), result.get("structuredContent")
-    text = "".join(as_text(block.get("text")) for block in blocks).strip()
-    has_content = text or structure is not None or any(b.get("type") != "text" for b in blocks)
-    may_fail = re.search(_WORDS_OF_FAILURE, text + dump(structure, compact=True))
-    return bool(has_content) and not (result.get("isError") or may_fail)
 
 
 def _blocks(result: JsonObject) -> list[JsonObject]:

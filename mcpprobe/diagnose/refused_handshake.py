@@ -52,12 +52,6 @@ def _mentions_version(error: ErrorReply | None) -> bool:
     )
 
 
-def may_be_sse(refusal: Problem) -> bool:
-    """Return whether a POST was refused outside JSON-RPC, the spec's sign of the SSE transport."""
-    is_refused = refusal.cause is Cause.HTTP_STATUS and refusal.http_status in (400, 404, 405)
-    return is_refused or refusal.reason is Reason.SPEAKS_SSE
-
-
 def describe_refusal(refusal: Problem, asked: str) -> Problem:
     """Restate an error in the handshake as a mismatch of versions, if it is one."""
     error, offered = refusal.error, offered_revisions(refusal, asked)

@@ -6,7 +6,7 @@ from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.results.model_result import ModelResult, model_result
 from mcpprobe.hosts.results.result_parts import Cut, ResultLoss, ResultLossKind
 from mcpprobe.hosts.results.result_rules import Defect, KeepLines, PartKind
-from mcpprobe.model.problem import Cause, Problem, Reason
+from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 
@@ -80,7 +80,7 @@ def losses_in_host(title: str, sent: ModelResult) -> Problem | None:
     message = f"{title}'s model gets {_what_arrives(sent)}."
     if sent.loses_everything:
         message = f"{title}'s model gets none of the answer:\n  It gets {_what_arrives(sent)}."
-    return _problem(message, _advice([sent]), [title], is_partial=not sent.loses_everything)
+    return _problem(message, {title: sent})
 
 
 def total_loss_in_any_host(tool: JsonObject, result: JsonObject) -> Problem | None:
@@ -97,7 +97,7 @@ def total_loss_in_any_host(tool: JsonObject, result: JsonObject) -> Problem | No
     if not lost:
         return None
     message = f"In some hosts the model gets none of the answer:\n{words.quote(_by_outcome(lost))}"
-    return _problem(message, _advice([*lost.values()]), [*lost], is_partial=False)
+    return _problem(message, lost)
 
 
 def _is_worth_volunteering(loss: ResultLoss) -> bool:
@@ -142,10 +142,6 @@ def _describe_cut(cut: Cut) -> str:
     return f"{kept} of {cut.size:,} {unit} (the limit is {most}){file}"
 
 
-def _advice(results: list[ModelResult]) -> str:
-    return " ".join(dict.fromkeys(_remedy(loss) for sent in results for loss in sent.losses))
-
-
 def _remedy(loss: ResultLoss) -> str:
     if loss.defect:
         return _DEFECTS[loss.defect][1]
@@ -154,6 +150,7 @@ def _remedy(loss: ResultLoss) -> str:
     return _RETURN_LESS if loss.cut else _LOSSES[loss.kind][1]
 
 
-def _problem(message: str, hint: str, titles: list[str], *, is_partial: bool) -> Problem:
-    reason = Reason.PARTLY_LOST if is_partial else None
-    return Problem(Cause.RESULT_HAZARD, message, hint, "tools/call", {"hosts": titles}, reason)
+def _problem(message: str, by_host: dict[str, ModelResult]) -> Problem:
+    remedies = (_remedy(loss) for sent in by_host.values() for loss in sent.losses)
+    hint = " ".join(dict.fromkeys(remedies))
+    return Problem(Cause.RESULT_HAZARD, message, hint, "tools/call", {"hosts": [*by_host]})

@@ -50,9 +50,8 @@ class FrameRouter:
         """Take a frame that came while the server was being started."""
         if frame.kind in (FrameKind.START, FrameKind.NOT_STARTED):
             self._opening = []
-        is_chatter = frame.kind in (FrameKind.STDERR, FrameKind.RECEIVED, FrameKind.STALLED)
-        is_essential = not is_chatter or b'"result"' in frame.data
-        if is_essential or len(self._opening) < _MOST_OPENING_FRAMES:
+        is_flooded = len(self._opening) >= _MOST_OPENING_FRAMES
+        if not is_flooded or frame.kind is FrameKind.SENT or _is_a_reply(frame):
             self._opening.append(frame)
         self._latest = None
         self._send_to_all(frame)
@@ -83,7 +82,10 @@ class FrameRouter:
             self._streams.pop(call, None)
 
     def share_latest(self, caller: str) -> None:
-        """Send the last frame to this caller too, since it held a notification for it."""
+        """Send the last frame to this caller too.
+
+        A `watch` has no request running, so only this gets its notifications into its trace.
+        """
         if self._latest and self._latest[1] != caller and caller in self._request_ids:
             self._send(caller, self._latest[0])
 
@@ -108,3 +110,7 @@ class FrameRouter:
     def _send_to_all(self, frame: Frame) -> None:
         for caller in self._request_ids:
             self._send(caller, frame)
+
+
+def _is_a_reply(frame: Frame) -> bool:
+    return any("id" in body for body in read_message(frame.data).objects)

@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 from collections import deque
+from collections.abc import Awaitable
 
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
@@ -226,13 +227,11 @@ class Holder(Observer):
         while message := await caller.channel.receive():
             match message:
                 case "request", number, *request:
-                    caller.requests[number] = asyncio.create_task(
-                        self._relay(caller, number, *request)
-                    )
+                    work = self._request(caller, *request)
+                    caller.requests[number] = asyncio.create_task(self._relay(caller, number, work))
                 case "refresh", number, timeout:
-                    caller.requests[number] = asyncio.create_task(
-                        self._relay_refresh(caller, number, timeout)
-                    )
+                    relaying = self._relay(caller, number, self._refresh(timeout))
+                    caller.requests[number] = asyncio.create_task(relaying)
                 case "listen", number:
                     caller.channel.send("outcome", number, await self._shared.connection.listen())
                 case "cancel", number if number in caller.requests:
@@ -248,23 +247,10 @@ class Holder(Observer):
             question.set_result(None)
         await caller.cancel_requests()
 
-    async def _relay_refresh(self, caller: SocketCaller, number: int, timeout: float) -> None:
-        try:
-            caller.channel.send("outcome", number, await self._refresh(timeout))
-        finally:
-            del caller.requests[number]
-
-    async def _relay(
-        self,
-        caller: SocketCaller,
-        number: int,
-        method: str,
-        params: JsonObject | None,
-        timeout: float | None,
-    ) -> None:
+    async def _relay(self, caller: SocketCaller, number: int, work: Awaitable[object]) -> None:
         outcome: object
         try:
-            outcome = await self._request(caller, method, params, timeout)
+            outcome = await work
         except Failure as failure:
             outcome = problem = failure.problem
             if problem.cause is Cause.SESSION_LOST:  # The server's state is lost with the session.

@@ -141,7 +141,6 @@ class Reason(Enum):
     ENTRY_REFUSED = Cause.CONFIG_INVALID, "the host does not take the entry"
     KEY_IGNORED = Cause.CONFIG_INVALID, "the host does not read a key"
     REPEATED_KEY = Cause.CONFIG_INVALID, "a key stands twice"
-    PARTLY_LOST = Cause.RESULT_HAZARD, "a host's model gets some of the answer, so this is a note"
     NO_TOOLS = Cause.LIST_UNSERVED, "the host gets nothing from the server"
     EXITS_WHEN_IDLE = Cause.LATE_CRASH, "the server ended while its stdin was open"
     PING_FAILED = Cause.RPC_ERROR, "the host's ping got no result"

@@ -103,7 +103,7 @@ class Reporter(Observer):
             elif not self.wait.detail:
                 self.wait.detail = f"progress {words.brief(done)}"
         elif notification["method"] == "notifications/message" and self.verbose and not self.trace:
-            self.terminal.note(log_line(params))
+            self.terminal.note(describe_notification(notification))
 
     def on_wait(self, method: str | None) -> None:
         if not self._is_following_task:
@@ -209,6 +209,14 @@ class Reporter(Observer):
             self.terminal.tell(problem_text(problem, stderr))
 
 
-def log_line(params: JsonObject) -> str:
+def describe_notification(notification: JsonObject) -> str:
+    topic = notification["method"].removeprefix("notifications/")
+    params = as_object(notification.get("params"))
+    if topic == "resources/updated":
+        return f"updated: {as_text(params.get('uri'))}"
+    if topic.endswith("/list_changed"):
+        return f"list changed: {topic.removesuffix('/list_changed')}"
+    if topic != "message":
+        return f"{topic}: {words.brief(params)}"
     source = " ".join(filter(None, (as_text(params.get("level")), as_text(params.get("logger")))))
     return f"log {source}: {as_text(params.get('data')) or dump(params.get('data'))}"

@@ -9,7 +9,7 @@ from mcpprobe.diagnose.process import describe_exit
 from mcpprobe.model.spec import HANDSHAKES, LIST_KIND_BY_METHOD
 from mcpprobe.render import escape
 from mcpprobe.render.problems import problem_json, problem_text
-from mcpprobe.render.reporter import log_line
+from mcpprobe.render.reporter import describe_notification
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.show.timeline import (
@@ -210,7 +210,7 @@ def _message_summary(message: Message, *, label_only: bool) -> str:
         return what if label_only else f"{what}: {dump(body)}"
     method = as_text(body["method"]) or dump(body["method"])
     if method == "notifications/message" and not label_only:
-        return log_line(params)
+        return describe_notification(message.body)
     label = _request_label(body["id"], method, params) if message.opens else method
     shown = ("_meta", "name", "uri") if message.opens else ("_meta",)
     rest = params.get("arguments", {key: params[key] for key in params if key not in shown})

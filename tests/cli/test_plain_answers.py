@@ -74,8 +74,9 @@ def test_the_value_of_an_option_is_no_option(mcpprobe, value):
     assert mcpprobe("shell", *server, stdin=f"echo --sample {value}".encode()).out == "ok\n"
 
 
-def test_json_after_a_mistake_still_counts(mcpprobe):
-    assert mcpprobe("tools", "--nope", "--json").error["cause"] == "usage"
+@pytest.mark.parametrize("line", ["tools --nope --json", "tols --json", "--json tools"])
+def test_json_counts_on_a_line_with_a_mistake(mcpprobe, line):
+    assert mcpprobe(*line.split()).error["cause"] == "usage"
 
 
 @pytest.mark.parametrize("content", [[], [PICTURE], [{"type": "text", "text": "x\n" * 50_000}]])

@@ -3,7 +3,7 @@
 import pytest
 import typer
 
-from mcpprobe.cli.app import build_app
+from mcpprobe.cli.app import command_named
 from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.cli.shell import grammar
@@ -15,7 +15,7 @@ from mcpprobe.suites.loader import load_tests, pick_tests
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_adds_up_or_is_refused(name):
-    command = typer.main.get_command(build_app()).commands[name]
+    command = command_named(name)
     for option in command.params:
         if option.param_type_name != "option" or option.is_flag:
             continue

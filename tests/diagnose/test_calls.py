@@ -5,7 +5,6 @@ import json
 import pytest
 
 from mcpprobe.diagnose.calls import ToolCall, result_problems
-from mcpprobe.diagnose.hazards import is_plain_success
 from mcpprobe.diagnose.sdk_versions import sdk_versions
 from mcpprobe.model.problem import Reason
 from mcpprobe.model.spec import META_VERSION, MODERN
@@ -46,7 +45,6 @@ def test_results(body, is_error, reason):
     result = {"content": [{"type": "text", "text": text}], "isError": is_error}
     found = result_problems(ToolCall(TOOL, {"limit": 1}, ["roots"]), result, [])
     assert [each.reason for each in found] == ([reason] if reason else [])
-    assert not (reason and is_plain_success(result))
 
 
 @pytest.mark.parametrize(

@@ -62,10 +62,9 @@ def test_a_caller_that_traces_has_the_connection_to_itself(mcpprobe):
         mcpprobe("close", "it")
 
 
-@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
-def test_a_traced_watch_holds_nobody_up_and_gets_its_notifications(mcpprobe, revision):
+def test_a_traced_watch_holds_nobody_up_and_gets_its_notifications(mcpprobe):
     trace = mcpprobe.folder / "trace"
-    mcpprobe("open", "it", "--protocol", revision, *script("asking.py"))
+    mcpprobe("open", "it", "--protocol", "2026-07-28", *script("asking.py"))
     try:
         watch = mcpprobe.start("watch", "--count=1", "--for=20", "--trace-file", trace, *KEPT)
         while watch.poll() is None:
@@ -73,7 +72,10 @@ def test_a_traced_watch_holds_nobody_up_and_gets_its_notifications(mcpprobe, rev
     finally:
         mcpprobe("close", "it")
     assert mcpprobe.finish(watch).out
-    assert ("notifications/" in trace.read_text(), "announce" in trace.read_text()) == (True, False)
+    assert ("tools/list_changed" in trace.read_text(), "announce" in trace.read_text()) == (
+        True,
+        False,
+    )
 
 
 def test_the_late_reply_to_another_caller_stays_out_of_a_trace():

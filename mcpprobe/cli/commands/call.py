@@ -10,7 +10,8 @@ from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, MetaOptions, text_option
 from mcpprobe.client.client import is_tool_error
-from mcpprobe.diagnose.hazards import host_hazards, is_plain_success, result_hazards
+from mcpprobe.diagnose.calls import ToolCall, explained_error, result_problems
+from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.content import ContentPrinter
@@ -44,7 +45,7 @@ async def call(
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
-        offered = client.settings.answerer.capabilities
+        asked = ToolCall(plan.tool, plan.arguments, client.settings.answerer.capabilities)
         try:
             if (host := context.host) and host.results:
                 from mcpprobe.cli.commands.call_as_host import call_as_host
@@ -56,24 +57,13 @@ async def call(
                 contents.tool_result(result := made.result)
                 hazards = result_hazards(result) + host_hazards(made.tool, result)
         except Failure as failure:
-            from mcpprobe.diagnose.calls import ToolCall, explained_error
-
-            explained = explained_error(
-                ToolCall(plan.tool, plan.arguments, offered), failure.problem
-            )
-            if explained is failure.problem:
-                raise
-            raise Failure(explained) from None
+            failure.problem = explained_error(asked, failure.problem)
+            raise
         if result.get("isError"):
             context.reporter.quote_stderr(failure_lines(made.stderr))
             said = (as_text(dig(part, "text")) for part in as_list(result.get("content")))
             context.reporter.warn_of_withheld_variable("\n".join(said))
-        if not is_plain_success(result):
-            from mcpprobe.diagnose.calls import ToolCall, result_problems
-
-            asked = ToolCall(plan.tool, plan.arguments, offered)
-            hazards += result_problems(asked, result, made.stderr)
-        for hazard in hazards:
+        for hazard in (*hazards, *result_problems(asked, result, made.stderr)):
             if hazard.is_note:
                 context.reporter.note(hazard.message)
             else:

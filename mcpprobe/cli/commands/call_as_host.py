@@ -10,7 +10,7 @@ from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.results.model_result import ModelResult, model_result, model_rpc_error
 from mcpprobe.hosts.results.result_rules import ResultRules
 from mcpprobe.hosts.tools.model_tools import model_tools
-from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.render.content import ContentPrinter
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
@@ -29,8 +29,7 @@ async def call_as_host(
     def show(result: JsonObject, sent: ModelResult) -> None:
         contents.model_result(result, _as_json(sent))
         if problem := losses_in_host(host.title, sent):
-            is_partial = problem.reason is Reason.PARTLY_LOST
-            (context.reporter.advise if is_partial else context.reporter.warn)(problem)
+            (context.reporter.warn if sent.loses_everything else context.reporter.advise)(problem)
 
     await _warn_if_tool_is_lost(context, client, plan, host)
     try:

@@ -12,9 +12,8 @@ from mcpprobe.cli.options import choice_option, parse_duration, text_option
 from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import LOG_LEVELS
 from mcpprobe.render import escape
-from mcpprobe.render.reporter import log_line
-from mcpprobe.secrets.registry import Secrets
-from mcpprobe.text.jsontext import JsonObject, as_object, as_text
+from mcpprobe.render.reporter import describe_notification
+from mcpprobe.text.jsontext import JsonObject
 
 
 async def watch(
@@ -66,7 +65,8 @@ async def watch(
                 context.terminal.stdout.json(secrets.mask_json(notification, is_output=True))
             )
         else:
-            output.add(_notification_line(notification, secrets))
+            text = escape.line(secrets.mask_output(describe_notification(notification)))
+            output.add(f"{time.strftime('%H:%M:%S')} {text}\n")
         remaining = remaining and remaining - 1
         if remaining == 0:
             finished.set_result(None)
@@ -86,17 +86,3 @@ async def watch(
             await output.drain(deadline)
             if subscription.done() and not is_finished:
                 subscription.result()
-
-
-def _notification_line(notification: JsonObject, secrets: Secrets) -> str:
-    topic, params = (
-        notification["method"].removeprefix("notifications/"),
-        notification.get("params"),
-    )
-    if topic == "message":
-        text = log_line(as_object(params))
-    elif topic == "resources/updated":
-        text = f"updated: {as_text(as_object(params).get('uri'))}"
-    else:
-        text = f"list changed: {topic.removesuffix('/list_changed')}"
-    return f"{time.strftime('%H:%M:%S')} {escape.line(secrets.mask_output(text))}\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from mcpprobe.cli.app import build_app
+from mcpprobe.cli.app import build_app, command_named
 from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.completion import engine
 from mcpprobe.cli.options import SERVER_VARIABLE
@@ -21,18 +21,13 @@ _SECONDS_TO_ANSWER = 1
 def suggestions_at_cursor(before: list[str], typed: str, after: list[str]) -> list[Suggestion]:
     """`before` and `after` are the words around the cursor's, without the program's name."""
     if not before:
-        found = _options(_group([]), typed)
+        found = _options(typer.main.get_command(build_app()), typed)
     elif before[0] in COMMANDS and "--" not in before:
-        command = _group([before[0]]).commands[before[0]]
-        found = _within_command(command, before[1:], typed, after)
+        found = _within_command(command_named(before[0]), before[1:], typed, after)
     else:
         return []
     fitting = (each for each in found if each.text.startswith(typed) and each.text.isprintable())
     return list({each.text: each for each in fitting}.values())
-
-
-def _group(names: list[str]) -> Any:
-    return typer.main.get_command(build_app(names))
 
 
 def _options(command: Any, typed: str) -> Iterator[Suggestion]:

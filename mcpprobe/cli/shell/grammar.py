@@ -7,7 +7,8 @@ from typing import Any
 
 import typer
 
-from mcpprobe.cli.app import build_app
+from mcpprobe.cli.app import command_named
+from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.cli.typer_adapter import ParsedCommand, ParseOnly
 from mcpprobe.model.problem import UsageError
@@ -33,17 +34,14 @@ _READS_STDIN = re.compile(r"-|--args(-file)?=-|(--answer=)?[^=]+@=-")
 @cache
 def line_command(name: str) -> Any:
     """The Typer command of this name, with the options that a line cannot give hidden."""
-    group: Any = typer.main.get_command(build_app([name]))
-    command = group.get_command(None, name)
+    command = command_named(name)
     for parameter in command.params:
         parameter.hidden |= parameter.name in _CONNECTION_OPTIONS
     return command
 
 
 def summaries() -> dict[str, str]:
-    return {
-        name: line_command(name).help.partition("\n")[0] for name in LINE_COMMANDS
-    } | OWN_COMMANDS
+    return {name: COMMANDS[name].summary for name in LINE_COMMANDS} | OWN_COMMANDS
 
 
 def parse_line(words: list[str], reporter: Reporter) -> ParsedCommand | None:

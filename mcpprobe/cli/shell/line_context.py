@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mcpprobe.cli.answer_options import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
@@ -10,7 +11,7 @@ from mcpprobe.cli.shell.missing_arguments import PromptingClient
 from mcpprobe.cli.shell.shell_connection import ShellConnection
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
-from mcpprobe.connect.shared import Caller, CallerConnection, SharedConnection
+from mcpprobe.connect.shared import Caller, ConnectionView, SharedConnection
 from mcpprobe.text.jsontext import JsonObject
 
 
@@ -88,6 +89,7 @@ class LineContext(CommandContext):
         settings = replace(self.settings, answerer=answerer)
         shared.repeat_warnings()
         try:
-            yield Client(CallerConnection(shared, caller, settings, self.reporter))
+            send = partial(shared.request, caller)
+            yield Client(ConnectionView(shared.connection, settings, self.reporter, send))
         finally:
             shared.flush_warnings()

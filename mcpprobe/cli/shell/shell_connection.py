@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
 from mcpprobe.cli.answer_options import TerminalAnswerer
-from mcpprobe.cli.context import FIXED_AT_OPEN, CommandContext
+from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.reload_option import env_files_of, reload_settings
 from mcpprobe.cli.shell.catalog import CachedCatalog, QuietClient
 from mcpprobe.client.preset_answers import Answers
@@ -23,9 +23,8 @@ from mcpprobe.model.restart import Restart
 from mcpprobe.model.spec import ACKNOWLEDGED, META_SUBSCRIPTION, Handshake
 from mcpprobe.model.target import StdioTarget
 from mcpprobe.render.problems import problem_text
-from mcpprobe.render.reporter import log_line
-from mcpprobe.text import words
-from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
+from mcpprobe.render.reporter import describe_notification
+from mcpprobe.text.jsontext import JsonObject, dig
 from mcpprobe.wire.frames import Frame
 
 _NOT_ANNOUNCED = (ACKNOWLEDGED, "notifications/progress", "notifications/cancelled")
@@ -60,7 +59,9 @@ class ShellConnection(Observer):
         context = self._context
         async with self._exit_stack:
             if name := context.kept_name:
-                self.connection = await self._attach(name, self._exit_stack)
+                context.refuse_options_of_open(name)
+                attaching = attach(ConnectionName(name), context.settings, self, with_frames=True)
+                self.connection = await self._exit_stack.enter_async_context(attaching)
             else:
                 target = self._target = context.target(bundled=not reload_paths)
                 if isinstance(target, StdioTarget):
@@ -125,13 +126,6 @@ class ShellConnection(Observer):
             self._reporter.note("Connected again. A server at a URL is not restarted.")
         return None
 
-    async def _attach(self, name: str, stack: AsyncExitStack) -> Connection:
-        context = self._context
-        context.options.refuse(FIXED_AT_OPEN, f"cannot change {name}; give it to mcpprobe open")
-        return await stack.enter_async_context(
-            attach(ConnectionName(name), context.settings, self, with_frames=True)
-        )
-
     def on_frame(self, frame: Frame) -> None:
         self._reporter.on_frame(frame)
 
@@ -151,21 +145,12 @@ class ShellConnection(Observer):
                 await subscription
 
     def _announce(self, notification: JsonObject) -> None:
-        method, params = notification["method"], as_object(notification.get("params"))
-        topic = method.removeprefix("notifications/")
-        if topic.endswith("/list_changed"):
+        method, reporter = notification["method"], self._reporter
+        if method.endswith("/list_changed"):
             self.catalog.clear()
-        if method in _NOT_ANNOUNCED or self._reporter.trace:
-            return
-        if topic == "message":
-            if not self._reporter.verbose:  # With -v the reporter has shown it already.
-                self._reporter.note(log_line(params))
-        elif topic == "resources/updated":
-            self._reporter.note(f"updated: {as_text(params.get('uri'))}")
-        elif topic.endswith("/list_changed"):
-            self._reporter.note(f"list changed: {topic.removesuffix('/list_changed')}")
-        else:
-            self._reporter.note(f"{topic}: {words.brief(params)}")
+        is_shown_already = reporter.trace or (reporter.verbose and method.endswith("/message"))
+        if not (method in _NOT_ANNOUNCED or is_shown_already):
+            reporter.note(describe_notification(notification))
 
     async def wait_for_restart(self) -> None:
         """Return once the server runs the code on disk, and what that changed has been shown."""

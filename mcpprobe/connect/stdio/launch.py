@@ -35,32 +35,10 @@ os._exit(0)
 """
 
 
-@dataclass
-class Tap:
-    """What `stdio_client` needs in order to reach the server through the tap."""
-
-    command: list[str]
-    env: dict[str, str]
-    errlog: TextIO
-    reports: "_TapReports"
-
-    @property
-    def parameters(self) -> "StdioServerParameters":
-        from mcp.client.stdio import StdioServerParameters
-
-        program, *arguments = self.command
-        return StdioServerParameters.model_construct(command=program, args=arguments, env=self.env)
-
-    async def wait_for_launch(self) -> None:
-        """Return once the tap has started the server, or failed to. Call it in `stdio_client`."""
-        self.errlog.close()  # Now the tap's exit ends the reports.
-        await self.reports.begun.wait()
-
-
 @asynccontextmanager
 async def start_tap(
     target: StdioTarget, limit: int, pipes: PipeFramer, emit: FrameEmitter, stdin: StdinPipe
-) -> AsyncIterator[Tap]:
+) -> AsyncIterator["Tap"]:
     read_end, errlog = _pipe()
     command, env = _tap_command(target, limit)
     process = None
@@ -78,11 +56,11 @@ async def start_tap(
         stdin.tap_pid = process.pid
         os.close(errlog)
         command, env, errlog = [*_PYTHON, "-c", _HAND_OVER % sys.byteorder], {}, ours.detach()
-    reports = _TapReports(target, limit, pipes, emit, stdin)
     with open(errlog, "w") as stderr:
-        await asyncio.get_running_loop().connect_read_pipe(lambda: reports, read_end)
-        yield Tap(command, env, stderr, reports)
-    await reports.finished.wait()
+        started = Tap(target, limit, pipes, emit, stdin, command, env, stderr)
+        await asyncio.get_running_loop().connect_read_pipe(lambda: started, read_end)
+        yield started
+    await started.finished.wait()
     if process:
         process.wait()
 
@@ -114,21 +92,34 @@ def _pipe() -> tuple[Any, int]:
     return open(reading, "rb", buffering=0), writing
 
 
-class _TapReports(asyncio.Protocol):
-    """Turns the tap's reports into frames."""
+@dataclass
+class Tap(asyncio.Protocol):
+    """Our end of the tap. It tells `stdio_client` what to run, and turns reports into frames."""
 
-    def __init__(
-        self,
-        target: StdioTarget,
-        limit: int,
-        pipes: PipeFramer,
-        emit: FrameEmitter,
-        stdin: StdinPipe,
-    ) -> None:
-        self._target, self._limit, self._pipes, self._emit = target, limit, pipes, emit
-        self._stdin, self._buffer = stdin, bytearray()
-        self._is_over = False
+    _target: StdioTarget
+    _limit: int
+    _pipes: PipeFramer
+    _emit: FrameEmitter
+    _stdin: StdinPipe
+    _command: list[str]
+    _env: dict[str, str]
+    errlog: TextIO
+
+    def __post_init__(self) -> None:
+        self._buffer, self._is_over = bytearray(), False
         self.begun, self.finished = asyncio.Event(), asyncio.Event()
+
+    @property
+    def parameters(self) -> "StdioServerParameters":
+        from mcp.client.stdio import StdioServerParameters
+
+        program, *words = self._command
+        return StdioServerParameters.model_construct(command=program, args=words, env=self._env)
+
+    async def wait_for_launch(self) -> None:
+        """Return once the tap has started the server, or failed to. Call it in `stdio_client`."""
+        self.errlog.close()  # Now the tap's exit ends the reports.
+        await self.begun.wait()
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
