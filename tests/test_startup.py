@@ -21,7 +21,7 @@ schemas = {
     f"{module.__name__}.{name}": each.model_json_schema()
     if isinstance(each, type) else each.json_schema()
     for module in list(sys.modules.values())
-    if module.__name__.startswith(("mcp_types.", "mcp.client.session"))
+    if module.__name__.startswith("mcp_types.") or module is mcp.client.session
     for name, each in list(vars(module).items())
     if "[" not in name  # Pydantic adds these as it needs them.
     if isinstance(each, pydantic.TypeAdapter)
