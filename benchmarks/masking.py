@@ -31,7 +31,7 @@ def rate(rows: int) -> float:
     seconds = []
     for _ in range(ROUNDS):
         began = time.process_time()
-        Redactor(NumberedMasks().new).redact(message)
+        Redactor(NumberedMasks()).redact(message)
         seconds.append(time.process_time() - began)
     return len(message) / 1e6 / statistics.median(seconds)
 

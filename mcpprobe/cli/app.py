@@ -10,7 +10,6 @@ import typer
 from mcpprobe import __version__
 from mcpprobe.cli.command_table import COMMANDS, HELP_GROUPS
 from mcpprobe.cli.context import Invocation
-from mcpprobe.cli.suggested_commands import without_key_file
 from mcpprobe.cli.typer_adapter import Group, build
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.render.reporter import Reporter
@@ -83,7 +82,6 @@ def run(command_line: list[str]) -> int:
     arguments = command_line[:split]
     server_command = command_line[split + 1 :] if "--" in command_line else None
     reporter = Reporter(Terminal(), json=False)
-    reporter.terminal.secrets.add_arguments(without_key_file(command_line))
     invocation = Invocation(arguments, server_command, reporter)
     try:
         return _dispatch(invocation)

@@ -19,10 +19,11 @@ from mcpprobe.cli.options import (
     ServerOptions,
 )
 from mcpprobe.client.preset_answers import Answers
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.render.terminal import Terminal
+from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text.jsontext import Json, JsonObject
 
@@ -49,14 +50,20 @@ class Invocation:
     """A command with `--junit` sets this once it has results. It is called when the run ends."""
     unparsed_junit_files: list[str] = field(default_factory=list, init=False)
     """The values of `--junit` on a command line that has a mistake."""
+    _has_masked: bool = field(default=False, init=False)
 
     @property
     def terminal(self) -> Terminal:
         return self.reporter.terminal
 
-    def masked(self, document: JsonObject) -> Json:
-        """Mask a listing as a whole, so that a header value equal to a tool's name stays."""
-        return self.terminal.secrets.mask_json(document, is_output=True)
+    def masked(self, listing: JsonObject) -> JsonObject:
+        """Mask the known credentials that the user gave. Say so once, as it alters the answer."""
+        masked = self.terminal.secrets.mask_known(listing)
+        if not self._has_masked and masked is not listing and masked != listing:
+            self._has_masked = True
+            message = f"The server repeats a credential that you gave. It is masked as {MASK}."
+            self.reporter.advise(Problem(Cause.CREDENTIAL_MASKED, message))
+        return masked
 
     def present(self, document: Json, draw: Callable[[], Iterable["RenderableType"]]) -> None:
         """Print the document as JSON if that was asked for, and else draw it."""
@@ -99,7 +106,7 @@ class CommandContext(Invocation):
         if not server.strip():
             raise UsageError(f"${SERVER_VARIABLE} is empty.", "Set it to a server, or unset it.")
         self.options.server, self.options.is_server_from_variable = server, True
-        self.terminal.secrets.add_arguments([server])
+        self.terminal.secrets.add_setting("", server)
         if self.terminal.stderr.is_terminal:
             self.terminal.note(f"Using {mask_url(server)}, from ${SERVER_VARIABLE}.")
 
@@ -149,6 +156,7 @@ class CommandContext(Invocation):
 
     def answers(self, options: AnswerOptions) -> Answers:
         given, behaviour = options.read(), self.behaviour
+        self.terminal.secrets.add_traffic(given.values.as_given())
         if behaviour is None:
             return given
         return replace(given.as_host(behaviour, Path.cwd()), host_name=self.options.as_)

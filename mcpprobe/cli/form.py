@@ -11,7 +11,7 @@ from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
 from mcpprobe.schema.outline import Parameter, outline
 from mcpprobe.schema.validate import TooCostly
-from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
 
 
@@ -52,7 +52,7 @@ class TerminalForm:
             self._terminal.note(f"  {choice}: {title}")
         while True:
             text = await self._read(
-                f"{field.name}{'*' * field.required}: ", is_secret_name(field.name)
+                f"{field.name}{'*' * field.required}: ", mentions_credential(field.name)
             )
             if field.type == "boolean":
                 text = {"y": "true", "yes": "true", "n": "false", "no": "false"}.get(

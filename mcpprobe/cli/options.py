@@ -13,7 +13,6 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.model.spec import REVISIONS
 from mcpprobe.model.target import Settings
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.request_values import register_credentials
 from mcpprobe.text import jsonc
 from mcpprobe.text.jsontext import JsonObject
 
@@ -242,7 +241,7 @@ class MetaOptions:
                 raise lost_quotes.explain(error, f"{key}:=", [text]) from None
             if members.setdefault(key, value) != value:
                 raise UsageError(f"--meta {key} is given more than once.", "It takes one value.")
-        register_credentials(members, secrets)
+        secrets.add_traffic(members, with_suspected=True)
         return members
 
 
@@ -262,7 +261,8 @@ class ArgumentOptions:
         bool, typer.Option("--no-validate", help="Send it as typed, to see how the server copes.")
     ] = False
 
-    def read(self) -> "Arguments":
+    def read(self, secrets: Secrets) -> "Arguments":
+        """Return the arguments, having registered the credentials among them."""
         from mcpprobe.schema.arguments import Arguments
 
         pairs = self.pairs or []
@@ -282,4 +282,6 @@ class ArgumentOptions:
 
                 pieces = [self.args or "", *(pair for pair in pairs if "=" not in pair)]
                 raise lost_quotes.explain(error, "--args ", pieces) from None
-        return Arguments.read(pairs, whole)
+        arguments = Arguments.read(pairs, whole)
+        secrets.add_traffic(arguments.as_given())
+        return arguments

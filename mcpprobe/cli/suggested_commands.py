@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from mcpprobe.cli.options import ServerOptions
 from mcpprobe.model.problem import UsageError
@@ -67,28 +67,13 @@ def misplaced_server(arguments: Sequence[str], word: str) -> UsageError | None:
 
 
 def run_line(arguments: Sequence[str]) -> str:
-    secrets = Secrets()
-    secrets.add_arguments(without_key_file(arguments))
-    masked = secrets.mask_command(arguments)
-    for index in _key_file_places(arguments):
-        masked[index] = arguments[index]
+    masked = Secrets().mask_command(arguments)
+    for index, word in enumerate(takewhile(lambda word: word != "--", arguments)):
+        # Our own `--key FILE` is no secret, though a server's `--key` is.
+        is_key = word.startswith("--key=") or arguments[index - 1] == "--key"
+        if is_key and os.path.isfile(word.removeprefix("--key=")):
+            masked[index] = word
     return f"Run: {quoting.join(['mcpprobe', *masked])}"
-
-
-def without_key_file(arguments: Sequence[str]) -> list[str]:
-    """Blank out our own `--key FILE`, which is no secret, though a server's `--key` is."""
-    places = _key_file_places(arguments)
-    return ["" if index in places else word for index, word in enumerate(arguments)]
-
-
-def _key_file_places(arguments: Sequence[str]) -> list[int]:
-    own = takewhile(lambda word: word != "--", arguments)
-    return [
-        index
-        for index, (before, word) in enumerate(pairwise(["", *own]))
-        if (before == "--key" or word.startswith("--key="))
-        and os.path.isfile(word.removeprefix("--key="))
-    ]
 
 
 def _looks_like_command(word: str) -> bool:

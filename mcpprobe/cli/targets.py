@@ -143,7 +143,7 @@ def stdio_target(command: Sequence[str], options: ServerOptions, secrets: Secret
         raise UsageError("No command follows --.", "Name the server: -- python server.py")
     if options.cwd is not None and not os.path.isdir(options.cwd):
         raise UsageError(f"--cwd {options.cwd} is not a folder.")
-    secrets.add_arguments(command)
+    secrets.add_command(command)
     if re.match("https?://", command[0]):
         raise UsageError("What follows -- is a command.", f"For a URL: -s {mask_url(command[0])}")
     return _with_options(
@@ -153,7 +153,7 @@ def stdio_target(command: Sequence[str], options: ServerOptions, secrets: Secret
 
 def environment(options: ServerOptions, secrets: Secrets) -> dict[str, str]:
     inherited = dict(os.environ) if options.inherit_env else {}
-    secrets.add_environment(inherited, is_inherited=True)
+    secrets.add_environment(inherited)
     variables: dict[str, str] = {}
     for file in options.env_file or ():
         variables |= files.read_env_file(file)

@@ -57,7 +57,7 @@ def with_host_environment(host_name: str, target: Target, secrets: Secrets) -> T
         return target
     host = host_named(host_name)
     inherited = inherited_variables(host, host_variables(host, Path.cwd()), Path.cwd())
-    secrets.add_environment(inherited, is_inherited=True)
+    secrets.add_environment(inherited)
     return replace(target, env={**inherited, **target.env}, cwd=target.cwd or host.starts_in)
 
 
@@ -78,7 +78,7 @@ def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Override
     if cwd and not os.path.isdir(cwd):
         raise UsageError(f"its cwd, {cwd}, is not a folder.")
     env = {**passed, **entry.location.extension_settings(), **from_file, **env, **overrides.env}
-    expand.secrets.add_arguments(command)
+    expand.secrets.add_command(command)
     expand.secrets.add_environment(env)
     is_array = isinstance(entry.fields.get("command"), list)
     return StdioTarget(command, env, cwd, command_is_array=is_array)

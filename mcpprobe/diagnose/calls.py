@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from mcpprobe.diagnose.hints import explain
@@ -70,17 +71,11 @@ class ToolCall:
         return False
 
 
-def invalid_arguments(
-    call: ToolCall, lenient: Callable[[Json, Json], tuple[Json, Json]]
-) -> Problem | None:
-    """Describe how a host's arguments break the schema. `lenient` excuses the masked values."""
-
-    def faults_of(arguments: Json) -> list[str]:
-        schema, value = lenient(call.tool.get("inputSchema"), arguments)
-        return violations(value, schema)
-
+def invalid_arguments(call: ToolCall) -> Problem | None:
+    """Describe how a host's arguments break the schema."""
+    faults_of = partial(violations, schema=call.tool.get("inputSchema"))
     try:
-        if not (faults := faults_of(call.arguments)):
+        if call.is_masked or not (faults := faults_of(call.arguments)):
             return None
         encoded = _sent_as_strings(call.arguments, faults, faults_of)
     except TooCostly:

@@ -1,11 +1,12 @@
 """Masks in snapshots, which hide a secret but not which one it was."""
 
+import json
 import re
 from collections.abc import Iterable
 
 from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.text.jsontext import Json, JsonObject, dig
+from mcpprobe.text.jsontext import Json, JsonObject, dig, dump, parse
 
 _LABEL = r"\[[\w.-]+\]"
 _BARE_MASK = re.compile(rf"{re.escape(MASK)}(?!\**{_LABEL})")
@@ -17,15 +18,25 @@ def with_labelled_masks(document: JsonObject, secrets: Secrets) -> JsonObject:
 
     No guess can be tested against a label, and it stays the same when the secret is rotated.
     """
-    masked: JsonObject = secrets.mask_json(
-        document, is_output=True, cover=lambda secret: f"{MASK}[{secrets.label(secret)}]"
-    )
-    return masked
+    return secrets.mask_given(document, lambda secret: f"{MASK}[{secrets.label(secret)}]")
+
+
+def masked_as_now(old: JsonObject, secrets: Secrets) -> JsonObject:
+    """Mask a stored snapshot as a new one is, though it was made by other rules or settings."""
+
+    def given_value(mask: re.Match[str]) -> str:
+        return json.dumps(secrets.settings.get(mask[1], mask[0]))[1:-1]
+
+    ordinary = [label for label, text in secrets.settings.items() if secrets.mask(text) == text]
+    labels = "|".join(map(re.escape, ordinary))
+    text = re.sub(rf"{re.escape(MASK)}\[({labels})\]", given_value, dump(old))
+    return with_labelled_masks(parse(text), secrets)
 
 
 def with_bare_masks_filled(old: Json, new: Json, secrets: Secrets) -> Json:
     """Where `old` has a mask with no label and `new` has a secret, take what `new` has."""
-    hidden = "|".join([f"{re.escape(MASK)}(?:{_LABEL})?", *map(re.escape, secrets)])
+    given = filter(None, (*secrets.settings.values(), *(each.text for each in secrets.given)))
+    hidden = "|".join([f"{re.escape(MASK)}(?:{_LABEL})?", *map(re.escape, given)])
 
     def fitting(text: str, candidates: Iterable[Json]) -> list[str]:
         pattern = f"(?:{hidden})".join(map(re.escape, _BARE_MASK.split(text)))

@@ -111,7 +111,7 @@ async def _examine(report: EntryReport, entry: Entry, connection: Connection) ->
     tools = tool_checks.enabled_tools(entry, listed)
     report.server = ServerSummary(
         handshake.revision,
-        connection.settings.secrets.mask_json(dig(handshake.document, "serverInfo", "version")),
+        connection.settings.secrets.mask(dig(handshake.document, "serverInfo", "version")),
         tools,
         estimate_tokens(tools),
         round(handshake.seconds * 1000),

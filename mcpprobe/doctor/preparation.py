@@ -51,7 +51,7 @@ def _prepare_entry(
     report.skip_reason = _why_host_skips(as_read, is_trusted)
     if report.skip_reason:
         return report
-    secrets.add_arguments(entry.definition.command)
+    secrets.add_command(entry.definition.command)
     report.problems = [*file_problems, *entry_checks.check_entry(entry)]
     is_refused = any(problem.reason is Reason.ENTRY_REFUSED for problem in report.problems)
     if is_refused or entry.blocking_fault:
@@ -127,7 +127,7 @@ def _set_target(
     variables = host_variables(host, folder if is_trusted else None)
     expand = PlaceholderExpander(entry, ask, secrets, variables)
     inherited = inherited_variables(host, variables, folder)
-    secrets.add_environment(inherited, is_inherited=True)
+    secrets.add_environment(inherited)
     try:
         target = target_of(replace(entry, project=folder), expand, Overrides())
     except Failure as failure:

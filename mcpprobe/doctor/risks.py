@@ -14,21 +14,16 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.doctor.entry_report import EntryReport
 from mcpprobe.doctor.unpinned import unpinned_package
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.secrets import credentials
-from mcpprobe.secrets.credentials import Found, Secrecy
+from mcpprobe.secrets import settings
+from mcpprobe.secrets.names import naming_of
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.secret_names import is_secret_name
-from mcpprobe.secrets.secret_shapes import is_placeholder, reads_as_words
+from mcpprobe.secrets.shapes import looks_random
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonPath, as_text, dig, format_path
 
 _MOST_NAMED = 5
 _SHORTEST_CREDENTIAL = 6
 _NAMING_VARIABLES = ("bearer_token_env_var", "env_http_headers", "env_vars")
-_IDENTIFIER = re.compile(r"(?i:[_-](?:ids?|sha|hash|commit|rev|ref|digest|version))$|[a-z]Id$")
-_ENDS_IN_CREDENTIAL_WORD = re.compile(
-    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key)$", re.IGNORECASE
-)
 _DEFAULT = re.compile(r"\$\{\w+:-([^}]*)\}")
 _NOT_LITERAL = re.compile(
     r"\$[{(]|\{(?:env|file):|^\$[A-Za-z_]+$|\$[A-Z_]{2}|%[A-Z_]{3,}%|^op://|^[~.]*/.*\.\w+$|^<.*>$"
@@ -57,20 +52,14 @@ def flag_credentials(reports: Sequence[EntryReport], secrets: Secrets) -> None:
 
 def _literal_credentials(fields: Json) -> Iterator[tuple[JsonPath, str]]:
     for path, name, found in _settings(fields, ()):
-        if _IDENTIFIER.search(name) and not is_secret_name(name):
-            continue  # an id is as random as a token
-        only_mentions_credential = is_secret_name(name) and not _ENDS_IN_CREDENTIAL_WORD.search(
-            name
-        )
-        for text, secrecy in found:
-            if only_mentions_credential and reads_as_words(text):
-                continue  # as in USE_AUTH=enabled
-            is_sure = secrecy is Secrecy.CREDENTIAL and len(text) >= _SHORTEST_CREDENTIAL
-            if is_sure and not (is_placeholder(text) or _NOT_LITERAL.search(text)):
+        for text, is_known in found:
+            # With no name that speaks of a credential, a value that looks random is mostly an id.
+            is_likely = is_known or (naming_of(name) and looks_random(text))
+            if is_likely and len(text) >= _SHORTEST_CREDENTIAL and not _NOT_LITERAL.search(text):
                 yield path, text
 
 
-def _settings(value: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str, Found]]:
+def _settings(value: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str, settings.Found]]:
     """Yield the path, the setting's name and the secret parts of each string in an entry."""
     if isinstance(value, dict):
         for key, member in value.items():
@@ -81,11 +70,11 @@ def _settings(value: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str, Foun
         for index, word in enumerate(arguments):
             earlier = arguments[max(0, index - 2) : index]
             name = word.partition("=")[0] if "=" in word else "".join(earlier[-1:])
-            yield (*path, index), name, credentials.in_argument(word, earlier)
+            yield (*path, index), name, settings.in_argument(word, earlier)
     elif isinstance(value, str):
         name, text = str(path[-1]), _DEFAULT.sub(r"\1", value)
-        is_address = re.match(r"https?://", text)  # as in TOKEN_URL, whose name does not tell
-        yield path, name, credentials.in_setting("" if is_address else name, text)
+        in_query = re.findall(r"[?&](\w+)=", text)
+        yield path, next(filter(naming_of, in_query), name), settings.in_setting(name, text)
 
 
 def add_notes(reports: Sequence[EntryReport]) -> None:

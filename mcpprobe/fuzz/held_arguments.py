@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mcpprobe.model.problem import UsageError
-from mcpprobe.schema.arguments import Arguments, Untyped
+from mcpprobe.schema.arguments import Arguments
 from mcpprobe.schema.dotted_keys import ObjectMembers
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject
@@ -24,16 +24,6 @@ def require_takers(held: Arguments, tools: Sequence[JsonObject]) -> None:
         if tools and not any(key in each.whole or key in each.by_key for each in taken):
             guess = words.did_you_mean(key, [name for each in parameters for name in each.listed])
             raise UsageError(f"None of the tools to be called has the argument {key}.", guess)
-
-
-def held_values(held: Arguments) -> list[JsonObject]:
-    """Return the values by their keys, as they were given and before any schema types them."""
-    pairs = [
-        {key: value.text if isinstance(value, Untyped) else value}
-        for key, values in held.by_key.items()
-        for value in values
-    ]
-    return [held.whole, *pairs]
 
 
 def _parameters(schema: Json) -> ObjectMembers:

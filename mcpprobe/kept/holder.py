@@ -127,7 +127,7 @@ class Holder(Observer):
             if ending:
                 details = {"message": ending.message, "evidence": ending.evidence}
                 self._name.write_record(
-                    {"ended": {"cause": ending.cause.name, **settings.secrets.mask_json(details)}}
+                    {"ended": {"cause": ending.cause.name, **settings.secrets.mask(details)}}
                 )
                 self._name.socket.unlink(missing_ok=True)
             else:

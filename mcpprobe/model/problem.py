@@ -67,6 +67,7 @@ class Cause(Enum):
     RESULT_HAZARD = ExitStatus.OK, "hosts may trip on this result"
     TOOL_DROPPED = ExitStatus.OK, "the model does not get every tool"
     TOOL_CHANGED = ExitStatus.OK, "the model does not get the tools as they are written"
+    CREDENTIAL_MASKED = ExitStatus.OK, "a credential is masked in the answer"
     SCHEMA_TOO_COSTLY = ExitStatus.OK, "the schema is too costly to check against"
     TOOL_ERROR = ExitStatus.OK, "the tool answered with an error"
     EVENT_LOOP_BLOCKED = ExitStatus.OK, "the tool blocks the server's event loop"

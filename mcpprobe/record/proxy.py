@@ -139,7 +139,7 @@ class _RelayedCall(httpx2.AsyncByteStream):
             secrets = Secrets()
             secrets.adopt(self._proxy.settings.secrets)  # which by now has those of a web proxy
             web_secrets.learn_request(self._request.url, self._request.headers, secrets)
-            self._recorder.failed(secrets.mask_json(error.flaw.facts))
+            self._recorder.failed(secrets.mask(error.flaw.facts))
             said = secrets.mask(str(error))
             await send_text_response(
                 self._send, 502, f"mcpprobe got no response from the server: {said}"

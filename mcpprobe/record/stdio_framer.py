@@ -39,8 +39,8 @@ class StdioFramer:
         self._recording, secrets = RecordingWriter(output, Secrets(), masks=masks), Secrets()
         self._connection, self._latest = os.urandom(4).hex(), 0.0
         try:
-            secrets.add_environment(environment, is_inherited=True)
-            secrets.add_arguments(command)
+            secrets.add_environment(environment)
+            secrets.add_command(command)
             self._command = secrets.mask_command(command) if masks else list(command)
             self._recording.update_secrets(lambda own: own.adopt(secrets))
         except Exception as error:  # what cannot be masked is not written

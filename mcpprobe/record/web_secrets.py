@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 import httpx2
 
 from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text import jsontext
 from mcpprobe.wire.frames import decode_for_display
 
@@ -35,7 +35,7 @@ def shown(headers: httpx2.Headers) -> dict[str, str]:
 def learn_request(url: httpx2.URL, headers: httpx2.Headers, secrets: Secrets) -> None:
     secrets.add_url(str(url))
     for name, value in headers.multi_items():
-        is_passing = _OF_ONE_REQUEST.fullmatch(name) and not is_secret_name(name)
+        is_passing = _OF_ONE_REQUEST.fullmatch(name) and not mentions_credential(name)
         if not (_OF_THE_PROTOCOL.fullmatch(name) or is_passing):
             secrets.add_header(name, value)
     scheme, _, credential = headers.get("authorization", "").partition(" ")
@@ -48,8 +48,8 @@ def learn_request(url: httpx2.URL, headers: httpx2.Headers, secrets: Secrets) ->
 def learn_response(headers: httpx2.Headers, secrets: Secrets) -> None:
     for name, value in headers.multi_items():
         if name == "set-cookie":
-            secrets.add_header("cookie", value.partition(";")[0])
-        elif is_secret_name(name):
+            secrets.add_setting("cookie", value.partition(";")[0])
+        elif mentions_credential(name):
             secrets.add_setting(name, value)
 
 
@@ -62,5 +62,5 @@ def learn_sign_in(body: bytes, secrets: Secrets) -> None:
     for name, value in members:
         if isinstance(value, str) and _OF_A_GRANT.fullmatch(name):
             secrets.add(value)
-        elif isinstance(value, str) and is_secret_name(name) and "endpoint" not in name:
+        elif isinstance(value, str) and mentions_credential(name) and "endpoint" not in name:
             secrets.add_setting(name, value)

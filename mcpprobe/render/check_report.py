@@ -30,7 +30,7 @@ _JSON_KEYS = {
 def _places(faults: Sequence[Fault], secrets: Secrets) -> list[dict[str, str]]:
     return [
         {
-            "where": secrets.mask_credentials(fault.where),
+            "where": secrets.mask_given(fault.where),
             "message": secrets.mask(_fault_message(fault)),
         }
         for fault in faults
@@ -64,11 +64,12 @@ def report_text(report: CheckReport, stream: Stream, *, notes: bool) -> Iterator
         if notes or verdict.level > Level.NOTE:
             yield from _finding_text(verdict, report, stream)
     outcomes, levels = _counts(report)
-    server = stream.secrets.mask_output(report.server or "the server")
+    server = stream.secrets.mask_given(report.server or "the server")
     checked = f"Checked {server} over {report.transport}"
     lines = [cell(f"{checked}, in {' and '.join(report.revisions)}.")]
     if report.tokens is not None:
         largest = ", ".join(f"{name} ({tokens:,})" for name, tokens in report.largest_tools)
+        largest = stream.secrets.mask_given(largest)
         lines.append(cell(f"Its tools take about {report.tokens:,} tokens. Largest: {largest}."))
     if report.deferred_by:
         hosts = " and ".join(host.title for host in report.deferred_by)
@@ -126,7 +127,7 @@ def report_json(report: CheckReport, secrets: Secrets) -> JsonObject:
     }
     return {
         "findings": [_finding_json(each, secrets) for each in report.findings],
-        "summary": secrets.mask_json(summary, is_output=True),
+        "summary": secrets.mask_given(summary),
     }
 
 

@@ -115,7 +115,7 @@ class FuzzView:
             yield f"Not all arguments were tried, because {tally.cut_short}."
 
     def _cases(self, tally: ToolTally) -> Iterator[JunitCase]:
-        name, seed = self.secrets.mask_credentials(tally.name), f"Seed: {self.report.seed}"
+        name, seed = self.secrets.mask_given(tally.name), f"Seed: {self.report.seed}"
         for number, found in enumerate(tally.failures, 1):
             call = self._command(tally, found) or self._heading(tally, found)
             lines = [*self._explanation(found), call, seed]
@@ -134,7 +134,7 @@ class FuzzView:
         return f"{tally.name} {words.brief(self._arguments(found), 100)}"
 
     def _arguments(self, found: Reproducer) -> Json:
-        return self.secrets.mask_json(found.arguments, is_output=True)
+        return self.secrets.mask_given(found.arguments)
 
     def _excerpt(self, text: str | None) -> str | None:
         return text and words.clip(" ".join(self.secrets.mask(text[:2000]).split()), 240)
@@ -155,7 +155,7 @@ class FuzzView:
             return None
         wait = ["--timeout", f"{self.timeout:g}"] * (found.crash.cause == Cause.TIMEOUT.id)
         line = repeat_line(tally.tool, self._arguments(found), [*wait, *self.server])
-        return self.secrets.mask_credentials(line)
+        return self.secrets.mask_given(line)
 
 
 def left_out_lines(report: FuzzReport) -> list[str]:

@@ -9,14 +9,14 @@ from mcpprobe.model.spec import Handshake
 from mcpprobe.render.tables import Columns, cell, prose, stack
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, as_list, as_object, as_text, dump
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 
 if TYPE_CHECKING:
     from mcpprobe.client.versions import Attempt
 
 
-def handshake_table(handshake: Handshake, secrets: Secrets) -> RenderableType:
-    result = secrets.mask_json(handshake.document, is_output=True)
+def handshake_table(handshake: Handshake, result: JsonObject) -> RenderableType:
+    """`result` is the handshake's document, masked."""
     info = as_object(result.get("serverInfo"))
     capabilities = [_capability(*each) for each in handshake.capabilities.items()]
     rows = {

@@ -18,7 +18,7 @@ def problem_json(problem: Problem, secrets: Secrets, *, with_evidence: bool = Fa
     said = {"message": secrets.mask(problem.message), "hint": secrets.mask(problem.hint)}
     if not with_evidence:
         return cause | said
-    evidence = secrets.mask_json(problem.evidence)
+    evidence = secrets.mask(problem.evidence)
     return {**cause, "phase": problem.phase, **said, "evidence": evidence}
 
 

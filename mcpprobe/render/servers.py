@@ -157,7 +157,7 @@ def _case(report: EntryReport, secrets: Secrets, is_strict: bool) -> JunitCase:
     ]
     case = JunitCase(
         report.location.host.name,
-        secrets.mask_credentials(f"{_name(report)} in {_from_home(str(report.location.file))}"),
+        secrets.mask_given(f"{_name(report)} in {_from_home(str(report.location.file))}"),
         skipped=report.skip_reason and secrets.mask(report.skip_reason),
         details=secrets.mask("\n".join(shown)).splitlines(),
     )

@@ -138,9 +138,9 @@ class SuiteReport:
         return junit_xml("mcpprobe test", map(self._junit_case, self.results))
 
     def _junit_case(self, result: ScenarioResult) -> JunitCase:
-        group, name = map(self.secrets.mask_output, (result.test.file, result.test.name))
+        group, name = map(self.secrets.mask_given, (result.test.file, result.test.name))
         if not result.failures:
-            reason = result.test.skip and self.secrets.mask_output(result.test.skip)
+            reason = result.test.skip and self.secrets.mask_given(result.test.skip)
             return JunitCase(group, name, skipped=reason, seconds=result.seconds)
         details = [line for each in result.failures for line in self._details(result.test, each)]
         first = self._problem_json(result.failures[0].problems[0], result.test, result.failures[0])
@@ -163,7 +163,7 @@ class SuiteReport:
         """Return a command line that repeats the failed step, if there can be one."""
         if (step := failure.step) is None or not failure.can_be_repeated:
             return None
-        own = map(self.secrets.mask_credentials, self._step_words(step))
+        own = map(self.secrets.mask_given, self._step_words(step))
         timeout = self.timeout if step.timeout is None else step.timeout
         limit = [] if timeout is None else ["--timeout", f"{timeout:g}"]
         return escape.line(quoting.join(["mcpprobe", *own, *limit, *self.server]))
@@ -193,7 +193,7 @@ class SuiteReport:
         yield from () if step.sample is None else (f"--sample={step.sample}",)
 
     def _masked(self, value: Json) -> Json:
-        return self.secrets.mask_json(value, is_output=True)
+        return self.secrets.mask_given(value)
 
     def _safe(self, text: str) -> str:
         return escape.line(self.secrets.mask(text))

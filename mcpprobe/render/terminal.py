@@ -73,13 +73,13 @@ class Stream:
             case Text():
                 return self._masked_text(renderable)
             case str():
-                return self.secrets.mask_credentials(renderable)
+                return self.secrets.mask_known(renderable)
         raise TypeError(f"A {type(renderable).__name__} cannot be masked.")
 
     def _masked_text(self, text: "Text") -> "Text":
-        if not (found := self.secrets.find_credentials(text.plain)):
+        if not (found := self.secrets.find_known(text.plain)):
             return text
-        pieces = text.divide(edge for each in found for edge in (each.start, each.end))
+        pieces = text.divide(edge for each in found for edge in each[:2])
         return text.blank_copy(MASK).join(pieces[::2])
 
     def write(self, data: str | bytes) -> None:
@@ -143,7 +143,7 @@ class Terminal:
             self.output(self.stdout.render(renderable))
 
     def show_json(self, value: Json, *, indent: bool = True) -> None:
-        self.output_json(self.secrets.mask_json(value, is_output=True), indent=indent)
+        self.output_json(self.secrets.mask_known(value), indent=indent)
 
     def tell(self, text: str) -> None:
         """Write text that is already escaped to stderr. Nobody listening is no failure."""
@@ -152,7 +152,7 @@ class Terminal:
             return
         self._clear_spinner()
         try:
-            self.stderr.write(self.secrets.mask_credentials(text))
+            self.stderr.write(self.secrets.mask_known(text))
         except OSError:
             self.stderr = Stream(None, self.secrets)
 

@@ -63,6 +63,15 @@ class Arguments:
             key, value = key[:-1], Untyped(files.read_text(text))
         self.by_key.setdefault(key, []).append(value)
 
+    def as_given(self) -> list[JsonObject]:
+        """Return the values by their keys, before any schema types them."""
+        pairs = [
+            {key: value.text if isinstance(value, Untyped) else value}
+            for key, values in self.by_key.items()
+            for value in values
+        ]
+        return [self.whole, *pairs]
+
     def typed(self, schema: Json) -> JsonObject:
         """Return the arguments with the schema's types. Text that fits no type stays text."""
         return _type_object(self.by_key, self.whole, schema, queries.document(schema), ())

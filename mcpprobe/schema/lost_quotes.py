@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from mcpprobe.model.problem import UsageError
-from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.text import jsontext, quoting
 
 _LONGEST_VALUE = 2000
@@ -41,7 +41,7 @@ def explain(error: UsageError, prefix: str, pieces: Sequence[str]) -> UsageError
     restored = _BARE_WORD.sub(_quote_word, text) if is_container else _quote(text)
     if '"' not in restored:
         return error
-    if is_secret_name(prefix.rstrip(":= ")):
+    if mentions_credential(prefix.rstrip(":= ")):
         restored = "..."
     else:
         try:
@@ -64,7 +64,7 @@ def _join(pieces: Sequence[str]) -> str:
 def _quote_word(word: re.Match[str]) -> str:
     if not (name := word["name"]):
         return _quote(word[0])
-    value = "..." if word["value"] and is_secret_name(name) else word["value"]
+    value = "..." if word["value"] and mentions_credential(name) else word["value"]
     return f'{word["before"]}"{name}":{_quote(value)}'
 
 

@@ -2,27 +2,51 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 Edit = tuple[int, int, str]
 """The start and the end of a part of a text, and what replaces it."""
 
 STRING = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 
-_UNICODE_ESCAPE = re.compile(r"\\u(?:[dD][89abAB]..\\u[dD][c-fC-F]..|....)")
-# Objects and numbers are not built, since only the syntax matters.
-_CHECKER = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len, strict=False)
+LABELLED = ("value", "Value", "ParameterValue", "text")
+"""The members that another member of their object may name, as in `{"name": ..., "value": ...}`."""
+Labels = dict[tuple[str, str], list[tuple[str, object]]]
+"""For each such member and its text, the other members of its object."""
+
+_LABELLED = re.compile(r'(?:alue|text)"\s*:')
+_UNICODE_ESCAPE = r"\\u(?:[dD][89abAB]..\\u[dD][c-fC-F]..|....)"
+_Payload = TypeVar("_Payload")
 
 
-def is_json(text: str) -> bool:
-    """Whether the text is an object, an array or a string in JSON."""
+def _decoder(take_object: Callable[[Any], object] = len) -> json.JSONDecoder:
+    """Objects and numbers are not built, since only the syntax matters."""
+    return json.JSONDecoder(
+        object_pairs_hook=take_object, parse_int=len, parse_float=len, strict=False
+    )
+
+
+_CHECKER = _decoder()
+
+
+def labels_if_json(text: str) -> Labels | None:
+    """Return None unless the text is an object, an array or a string in JSON."""
     if not text.lstrip().startswith(("{", "[", '"')):
-        return False
+        return None
+    labels: Labels = {}
+
+    def note_labels(members: list[tuple[str, object]]) -> None:
+        for name, value in members:
+            if name in LABELLED and isinstance(value, str):
+                others = [(key, each) for key, each in members if key != name]
+                labels.setdefault((name, value), []).extend(others)
+
     try:
-        _CHECKER.decode(text)
+        _decoder(note_labels if _LABELLED.search(text) else len).decode(text)
     except (ValueError, RecursionError):
-        return False
-    return True
+        return None
+    return labels
 
 
 def end_of_value(text: str, start: int) -> int:
@@ -39,7 +63,9 @@ def in_body(body: str, edits: list[Edit], offset: int) -> Iterator[Edit]:
     if not edits:
         return
     # Each escape becomes backslashes and one other character, so backslashes count what it adds.
-    padded = _UNICODE_ESCAPE.sub(lambda e: "_".rjust(len(e[0]), "\\"), body.replace("\\\\", "\\_"))
+    padded = re.sub(
+        _UNICODE_ESCAPE, lambda e: "_".rjust(len(e[0]), "\\"), body.replace("\\\\", "\\_")
+    )
     index = place = 0
 
     def move_to(target: int) -> int:
@@ -66,3 +92,14 @@ def apply(text: str, edits: Iterable[Edit]) -> str:
         done = end
     pieces.append(text[done:])
     return "".join(pieces)
+
+
+def joined(spans: Iterable[tuple[int, int, _Payload]]) -> list[tuple[int, int, _Payload]]:
+    """Return them in order. Those that overlap are joined, and keep what the first one holds."""
+    result: list[tuple[int, int, _Payload]] = []
+    for start, end, payload in sorted(spans, key=lambda each: (each[0], -each[1])):
+        if result and start < result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]), result[-1][2])
+        else:
+            result.append((start, end, payload))
+    return result

@@ -1,14 +1,15 @@
 """Finds the credentials that follow a name in a text that is not JSON.
 
-It finds a name with its separator, then where the value ends, and asks `literals` for the verdict.
+It finds a name with its separator, then where the value ends, and asks `values` for the verdict.
 """
 
 import re
 from collections.abc import Iterator
 
-from mcpprobe.secrets.literals import LEADING_SCHEME, LONGEST_JUDGED, find_in_value, looks_random
-from mcpprobe.secrets.secret_names import STEMS, Strength, strength_of, strength_of_member
+from mcpprobe.secrets.names import STEMS, Naming, naming_of, naming_of_member
+from mcpprobe.secrets.shapes import LONGEST_JUDGED, Finding, looks_random
 from mcpprobe.secrets.spellings import Span
+from mcpprobe.secrets.values import LEADING_SCHEME, find_in_value
 
 _STEM = re.compile(STEMS.encode())
 """A part that every name of a credential has, such as `pass`, in lower case."""
@@ -68,8 +69,13 @@ _BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<a>.*+(?:\n(?P=indent)
 _CDATA = re.compile(r"(?:(?!\]\]>).)*+")
 """The text before `]]>`."""
 
-_TOKEN = re.compile(r"[\w.~+/%!@#$^*-]++=*+")
-"""A value without quotes in the characters that tokens use, such as `a1-B2/c3==`."""
+_ASSIGNMENT = re.compile(r"(?:\A|\n|\\n)[ \t]*(?:export )?[A-Z][A-Z\d_]*=\Z")
+"""The start of a line of a `.env` file or a shell script, as far as its value."""
+
+_LINE = re.compile(r"(?:[^\r\n\\]++|\\(?![rn]))*+")
+"""The text up to a line's end, even if that is escaped."""
+
+_SCHEME = re.compile(LEADING_SCHEME)
 
 _BARE = re.compile(
     r"""(?:[^\s"'`\\,;&]++|["'`](?=\w)|\\(?![nrt"'\\])|[,;&](?=\w)(?![\w ]{1,40}=))++"""
@@ -104,31 +110,25 @@ Line by line, examples are `${KEY}`, `getKey(`, `a1.b2(`, `!0` and `Ed25519Priva
 _IDENTIFIER = re.compile(r"[A-Za-z_]+[.:?]?")
 """A word that could be a variable or start a sentence, such as `given` or `The`."""
 
-_NUMBER = re.compile(r"-?\d[\d._eE+-]*+")
-"""A number, such as `1.25e-10`."""
 
-_PASSED_TEST = re.compile(r"PASS: (?:[Tt]est|Example|Fuzz|Benchmark)")
-"""A test runner's verdict, as in Go's `--- PASS: TestV2Parse3x`."""
-
-
-def find_named(text: str) -> Iterator[Span]:
+def find_named(text: str, may_be_code: bool) -> Iterator[Finding]:
     at = 0
     for stem in _places_of_stems(text):
         if stem < at or not (pair := _NAME_AND_SEPARATOR.match(text, stem)):
             continue
         at, name = pair.end(), _name_ending_at(text, pair.start("name_end"))
-        if not (strength := _strength_of_pair(text, pair, name)):
+        if not (naming := _naming_of_pair(pair, name)):
             continue
-        if strength is Strength.SURE and pair["quote"]:
+        if naming is Naming.SURE and pair["quote"]:
             yield from _find_in_object(text, at, name)
-        if not (value := _value_span(text, pair, name, strength)):
+        if not (value := _value_span(text, pair, name, may_be_code)):
             continue
         start, end = value
-        spans = find_in_value(name, strength, text[start:end])
-        yield from ((start + left, start + right) for left, right in spans)
+        found = find_in_value(name, naming, text[start:end])
+        yield from (Finding(start + left, start + right, known) for left, right, known in found)
         # A value that was let through may hold a pair of its own, as in `auth="password=x"`, so
         # the search goes on inside it. A long one is skipped, or the time would be quadratic.
-        if spans or strength is Strength.SURE or end - at > LONGEST_JUDGED:
+        if (found and naming is Naming.SURE) or end - at > LONGEST_JUDGED:
             at = end
 
 
@@ -146,54 +146,51 @@ def _name_ending_at(text: str, end: int) -> str:
     return name.removeprefix("/") if name.startswith("/_") else name  # as in an `.npmrc`
 
 
-def _strength_of_pair(text: str, pair: re.Match[str], name: str) -> Strength | None:
-    if name == "PASS" and _PASSED_TEST.match(text, pair.start()):
-        return None
-    strength = strength_of(name)
+def _naming_of_pair(pair: re.Match[str], name: str) -> Naming | None:
+    naming = naming_of(name)
     if (pair["space"] or pair["comma"]) and not name.startswith("--"):
         # Prose and lists also put a word after a name, so the value must look the part.
-        return Strength.AMBIGUOUS if strength is Strength.SURE else None
-    return strength
+        return Naming.POSSIBLE if naming is Naming.SURE else None
+    return naming
 
 
-def _find_in_object(text: str, start: int, owner: str) -> Iterator[Span]:
+def _find_in_object(text: str, start: int, owner: str) -> Iterator[Finding]:
     """Find the credentials among the members, if an object starts here."""
     for member in _MEMBER.finditer(text, start, _end(_OBJECT, text, start)):
-        if strength := strength_of_member(owner, member[1]):
-            for left, right in find_in_value(member[1], strength, member[3]):
-                yield member.start(3) + left, member.start(3) + right
+        if naming := naming_of_member(owner, member[1]):
+            for left, right, is_known in find_in_value(member[1], naming, member[3]):
+                yield Finding(member.start(3) + left, member.start(3) + right, is_known)
 
 
-def _value_span(text: str, pair: re.Match[str], name: str, strength: Strength) -> Span | None:
+def _value_span(text: str, pair: re.Match[str], name: str, may_be_code: bool) -> Span | None:
     """Return the place of the value after the name, or None if code or prose follows it."""
     at = pair.end()
+    before = text[max(0, pair.start() - 100) : pair.start()]
     if pair["cdata"]:
         return at, _end(_CDATA, text, at)
     if pair["tag"] or (pair["label"] or "").endswith(">"):
         return at, _end(_REST_OF_LINE, text, at)
     if quoted := _QUOTED.match(text, at) or _BLOCK.match(text, at):
         return quoted.span(quoted.lastgroup or 0)
+    if may_be_code and _ASSIGNMENT.search(before + pair[0]) and not text.startswith("$(", at):
+        return at, at + len(text[at : _end(_LINE, text, at)].rstrip())
     if name.lower().endswith("cookie"):
         cookies = text[at : _end(_REST_OF_LINE, text, at)].removesuffix(";")
         is_code = pair[0].endswith(" = ") and "=" not in cookies and _CODE.match(text, at)
         return None if is_code else (at, at + len(cookies))
-    start = scheme.end() if (scheme := LEADING_SCHEME.match(text, at)) else at
+    start = scheme.end() if (scheme := _SCHEME.match(text, at)) else at
+    end = _end(_BARE, text, start)
+    if not may_be_code:
+        return start, end
     if _CODE.match(text, start):
         return None
-    if strength is Strength.SURE:
-        end = _end(_BARE, text, start)
-        value = text[start:end].rstrip(")]}")
-    else:
-        end = _end(_TOKEN, text, start)
-        value = text[start:end].rstrip(".")
+    value = text[start:end].rstrip(")]}")
+    if naming_of(name) is not Naming.SURE or (pair["space"] and not name.startswith("--")):
+        return start, start + len(value.rstrip("."))
     if pair["quote"]:
         # After a quoted name, as in JSON, a value without quotes is mostly a number or a variable.
-        is_secret = looks_random(value) and not _NUMBER.fullmatch(value)
-        return (start, start + len(value)) if is_secret else None
-    if strength is not Strength.SURE:
-        return start, start + len(value)
+        return (start, start + len(value)) if looks_random(value) else None
     is_word = _IDENTIFIER.fullmatch(value)
-    before = text[max(0, pair.start() - 100) : pair.start()]
     if not pair["space"] and (more := _MORE_WORDS.match(text, end)):
         # A setting has its line to itself. A parameter's description is a sentence.
         starts_line = re.search(r"(?:\A|\n)[ \t]*[\w.-]*\Z", before)

@@ -6,15 +6,21 @@ credential comes back as it was.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
 from mcpprobe.secrets import scanner
-from mcpprobe.secrets.json_names import named_strings
-from mcpprobe.secrets.json_strings import STRING, Edit, apply, in_body, is_json, unescape
+from mcpprobe.secrets.json_strings import (
+    STRING,
+    Edit,
+    apply,
+    in_body,
+    joined,
+    labels_if_json,
+    unescape,
+)
 from mcpprobe.secrets.known_values import KnownValues
-from mcpprobe.secrets.literals import find_in_value
 from mcpprobe.secrets.spellings import Haystack, Span
 
 _STRING_OR_NUMBER = re.compile(rf"{STRING}|-?\d[\d.eE+-]*+")
@@ -26,32 +32,30 @@ class Given(Protocol):
     """A credential that the user gave, which is found however it is escaped or cut."""
 
     text: str
+    is_known: bool
 
-    def find_in_data(self, haystack: Haystack) -> Iterator[Span]: ...
+    def find(self, haystack: Haystack) -> Iterator[Span]: ...
 
 
 class Redactor:
-    """Masks a series of texts, so that a credential has the same mask in all of them.
+    """Masks a series of texts. `given` may grow while it is in use."""
 
-    `new_mask` is asked once for each value. `given` may grow while the redactor is in use.
-    """
-
-    def __init__(self, new_mask: Callable[[], str], given: Sequence[Given] = ()) -> None:
-        self._new_mask, self._given = new_mask, given
-        self._masks: dict[str, str] = {}
+    def __init__(self, mask_of: scanner.Cover, given: Sequence[Given] = ()) -> None:
+        self._mask_of, self._given = mask_of, given
+        self._is_known: dict[str, bool] = {}
         self._index = KnownValues()
-        self._given_indexed = _MOST_SOUGHT_IN_ANY_SPELLING
+        self._given_seen = 0
 
     def redact(self, text: str) -> str:
-        for each in self._given[self._given_indexed :]:
-            self._remember(each.text)
-            self._given_indexed += 1
+        for each in self._given[self._given_seen :]:
+            self._remember(each.text, each.is_known)
+            self._given_seen += 1
         # Given credentials go first, since only they are known whole and the scanner may split one.
         if given := self._given[:_MOST_SOUGHT_IN_ANY_SPELLING]:
             haystack = Haystack(text)
-            if present := [each for each in given if any(each.find_in_data(haystack))]:
+            if present := [each for each in given if any(each.find(haystack))]:
                 text = apply(text, self._repeated(text, present))
-        text = apply(text, self._revealed(text))
+        text = apply(text, scanner.edits(text, self._cover))
         return apply(text, self._repeated(text, ())) if self._index.may_be_in(text) else text
 
     def redact_start(self, text: str) -> str:
@@ -60,64 +64,42 @@ class Redactor:
         text = self.redact(text + "...").removesuffix("...")
         last = re.split(r"[\s\"'=:]", text[-200:])[-1]
         if len(last) >= _SHORTEST_CUT and (value := self._index.starting_with(last)):
-            return text.removesuffix(last) + self._remember(value)
+            return text.removesuffix(last) + self._cover(value)
         return text
 
     def learn(self, text: str) -> None:
         """Remember the credentials that the text reveals."""
-        self._revealed(text)
+        scanner.edits(text, self._cover)
 
-    def _remember(self, value: str) -> str:
-        """Return the value's mask."""
-        if (mask := self._masks.get(value)) is None:
-            mask = self._masks[value] = self._new_mask()
-            if _is_distinctive(value):
-                self._index.add(value)
-                if "\\" in value:  # it may have stood in quotes, in a text that is not JSON
-                    with suppress(ValueError):
-                        self._masks.setdefault(plain := unescape(value), mask)
-                        self._index.add(plain)
-        return mask
+    def _cover(self, value: str, is_known: bool = False) -> str:
+        return self._mask_of(value, self._remember(value, is_known))
 
-    def _edits(self, text: str, spans: Iterable[Span]) -> list[Edit]:
-        found = _joined((start, end, "") for start, end in spans)
-        return [(start, end, self._remember(text[start:end])) for start, end, _ in found]
-
-    def _revealed(self, text: str) -> list[Edit]:
-        """Return the edits for the credentials that show by their shape or their name."""
-        if is_json(text):
-            return self._revealed_in_json(text)
-        return self._edits(text, scanner.find_credentials(text))
-
-    def _revealed_in_json(self, text: str) -> list[Edit]:
-        edits: list[Edit] = []
-        for name, strength, body, start in named_strings(text):
-            value = unescape(body)
-            spans = find_in_value(name, strength, value) if strength else None
-            if spans and value is body and len(spans) == 1:  # the usual case, kept quick
-                [(left, right)] = spans
-                edits.append((start + left, start + right, self._remember(value[left:right])))
-            elif spans:
-                edits += in_body(body, self._edits(value, spans), start)
-            elif scanner.may_hold_credential(value):
-                edits += in_body(body, self._revealed(value), start)
-        return edits
+    def _remember(self, value: str, is_known: bool) -> bool:
+        """Return whether the value is known to be a credential, from here or from before."""
+        if value not in self._is_known and _is_distinctive(value):
+            self._index.add(value)
+            if "\\" in value:  # it may have stood in quotes, in a text that is not JSON
+                with suppress(ValueError):
+                    self._is_known.setdefault(plain := unescape(value), is_known)
+                    self._index.add(plain)
+        is_known = self._is_known[value] = is_known or self._is_known.get(value, False)
+        return is_known
 
     def _repeated(self, text: str, given: Sequence[Given]) -> list[Edit]:
-        """Return the edits for the credentials that are already known."""
-        if is_json(text):
+        """Return the edits for the credentials that have been seen before."""
+        if labels_if_json(text) is not None:
             return list(self._repeated_in_json(text, given))
         found = list(self._index.find(text))
         if given:
             haystack = Haystack(text)
-            found += [(*span, each.text) for each in given for span in each.find_in_data(haystack)]
-        return [(start, end, self._remember(value)) for start, end, value in _joined(found)]
+            found += [(*span, each.text) for each in given for span in each.find(haystack)]
+        return [(start, end, self._cover(value)) for start, end, value in joined(found)]
 
     def _repeated_in_json(self, text: str, given: Sequence[Given]) -> Iterator[Edit]:
-        given_texts = {each.text for each in given}
+        given_texts = {each.text for each in given if each.is_known}
         for token in _STRING_OR_NUMBER.finditer(text):
             if token[0].isdigit() and token[0] in given_texts:
-                yield *token.span(), f'"{self._remember(token[0])}"'
+                yield *token.span(), f'"{self._cover(token[0])}"'
             elif len(body := token[1] or "") >= _SHORTEST_CUT:
                 yield from in_body(body, self._repeated(unescape(body), given), token.start(1))
 
@@ -129,14 +111,3 @@ def _is_distinctive(value: str) -> bool:
     is_mixed = value.isalnum() and not value.isalpha()
     is_words = not is_mixed and re.fullmatch(r"(?:[A-Z]?[a-z]++|[A-Z]++|[ _.-]){1,6}|[\d.]+", value)
     return not is_words or len(value) >= 20
-
-
-def _joined(found: Iterable[Edit]) -> list[Edit]:
-    """Return them in order, with those that overlap joined."""
-    joined: list[Edit] = []
-    for start, end, value in sorted(found, key=lambda each: (each[0], -each[1])):
-        if joined and start < joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
-        else:
-            joined.append((start, end, value))
-    return joined

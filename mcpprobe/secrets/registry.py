@@ -1,148 +1,152 @@
-"""The credentials that one run has been handed, so that nothing it writes repeats them.
+"""The credentials that one run has been given, so that nothing it writes repeats them.
 
-A message hides all that may be a secret. An answer, such as a table or a snapshot, hides only
-what cannot be mistaken for a name: the password `postgres` must not spoil `query_postgres`.
+There are three ways to mask, from the least to the most:
+
+- `mask_known`, for a listing, hides the known credentials that the user gave.
+- `mask_given`, for a report, a snapshot or a command line, hides the suspected ones too.
+- `mask`, for a message, also hides whatever the text itself shows to be a credential.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TypeVar
 
-from mcpprobe.secrets import credentials
-from mcpprobe.secrets.credentials import QUERY_VALUE, URL, Secrecy
+from mcpprobe.secrets import settings
+from mcpprobe.secrets.json_strings import Edit, apply, joined
 from mcpprobe.secrets.masks import MASK
-from mcpprobe.secrets.secret_names import is_secret_name
-from mcpprobe.secrets.secret_shapes import is_placeholder, is_token
-from mcpprobe.secrets.spellings import Haystack, Needle
+from mcpprobe.secrets.names import STEMS, Naming, naming_of
+from mcpprobe.secrets.shapes import is_stand_in, looks_random
+from mcpprobe.secrets.spellings import Haystack, Needle, Span
 from mcpprobe.text.jsontext import Json
 
-_SHORTEST = {Secrecy.CREDENTIAL: 4, Secrecy.PRIVATE: 6, Secrecy.GUESSED: 6}
+_Value = TypeVar("_Value")
+
+_SHORTEST = 4
 _ARGUMENT, _UNNAMED = "argument", "secret"
-_VALUE_KEYS = ("default", "const", "examples")
-_LOOK_BACK = 24
-_ENDS_IN_WORD = re.compile(r"\w-?\Z", re.ASCII)
-_ENDS_IN_ESCAPE = re.compile(r"(\\[bfnrt]|\\u\w{4}|\\x\w\w|%(25)*\w\w|\[[\d;]*m)\Z")
-_STARTS_IN_WORD = re.compile(r"-?\w|\.[a-z]", re.ASCII)
-_ENDS_IN_LABEL = re.compile(r"(pass(word)?|pwd|secret|token|key)[\\\"']* ?[=:] ?[\\\"']*\Z", re.I)
+_HOLD_VALUES = ("default", "const", "examples")
+_LOOK_BACK = 48
+_ENDS_IN_WORD = r"(?a)\w-?\Z"
+_ENDS_IN_ESCAPE = r"(\\[bfnrt]|\\u\w{4}|\\x\w\w|%(25)*\w\w|\[[\d;]*m)\Z"
+_STARTS_IN_WORD = r"(?a)-?\w|\.[a-z]"
+_LABEL = r"pass(word)?|pwd|secret|token|key"
 
 
 def mask_url(url: str) -> str:
-    """The URL without its user part, query values or token-like path segments."""
+    """The URL without its user part, its query's values or the random segments of its path."""
     url = re.sub(r"//[^/?#]*@", f"//{MASK}@", url, count=1)
-    address, mark, query = re.findall(r"(?s)([^?#]*)(.?)(.*)", url)[0]
-    address = "/".join(MASK if is_token(part) else part for part in address.split("/"))
-    return address + QUERY_VALUE.sub(lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
-
-
-class Occurrence(NamedTuple):
-    start: int
-    end: int
-    secret: str
-
-
-Cover = Callable[[str], str]
-"""What to write in a secret's place."""
+    origin, path, mark, query = re.findall(r"(?s)((?:[^/?#]*//)?[^/?#]*)([^?#]*)(.?)(.*)", url)[0]
+    path = "/".join(MASK if settings.is_random_segment(part) else part for part in path.split("/"))
+    query = re.sub(settings.QUERY_VALUE, lambda m: f"{m[1]}={MASK}" if m[1] else MASK, mark + query)
+    return f"{origin}{path}{query}"
 
 
 class Secret:
-    def __init__(self, text: str, kind: Secrecy) -> None:
-        self.text, self.kind, self._needle = text, kind, Needle(text)
-        is_word = re.fullmatch(r"[A-Za-z_-]{,15}|[\d.]{,7}", text) is not None
-        is_short = len(text) < 6 and not re.search(r"[A-Za-z]\d+[A-Za-z]", text)
-        self.is_ordinary = kind is Secrecy.GUESSED or is_word or is_short
-        """An answer may well hold it for another reason."""
-        self._may_be_folded = is_token(text) and len(text) >= 20
-        self._may_be_in_names = kind < Secrecy.CREDENTIAL or is_word
+    """A credential that the user gave. It is found however it is escaped or cut.
 
-    def find_in_data(self, haystack: Haystack) -> Iterator[tuple[int, int]]:
-        """Yield its places in a recorded message, where an ordinary word is not taken for it."""
+    An ordinary word is found only where a label, such as `password=`, says what it is.
+    """
+
+    def __init__(self, text: str, is_known: bool, label: str = _LABEL) -> None:
+        self.text, self.is_known, self._needle = text, is_known, Needle(text)
+        ordinary = r"[a-z]{,8}|[\d.]{,7}" if is_known else r"[A-Za-z _.-]*|[\d.]{,7}"
+        is_random = looks_random(text)
+        self._is_ordinary = not is_random and re.fullmatch(ordinary, text) is not None
+        self._ends_in_label = rf"(?i)(({label})[\\\"']* ?[=:] ?[\\\"']*|//[^/\s]*:)\Z"
+        is_mixed = len(text) >= 6 and re.search(r"\D\d|\d\D", text)
+        self._may_be_part_of_a_name = not (is_random or is_mixed) and len(text) < 12
+        self._may_be_folded = is_known and is_random and len(text) >= 20
+
+    def find(self, haystack: Haystack) -> Iterator[Span]:
+        text = haystack.text
         if self._may_be_folded:
             yield from self._needle.pieces(haystack)
-        yield from (each[:2] for each in self.find(haystack, is_output=True))
-
-    def find(self, haystack: Haystack, *, is_output: bool) -> Iterator[Occurrence]:
-        text = haystack.text
-        if self._may_be_folded and not is_output:
-            yield from (Occurrence(*span, self.text) for span in self._needle.pieces(haystack))
         for start, end in self._needle.spans(haystack):
             before = text[max(0, start - _LOOK_BACK) : start]
-            if self._may_be_in_names and (
-                _STARTS_IN_WORD.match(text, end)
-                or (_ENDS_IN_WORD.search(before) and not _ENDS_IN_ESCAPE.search(before))
+            if (self._is_ordinary or self._may_be_part_of_a_name) and (
+                re.match(_STARTS_IN_WORD, text[end : end + 2])
+                or (re.search(_ENDS_IN_WORD, before) and not re.search(_ENDS_IN_ESCAPE, before))
             ):
                 continue
-            if is_output and self.is_ordinary:
-                is_in_login = before.endswith(":") and text.startswith("@", end)
-                if self.kind is Secrecy.GUESSED or not (
-                    is_in_login or _ENDS_IN_LABEL.search(before)
-                ):
-                    continue
-            yield Occurrence(start, end, self.text)
+            is_login = before.endswith(":") and text.startswith("@", end)
+            if not self._is_ordinary or is_login or re.search(self._ends_in_label, before):
+                yield start, end
 
 
 class Secrets:
     def __init__(self) -> None:
-        self._known: dict[str, Secret] = {}
+        self.given: list[Secret] = []
+        """In the order in which they were added. One that turns out to be known stands twice."""
+        self.settings: dict[str, str] = {}
+        """The value of each variable and header, under the label that it would have."""
+        self._private: dict[str, Secret] = {}
+        """Any value of a header or of the URL's query, which only a message is kept free of."""
+        self._is_known: dict[str, bool] = {}
         self._by_source: dict[str, dict[str, int]] = {}
-        self.credentials: list[Secret] = []
-        """Those that are sure, in the order in which they were added."""
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._known)
+    # What was given
 
-    def add(self, secret: str, *, only_in_messages: bool = False) -> None:
-        """Mask this text from now on, however it is escaped."""
-        kind = Secrecy.GUESSED if only_in_messages else Secrecy.CREDENTIAL
-        self._add_all(_UNNAMED, [(secret, kind)])
+    def add(self, credential: str) -> None:
+        self._add_all(_UNNAMED, [(credential, True)])
+
+    def add_setting(self, name: str, value: str) -> None:
+        """Register what is a credential in the value of a variable, an option or a header."""
+        self.settings[_label_of(name)] = value
+        self._add_all(name or _UNNAMED, settings.in_setting(name, value))
+
+    def add_header(self, name: str, value: str) -> None:
+        self.add_setting(name, value)
+        self._keep_private(name, value)
+
+    def add_environment(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            self.add_setting(name, value)
+
+    def add_command(self, command: Sequence[str]) -> None:
+        self._add_all(_ARGUMENT, settings.in_arguments(command))
+
+    def add_url(self, url: str) -> None:
+        """The user part of the server's own URL is a credential, even with no password."""
+        user = re.findall(r"^[^/]*//([^/?#:]*)@", url)
+        self._add_all("url", [*settings.in_setting("", url), *((each, True) for each in user)])
+        for name, value in re.findall(settings.QUERY_VALUE, url):
+            self._keep_private(name, value)
+
+    def add_traffic(self, value: Json, *, with_suspected: bool = False) -> None:
+        """Register the credentials among values that go to the server in a request.
+
+        A suspected one is mostly an id, which an error must be able to show.
+        """
+        found = _in_traffic(value)
+        self._add_all(_UNNAMED, (each for each in found if each[1] or with_suspected))
+
+    def add_saved(self, value: Json, source: Json) -> None:
+        """A value that is taken out of a reply stays what it was there, under any new name."""
+        written = json.dumps(value, ensure_ascii=False, default=str)
+        found = _in_traffic(source)
+        self._add_all(_UNNAMED, (each for each in found if each[0] in written))
 
     def adopt(self, others: "Secrets") -> None:
         """Take over what another process has registered."""
+        self.settings |= others.settings
+        self._private |= others._private
         for source, texts in list(others._by_source.items()):
-            self._add_all(source, [(text, others._known[text].kind) for text in texts])
+            self._add_all(source, [(text, others._is_known[text]) for text in texts])
 
-    def add_header(self, name: str, value: str) -> None:
-        self._add_all(name, credentials.in_header(name, value))
+    def _keep_private(self, name: str, value: str) -> None:
+        if len(value) >= _SHORTEST and value not in self._private and not is_stand_in(value):
+            self._private[value] = Secret(value, False, re.escape(name))
 
-    def add_url(self, url: str) -> None:
-        """Register the private parts of the server's own URL."""
-        self._add_all("url", credentials.in_server_url(url))
-
-    def add_setting(self, name: str, value: str) -> None:
-        """Mask a variable's or option's value if it, or its name, looks like a credential."""
-        self._add_all(name or _UNNAMED, credentials.in_setting(name, value))
-
-    def add_test_variable(self, name: str, value: str) -> None:
-        """As `add_setting`, but a credential is masked everywhere even if it reads as a word."""
-        found = list(credentials.in_setting(name, value.strip()))
-        self._add_all(name, found)
-        for text, kind in found:
-            if kind is Secrecy.CREDENTIAL and text in self._known:
-                self._known[text].is_ordinary = False
-
-    def add_environment(self, variables: Mapping[str, str], *, is_inherited: bool = False) -> None:
-        read = credentials.in_inherited if is_inherited else credentials.in_variable
-        for name, value in variables.items():
-            self._add_all(name, read(name, value))
-
-    def add_arguments(self, arguments: Sequence[str]) -> None:
-        self._add_all(_ARGUMENT, credentials.in_arguments(arguments))
-
-    def _add_all(self, source: str, found: Iterable[tuple[str, Secrecy]]) -> None:
-        for whole, kind in found:
+    def _add_all(self, source: str, found: Iterable[tuple[str, bool]]) -> None:
+        for whole, is_known in found:
             for text in (whole, *(line for line in whole.splitlines() if len(line) >= 16)):
-                if len(text) < _SHORTEST[kind] or is_placeholder(text):
+                if len(text) < _SHORTEST or is_stand_in(text):
                     continue
-                self._keep(source, Secret(text, kind))
-
-    def _keep(self, source: str, secret: Secret) -> None:
-        text = secret.text
-        if text not in self._known or self._known[text].kind < secret.kind:
-            self._known[text] = secret
-            if secret.kind is Secrecy.CREDENTIAL:
-                self.credentials.append(secret)
-        given = self._by_source.setdefault(re.sub(r"[^\w-]", "_", source), {})
-        given.setdefault(text, len(given) + 1)
+                if self._is_known.get(text, -1) < is_known:
+                    self._is_known[text] = is_known
+                    self.given.append(Secret(text, is_known))
+                numbers = self._by_source.setdefault(_label_of(source), {})
+                numbers.setdefault(text, len(numbers) + 1)
 
     def label(self, secret: str) -> str:
         """Where it was given, which tells it from all others and says nothing of its value."""
@@ -151,80 +155,57 @@ class Secrets:
         number = self._by_source[source][secret]
         return source if number == 1 else f"{source}.{number}"
 
-    def mask(self, text: str) -> str:
-        """Mask a message, which also loses the credentials that only the text itself reveals."""
-        return _redacted(_covered(text, _find(text, self._known.values(), is_output=False)))
+    # Masking a text, or any value of JSON
 
-    def mask_output(self, text: str) -> str:
-        """Mask an answer, but leave the secrets that could be mistaken for names."""
-        return _covered(text, _find(text, self._known.values(), is_output=True))
+    def mask_known(self, value: _Value) -> _Value:
+        return _masked(value, [each for each in self.given if each.is_known], _plain_mask)
 
-    def find_credentials(self, text: str) -> list[Occurrence]:
-        """Return the occurrences of the sure credentials, which no output may hold."""
-        return _find(text, self.credentials, is_output=True)
+    def mask_given(self, value: _Value, cover: Callable[[str], str] | None = None) -> _Value:
+        """`cover` gives what to write in a secret's place."""
+        return _masked(value, self.given, cover or _plain_mask)
 
-    def mask_credentials(self, text: str) -> str:
-        return _covered(text, self.find_credentials(text))
+    def mask(self, value: _Value) -> _Value:
+        from mcpprobe.secrets.redactor import Redactor  # a command that succeeds seldom needs it
+
+        redact = Redactor(lambda value, is_known: MASK).redact
+        value = _masked(value, [*self.given, *self._private.values()], _plain_mask)
+        if isinstance(value, str):
+            return redact(value)  # type: ignore[return-value]
+        plain = json.dumps(value, default=str)
+        return value if (redacted := redact(plain)) == plain else json.loads(redacted)
+
+    def find_known(self, text: str) -> list[Edit]:
+        """Return the places that `mask_known` would hide, each with its credential."""
+        return _find(text, [each for each in self.given if each.is_known])
 
     def mask_command(self, command: Sequence[str]) -> list[str]:
         """Mask only the credentials in a command, so that the rest can still be run."""
         masked = []
         for index, word in enumerate(command):
-            word = URL.sub(_url_in_command, word)
-            own = credentials.in_argument(word, command[max(0, index - 2) : index])
-            given_here = {text for text, kind in own if text and kind > Secrecy.GUESSED}
-            for text in sorted(given_here, key=lambda text: (-len(text), text)):
-                if not is_placeholder(text):
-                    word = re.sub(rf"(?:(?<![\w.-])|(?<=^-p)){re.escape(text)}(?!\w)", MASK, word)
-            masked.append(self.mask_credentials(word))
+            word = re.sub(settings.URL, _url_in_command, word)
+            own = settings.in_argument(word, command[max(0, index - 2) : index])
+            for text in sorted({text for text, _ in own if text}, key=lambda t: (-len(t), t)):
+                word = re.sub(rf"(?:(?<![\w.-])|(?<=^-p)){re.escape(text)}(?!\w)", MASK, word)
+            masked.append(self.mask_given(word))
         return masked
 
-    def mask_json(
-        self, value: Json, *, is_output: bool = False, cover: Cover | None = None
-    ) -> Json:
-        """Mask each string, key and number. Keys that would become equal are numbered."""
-        if not is_output:
-            plain = json.dumps(value, default=str)
-            value = value if (redacted := _redacted(plain)) == plain else json.loads(redacted)
-        if not self._known:
-            return value
-        written = json.dumps(value, ensure_ascii=False, default=str)
-        haystack = Haystack(written)
-        sought = self._known.values()
-        present = [s for s in sought if any(s.find(haystack, is_output=is_output))]
-        if is_output and any(each.kind is Secrecy.PRIVATE for each in present):
-            # A header may choose tools by their names.
-            names = set(_names(value))
-            present = [s for s in present if s.kind is Secrecy.CREDENTIAL or s.text not in names]
 
-        # Even an ordinary word is the password where a `password` has it as its default.
-        passwords = {s.text for s in sought if s.kind is Secrecy.CREDENTIAL and s.text in written}
+def _in_traffic(value: Json) -> list[tuple[str, bool]]:
+    # The user may give a number as a password, though a server's numbers are data.
+    text = json.dumps(json.loads(json.dumps(value, default=str), parse_int=str))
+    if not re.search(rf"{STEMS}|@|\w{{12}}|basic|mysql|curl|identified", text.lower()):
+        return []  # Most requests need no scanner loaded.
+    from mcpprobe.secrets import scanner
 
-        def masked(part: Json, owner: str = "") -> Json:
-            if isinstance(part, dict):
-                members: dict[str, Json] = {}
-                for key, each in part.items():
-                    name = plain = masked(key)
-                    number = 1
-                    while name in members or (name != key and name in part):
-                        name = f"{plain} ({(number := number + 1)})"
-                    members[name] = masked(each, owner if key in _VALUE_KEYS else key)
-                return members
-            if isinstance(part, list | tuple):
-                return [masked(each, owner) for each in part]
-            text = part if isinstance(part, str) else str(part) if type(part) is int else ""
-            found = _find(text, present, is_output=is_output)
-            if text in passwords and is_secret_name(owner):
-                found = [Occurrence(0, len(text), text)]
-            return _covered(text, found, cover) if found else part
-
-        return masked(value) if present or passwords else value
+    return scanner.credentials_in(text)
 
 
-def _redacted(text: str) -> str:
-    from mcpprobe.secrets.redactor import Redactor  # a command that succeeds seldom needs it
+def _label_of(source: str) -> str:
+    return re.sub(r"[^\w-]", "_", source)
 
-    return Redactor(lambda: MASK).redact(text) if text else text
+
+def _plain_mask(secret: str) -> str:
+    return MASK
 
 
 def _url_in_command(url: re.Match[str]) -> str:
@@ -233,36 +214,41 @@ def _url_in_command(url: re.Match[str]) -> str:
     return mask_url(url[0]) if is_private else url[0]
 
 
-def _names(value: Json) -> Iterator[str]:
-    """The keys, and the names of the things that are listed."""
-    if isinstance(value, dict):
-        yield from value
-        for each in value.values():
-            yield from _names(each)
-    elif isinstance(value, list):
-        for each in value:
-            if isinstance(each, dict) and isinstance(each.get("name"), str):
-                yield each["name"]
-            yield from _names(each)
+def _masked(value: _Value, secrets: Sequence[Secret], cover: Callable[[str], str]) -> _Value:
+    """Mask each string, key and number. Keys that would become equal are numbered."""
+    if not secrets:
+        return value
+    written = (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    )
+    haystack = Haystack(written)
+    present = [each for each in secrets if any(each.find(haystack))]
+    # Even an ordinary word is the password where a `password` has it as its value or its default.
+    words = {each.text for each in secrets if each.is_known and each.text in written}
+
+    def masked(part: Json, owner: str = "") -> Json:
+        if isinstance(part, dict):
+            members: dict[str, Json] = {}
+            for key, each in part.items():
+                name = plain = masked(key)
+                number = 1
+                while name in members or (name != key and name in part):
+                    name = f"{plain} ({(number := number + 1)})"
+                members[name] = masked(each, owner if key in _HOLD_VALUES else key)
+            return members
+        if isinstance(part, list | tuple):
+            return [masked(each, owner) for each in part]
+        text = part if isinstance(part, str) else str(part) if type(part) is int else ""
+        is_password = text in words and naming_of(owner) is Naming.SURE
+        found = [(0, len(text), text)] if is_password else _find(text, present)
+        return apply(text, ((a, b, cover(secret)) for a, b, secret in found)) if found else part
+
+    result: _Value = masked(value) if present or words else value
+    return result
 
 
-def _find(text: str, secrets: Iterable[Secret], *, is_output: bool) -> list[Occurrence]:
-    """Return the secrets' occurrences in order, with those that overlap joined."""
-    if not secrets or len(text) < min(_SHORTEST.values()):
+def _find(text: str, secrets: Sequence[Secret]) -> list[Edit]:
+    if not secrets or len(text) < _SHORTEST:
         return []
     haystack = Haystack(text)
-    joined: list[Occurrence] = []
-    for each in sorted(one for s in secrets for one in s.find(haystack, is_output=is_output)):
-        if joined and each.start < joined[-1].end:
-            joined[-1] = joined[-1]._replace(end=max(each.end, joined[-1].end))
-        else:
-            joined.append(each)
-    return joined
-
-
-def _covered(text: str, found: Iterable[Occurrence], cover: Cover | None = None) -> str:
-    pieces, done = [], 0
-    for start, end, secret in found:
-        pieces += [text[done:start], cover(secret) if cover else MASK]
-        done = end
-    return "".join([*pieces, text[done:]])
+    return joined((*span, each.text) for each in secrets for span in each.find(haystack))

@@ -13,7 +13,7 @@ _SHORTEST_PIECE = 4
 _SHORTEST_STRETCH = 10
 _LONGEST_ESCAPE = 16
 _ALPHANUMERIC = "(3[0-9]|[46][1-9a-fA-F]|[57][0-9aA])"
-_ESCAPED_LETTERS = (re.compile(f"u00{_ALPHANUMERIC}"), re.compile(f"%(?:25){{0,3}}{_ALPHANUMERIC}"))
+_ESCAPED_LETTERS = (f"u00{_ALPHANUMERIC}", f"%(?:25){{0,3}}{_ALPHANUMERIC}")
 _BACKSLASHES = (r"\\\\{0,15}", "%5[cC](?:%5[cC]){0,7}")
 _CONTROLS = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 _OTHER_FORMS = {
@@ -35,7 +35,7 @@ class Haystack:
     def __init__(self, text: str) -> None:
         self.text = text
         self.has_cut = _CUT in text
-        codes = {code for pattern in _ESCAPED_LETTERS for code in pattern.findall(text)}
+        codes = {code for pattern in _ESCAPED_LETTERS for code in re.findall(pattern, text)}
         self.escaped_letters = "".join(chr(int(code, 16)) for code in codes)
 
 

@@ -101,7 +101,7 @@ class ClientChecks:
         explains_refusal = isinstance(outcome, flaws.RpcError | flaws.Refused)
         problem = self.sequence.check(request)
         if not problem and request.method == "tools/call":
-            problem = invalid_arguments(server.tool_call(request), server.masks.lenient)
+            problem = invalid_arguments(server.tool_call(request))
             explains_refusal = (
                 isinstance(outcome, flaws.RpcError)
                 and outcome.error["code"] == ErrorCode.INVALID_PARAMS

@@ -138,7 +138,7 @@ class ServerChecks:
             {} if arguments is None else arguments,
             as_object(offered),
             is_recorded=True,
-            is_masked=self.masks.are_in([arguments, tool.get("inputSchema")]),
+            is_masked=self.masks.may_hide([arguments, tool.get("inputSchema")]),
         )
 
     def _describe(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
@@ -284,15 +284,12 @@ class ServerChecks:
                     yield self._output_mismatch(name, result)
 
     def _output_mismatch(self, tool: str, result: JsonObject) -> Problem | None:
-        if tool not in self._output_schemas or self.masks.are_in(tool):
+        if tool not in self._output_schemas:
             return None
-        schema, content = self._tools[tool]["outputSchema"], result.get("structuredContent")
-        mismatch = results.output_mismatch(self._output_schemas[tool], result)
-        if mismatch and "structuredContent" in result:
-            lenient, content = self.masks.lenient(schema, content)
-            if lenient is not schema:
-                return results.output_mismatch(Validator(lenient), {"structuredContent": content})
-        return mismatch
+        judged = [tool, self._tools[tool]["outputSchema"], result.get("structuredContent")]
+        if self.masks.may_hide(judged):
+            return None
+        return results.output_mismatch(self._output_schemas[tool], result)
 
     def _remember_tools(self, tools: list[Json]) -> None:
         for tool in tools:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.request_values import named_texts, names_a_credential
 from mcpprobe.suites.scenario import Scenario
 from mcpprobe.suites.variables import NAME, names_in
+from mcpprobe.text.jsontext import dump, parse
 
 
 def read_variables(options: Iterable[str], secrets: Secrets) -> dict[str, str]:
@@ -21,7 +21,7 @@ def read_variables(options: Iterable[str], secrets: Secrets) -> dict[str, str]:
             hint = "Export it, or write --var NAME=VALUE."
             raise UsageError(f"--var {name} names a variable that is not set.", hint)
         variables[name] = value if has_value else os.environ[name]
-        secrets.add_test_variable(name, variables[name])
+        secrets.add_traffic({name: variables[name].strip()}, with_suspected=True)
     return variables
 
 
@@ -30,7 +30,7 @@ def mask_passed_credentials(
 ) -> None:
     """Mask each variable that any step passes as a credential, before the first test shows it."""
     sent = [[step.args, step.answer, step.meta] for test in tests for step in test.all_steps]
-    for argument, text in set(named_texts(sent)):
-        for name in variables.keys() & names_in(text):
-            if names_a_credential(argument, variables[name]):
-                secrets.add_test_variable(argument, variables[name])
+    text = dump(sent)
+    for name in variables.keys() & names_in(text):
+        filled_in = parse(text.replace(f"${{{name}}}", dump(variables[name].strip())[1:-1]))
+        secrets.add_saved(variables[name], filled_in)

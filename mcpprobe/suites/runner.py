@@ -21,7 +21,6 @@ from mcpprobe.model.spec import PROMPTS, TOOLS
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.schema.arguments import Arguments, Untyped
 from mcpprobe.schema.uri_templates import expand
-from mcpprobe.secrets.request_values import register_credentials
 from mcpprobe.suites.expectations import FailedExpectation, StepReply, failed_expectations
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
 from mcpprobe.suites.variables import NAME, fill_in, fill_text, lone_name, value_at
@@ -253,9 +252,8 @@ class ScenarioRunner:
         secrets = self._settings.secrets
         result.step = step = _filled_in(written, saved)
         result.can_be_repeated = True
-        login = step.subject.rpartition("@")[0]  # as in db://user:password@host
-        sent = [step.args, step.answer, step.meta, login and f"{login}@host"]
-        register_credentials(sent, secrets)
+        secrets.add_traffic([step.args, step.answer, step.subject])
+        secrets.add_traffic(step.meta, with_suspected=True)
         if step.kind == "call" and (texts := self._variable_arguments(written, saved)).by_key:
             schema = (await client.definition(step.subject)).get("inputSchema")
             result.step = step = replace(step, args=step.args | texts.typed(schema))
@@ -269,7 +267,8 @@ class ScenarioRunner:
         # A step that failed still saves what it can, since the teardown may need it.
         not_found = _save(step, reply, saved)
         result.problems = result.problems or [*not_found]
-        register_credentials({name: saved.get(name) for name in step.save}, secrets)
+        if just_saved := {name: saved.get(name) for name in step.save}:
+            secrets.add_saved(just_saved, [reply.body, just_saved])
 
     def _variable_arguments(self, step: ScenarioStep, saved: JsonObject) -> Arguments:
         """Return the arguments that are a lone variable, to be typed as `key=value` is."""

@@ -10,6 +10,7 @@ from tests.diagnose import test_calls, test_faults, test_http_faults
 from tests.doctor import test_adoption, test_doctor
 from tests.hosts import test_model_tools
 from tests.kept import test_reload
+from tests.secrets import test_guesses
 from tests.show import test_show
 from tests.support.running import ROOT
 
@@ -17,7 +18,7 @@ TESTED = test_faults.TESTED_CAUSES | test_http_faults.TESTED_CAUSES | test_docto
 TESTED |= test_questions.TESTED_CAUSES | test_spec.TESTED_CAUSES | test_calls.TESTED_CAUSES
 TESTED |= test_exactness.TESTED_CAUSES | test_hazards.TESTED_CAUSES | test_adoption.TESTED_CAUSES
 TESTED |= test_show.TESTED_CAUSES | test_reload.TESTED_CAUSES | test_bench.TESTED_CAUSES
-TESTED |= test_model_tools.TESTED_CAUSES
+TESTED |= test_model_tools.TESTED_CAUSES | test_guesses.TESTED_CAUSES
 
 
 @pytest.mark.parametrize("cause", [cause for cause in Cause if cause is not Cause.USAGE])

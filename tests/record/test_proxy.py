@@ -197,7 +197,7 @@ def test_no_credential_is_stored_even_where_it_is_echoed(proxied, web, padding):
     assert secret["bearer"].encode() in gzip.decompress(response.read())
     assert server.requests[1].form == {"k": secret["given"], "q": secret["query"]}
     stored = proxy.stop(signal.SIGINT)
-    assert re.search(" ".join([r"\*\*\*\w+-\d+\*\*\*"] * len(names)), stored)
+    assert re.search(" ".join([r"\*\*\*\w+-\d+(~\w*)?\*\*\*"] * len(names)), stored)
     assert "7Qx9" not in stored + proxy.url
 
 

@@ -114,7 +114,7 @@ def test_a_bad_disk_does_not_disturb_the_server(mcpprobe, output):
     assert "The recording has stopped" in run.err
 
 
-@pytest.mark.parametrize("broken", ["Secrets.add_arguments", "Redactor.redact"])
+@pytest.mark.parametrize("broken", ["Secrets.add_command", "Redactor.redact"])
 def test_a_bug_does_not_disturb_the_server(mcpprobe, broken):
     program = f"""
 from mcpprobe.record.stdio_recorder import record_stdio

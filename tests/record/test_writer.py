@@ -25,7 +25,7 @@ def kept(tmp_path):
             recording.write(Frame("c", kind, 1, data))
         recording.close()
         frames = [from_json(json.loads(x), 0) for x in file.read_bytes().splitlines()]
-        return [re.sub(rb"\*\*\*\w{6}-\d+", b"", each.data) for each in frames]
+        return [re.sub(rb"\*\*\*\w{6}-\d+(~\w*)?", b"", each.data) for each in frames]
 
     return record
 

@@ -40,12 +40,18 @@ class Planted:
 
     def __init__(self, seed):
         self.random, self.secrets, self.runs = random.Random(seed), [], []
+        self.suspected = []
 
     def new(self, marks="&/+=!"):
         runs = ["".join(self.random.choices(string.ascii_letters, k=6)) + "7" for _ in range(3)]
         self.runs += runs
         self.secrets.append(self.random.choice(marks).join(runs))
         return self.secrets[-1]
+
+    def new_suspected(self, marks="&/+=!"):
+        secret = self.new(marks)
+        self.suspected += self.runs[-3:]
+        return secret
 
     def seen_in(self, text):
         unwrapped = re.sub(r"\s", "", text)
@@ -57,12 +63,12 @@ def over_stdio(mcpprobe, planted, web):
     mcpprobe.env["SHELL_TOKEN"] = planted.new()
     env = {
         "DB_PASSWORD": planted.new('&"é\\'),
-        "UNTELLING": planted.new("&+!"),
+        "UNTELLING": planted.new_suspected("&+!"),
         "DATABASE_URL": f"postgres://me:{quote(planted.new(), safe='')}@db/x",
         "PLANTED": str(mcpprobe.folder / "planted"),
     }
     server = script(
-        "telltale.py", "--token", planted.new(), f"host=h password='{planted.new(' &')}'"
+        "telltale.py", "--token", planted.new_suspected(), f"host=h password='{planted.new(' &')}'"
     )
     (mcpprobe.folder / "planted").write_text(json.dumps(planted.secrets))
     entry = {"command": server[1], "args": server[2:], "envFile": str(mcpprobe.folder / "vars")}
@@ -73,9 +79,9 @@ def over_stdio(mcpprobe, planted, web):
 
 def over_http(mcpprobe, planted, web):
     server = web(lambda request: request.as_mcp(Telltale(planted.secrets)))
-    url = f"{server.url}?v={quote(planted.new(), safe='')}"
+    url = f"{server.url}?v={quote(planted.new_suspected(), safe='')}"
     mcpprobe.env["BEARER"] = planted.new("/+")
-    headers = {"X-Untelling": planted.new(), "Cookie": f"a={planted.new('/+')}"}
+    headers = {"X-Untelling": planted.new_suspected(), "Cookie": f"a={planted.new_suspected('/+')}"}
     given = [word for name, value in headers.items() for word in ("-H", f"{name}: {value}")]
     entry = {"url": url, "headers": headers | {"Authorization": "Bearer ${env:BEARER}"}}
     return [*given, "--token-env", "BEARER", "-s", url], entry
@@ -90,9 +96,11 @@ def test_a_secret_in_any_input_is_in_no_output(mcpprobe, web, reach, command):
     (mcpprobe.folder / "empty.json").write_text('{"tools": []}')
     is_of_config = command[0] in ("doctor", "servers")
     run = mcpprobe(*command, *(["--config", "c.json"] if is_of_config else server))
-    written = run.out + run.err + "".join(f.read_text() for f in mcpprobe.folder.glob("out-*"))
-    assert "***" in written
+    written = run.err + "".join(f.read_text() for f in mcpprobe.folder.glob("out-*"))
+    assert "***" in run.out + written
     assert planted.seen_in(written) == [], written
+    is_listing = command[0] in ("handshake", "tools", "resources", "prompts")
+    assert set(planted.seen_in(run.out)) <= set(planted.suspected if is_listing else ()), run.out
 
 
 def offering(mcpprobe, name="t", description="", **properties):

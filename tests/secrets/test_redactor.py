@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
 from mcpprobe.secrets.registry import Secrets
+from mcpprobe.secrets.scanner import credentials_in
 from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings.format import LARGE, encode, from_json
 from mcpprobe.wire.recordings.redaction import FrameRedactor
@@ -47,8 +48,6 @@ DATA = [
     '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
     'got {"password": 1234}', '{"cookie": "0.7.1"}', '{"@inquirer/password": "^4.0.1"}',
     '{"jsonwebtoken": "^9.0.2"}', '{"Key": "logs/3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f.json"}',
-    '{"key": "3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f"}',
-    '{"key": "d41d8cd98f00b204e9800998ecf8427e"}',
     '{"pageToken": "@@"}', '{"nextCursor": "@@"}', '{"progressToken": "@@"}', '{"id": "@@"}',
     '{"token_type": "bearer"}', '{"required": ["password", "email"]}', '{"key": "colour"}',
     '{"inputSchema": {"properties": {"password": {"default": "changeme"}}}}',
@@ -59,22 +58,30 @@ DATA = [
     "API_KEY=${API_KEY}", "API_KEY=<your key>", "password: The password to use.", "max_tokens=4096",
     "you can pass a pair", "Basic authentication", "a Bearer token", "task-1234567890abcdef12",
     "https://a.example:8080/a@b", "--password-file /run/x", "sort_key=created_at", "key=value",
-    'input("Password: ").strip()', '{"key": "Ctrl+Shift+P"}', '{"key": "col1_row2_x3"}',
-    '{"key": "01HZX3K9QW8E7R6T5Y4V3B2N1M"}', "| password | string |", "**Password:** required",
-    '{"token": "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',
-    '{"projectKey": "550e8400-e29b-41d4-a716-446655440000"}',
+    'input("Password: ").strip()', '{"key": "Ctrl+Shift+P"}',
+    "| password | string |", "**Password:** required",
     "def f(private_key: ed25519.Ed25519PrivateKey, n):", "{ secret: !0, n: 1 }",
     'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
-    "--- PASS: TestV2Parse3x (0.00s)", '{"password": new_password2, "secret": 1.2345e-10}',
+    '{"password": new_password2, "secret": 1.2345e-10}',
     '{"password": {"en": "Password", "de": "Passwort", "hint": "min8", "format": "password"}}',
     '{"credentials": {"type": "object", "properties": {"db": {"format": "uri", "title": "db"}}}}',
-    '{"credentials": {"save": "Save", "help": "Ask us", "ja": "認証情報", "region": "eu-west-1"}}',
 ]  # fmt: skip
+SUSPECTED = [
+    '{"key": "3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f"}',
+    '{"key": "col1_row2_x3"}',
+    '{"token": "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',
+    '{"projectKey": "550e8400-e29b-41d4-a716-446655440000"}',
+    '{"credentials": {"help": "Ask us", "region": "eu-west-1"}}',
+    "--- PASS: TestV2Parse3x (0.00s)",
+]
 
 
 def redact(*texts):
-    redactor = Redactor(NumberedMasks().new)
-    return [re.sub(r"\*\*\*\w{6}-(\d+)\*\*\*", r"<\1>", redactor.redact(each)) for each in texts]
+    redactor = Redactor(NumberedMasks())
+    return [
+        re.sub(r"\*\*\*\w{6}-(\d+)(?:~\w*)?\*\*\*", r"<\1>", redactor.redact(each))
+        for each in texts
+    ]
 
 
 def nestings(form):
@@ -92,6 +99,24 @@ def test_a_credential_is_masked(form):
 @pytest.mark.parametrize("form", DATA)
 def test_data_stays(form):
     assert redact(*nestings(form)) == list(nestings(form))
+
+
+@pytest.mark.parametrize("form", SUSPECTED)
+def test_what_may_be_data_is_only_suspected(form):
+    assert [is_known for _, is_known in credentials_in(form)] == [False]
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("A=1\nMAIL_PASS={}\nB=2", "Sunflower2024"),
+        ("export SMTP_PASS={}", "self.made (up) word"),
+        ("TELEGRAM_TOKEN={}", "7123456789:AAHmadeUp"),
+        ('{{"value": "{}", "type": "x", "name": "DB_PASSWORD"}}', "getIt"),
+    ],
+)
+def test_the_name_decides_and_not_the_spelling(form, secret):
+    assert credentials_in(form.format(secret)) == [(secret, True)]
 
 
 @pytest.mark.parametrize("start", ["", "got "])
@@ -121,13 +146,13 @@ def test_a_value_that_starts_a_longer_one_breaks_no_json():
 
 
 def test_a_page_token_among_the_arguments_is_no_credential():
-    (secrets := Secrets()).add_arguments(["call", "t", f"pageToken={SECRET}", "password=hunter2"])
-    assert list(secrets) == ["hunter2"]
+    (secrets := Secrets()).add_traffic({"pageToken": SECRET, "id": SECRET, "password": "hunter2"})
+    assert [each.text for each in secrets.given] == ["hunter2"]
 
 
 def test_a_given_number_is_masked_only_where_it_is_the_whole_number():
     (secrets := Secrets()).add_environment({"PIN_SECRET": "48291736"})
-    redactor = Redactor(lambda: "***", secrets.credentials)
+    redactor = Redactor(lambda *_: "***", secrets.given)
     text = json.dumps([48291736, 148291736, 0.48291736, json.dumps({"n": 48291736})])
     assert json.loads(redactor.redact(text)) == ["***", 148291736, 0.48291736, '{"n": "***"}']
 

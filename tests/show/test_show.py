@@ -180,7 +180,8 @@ def test_a_recording_gets_the_live_cause(mcpprobe, mode):
 
 
 @pytest.mark.parametrize(
-    "name", ["trace-0/stdio", "trace-0/http", "trace-0/sse", "recording-1", "recording-2"]
+    "name",
+    ["trace-0/stdio", "trace-0/http", "trace-0/sse", *(f"recording-{n}" for n in (1, 2, 3))],
 )
 def test_files_of_each_format_open(mcpprobe, name):
     run = mcpprobe("show", FIXTURES / f"{name}.jsonl", "--json", "--method", "tools/*")

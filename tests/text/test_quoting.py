@@ -40,5 +40,5 @@ def test_what_a_shell_cannot_carry_gives_a_comment(shell, word, start):
 @pytest.mark.parametrize("shell", ShellSyntax)
 def test_a_secret_is_masked_however_it_was_quoted(shell):
     secret, secrets = "hunter%two'three\"four&five", Secrets()
-    secrets.add_arguments(["--token", secret])
+    secrets.add_command(["--token", secret])
     assert "hunter" not in secrets.mask(quoting.quote(f"key={secret}", shell))

@@ -64,31 +64,30 @@ def test_secrets_that_overlap_leave_nothing():
 
 
 def test_keys_never_merge():
-    masked = knowing(A_TOKEN="first-9-x", B_TOKEN="other-9-x").mask_json(
+    masked = knowing(A_TOKEN="first-9-x", B_TOKEN="other-9-x").mask(
         {"first-9-x": 1, "other-9-x": 2, "***": 3}
     )
     assert masked == {"*** (2)": 1, "*** (3)": 2, "***": 3}
 
 
 def test_a_secret_that_comes_back_as_a_number():
-    assert knowing(PIN="48151623").mask_json([48151623, 7], is_output=True) == ["***", 7]
+    assert knowing(PIN_SECRET="48151623").mask_known([48151623, 7]) == ["***", 7]
 
 
 def test_an_ordinary_word_is_masked_only_where_it_is_the_password():
     secrets, text = knowing(PGPASSWORD="postgres"), "query_postgres, postgres, me:postgres@db"
-    assert secrets.mask(text) == "query_postgres, ***, me:***@db"
-    assert secrets.mask_output(text) == "query_postgres, postgres, me:***@db"
-    assert secrets.mask(r'"a\npostgres"') == r'"a\n***"'
-
-
-def test_a_header_that_chooses_a_tool_spares_its_name():
-    secrets = Secrets()
-    secrets.add_header("x-tools", "get_file_contents")
-    secrets.add_header("x-tenant", "acme-staging-east")
-    listing = {"tools": [{"name": "get_file_contents", "description": "In acme-staging-east."}]}
-    assert secrets.mask_json(listing, is_output=True) == {
-        "tools": [{"name": "get_file_contents", "description": "In ***."}]
+    assert secrets.mask(text) == secrets.mask_known(text) == "query_postgres, postgres, me:***@db"
+    assert secrets.mask_known({"password": {"default": "postgres"}, "user": "postgres"}) == {
+        "password": {"default": "***"},
+        "user": "postgres",
     }
+
+
+def test_a_plain_header_is_masked_only_where_a_message_repeats_it():
+    (secrets := Secrets()).add_header("x-tools", "get_file_contents")
+    text = "No get_file_contents in X-Tools: get_file_contents"
+    assert secrets.mask_given(text) == text
+    assert secrets.mask(text) == "No get_file_contents in X-Tools: ***"
 
 
 @pytest.mark.parametrize(
@@ -117,7 +116,7 @@ def test_a_header_that_chooses_a_tool_spares_its_name():
 )
 def test_a_password_in_a_command(line):
     command, secrets = shlex.split(line.format("Kx7tr0ub4dor")), Secrets()
-    secrets.add_arguments(command)
+    secrets.add_command(command)
     for shown in (" ".join(secrets.mask_command(command)), secrets.mask(" ".join(command))):
         assert "tr0ub4" not in shown
         assert "***" in shown
@@ -136,7 +135,7 @@ def test_a_password_in_a_command(line):
 )
 def test_a_command_with_no_password_stays_whole(line):
     secrets = knowing(PGPASSWORD="postgres")
-    secrets.add_arguments(line.split())
+    secrets.add_command(line.split())
     assert secrets.mask_command(line.split()) == line.split()
 
 

@@ -56,7 +56,10 @@ async def bench(
     from mcpprobe.bench.load import LoadRun
     from mcpprobe.render.bench_report import live_progress
 
-    load, given = _load(calls, duration, concurrency, rate), arguments.read()
+    load, given = (
+        _load(calls, duration, concurrency, rate),
+        arguments.read(context.terminal.secrets),
+    )
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, bundled=False) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)

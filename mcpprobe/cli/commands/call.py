@@ -41,7 +41,7 @@ async def call(
       mcpprobe call report issue.title=Crash issue.labels=bug -- python server.py
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
     """
-    given, contents = arguments.read(), _contents(context, save)
+    given, contents = arguments.read(context.terminal.secrets), _contents(context, save)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
@@ -94,7 +94,8 @@ async def read(
     if pairs:
         from mcpprobe.schema.uri_templates import expand
 
-        uri = expand(uri, ArgumentOptions(pairs).read())
+        uri = expand(uri, ArgumentOptions(pairs).read(context.terminal.secrets))
+    context.terminal.secrets.add_traffic(uri)
     contents = _contents(context, save)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
@@ -115,7 +116,7 @@ async def prompt(
     Examples:
       mcpprobe prompt review language=python code@=main.py -- python server.py
     """
-    given, contents = arguments.read(), _contents(context, save)
+    given, contents = arguments.read(context.terminal.secrets), _contents(context, save)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         validate = not arguments.no_validate
@@ -140,6 +141,7 @@ async def request(
     if params == files.STDIN:
         params = files.read_text(params)
     sent = None if params is None else files.parse_object(params, "The params")
+    context.terminal.secrets.add_traffic(sent)
     async with context.connect(answers) as client:
         result = (await client.request(method, sent)).result
         context.terminal.output_json(result)

@@ -18,7 +18,7 @@ from mcpprobe.cli.options import (
     text_option,
 )
 from mcpprobe.diff.snapshot import is_whole, read_snapshot, take_snapshot
-from mcpprobe.diff.snapshot_masks import with_bare_masks_filled, with_labelled_masks
+from mcpprobe.diff.snapshot_masks import masked_as_now, with_bare_masks_filled
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.spec import LIST_KINDS, REVISIONS
 from mcpprobe.render import escape
@@ -75,7 +75,7 @@ async def docs(
         context.reporter.note(f"{output} is up to date.")
         return ExitStatus.OK
     said = f"{output} is stale:\n{words.quote(stale)}\nRun this without --check to write it.\n"
-    context.terminal.output(escape.block(context.terminal.secrets.mask_credentials(said)))
+    context.terminal.output(escape.block(context.terminal.secrets.mask_given(said)))
     return ExitStatus.FAILED
 
 
@@ -138,7 +138,7 @@ async def diff(
     if new is None:
         context.use_server_variable()
         after = await _live_snapshot(context, answers, before)
-        before = with_labelled_masks(before, secrets)
+        before = masked_as_now(before, secrets)
     elif context.options.server is not None or context.server_command is not None:
         raise UsageError("Compare with a second file or with a server, not both.")
     else:

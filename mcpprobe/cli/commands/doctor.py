@@ -151,7 +151,7 @@ def _row(location: Location, entry: Entry | None) -> JsonObject:
         return row
     defined = entry.definition
     own_secrets = Secrets()
-    own_secrets.add_arguments(defined.command)
+    own_secrets.add_command(defined.command)
     own_secrets.add_environment(defined.env)
     what: JsonObject = {"url": mask_url(defined.url)} if defined.url else {}
     what = what or {"command": own_secrets.mask_command(defined.command)}

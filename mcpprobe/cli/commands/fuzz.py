@@ -15,6 +15,7 @@ from mcpprobe.cli.options import ArgumentOptions, JunitOption, text_option
 from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.target import HttpTarget, Target
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.text import words
 
 if TYPE_CHECKING:
@@ -51,9 +52,9 @@ class FuzzOptions:
     def tools(self) -> list[str]:
         return [word for word in self.tools_and_pairs or () if "=" not in word]
 
-    def read_held(self) -> "Arguments":
+    def read_held(self, secrets: Secrets) -> "Arguments":
         pairs = [word for word in self.tools_and_pairs or () if "=" in word]
-        return ArgumentOptions(pairs=pairs, args=self.args, args_file=self.args_file).read()
+        return ArgumentOptions(pairs=pairs, args=self.args, args_file=self.args_file).read(secrets)
 
 
 async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOptions) -> ExitStatus:
@@ -68,14 +69,11 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
       mcpprobe fuzz read_note id=42 -- python server.py
       mcpprobe fuzz search add_note --seed 7 --junit fuzz.xml -- python server.py
     """
-    from mcpprobe.fuzz.held_arguments import held_values
     from mcpprobe.render.fuzz_report import FuzzView, left_out_lines
-    from mcpprobe.secrets.request_values import register_credentials
 
     if options.calls == 0:
         raise UsageError("--calls 0 would call nothing.")
-    held, secrets = options.read_held(), context.terminal.secrets
-    register_credentials(held_values(held), secrets)
+    held = options.read_held(secrets := context.terminal.secrets)
     report = await _run(context, options, answers, held)
     server = server_words(context.server_command, context.options, secrets)
     view = FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)

@@ -15,8 +15,8 @@ async def handshake(context: CommandContext, answers: AnswerOptions) -> None:
       mcpprobe handshake --trace --protocol 2025-06-18 -- node build/index.js
     """
     async with context.connect(answers) as client:
-        said, secrets = client.handshake, context.terminal.secrets
-        context.present(said.document, lambda: [views.handshake.handshake_table(said, secrets)])
+        said = context.masked(client.handshake.document)
+        context.present(said, lambda: [views.handshake.handshake_table(client.handshake, said)])
 
 
 async def versions(context: CommandContext) -> ExitStatus:

@@ -43,10 +43,8 @@ async def open(
 
         config.reload = reload_settings(reload, config.target, context.options)
     handshake = await open_connection(config, context.reporter)
-    context.present(
-        handshake.document,
-        lambda: [views.handshake.handshake_table(handshake, context.terminal.secrets)],
-    )
+    said = context.masked(handshake.document)
+    context.present(said, lambda: [views.handshake.handshake_table(handshake, said)])
 
 
 async def close(

@@ -59,13 +59,11 @@ async def watch(
             finished.set_result(None)
         if not is_wanted(notification, uris or (), log_level):
             return
-        secrets = context.terminal.secrets
+        notification = context.masked(notification)
         if context.reporter.json:
-            output.add(
-                context.terminal.stdout.json(secrets.mask_json(notification, is_output=True))
-            )
+            output.add(context.terminal.stdout.json(notification))
         else:
-            text = escape.line(secrets.mask_output(describe_notification(notification)))
+            text = escape.line(describe_notification(notification))
             output.add(f"{time.strftime('%H:%M:%S')} {text}\n")
         remaining = remaining and remaining - 1
         if remaining == 0:

@@ -39,7 +39,7 @@ def suggest_from_kept(server: str, command: str, item: str | None, typed: str) -
         found = asyncio.run(engine.suggest_names(catalog, command, typed))
     else:
         found = asyncio.run(engine.suggest_arguments(catalog, command, item, typed, {}))
-    mask = settings.secrets.mask_output
+    mask = settings.secrets.mask_known
     return [
         each._replace(description=mask(_description(each, command)))
         for each in found

@@ -28,7 +28,7 @@ class TabCompleter(Completer):
     ) -> AsyncGenerator[Completion, None]:
         before, typed, length = split_unfinished(document.text_before_cursor)
         for each in await self._suggestions(before, typed):
-            if not each.text.isprintable() or self._secrets.find_credentials(each.text):
+            if not each.text.isprintable() or self._secrets.find_known(each.text):
                 continue
             kind = f"{each.type}, required" if each.required else each.type
             about = ": ".join(filter(None, (kind, each.description.strip().partition("\n")[0])))
@@ -36,7 +36,7 @@ class TabCompleter(Completer):
                 shlex.quote(each.text) + " " * each.is_finished,
                 -length,
                 display=escape.line(each.text),
-                display_meta=escape.line(self._secrets.mask_output(about)[:_LONGEST_DESCRIPTION]),
+                display_meta=escape.line(self._secrets.mask_known(about)[:_LONGEST_DESCRIPTION]),
             )
 
     async def _suggestions(self, before: list[str], typed: str) -> list[Suggestion]:

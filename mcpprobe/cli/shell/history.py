@@ -10,8 +10,8 @@ from mcpprobe import files
 from mcpprobe.cli.shell.splitting import split_line
 from mcpprobe.model.problem import UsageError
 from mcpprobe.render.terminal import Terminal
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.secrets.registry import Secrets
-from mcpprobe.secrets.secret_names import is_secret_name
 
 # This finds the name in `name=value`, `name:=JSON` and JSON's own `"name":`. It skips `name@=`,
 # which is followed only by a file's name.
@@ -23,12 +23,10 @@ def may_hold_credential(text: str, known: Secrets) -> bool:
         lines = [split_line(line.lstrip("# ")) for line in text.split("\n")]
     except UsageError:
         lines = [text.split()]
-    typed = Secrets()
-    for words in lines:
-        typed.add_arguments(words)
     unquoted = " ".join(word for words in lines for word in words)
     names = _GIVEN_NAME.findall(f"{text}\n{unquoted}")
-    return any(typed) or any(map(is_secret_name, names)) or known.mask(text) != text
+    is_masked = any(known.mask_command(words) != words for words in lines)
+    return is_masked or any(map(mentions_credential, names)) or known.mask(text) != text
 
 
 class PrivateHistory(FileHistory):

@@ -63,7 +63,7 @@ class Interpreter:
 
     def _prompt_label(self) -> str:
         name = as_text(dig(self._connection.connection.handshake.document, "serverInfo", "name"))
-        name = self._terminal.secrets.mask_output(self._context.kept_name or name or "mcp")
+        name = self._terminal.secrets.mask_known(self._context.kept_name or name or "mcp")
         return f"{escape.line(name)[:_LONGEST_LABEL]}> "
 
     async def _run_cancellably(self, line: str, editor: "LineEditor") -> bool:
@@ -108,7 +108,6 @@ class Interpreter:
             reporter.trace = self._is_tracing
 
     async def _dispatch(self, line: list[str]) -> ExitStatus:
-        self._terminal.secrets.add_arguments(line)
         match line:
             case []:
                 pass

@@ -14,7 +14,7 @@ from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped
 from mcpprobe.schema.outline import type_label
 from mcpprobe.schema.prompts import prompt_schema
-from mcpprobe.secrets.secret_names import is_secret_name
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
 
 _MAX_DEPTH = 6
@@ -52,12 +52,12 @@ class PromptingClient(Client):
             if key in given.by_key:
                 return
             self._terminal.note(_describe(member_schema, root))
-            reply = await self._ask(escape.line(f"{key}*: "), is_secret_name(key))
+            reply = await self._ask(escape.line(f"{key}*: "), mentions_credential(key))
             if reply is None:
                 raise asyncio.CancelledError
             if not reply:
                 return
-            self._terminal.secrets.add_setting(key, reply)
+            self._terminal.secrets.add_traffic({key: reply})
             given.by_key[key] = [Untyped(reply)]
 
 

@@ -19,8 +19,8 @@ from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.diagnose.network import network_error_facts
 from mcpprobe.model.target import HttpTarget, Settings
 from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.secrets.registry import mask_url
-from mcpprobe.secrets.secret_names import is_secret_name
 from mcpprobe.text.jsontext import JsonObject, as_object, dump
 from mcpprobe.wire.flaws import Unreachable
 from mcpprobe.wire.frames import FrameEmitter
@@ -149,7 +149,7 @@ class TracingTransport(httpx2.AsyncBaseTransport):
         """Return the headers for a frame, with secret values and the user's own masked."""
         private = {
             *self._target.headers,
-            *filter(is_secret_name, headers),
+            *filter(mentions_credential, headers),
         } - _HEADERS_NEEDED_FOR_DIAGNOSIS
         return {name: MASK if name in private else value for name, value in headers.items()}
 

@@ -36,6 +36,7 @@ HINTS = (
          "The server must change that definition, so update it or tell its author. Until then, "
          "switch the tool off in the host."),
     Hint(Cause.TOOL_CHANGED, "If the model misuses the server, tell its author."),
+    Hint(Cause.CREDENTIAL_MASKED, "If the server is yours, keep credentials out of what it lists."),
     Hint(Reason.NO_TOOLS, 'Write those names in the entry\'s "{only_key}", or take that key out.'),
     Hint(Reason.NO_TOOLS,
          "It may need an argument or a credential before it offers any. Otherwise it registers "

@@ -13,7 +13,7 @@ from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject, as_text
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
 
-FORMAT = 2
+FORMAT = 3
 LARGE = 2**20
 """A longer message is stored as text, since parsing would multiply its size in memory."""
 
@@ -83,8 +83,6 @@ def from_json(line: JsonObject, origin: float) -> Frame:
     detail = {name: value for name, value in line.items() if name not in _ENVELOPE}
     at = origin + line["time"]
     # Before format 2 a line did not say that it was masked, so any mask may stand for a value.
-    is_masked = (
-        line.get("masked") is True if line.get("format") == FORMAT else MASK.encode() in data
-    )
+    is_masked = line.get("masked") is True if line.get("format", 0) > 1 else MASK.encode() in data
     kind, may_be_zeroed = FrameKind(line["event"]), line.get("format") == 1
     return Frame(as_text(line.get("connection")), kind, at, data, detail, is_masked, may_be_zeroed)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from mcpprobe.secrets.json_strings import is_json
+from mcpprobe.secrets.json_strings import labels_if_json
 from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
 from mcpprobe.secrets.registry import Secrets, mask_url
@@ -20,7 +20,7 @@ class FrameRedactor:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._redactor = Redactor(NumberedMasks().new, secrets.credentials)
+        self._redactor = Redactor(NumberedMasks(), secrets.given)
 
     def redact(self, frame: Frame) -> Frame:
         detail = frame.detail and self._redact_detail(frame.detail)
@@ -29,7 +29,7 @@ class FrameRedactor:
             text = mask_url(text)
         is_cut = frame.kind in (FrameKind.STALLED, FrameKind.OVERFLOW)
         text = self._redactor.redact_start(text) if is_cut else self._redactor.redact(text)
-        if "status" in detail and not is_json(text):
+        if "status" in detail and labels_if_json(text) is None:
             # An error page may repeat any header. It is never replayed, so it can lose them all.
             text = self._secrets.mask(text)
         is_changed = text != original
