@@ -46,7 +46,7 @@ class EntryTerms:
             "trace": "A recording (mcpprobe record)",
             "log": "the host's log",
             "see_log": "The host's log has",
-            "cwd": 'the entry\'s "cwd"' if "cwd" in keys else "which the host chooses",
+            "cwd": 'the entry\'s "cwd"' if "cwd" in keys else "a folder that the host chooses",
             "utf8": f"set PYTHONUTF8=1 {in_env}",
         }
         if variable := problem.evidence.get("variable"):

@@ -52,7 +52,7 @@ def _label(name: str, value: str, labels: Labels) -> tuple[str, Naming | None]:
     for key, label in others:
         if name != "text" and key in _NAMING_MEMBERS and (naming := naming_of(str(label))):
             return str(label), naming
-    # A caption, such as "Password textbox", is less sure. Nobody types a document into that box.
+    # A caption, such as "Password textbox", is less sure, so it names only a short line.
     if len(value) <= _LONGEST_TYPED and "\n" not in value:
         for _, label in others:
             caption = str(label)

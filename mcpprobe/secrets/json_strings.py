@@ -21,7 +21,7 @@ _Payload = TypeVar("_Payload")
 
 
 def _decoder(take_object: Callable[[Any], object] = len) -> json.JSONDecoder:
-    """Objects and numbers are not built, since only the syntax matters."""
+    """Only the syntax matters, so `len` takes the place of building an object or a number."""
     return json.JSONDecoder(
         object_pairs_hook=take_object, parse_int=len, parse_float=len, strict=False
     )
@@ -62,7 +62,8 @@ def in_body(body: str, edits: list[Edit], offset: int) -> Iterator[Edit]:
     """Move edits of a string's text to their places in its escaped body, which is at `offset`."""
     if not edits:
         return
-    # Each escape becomes backslashes and one other character, so backslashes count what it adds.
+    # Spell each escape as backslashes and one other character: `\u00e9` becomes five and a `_`.
+    # Then the Nth character of the text is the Nth one in `padded` that is no backslash.
     padded = re.sub(
         _UNICODE_ESCAPE, lambda e: "_".rjust(len(e[0]), "\\"), body.replace("\\\\", "\\_")
     )

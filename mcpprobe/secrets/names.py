@@ -16,19 +16,22 @@ _SURE = (
     r"|(api|app|access|auth|private|secret|licen[cs]e|master|encryption|signing|subscription"
     r"|account)_?key|(api|access|refresh|auth|bearer|session|private|bot|github|(?<![a-z])id)_?token"
     r"|(db|smtp|mail|mysql|redis|admin)_?pass)s?(?![a-z])"
+    # In `SECRET_MANAGER_PROJECT` the word only describes what follows it.
+    r"(?!_(?!staging|production)[a-z]{5,}_[a-z])"
 )
 _SURE_VARIABLE = r"[A-Z][A-Z\d_]*_(PASS|PW|TOKEN|PAT)(_[A-Z\d_]+)?"
 """In capitals, as in `TELEGRAM_TOKEN`. In lower case, `base_token` and `first_pass` are data."""
-_ABOUT_ONE = (
+_SETTING_OR_DATA = (
     r"(progress|page|paging|pagination|next|continuation|cursor|sync|resume|public)_?(token|key)"
     r"|(sort|partition|primary|foreign|cache)_?key"
-    r"|^(max|min|num|no|is|has|use|enable|require)_"
+    r"|(^|_)(max|min|num|no|use|base|quote|native|stop|eos|bos|pad)_(token|key|secret|pass|auth)"
+    r"|^(max|min|num|is|has|use|enable|require)_"
     r"|_(count|type|names?|ids?|at|in|url|uri|endpoint|file|path|dir|mode|method|env|limit|ttl"
     r"|timeout|length|size|usage|expiry|status|policy|scopes?|format|hash|version|arn|ref|host"
     r"|port|user(name)?|email|region|header|provider|enabled|required|field|label|hint|reset)$"
 )
 """Names of settings and of data, such as `AUTH_URL`, `password_length` and `pageToken`."""
-_BESIDE_ONE = (
+_PUBLIC_MEMBER = (
     r"(?i)(id|name|user|type|version|integrity|hash|pattern|ref|arn|description|title|format"
     r"|encoding|schema|comment|label|host|server|database|region|email|login|account|project"
     r"|provider|source|kind|scheme|method|mode|status|scope|role|profile|file|path|env)$"
@@ -38,7 +41,7 @@ _LONGEST = 100
 
 
 class Naming(Enum):
-    """What a name says of its value."""
+    """What a name says of its value, which is then known, suspected or neither."""
 
     SURE = "It is a known credential, however it is spelt, as after `password`."
     LIKELY = "It is suspected, however it is spelt, as within `credentials`."
@@ -52,7 +55,7 @@ def mentions_credential(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def naming_of(name: str) -> Naming | None:
     words = _words(name[: _LONGEST + 1])
-    if len(name) > _LONGEST or not re.search(_MENTION, words) or re.search(_ABOUT_ONE, words):
+    if len(name) > _LONGEST or not re.search(_MENTION, words) or re.search(_SETTING_OR_DATA, words):
         return None
     is_sure = re.search(_SURE, words) or re.fullmatch(_SURE_VARIABLE, name)
     is_package_or_file = name.startswith("@") or re.search(r"/.*\.\w+$|^\./|node_modules", name)
@@ -65,7 +68,7 @@ def naming_of_member(owner: str, name: str) -> Naming | None:
     A plural such as `credentials` holds several, under names of any kind. An object under a
     singular such as `password` is more often its schema or its translations.
     """
-    if re.search(_BESIDE_ONE, name):
+    if re.search(_PUBLIC_MEMBER, name):
         return None
     is_group = naming_of(owner) is Naming.SURE and owner.lower().endswith("s")
     return Naming.LIKELY if is_group else Naming.POSSIBLE

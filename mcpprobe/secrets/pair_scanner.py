@@ -45,10 +45,10 @@ _REVERSED_NAME = re.compile(r"[\w-]*/?", re.ASCII)
 
 _QUOTED = re.compile(
     r"""(?:[bru]|SecretStr\(|Some\(|\[)?(?:
-        (?P<escaped>\\{1,7}+["'])(?P<a>.*?)(?:(?<!\\)(?P=escaped)|$)
-      | (?P<quote>"{3}|["'`])(?P<b>(?:\\.|(?<=\w)''|(?!(?P=quote))[^\n])*+)
-      | &quot;(?P<d>(?:(?!&quot;).)*+)
-      | \{(?P<c>[^{}\s"':]{1,200}+)\}(?=;)
+        (?P<escaped>\\{1,7}+["'])(?P<in_escaped>.*?)(?:(?<!\\)(?P=escaped)|$)
+      | (?P<quote>"{3}|["'`])(?P<in_quotes>(?:\\.|(?<=\w)''|(?!(?P=quote))[^\n])*+)
+      | &quot;(?P<in_html>(?:(?!&quot;).)*+)
+      | \{(?P<in_braces>[^{}\s"':]{1,200}+)\}(?=;)
     )""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -63,7 +63,15 @@ _OBJECT = re.compile(r"\{[^{}]*+")
 _MEMBER = re.compile(r"""["'](\w{1,40}+)["']: ?(["'])((?:\\.|(?!\2).)*+)""")
 """A member of an object whose value is a string, as in `'db': 'x'`."""
 
-_BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<a>.*+(?:\n(?P=indent).*+)*+)")
+_LIST = re.compile(r"""\[(?:\s*+(["'])[^"'\n]*+\1\s*+,?)++""")
+"""A list of strings, as in `['x', 'y'`."""
+
+_BELOW = re.compile(r"""(?:\r?\n[ \t]++(?:- )?["']?[^\s:"'(]++["']?(?=\r?$))++""", re.M)
+"""Indented lines that each hold one word, as a value or a list of YAML does."""
+
+_ITEM = re.compile(r"""(?<=["'])[^\s"',][^"'\n]*(?=["'])|(?<=\s)[^\s"',-][^\s"']*""")
+
+_BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<lines>.*+(?:\n(?P=indent).*+)*+)")
 """A block of YAML: `|` or `>`, and the indented lines below it."""
 
 _CDATA = re.compile(r"(?:(?!\]\]>).)*+")
@@ -121,6 +129,11 @@ def find_named(text: str, may_be_code: bool) -> Iterator[Finding]:
             continue
         if naming is Naming.SURE and pair["quote"]:
             yield from _find_in_object(text, at, name)
+        if naming is Naming.SURE and pair["sign"] and (items := _items(text, pair, name)):
+            for item in _ITEM.finditer(text, at, (at := items.end())):
+                if find_in_value(name, naming, item[0]):
+                    yield Finding(*item.span(), is_known=False)  # It may be a list of names.
+            continue
         if not (value := _value_span(text, pair, name, may_be_code)):
             continue
         start, end = value
@@ -152,6 +165,13 @@ def _naming_of_pair(pair: re.Match[str], name: str) -> Naming | None:
         # Prose and lists also put a word after a name, so the value must look the part.
         return Naming.POSSIBLE if naming is Naming.SURE else None
     return naming
+
+
+def _items(text: str, pair: re.Match[str], name: str) -> re.Match[str] | None:
+    """Match the list after the name, or the lines below a name that has its line to itself."""
+    start = pair.start("name_end") - len(name)
+    is_alone = re.search(r"(?:\A|\n)[ \t]*\Z", text[max(0, start - 100) : start])
+    return _LIST.match(text, pair.end()) or (_BELOW.match(text, pair.end()) if is_alone else None)
 
 
 def _find_in_object(text: str, start: int, owner: str) -> Iterator[Finding]:

@@ -20,8 +20,8 @@ from mcpprobe.secrets.json_strings import (
     labels_if_json,
     unescape,
 )
-from mcpprobe.secrets.known_values import KnownValues
 from mcpprobe.secrets.spellings import Haystack, Span
+from mcpprobe.secrets.value_index import SeenValues
 
 _STRING_OR_NUMBER = re.compile(rf"{STRING}|-?\d[\d.eE+-]*+")
 _MOST_SOUGHT_IN_ANY_SPELLING = 64
@@ -43,7 +43,7 @@ class Redactor:
     def __init__(self, mask_of: scanner.Cover, given: Sequence[Given] = ()) -> None:
         self._mask_of, self._given = mask_of, given
         self._is_known: dict[str, bool] = {}
-        self._index = KnownValues()
+        self._index = SeenValues()
         self._given_seen = 0
 
     def redact(self, text: str) -> str:

@@ -78,7 +78,7 @@ class Secrets:
         self.given: list[Secret] = []
         """In the order in which they were added. One that turns out to be known stands twice."""
         self.settings: dict[str, str] = {}
-        """The value of each variable and header, under the label that it would have."""
+        """The value of each variable and header, by its name as a snapshot's mask spells it."""
         self._private: dict[str, Secret] = {}
         """Any value of a header or of the URL's query, which only a message is kept free of."""
         self._is_known: dict[str, bool] = {}
@@ -142,7 +142,7 @@ class Secrets:
             for text in (whole, *(line for line in whole.splitlines() if len(line) >= 16)):
                 if len(text) < _SHORTEST or is_stand_in(text):
                     continue
-                if self._is_known.get(text, -1) < is_known:
+                if text not in self._is_known or (is_known and not self._is_known[text]):
                     self._is_known[text] = is_known
                     self.given.append(Secret(text, is_known))
                 numbers = self._by_source.setdefault(_label_of(source), {})

@@ -22,7 +22,10 @@ _PREFIXED = re.compile(PREFIXED)
 
 
 def edits(text: str, cover: Cover, *, may_be_code: bool = True) -> list[Edit]:
-    """Return the edits that cover each credential, in order. In JSON they lie inside strings."""
+    """Return the edits that cover each credential, in order. In JSON they lie inside strings.
+
+    With `may_be_code`, an expression such as that of `password = get()` is let through.
+    """
     if (labels := labels_if_json(text)) is None:
         return _covering(text, [*find_shapes(text), *find_named(text, may_be_code)], cover)
     found: list[Edit] = []

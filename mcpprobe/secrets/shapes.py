@@ -13,8 +13,11 @@ PREFIXED = (
     r"(?:(?<=eyJ)[\w-]++(?:\.[\w-]*+){2,4}+|[\w-]{12,}+(?:\.[\w-]{20,}+)?)"
 )
 """A key with the prefix that a provider gives it, or a JWT."""
-_PREFIX_OF_NO_WORD = r"AKIA|eyJ|gh._[a-zA-Z]*\d"
-_PREFIX_OF_IDS_TOO = r"[spr]k_(?!live_|test_)|[pr]k-"
+_EXACT = (
+    r"A[KS]IA[A-Z\d]{16}|eyJ.*|gh._[a-zA-Z]*\d.*|(hf|npm)_[A-Za-z\d]{30,}"
+    r"|(?!A[KS]IA|hf_|npm_|[spr]k_(?!live_|test_)|[pr]k-).{20,}"
+)
+"""What has a prefix may still be an id or a name, unless the rest fits too."""
 
 _AFTER_SCHEME = r"(?a)(?:Bearer|bearer|Basic) ([\w.~+/-]{8,}+=*+)"
 
@@ -23,7 +26,7 @@ _PLACES = {
     "PRIVATE KEY": r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*+"
     r"((?:[A-Za-z0-9+/=]{16}|Proc-Type)(?:[\w+/=:,\s]|\\+[rn/]|-(?!-))*+)",
     # postgres://ada:SECRET@db
-    "://": r"""://[^\s:/?#@"'\\]{0,200}+:(?!\d+/)([^\s/"\\]{1,300})@(?=[\w\[])""",
+    "://": r"""://[^\s:/?#@"'\\]{0,200}+:(?!\d+/)([^\s/"\\]{1,300}|[^\s"\\@]{1,99}(?<!/))@(?=[\w\[])""",
     # ada:SECRET@tcp(db)/app
     "@tcp(": r":([^\s:/\"']{1,100})@tcp\(",
     # jdbc:oracle:thin:ada/SECRET@db
@@ -40,7 +43,7 @@ _PLACES = {
 
 _STAND_IN = (
     r"(?i:[01]|true|false|on|off|yes|no|none|null|mcpprobe|your[_-][a-z_-]+)$"
-    r"|\s*$|\$\{|\{\{|\{(\w+:)?[\w.-]*\}$|%s$|<[^>]*>$|\.\.\.$|\*+$"
+    r"|\s*$|\$\{|\{\{|\{(\w+:)?[\w.-]*\}$|%s$|<[^>]*>$|\.\.\.$|\*+$|VALUE\W?$"
     # A password may start with $, so only what is plainly a variable's name counts.
     r"|(\$[A-Z]+(_[A-Z0-9]+)+|\$[A-Z]*(TOKEN|KEY|SECRET|PASSWORD)|%[A-Z_]{3,}%)$"
 )
@@ -84,8 +87,10 @@ def find_shapes(text: str) -> Iterator[Finding]:
         before = text[max(0, found.start() - 3) : found.start()]
         # A word also starts after an escape, such as `\n` or `%20`, and after a path's slash.
         is_inside = re.search(r"[\w+/-]\Z", before) and not re.search(r"\\\w\Z|%\w\w|\D/\Z", before)
-        if not is_inside and (re.match(_PREFIX_OF_NO_WORD, found[0]) or looks_random(found[0])):
-            yield Finding(*found.span(), is_known=not re.match(_PREFIX_OF_IDS_TOO, found[0]))
+        is_exact = re.fullmatch(_EXACT, found[0]) is not None
+        may_be_words = not (is_exact and found[0].startswith(("AKIA", "ASIA", "eyJ", "gh")))
+        if not is_inside and (not may_be_words or looks_random(found[0])):
+            yield Finding(*found.span(), is_known=is_exact)
     for found in re.finditer(_AFTER_SCHEME, text):
         if looks_random(value := found[1].rstrip(".")):  # unlike `Basic authentication`
             yield Finding(found.start(1), found.start(1) + len(value), is_known=True)

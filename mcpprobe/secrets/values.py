@@ -34,4 +34,5 @@ def find_in_value(name: str, naming: Naming, value: str) -> list[Finding]:
     is_file = is_path(secret) and re.search(_MAY_NAME_A_FILE, name)
     if is_file or is_stand_in(secret) or re.match(_CODE_IN_QUOTES, secret):
         return []
-    return [Finding(start, len(value), is_known)]
+    may_be_folder = name.lower() == "pwd" and "/" in secret
+    return [Finding(start, len(value), is_known and not may_be_folder)]

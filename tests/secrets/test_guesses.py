@@ -20,6 +20,7 @@ TESTED_CAUSES = {"credential-masked"}
 SURE_NAMES = ["password", "api_key", "DB_PASSWORD_PROD", "clientSecret", "SMTP_PASS"]
 OTHER_NAMES = ["WORKSPACE_ID", "id", "token", "key", "AUTH_URL", "AUTH_USER", "SORT_KEY", "auth"]
 OTHER_NAMES += ["projectKey", "pageToken", "cookie", "signature", "pin", "PRIVATE_KEY_PATH", "q"]
+OTHER_NAMES += ["SECRET_MANAGER_PROJECT", "BASE_TOKEN"]
 WORDS = ["lightspeed", "staging", "postgres", "Reports", "eu", "west", "2024", "v2", "orders"]
 
 

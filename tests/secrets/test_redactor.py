@@ -42,7 +42,13 @@ SPELLINGS = [
     "<password><![CDATA[@@]]></password>", "\x1b[32mpassword\x1b[0m=@@", "token=\x1b[1m@@",
     '"password": @@', "{'token': @@, 'n': 1}", "PASS: @@",
 ]  # fmt: skip
+SPELLINGS += [
+    "secret:\n    @@", "passwords:\n  - other1\n  - '@@'\nuser: ada", "U=postgres://ada:ab/@@@db/app",
+    'log: {"passwords": ["other1", "@@"]}', '{ // c\n"api_keys": [\n"other1",\n"@@"]}',
+]  # fmt: skip
 DATA = [
+    "if not password:\n    return", "Pass it with -e NOTES_TOKEN=VALUE.", "BASE_TOKEN=USDC",
+    "SECRET_MANAGER_TOOL=read_text_file", "LLM_MAX_TOKEN=12345678", "http://a:port/users/@me",
     'headers["set-cookie"] = cookies;',
     "exports.fromCookie = require_language.fromCookie;",
     '{"pass": 42}', '{"pin": 13}', '{"password": 1234}', '{"secret": true}', '{"auth": "oauth"}',
@@ -67,6 +73,9 @@ DATA = [
     '{"credentials": {"type": "object", "properties": {"db": {"format": "uri", "title": "db"}}}}',
 ]  # fmt: skip
 SUSPECTED = [
+    "ASIAPACIFICSALES2024Q1",
+    "docs/hf_Llama3v2Model7B",
+    '{"pwd": "src/app"}',
     '{"key": "3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f"}',
     '{"key": "col1_row2_x3"}',
     '{"token": "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',

@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 from mcpprobe.cli.options import ArgumentOptions
 from mcpprobe.render.example_commands import call_line
 from mcpprobe.schema.arguments import check_arguments
+from mcpprobe.secrets.registry import Secrets
 
 _OURS = {
     "root", "heading", "paragraph", "inline", "text", "code_inline", "hardbreak", "fence",
@@ -21,7 +22,7 @@ def arguments_in_line(tool):
     program, command, name, *words = shlex.split(call_line(tool, []))
     assert (program, command, name) == ("mcpprobe", "call", tool["name"])
     given = ArgumentOptions(args=words[1]) if words[:1] == ["--args"] else ArgumentOptions(words)
-    arguments = given.read().typed(tool["inputSchema"])
+    arguments = given.read(Secrets()).typed(tool["inputSchema"])
     check_arguments(arguments, tool["inputSchema"], name, "")
     return arguments
 

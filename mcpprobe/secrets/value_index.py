@@ -1,4 +1,8 @@
-"""Finds any of very many known values in a text, in time that does not grow with their number."""
+"""Finds any of very many values in a text, in time that does not grow with their number.
+
+A server may reveal thousands, so only their usual spellings are tried. The few that the user gave
+are sought in every spelling, by `spellings`.
+"""
 
 import html
 import json
@@ -16,7 +20,7 @@ _ONLY_WORDS = bytes(each if bytes([each]).isalnum() else ord(" ") for each in ra
 _WHOLE = frozenset({(0, 0)})
 
 
-class KnownValues:
+class SeenValues:
     """Each spelling of a value is filed under its longest word, and sought where that stands."""
 
     def __init__(self) -> None:
