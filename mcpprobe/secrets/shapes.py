@@ -48,8 +48,8 @@ _STAND_IN = (
     r"|(\$[A-Z]+(_[A-Z0-9]+)+|\$[A-Z]*(TOKEN|KEY|SECRET|PASSWORD)|%[A-Z_]{3,}%)$"
 )
 _PATH = r"(?:[~.]{0,2}/|[A-Za-z]:\\)"
-_NOT_RANDOM = rf"\s|://|^{_PATH}|\.[a-z]{{1,5}}$|^sha\d+[-:]|^[\d.:TZ+-]+$"
-"""A sentence, a URL, a path, a file's name, a digest or a date."""
+_NOT_RANDOM = rf"(?s).*\.[a-z]{{1,5}}$|{_PATH}|sha\d+[-:]|[\d.:TZ+-]+$|.*(\s|://)"
+"""A file's name, a path, a digest, a date, a sentence or a URL."""
 _SHORTEST_RANDOM, LONGEST_JUDGED = 8, 200
 
 
@@ -73,7 +73,7 @@ def is_path(text: str) -> bool:
 def looks_random(text: str) -> bool:
     """Whether letters, digits, capitals and symbols take turns in it as they do in no name."""
     text = text[:LONGEST_JUDGED]
-    if len(text) < _SHORTEST_RANDOM or (not text.isalnum() and re.search(_NOT_RANDOM, text)):
+    if len(text) < _SHORTEST_RANDOM or (not text.isalnum() and re.match(_NOT_RANDOM, text)):
         return False
     digit_turns = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", text))
     case_turns = len(re.findall(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])", text))
@@ -88,8 +88,8 @@ def find_shapes(text: str) -> Iterator[Finding]:
         # A word also starts after an escape, such as `\n` or `%20`, and after a path's slash.
         is_inside = re.search(r"[\w+/-]\Z", before) and not re.search(r"\\\w\Z|%\w\w|\D/\Z", before)
         is_exact = re.fullmatch(_EXACT, found[0]) is not None
-        may_be_words = not (is_exact and found[0].startswith(("AKIA", "ASIA", "eyJ", "gh")))
-        if not is_inside and (not may_be_words or looks_random(found[0])):
+        is_unmistakable = is_exact and found[0].startswith(("AKIA", "ASIA", "eyJ", "gh"))
+        if not is_inside and (is_unmistakable or looks_random(found[0])):
             yield Finding(*found.span(), is_known=is_exact)
     for found in re.finditer(_AFTER_SCHEME, text):
         if looks_random(value := found[1].rstrip(".")):  # unlike `Basic authentication`
