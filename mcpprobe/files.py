@@ -51,6 +51,15 @@ def parse_json(text: str, source: str, parse: _Parser = jsontext.parse) -> Json:
         raise UsageError(f"{source} cannot be read: {error}.") from None
 
 
+def parse_typed(text: str, source: str) -> Json:
+    """Parse JSON from a command line, which a shell may have stripped of its quotes."""
+    try:
+        return parse_json(text, source)
+    except UsageError as error:
+        hint = """JSON needs double quotes, and a shell needs single ones around it: '{"a": "b"}'"""
+        raise UsageError(error.problem.message, hint) from None
+
+
 def parse_object(text: str, source: str, parse: _Parser = jsontext.parse) -> JsonObject:
     value = parse_json(text, source, parse)
     if not isinstance(value, dict):

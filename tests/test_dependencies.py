@@ -1,6 +1,7 @@
 """What pyproject.toml declares, against what the code uses."""
 
 import ast
+import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions, version
@@ -40,6 +41,6 @@ def test_every_package_that_is_imported_is_declared():
 
 @pytest.mark.parametrize("name", ["mcp", "typer", "uvicorn"])
 def test_private_api_is_capped_at_the_tested_minor_version(name):
-    tested = Version(version(name))
-    assert tested in DECLARED[name]
+    assert Version(version(name)) in DECLARED[name]
+    tested = Version(re.search(rf"(?m)^{name}==(\S+)", (ROOT / "constraints.txt").read_text())[1])
     assert f"{tested.major}.{tested.minor + 1}" not in DECLARED[name]

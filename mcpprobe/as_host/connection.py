@@ -109,11 +109,7 @@ class HostConnection(DirectConnection):
                 raise Failure(describe_refusal(problem, MODERN)) from None
             has_ended = problem.cause is not Cause.RPC_ERROR and self.ended is not None
             if has_ended and not (needs_reopening or self._behaviour.restarts_after_discover):
-                said = f"{self._behaviour.title} sends server/discover first, and tries only once."
-                hint = "Have the server answer a method that it lacks with the error -32601."
-                raise Failure(
-                    replace(problem, message=f"{said} {problem.message}", hint=hint)
-                ) from None
+                raise
             needs_reopening |= has_ended
         if needs_reopening:
             await self.start_over(self.target)

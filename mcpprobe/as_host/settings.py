@@ -1,10 +1,12 @@
 """The settings of a connection that behaves as a host's does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from mcpprobe.client.preset_answers import Answers
 from mcpprobe.hosts.behaviour import HostBehaviour, TimeLimit
-from mcpprobe.model.target import Settings
+from mcpprobe.model.target import Settings, StdioTarget, Target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,12 @@ class HostSettings(Settings):
             "drops_byte_order_mark": True,
         }
         return cls(**vars(settings) | hosts_ways)
+
+    @classmethod
+    def unattended(cls, behaviour: HostBehaviour, settings: Settings, target: Target) -> Settings:
+        """With no user to answer. The roots are where the server starts, and not the project."""
+        folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
+        return cls.of(behaviour, replace(settings, answerer=Answers().as_host(behaviour, folder)))
 
     def host_limit_for(self, method: str) -> TimeLimit | None:
         """Return the host's limit, if that and not `timeout` bounds this request."""

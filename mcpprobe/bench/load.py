@@ -1,13 +1,10 @@
-"""Makes one call many times over, on one connection, and pings the server meanwhile."""
+"""Makes one call many times over, on one connection."""
 
 import asyncio
-import math
-import random
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
-from mcpprobe.bench.event_loop_lag import OwnLoopLag, StallDetector
+from mcpprobe.bench.own_lag import OwnLoopLag
 from mcpprobe.bench.stats import LoadStats
 from mcpprobe.client.client import Call, CallPlan, Client
 from mcpprobe.connect.observer import Observer, WarningCollector
@@ -25,9 +22,6 @@ _FATAL = (
 )
 # Replies are stamped by the wall clock, which on Windows may move in steps of 16 ms.
 _IS_WALL_CLOCK_PRECISE = time.get_clock_info("time").resolution < 1e-4
-# The pause is drawn at random from this range, or the pings would fall in step with the calls.
-_SECONDS_BETWEEN_PINGS = 0.01, 0.06
-_SECONDS_FOR_IDLE_PING = 1
 _SHORTEST_RUN_TO_JUDGE = 0.1
 _BUSY_SHARE, _LATE_SHARE, _HELD_SHARE = 0.8, 0.25, 0.1
 
@@ -57,7 +51,6 @@ class LoadRun:
         self.stats = LoadStats()
         self._client, self._plan, self._load = client, plan, load
         self._collector = _FirstOfEachCause(client.observer, shows_waits=False)
-        self._stall_detector: StallDetector | None = None
         self._claimed = self._sent = self._in_flight = self._held_back = 0
         self._began = self._cpu_seconds = self._late_seconds = 0.0
 
@@ -70,15 +63,12 @@ class LoadRun:
         observer = self._client.observer
         self._report_to(self._collector)
         try:
-            self._stall_detector = await self._time_idle_ping()
             await self._apply_load()
         finally:
             self._report_to(observer)
 
     def warnings(self) -> list[Problem]:
-        limit = self._own_limit_warning()
-        stall_warning = self._stall_detector.stall_warning() if self._stall_detector else None
-        return [*self._collector.warnings, *filter(None, [stall_warning, limit])]
+        return [*self._collector.warnings, *filter(None, [self._own_limit_warning()])]
 
     def _report_to(self, observer: Observer) -> None:
         self._client.observer = self._client.connection.observer = observer
@@ -88,10 +78,9 @@ class LoadRun:
 
     async def _apply_load(self) -> None:
         load, lag, cpu_before = self._load, OwnLoopLag(), time.process_time()
-        self._began, is_over = time.perf_counter(), asyncio.Event()
+        self._began = time.perf_counter()
         count = int(min(load.concurrency, load.calls))
         workers = [asyncio.create_task(self._work()) for _ in range(count)]
-        pinging = asyncio.create_task(self._keep_pinging(lag, is_over))
         try:
             try:
                 await asyncio.gather(*workers)
@@ -101,13 +90,11 @@ class LoadRun:
             if load.rate:  # The last call's interval is part of the run too.
                 scheduled = min(self._sent / load.rate, load.seconds)
                 self.stats.seconds = max(self.stats.seconds, scheduled)
-            is_over.set()
-            await asyncio.wait([pinging], timeout=_SECONDS_FOR_IDLE_PING)
         finally:
-            for task in (*workers, pinging):
+            for task in workers:
                 if not task.cancelling():
                     task.cancel()
-            await asyncio.gather(*workers, pinging, return_exceptions=True)
+            await asyncio.gather(*workers, return_exceptions=True)
             lag.stop()
 
     async def _work(self) -> None:
@@ -142,41 +129,6 @@ class LoadRun:
         finally:
             self._in_flight -= 1
         self.stats.seconds = self._now()
-
-    async def _time_idle_ping(self) -> StallDetector | None:
-        """Time a ping to the idle server, or return None if it does not answer one."""
-        method = "server/discover" if self._client.handshake.modern else "ping"
-        quickest = math.inf
-        for _ in range(2):  # The first ping may be slowed by the server's lazy start.
-            began = time.perf_counter()
-            try:
-                async with asyncio.timeout(_SECONDS_FOR_IDLE_PING):
-                    await self._client.connection.request(method)
-            except TimeoutError:
-                return None
-            except Failure as failure:
-                if failure.rpc_code is None:  # A JSON-RPC error is an answer too.
-                    return None
-            quickest = min(quickest, time.perf_counter() - began)
-        return StallDetector(method, quickest)
-
-    async def _keep_pinging(self, lag: OwnLoopLag, is_over: asyncio.Event) -> None:
-        while self._stall_detector and not is_over.is_set():
-            if self._in_flight:
-                await self._ping(self._stall_detector, lag)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(is_over.wait(), random.uniform(*_SECONDS_BETWEEN_PINGS))
-
-    async def _ping(self, detector: StallDetector, lag: OwnLoopLag) -> None:
-        began, lag_before = self._now(), lag.seconds
-        in_flight, answered_before = self._in_flight, self.stats.calls
-        try:
-            await self._client.connection.request(detector.method)
-        except Failure as failure:
-            if failure.rpc_code is None and failure.problem.cause is not Cause.TIMEOUT:
-                return
-        ahead = max(in_flight, self.stats.calls - answered_before)
-        detector.add(self._now() - began, own_lag=lag.seconds - lag_before, calls_ahead=ahead)
 
     def _own_limit_warning(self) -> Problem | None:
         """Return a warning if mcpprobe, and not the server, limited the load."""

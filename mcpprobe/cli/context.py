@@ -19,6 +19,7 @@ from mcpprobe.cli.options import (
     ServerOptions,
 )
 from mcpprobe.client.preset_answers import Answers
+from mcpprobe.experiments import investigate
 from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
@@ -84,7 +85,9 @@ class CommandContext(Invocation):
     """If it does not, the command calls `use_server_variable` once it needs a server."""
 
     def __post_init__(self) -> None:
-        self.settings = replace(self.options.settings(), secrets=self.terminal.secrets)
+        self.settings = replace(
+            self.options.settings(), secrets=self.terminal.secrets, investigate=investigate
+        )
         if self.options.verbose:
             self.settings = replace(self.settings, log_level="debug")
         self.reporter.verbose = self.options.verbose

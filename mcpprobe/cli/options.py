@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -233,12 +234,7 @@ class MetaOptions:
             key = written_key.removesuffix(":")
             if not equals or not key:
                 raise UsageError("--meta takes KEY=VALUE or KEY:=JSON.")
-            try:
-                value = text if key == written_key else files.parse_json(text, f"--meta {key}")
-            except UsageError as error:
-                from mcpprobe.schema import lost_quotes
-
-                raise lost_quotes.explain(error, f"{key}:=", [text]) from None
+            value = text if key == written_key else files.parse_typed(text, f"--meta {key}")
             if members.setdefault(key, value) != value:
                 raise UsageError(f"--meta {key} is given more than once.", "It takes one value.")
         secrets.add_traffic(members, with_suspected=True)
@@ -275,13 +271,8 @@ class ArgumentOptions:
         if file := self.args_file or (self.args == files.STDIN and self.args):
             whole = files.parse_object(files.read_text(file), file, jsonc.parse)
         elif self.args is not None or self.args_file is not None:
-            try:
-                whole = files.parse_object(self.args or "", "--args")
-            except UsageError as error:
-                from mcpprobe.schema import lost_quotes
-
-                pieces = [self.args or "", *(pair for pair in pairs if "=" not in pair)]
-                raise lost_quotes.explain(error, "--args ", pieces) from None
+            parse = partial(files.parse_typed, source="--args")
+            whole = files.parse_object(self.args or "", "--args", parse)
         arguments = Arguments.read(pairs, whole)
         secrets.add_traffic(arguments.as_given())
         return arguments

@@ -59,11 +59,21 @@ def misplaced_server(arguments: Sequence[str], word: str) -> UsageError | None:
         corrected, what = ["-s", word, *rest], "A kept connection's name goes after -s."
     elif _looks_like_command(word):
         own = [each for each in rest if each in ("--json", "--trace", "--strict")]
-        corrected = [*own, "--", word, *(each for each in rest if each not in own)]
+        corrected = [*own, "--", *_runnable(word), *(each for each in rest if each not in own)]
         what = "The server's command goes after --."
     else:
         return None
     return UsageError(what, run_line([*arguments[:start], *corrected]))
+
+
+def _runnable(word: str) -> list[str]:
+    """A script is no command until it has its interpreter."""
+    from mcpprobe.diagnose.launch_failures import INTERPRETERS
+
+    if shutil.which(word) or " " in word:
+        return [word]
+    interpreter = INTERPRETERS.get(os.path.splitext(word)[1], "").split()
+    return [*interpreter, word] if interpreter else [word]
 
 
 def run_line(arguments: Sequence[str]) -> str:

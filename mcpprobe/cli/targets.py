@@ -76,7 +76,7 @@ def _configured_target(name: str, options: ServerOptions, reporter: Reporter) ->
     target = target_of(entry, expand, overrides)
     if isinstance(target, StdioTarget):
         target = replace(target, env={**environment(options, secrets), **target.env})
-    reporter.entry = terms_of(entry, target)
+    reporter.entry = replace(terms_of(entry, target), has_hosts_limits=options.as_ is not None)
     if isinstance(target, StdioTarget):
         return target
     host, folder = entry.location.host, entry.project or Path.cwd()
@@ -92,6 +92,10 @@ def _with_options(target: Target, options: ServerOptions) -> Target:
         return target
     options.refuse(STDIO_OPTIONS, "is for a server that mcpprobe starts, not for a URL")
     target = with_tls(replace(target, transport=options.transport or target.transport), options)
+    if options.token_env and _is_variable_name(options.token_env):
+        target = replace(target, authorization_source=f"${options.token_env}")
+    elif "authorization" in headers(options):
+        target = replace(target, authorization_source="--token-env" if options.token_env else "-H")
     if not target.url.startswith("https:"):
         options.refuse(["cert"], "is for an https URL")
     return target

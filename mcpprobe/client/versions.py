@@ -29,12 +29,13 @@ class Attempt:
 
 async def try_revisions(target: Target, settings: Settings, observer: Observer) -> list[Attempt]:
     """Try each revision. Raise Failure if the first fails for a reason other than refusal."""
-    attempts = []
+    attempts: list[Attempt] = []
     for revision in (*reversed(LEGACY), MODERN):
         began = time.monotonic()
+        investigate = None if attempts else settings.investigate  # Later refusals are expected.
         try:
             async with connect(
-                target, replace(settings, protocol=revision), observer
+                target, replace(settings, protocol=revision, investigate=investigate), observer
             ) as connection:
                 attempts.append(Attempt(revision, connection.handshake))
                 # A server may meet the other era with silence. Its pace says how long to wait.

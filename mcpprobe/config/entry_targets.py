@@ -58,7 +58,8 @@ def with_host_environment(host_name: str, target: Target, secrets: Secrets) -> T
     host = host_named(host_name)
     inherited = inherited_variables(host, host_variables(host, Path.cwd()), Path.cwd())
     secrets.add_environment(inherited)
-    return replace(target, env={**inherited, **target.env}, cwd=target.cwd or host.starts_in)
+    env, cwd = {**inherited, **target.env}, target.cwd or host.starts_in
+    return replace(target, env=env, cwd=cwd, may_start_here=not target.cwd)
 
 
 def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Overrides) -> StdioTarget:

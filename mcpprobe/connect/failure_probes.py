@@ -3,12 +3,10 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from mcpprobe.connect.wire import RequestFailed, Wire, cancellation
 from mcpprobe.diagnose import silence
-from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import HANDSHAKES, META_VERSION
 from mcpprobe.text.jsontext import JsonObject, as_object, dig, dump
 from mcpprobe.wire.conversation import PROBE_ID, TICK, Exchange, Side, id_key
@@ -26,11 +24,9 @@ _FREE_SECONDS, _SHARE_OF_TIME = 0.2, 0.02
 
 
 class FailureInvestigator:
-    def __init__(self, wire: Wire, open_session: Callable[[Wire, None], Awaitable[object]]) -> None:
+    def __init__(self, wire: Wire) -> None:
         assert isinstance(wire.conversation, StdioConversation)
         self._wire, self._conversation = wire, wire.conversation
-        self._open_session = open_session
-        self._second_wire: Wire | None = None
         self._started, self._seconds_for_stderr = time.monotonic(), 0.0
 
     async def explain(self, failure: RequestFailed) -> Problem:
@@ -59,10 +55,8 @@ class FailureInvestigator:
                 self._conversation.recently_failed.remove(exchange)
         self._conversation.forget_stderr()
 
-    async def close_and_explain(
-        self, timeout: Problem, flaw: SilentProcess, initialize_params: JsonObject
-    ) -> Problem:
-        """See whether the reply comes once stdin is closed, or with a Content-Length header."""
+    async def close_and_explain(self, timeout: Problem, flaw: SilentProcess) -> Problem:
+        """See whether the reply comes once stdin is closed."""
         owed = self._conversation.unanswered_methods
         owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
         if flaw.findings.ping is None:  # A ping has given it that time already.
@@ -73,17 +67,7 @@ class FailureInvestigator:
         await asyncio.wait([closing], timeout=silence.SECONDS_TO_FLUSH)
         if owed_before - owed.keys():
             return silence.reply_came_at_close(timeout)
-        if silence.may_want_a_header(flaw):
-            wire = self._second_wire = self._wire.second_wire()
-            with suppress(Failure):
-                await self._open_session(wire, None)
-                if header := await _initialize_with_header(wire, initialize_params):
-                    return silence.wants_a_header(flaw, timeout.phase, header)
         return timeout
-
-    async def close(self) -> None:
-        if self._second_wire:
-            await self._second_wire.close()
 
 
 async def _probe_silence(wire: Wire, silent: Exchange) -> TimeoutFindings:
@@ -113,7 +97,7 @@ async def _probe_silence(wire: Wire, silent: Exchange) -> TimeoutFindings:
     return TimeoutFindings(ping, unread, child, non_ascii=bool(characters))
 
 
-async def _initialize_with_header(wire: Wire, params: JsonObject) -> str:
+async def initialize_with_header(wire: Wire, params: JsonObject) -> str:
     """Send `initialize` as the Language Server Protocol does, and return the reply's header."""
     request = _request("initialize", params)
     for line in f"Content-Length: {_size(request)}\r", "\r":

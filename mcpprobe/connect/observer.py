@@ -32,6 +32,9 @@ class Observer:
     def on_task_status(self, status: str | None) -> None:
         """A task has this status or, with None, is no longer followed."""
 
+    def on_experiment(self, change: str) -> None:
+        """After a failure, the server is tried again with this change."""
+
     def on_new_secrets(self) -> None:
         """The settings may have gained credentials, which the next server is started with."""
 
@@ -57,6 +60,9 @@ class WarningCollector(Observer):
 
     def on_notification(self, notification: JsonObject) -> None:
         self._observer.on_notification(notification)
+
+    def on_experiment(self, change: str) -> None:
+        self._observer.on_experiment(change)
 
     def on_wait(self, method: str | None) -> None:
         if self._shows_waits:

@@ -5,9 +5,11 @@ added around that function, and is loaded only when it is needed:
 
 - `fallback` tries another revision or transport after a refusal.
 - `failure_probes` looks into a request that failed.
+- `Settings.investigate` runs the experiments after a failure.
 - The package `as_host` puts a host's handshake in the place of this one.
 """
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import singledispatch
@@ -118,6 +120,7 @@ class DirectConnection:
         new_wire: Callable[[Target, Settings, Observer], Wire] = Wire,
     ) -> None:
         self.target, self.settings, self.observer = target, settings, observer
+        self.named_target, self.began = target, time.monotonic()
         self._new_wire = new_wire
         self.wire = new_wire(target, settings, observer)
         self._revision: str | None = None
@@ -307,19 +310,17 @@ class DirectConnection:
 
     async def diagnose_failure(self, problem: Problem) -> Problem:
         """Sharpen the diagnosis of a failure, by means that end the connection."""
-        if not isinstance(silence := problem.flaw, SilentProcess):
-            return problem
-        params = self.initialize_params(LEGACY[-1])
-        return await self._load_investigator().close_and_explain(problem, silence, params)
+        if isinstance(problem.flaw, SilentProcess):
+            problem = await self._load_investigator().close_and_explain(problem, problem.flaw)
+        investigate = self.settings.investigate
+        return await investigate(problem, self) if investigate else problem
 
     def _load_investigator(self) -> "FailureInvestigator":
         from mcpprobe.connect.failure_probes import FailureInvestigator
 
-        self._investigator = self._investigator or FailureInvestigator(self.wire, open_session)
+        self._investigator = self._investigator or FailureInvestigator(self.wire)
         return self._investigator
 
     async def close(self) -> None:
-        if self._investigator:
-            await self._investigator.close()
         await self.wire.close()
         self.wire.flush_warnings()

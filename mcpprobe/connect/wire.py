@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from mcpprobe.connect.observer import FrameSource, Observer, WarningCollector
+from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.connect.stdio.launch import Tap, start_tap
 from mcpprobe.connect.stdio.stdin_pipe import StdinPipe
 from mcpprobe.model.answerer import MAY_ASK, ROOTS
@@ -177,10 +177,6 @@ class Wire:
                 raise NotOpened(problem.during("connect"))
             await asyncio.wait([entered, staying], timeout=TICK, return_when="FIRST_COMPLETED")
         return entered.result()
-
-    def second_wire(self) -> "Wire":
-        """Make another wire to the same server, for an experiment. It warns of nothing."""
-        return Wire(self.target, self._settings, WarningCollector(self._observer))
 
     def attach(self, sdk: Sdk) -> None:
         """The session is running, so messages can be sent."""

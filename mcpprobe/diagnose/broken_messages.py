@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import last_lines
+from mcpprobe.diagnose.validation_errors import shortened
 from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
 from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dump
@@ -143,7 +144,7 @@ def invalid_request(flaw: flaws.InvalidRequest) -> Problem:
 
 
 def error_text(error: ErrorReply) -> str:
-    lines = words.clip(error.message, 2000).splitlines()
+    lines = words.clip(shortened(error.message), 2000).splitlines()
     if error.data not in (None, ""):
         lines.append(f"data: {words.brief(error.data, 1000)}")
     return words.quote(lines)

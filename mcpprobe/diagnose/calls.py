@@ -11,8 +11,8 @@ from itertools import islice
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.questions import missing_capability
 from mcpprobe.diagnose.stderr import failure_lines, is_error
-from mcpprobe.model.problem import Cause, Problem, Reason
-from mcpprobe.model.spec import ErrorCode
+from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
+from mcpprobe.model.spec import LEGACY, MODERN, TASKS_EXTENSION, ErrorCode
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import (
@@ -43,7 +43,6 @@ _OTHER_REFUSAL = (
     r"(?i)unknown tool|\btool\b.{0,200}\b(?:not found|disabled)|output validation|output schema"
     r"|structured content|tools/call result|\btask|capabilit|_meta|initializ|session"
 )
-_TRACEBACK = r'Traceback \(most recent call last\):\n +File "|\w*Error: .*\n +at .*:\d+:\d+\)?\n'
 _FAILURE_MEMBERS = {
     *("success", "ok", "status", "isError", "error", "errors"),
     *("message", "code", "detail", "details", "reason", "hint"),
@@ -60,6 +59,7 @@ class ToolCall:
     """The capabilities that the client declared."""
     is_recorded: bool = False
     is_masked: bool = False
+    revision: str | None = None
 
     def has_valid_arguments(self) -> bool:
         """Return whether the arguments are known to fit the listed schema."""
@@ -122,12 +122,31 @@ def _decodings(whole: Json, path: _Path = ()) -> Iterator[tuple[_Path, Json, Jso
 def explained_error(call: ToolCall, problem: Problem) -> Problem:
     """Add to a JSON-RPC error what the call shows about it. Its cause stays the same."""
     error = problem.error if problem.cause is Cause.RPC_ERROR else None
-    if not (error and (found := _refusal(call, error.message, error.code, error.data))):
+    if not error:
+        return problem
+    found = _wants_task(call, error) or _refusal(call, error.message, error.code, error.data)
+    if not found and error.code == ErrorCode.INTERNAL_ERROR and call.has_valid_arguments():
+        said = "The arguments fit the tool's schema, so an internal error is a fault in the server."
+        found = explain(Reason.SERVER_FAULT, said, _METHOD)
+    if not found:
         return problem
     message, evidence = f"{problem.message}\n{found.message}", problem.evidence | found.evidence
     return replace(
         problem, message=message, hint=found.hint, reason=found.reason, evidence=evidence
     )
+
+
+def _wants_task(call: ToolCall, error: ErrorReply) -> Problem | None:
+    """Name the revision whose tasks the tool needs, if the call was made in an earlier one."""
+    if dig(error.data, "requiredCapabilities", "extensions", TASKS_EXTENSION) is not None:
+        works = MODERN
+    elif dig(call.tool, "execution", "taskSupport") == "required":
+        works = LEGACY[-1]
+    else:
+        return None
+    message = f"The tool runs only as a task of {works}, and the call was made in {call.revision}."
+    is_earlier = call.revision is not None and call.revision < works
+    return explain(Reason.TASK_WANTED, message, _METHOD, works=works) if is_earlier else None
 
 
 def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> Iterator[Problem]:
@@ -139,11 +158,9 @@ def result_problems(call: ToolCall, result: JsonObject, stderr: list[bytes]) -> 
         yield from filter(None, [_refusal(call, text)])
     elif is_all_text and not text.strip() and result.get("structuredContent") is None:
         yield from _error_only_logged(stderr)
-    elif found := _sign_of_failure(call.tool, result, text):
-        reason, sign = found
-        message = "The result reads as a failure, but does not set isError. It may also be data "
-        message += f"that the tool only passes on:\n{words.quote([sign])}"
-        yield explain(reason, message, _METHOD)
+    elif body := _failure_in(call.tool, result, text):
+        message = "The result says that the call failed, but does not set isError:\n"
+        yield explain(Reason.UNFLAGGED_FAILURE, message + words.quote_message(body), _METHOD)
 
 
 def _refusal(call: ToolCall, said: str, code: Json = None, data: Json = None) -> Problem | None:
@@ -170,31 +187,21 @@ def _error_only_logged(stderr: list[bytes]) -> Iterator[Problem]:
         yield explain(Reason.ERROR_ONLY_LOGGED, f"{message}\n{words.quote(logged)}", _METHOD)
 
 
-def _sign_of_failure(tool: JsonObject, result: JsonObject, text: str) -> tuple[Reason, str] | None:
-    """Return how strongly the whole body reads as a failure, and a quote of what marks it.
-
-    Errors among the body's data do not count.
-    """
+def _failure_in(tool: JsonObject, result: JsonObject, text: str) -> JsonObject | None:
+    """Return the body if it says as a whole that it failed. Errors among its data do not count."""
     structured = as_object(result.get("structuredContent"))
     if _is_failure(structured):
-        return Reason.UNFLAGGED_FAILURE, words.brief(structured, 200)
+        return structured
     # A member such as "content" marks the text as data. The Python SDK puts any text in "result".
     if any(structured[key] == text for key in structured.keys() - _FAILURE_MEMBERS - {"result"}):
         return None
-    if re.match(_TRACEBACK, f"{text}\n"):
-        lines = text.strip().splitlines()
-        error_line = lines[-1] if text.startswith("Traceback") else lines[0]
-        return Reason.POSSIBLE_FAILURE, words.clip(error_line, 200)
     # Several blocks are the items of a list, of which one may well describe a failure.
     if len(as_list(result.get("content"))) != 1 or not text.lstrip().startswith("{"):
         return None
-    for body in map(as_object, first_text_as_json({"content": result["content"]}) or ()):
-        if _is_failure(body):
-            # A tool that only reads may have returned a file that holds an error object.
-            may_be_data = dig(tool, "annotations", "readOnlyHint") is True and not _is_marked(body)
-            reason = Reason.POSSIBLE_FAILURE if may_be_data else Reason.UNFLAGGED_FAILURE
-            return reason, words.brief(body, 200)
-    return None
+    # A tool that only reads may have returned a file that holds an error object.
+    only_reads = dig(tool, "annotations", "readOnlyHint") is True
+    bodies = map(as_object, first_text_as_json({"content": result["content"]}) or ())
+    return next((b for b in bodies if _is_failure(b) and (_is_marked(b) or not only_reads)), None)
 
 
 def _is_failure(body: JsonObject) -> bool:

@@ -18,6 +18,8 @@ class EntryTerms:
     target: Target
     inherited: Container[str]
     """The variables of this shell that the host passes on without being told to."""
+    has_hosts_limits: bool = True
+    """Whether the host's timeouts apply, as under `doctor` and `--as`, or only `--timeout`."""
 
     def reword(self, problem: Problem) -> Problem:
         """Return the problem with a hint that names the entry's keys and its host's settings."""
@@ -40,15 +42,11 @@ class EntryTerms:
             "headers_key": "http_headers" if "http_headers" in keys else "headers",
             "token_key": "bearer_token_env_var" if "bearer_token_env_var" in keys else None,
             "passing_key": "env_vars" if "env_vars" in keys else None,
-            "timeout": timeout,
-            "longer": f"a higher value for {timeout}",
-            "or_none": "",
-            "trace": "A recording (mcpprobe record)",
-            "log": "the host's log",
-            "see_log": "The host's log has",
             "cwd": 'the entry\'s "cwd"' if "cwd" in keys else "a folder that the host chooses",
             "utf8": f"set PYTHONUTF8=1 {in_env}",
         }
+        if self.has_hosts_limits:
+            facts |= {"timeout": timeout, "longer": f"a higher value for {timeout}", "or_none": ""}
         if variable := problem.evidence.get("variable"):
             facts["variable_form"] = self._placeholder_for(variable)
             facts["host_passes"] = "yes" if variable in self.inherited else "no"

@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 from mcpprobe.model.problem import Cause, Problem, Reason
+from mcpprobe.model.spec import HANDSHAKES
+from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text.jsontext import Json, JsonObject, as_text
+from mcpprobe.wire.flaws import Refused
 
 # Each of these placeholders in a hint has one wording for a live command and one for a recording.
 _LIVE_AND_RECORDED_WORDING = {
@@ -61,6 +64,17 @@ def with_hint(
     }
     facts |= {name: readings[is_recorded] for name, readings in _LIVE_AND_RECORDED_WORDING.items()}
     facts |= entry_facts or {}
-    rows = (hint for hint in HINTS if hint.kind in (problem.cause, problem.reason))
+    kinds = (problem.difference, problem.cause, problem.reason)
+    rows = (hint for hint in HINTS if hint.kind in kinds)
     advice = (hint.text_for(facts, in_config=in_config) for hint in rows)
-    return replace(problem, hint=next(filter(None, advice), problem.hint))
+    untried = (text for text in advice if text and not _advises_what_failed(text, problem))
+    return replace(problem, hint=next(untried, problem.hint))
+
+
+def _advises_what_failed(advice: str, problem: Problem) -> bool:
+    """Whether it names the command that has just failed, or a URL that has."""
+    failed = ["mcpprobe handshake"] if problem.phase in HANDSHAKES else []
+    failed += ["mcpprobe login"] if problem.reason is Reason.NEW_TOKEN_REFUSED else []
+    if isinstance(problem.flaw, Refused) and problem.http_status in (404, 405):
+        failed.append(f" {mask_url(problem.flaw.response.call.url)}")
+    return any(f"{each} " in f"{advice} " for each in failed)

@@ -15,6 +15,7 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
 from mcpprobe.model.spec import HANDSHAKES, SESSION_HEADER, ErrorCode
 from mcpprobe.model.target import HttpTarget
+from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import JsonObject, dig
@@ -109,17 +110,13 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
 
 def _misrouting(flaw: flaws.Refused, target: HttpTarget) -> JsonObject:
     """Return the evidence on why an address is not served."""
-    call, address = flaw.response.call, urlsplit(target.url)
+    call = flaw.response.call
     is_endpoint = flaw.is_sse and call.method == "POST"
-    prefix = _path_prefix(target.url)
-    paths = dict.fromkeys(each + end for each in (prefix or "", "") for end in ("/mcp", "/sse"))
-    usual = (f"{address.scheme}://{address.netloc}{path}" for path in paths if path != address.path)
     return {
         "lostPrefix": _lost_prefix(target.url, call.url),
         "endpoint": urlsplit(call.url).path if is_endpoint else None,
         "inSession": SESSION_HEADER in call.headers or None,
-        "prefix": prefix,
-        "usual": " or ".join(usual),
+        "prefix": _path_prefix(target.url),
     }
 
 
@@ -131,7 +128,10 @@ def _not_allowed(
     given = target.headers.get("authorization")
     kind: Cause | Reason = Cause.AUTH_REQUIRED if response.status == 401 else Cause.FORBIDDEN
     if given is not None and response.status == 401:
-        kind, preface = Reason.CREDENTIALS_REFUSED, "The credentials that were given were refused. "
+        kind = Reason.CREDENTIALS_REFUSED
+        preface = f"The credentials from {target.authorization_source} were refused. "
+    elif response.status == 401 and (sent := list(filter(mentions_credential, target.headers))):
+        preface += f"The request had the header {sent[0]}. "
     if response.status == 401 and (schemes := response.schemes) and not _OAUTH & set(schemes):
         scheme = "basic" if "basic" in schemes else schemes[0]
         is_given = (given or "").lower().startswith(f"{scheme} ")

@@ -20,7 +20,7 @@ if sys.platform == "win32":
     from mcpprobe.model.windows_command import UNCARRIABLE, find_program
 
 LAUNCH = "launch"
-_INTERPRETERS = {
+INTERPRETERS = {
     ".py": "python" if sys.platform == "win32" else "python3",
     ".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "npx tsx",
     ".sh": "sh", ".rb": "ruby", ".php": "php", ".jar": "java -jar", ".dll": "dotnet",
@@ -126,7 +126,7 @@ def _not_executable(
 def _with_interpreter(file: Path, command: list[str]) -> str | None:
     named = [os.path.basename(part) for part in _shebang(file) if not part.startswith("-")]
     fallback = named[-1].strip() if named else None
-    interpreter = _INTERPRETERS.get(file.suffix, fallback and quoting.quote(fallback))
+    interpreter = INTERPRETERS.get(file.suffix, fallback and quoting.quote(fallback))
     return interpreter and f"{interpreter} {quoting.join(command)}"
 
 

@@ -80,8 +80,6 @@ def unreachable(flaw: Unreachable) -> Problem:
     message = f"No response from {where}: {words.clip(said, 200)}."
     if addresses := facts.get("addresses", []):
         message += f"\nTried: {', '.join(addresses)}."
-    if listening := facts.get("listening"):
-        message += f"\nBut something listens on {urlsplit(listening).netloc}."
     proxy, variable = facts.get("proxy"), facts.get("variable")
     if proxy:
         message += f"\nThe request went to the proxy {proxy}, from {variable}."
@@ -93,6 +91,5 @@ def unreachable(flaw: Unreachable) -> Problem:
         addresses=addresses,
         proxy=proxy,
         variable=variable,
-        listening=listening and quoting.quote(listening),
         clientCertificate=identity,
     )

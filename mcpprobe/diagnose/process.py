@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from mcpprobe.wire.frames import decode_for_display
 
 _SHELL_CANNOT_FIND, _SHELL_CANNOT_RUN = 127, 126
 _CLASS_VERSION_LESS_JAVA_VERSION = 44
+_IMPORT_ERROR = re.compile("(ModuleNotFound|Import)Error")
 _COMMON_FATAL_SIGNALS = (
     "SIGABRT", "SIGBUS", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGKILL", "SIGPIPE", "SIGSEGV",
     "SIGTERM", "SIGTRAP",
@@ -86,6 +88,9 @@ def exited(
         if sdk := sdk_versions(words.uncoloured(decode_for_display(output.stderr))):
             message += f"\n{sdk}"
             launch |= {"sdk": sdk.name, "sdk_version": sdk.installed}
+        if any(map(_IMPORT_ERROR.match, said)) and _is_own_python(target, server_env):
+            message += f"\nHere, {target.command[0]} is mcpprobe's own, in {sys.prefix}."
+            launch["own_python"] = True
     return explain(
         Reason.NEVER_SERVED if never_served else Cause.SERVER_EXITED,
         message,
@@ -97,6 +102,13 @@ def exited(
         java_needed=_java_needed(said),
         **launch | missing_variable(said, target, server_env, os.environ if is_live else ()),
     )
+
+
+def _is_own_python(target: StdioTarget, server_env: Mapping[str, str]) -> bool:
+    """Whether the PATH led to the environment that mcpprobe is installed in, as under `uvx`."""
+    is_bare = re.fullmatch(r"python[\d.]*", target.command[0]) and sys.prefix != sys.base_prefix
+    file = find_executable(target, server_env) if is_bare else None
+    return file is not None and file.parent == Path(sys.executable).parent
 
 
 def _launch_evidence(target: StdioTarget) -> JsonObject:

@@ -37,6 +37,7 @@ def _mismatches(method: str, result: JsonObject, revision: str) -> list[Mismatch
 
 def check_result(method: str, result: JsonObject, revision: str) -> Problem | None:
     """Raise Failure for a result that clients refuse; return a warning for a lesser fault."""
+    sent = result
     if kind := LIST_KIND_BY_METHOD.get(method):
         # Items are judged one by one, so that a bad one does not hide the others.
         result = {**result, kind.key: []} if isinstance(result.get(kind.key), list) else result
@@ -46,7 +47,8 @@ def check_result(method: str, result: JsonObject, revision: str) -> Problem | No
     if "structuredContent" in result:  # the TypeScript client then does without content
         fatal = [each for each in fatal if (each.path, each.kind) != (("content",), "missing")]
     quoted = quote_some([str(each) for each in fatal or found])
-    problem = _invalid_result(f"In the result of {method}:\n{quoted}", method, (fatal or found)[0])
+    message = f"In the result of {method}:\n{quoted}\nIt sent:\n{words.quote_message(sent)}"
+    problem = _invalid_result(message, method, (fatal or found)[0])
     if fatal:
         raise Failure(problem)
     return problem

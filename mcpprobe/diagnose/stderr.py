@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
+from mcpprobe.diagnose.validation_errors import shortened
 from mcpprobe.text import words
 from mcpprobe.wire.frames import decode_for_display
 
@@ -38,7 +39,7 @@ def last_lines(output: bytes, *, first_error: bool = True) -> list[str]:
 
     Turn `first_error` off for a long log, whose first error may be long past.
     """
-    uncoloured = words.uncoloured(decode_for_display(output))
+    uncoloured = shortened(words.uncoloured(decode_for_display(output)))
     lines = [line.rstrip() for line in re.split(r"[\r\n]", uncoloured) if line.strip()]
     # Stack frames would crowd out the line that names the error, which Node prints first.
     lines = [words.clip(line, 400) for line in lines if not re.match(_NODE_OR_JAVA_FRAME, line)]

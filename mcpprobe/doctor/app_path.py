@@ -12,16 +12,17 @@ from mcpprobe.config.discovery import PHASE
 from mcpprobe.hosts.host import Host, StartedFrom
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.target import StdioTarget
+from mcpprobe.text import words
 from mcpprobe.text.jsontext import dump
 
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
-def with_app_path(host: Host, target: StdioTarget) -> StdioTarget | None:
-    """Return the target as the app would start it, or None if the app has the shell's PATH."""
+def with_app_path(host: Host, target: StdioTarget) -> StdioTarget:
+    """Return the target as the app would start it."""
     in_shell = _path_of(target).split(os.pathsep)
     if host.started_from is StartedFrom.TERMINAL:
-        return None
+        return target
     if _is_path_known(host):
         patterns = (each.replace("~", glob.escape(str(Path.home()))) for each in host.macos_path)
         in_app = [folder for pattern in patterns for folder in sorted(glob.glob(pattern))]
@@ -32,8 +33,9 @@ def with_app_path(host: Host, target: StdioTarget) -> StdioTarget | None:
         activated = list(filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))))
         in_app = [each for each in in_shell if not any(map(Path(each).is_relative_to, activated))]
     if in_app == in_shell:
-        return None
-    return replace(target, env={**target.env, "PATH": os.pathsep.join(in_app)})
+        return target
+    env = {**target.env, "PATH": os.pathsep.join(in_app)}
+    return replace(target, env=env, shell_path=_path_of(target))
 
 
 def is_found_only_in_shell(in_app: StdioTarget, in_shell: StdioTarget) -> bool:
@@ -41,7 +43,7 @@ def is_found_only_in_shell(in_app: StdioTarget, in_shell: StdioTarget) -> bool:
 
 
 def needs_shell_path(
-    host: Host, in_app: StdioTarget, in_shell: StdioTarget, *, works_in_shell: bool
+    host: Host, in_app: StdioTarget, in_shell: StdioTarget, stderr: str, *, works_in_shell: bool
 ) -> Problem:
     """Explain a server that fails with the app's PATH. Only a known PATH makes that an error."""
     is_known, name = _is_path_known(host), in_shell.command[0]
@@ -56,6 +58,8 @@ def needs_shell_path(
     # A script such as npx looks on PATH for its interpreter, so its full path is not enough.
     if theirs == ours or _is_script(ours):
         fixes.append(f'"PATH": {dump(_path_of(in_shell))} under "env"')
+    if stderr:
+        message += f"\nWith that PATH, its stderr ends:\n{words.quote(stderr.splitlines())}"
     hint = f"In the entry, put {', and '.join(fixes)}."
     evidence = {"absolute": ours, "appPath": _path_of(in_app)}
     problem = Problem(Cause.HOST_ENVIRONMENT, message, hint, PHASE, evidence)

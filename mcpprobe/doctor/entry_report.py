@@ -8,7 +8,7 @@ from enum import StrEnum
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location
 from mcpprobe.model.problem import Cause, Problem
-from mcpprobe.model.target import StdioTarget, Target
+from mcpprobe.model.target import Target
 from mcpprobe.text.jsontext import Json, JsonObject
 
 
@@ -43,7 +43,6 @@ class EntryReport:
     """Risks that are common in working setups. They do not change the entry's health."""
     target: Target | None = None
     """The server to try, unless the entry is skipped or already known to fail."""
-    shell_target: StdioTarget | None = None
     """The same server with this shell's PATH, if `target` has a desktop app's."""
     skip_reason: str | None = None
     server: ServerSummary | None = None

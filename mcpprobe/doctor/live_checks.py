@@ -6,11 +6,9 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from mcpprobe.as_host import HostSettings
 from mcpprobe.client.client import Client
-from mcpprobe.client.preset_answers import Answers
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.entry_targets import terms_of
 from mcpprobe.connect.connection import Connection
@@ -22,7 +20,7 @@ from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
 from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import hosts_deferring
-from mcpprobe.model.problem import Cause, Failure, Problem, Reason
+from mcpprobe.model.problem import Cause, Difference, Failure, Problem, Reason
 from mcpprobe.model.spec import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpprobe.model.target import Settings, StdioTarget, Target
 from mcpprobe.text.jsontext import as_text, dig
@@ -61,20 +59,22 @@ async def try_servers(
 async def _try_with_each_path(
     report: EntryReport, entry: Entry, target: Target, settings: Settings, observer: Observer
 ) -> None:
-    """Try the server, and once more with the shell's PATH if it fails with a desktop app's."""
-    as_written, in_shell = list(report.problems), report.shell_target
-    await _try_server(report, entry, target, settings, observer)
-    # A second try may be quicker only because the first one filled a cache.
-    has_timed_out = any(problem.cause is Cause.TIMEOUT for problem in report.problems)
-    if report.server or has_timed_out or not (in_shell and isinstance(target, StdioTarget)):
+    """Try the server. If a desktop app's PATH is why it fails, examine it with the shell's."""
+    if not (isinstance(target, StdioTarget) and target.shell_path):
+        await _try_server(report, entry, target, settings, observer)
         return
-    retry = replace(report, problems=as_written)
+    in_shell = replace(target, env={**target.env, "PATH": target.shell_path}, shell_path=None)
+    retry, stderr = replace(report, problems=list(report.problems)), ""
+    if not app_path.is_found_only_in_shell(target, in_shell):
+        await _try_server(report, entry, target, settings, observer)
+        if not (blamed := [each for each in report.problems if each.difference is Difference.PATH]):
+            return
+        stderr = as_text(blamed[0].evidence.get("stderr"))
     await _try_server(retry, entry, in_shell, settings, observer)
-    if retry.server or app_path.is_found_only_in_shell(target, in_shell):
-        host, works = report.location.host, retry.server is not None
-        problem = app_path.needs_shell_path(host, target, in_shell, works_in_shell=works)
-        report.problems = [*retry.problems, problem]
-        report.server = None if problem.is_error else retry.server
+    host, works = report.location.host, retry.server is not None
+    problem = app_path.needs_shell_path(host, target, in_shell, stderr, works_in_shell=works)
+    report.problems = [*retry.problems, problem]
+    report.server = None if problem.is_error else retry.server
 
 
 async def _try_server(
@@ -96,7 +96,7 @@ async def _try_server(
     problems += (each.as_warning() for each in collector.warnings if each.cause not in told)
     for problem in problems:
         problem = terms_of(entry, target).reword(problem)
-        if problem.cause is Cause.TIMEOUT and seconds < math.inf:
+        if problem.cause is Cause.TIMEOUT and seconds < math.inf and not problem.difference:
             limit = f"{host.name} gives up after {seconds:g} s, which {setting} changes."
             if seconds > settings.timeout:
                 limit = f"{host.name} waits {seconds:g} s, which is longer than this run did."
@@ -155,12 +155,7 @@ async def _idle_exit(connection: Connection) -> Problem | None:
 def _host_settings(host: Host, target: Target, settings: Settings, timeout: float) -> Settings:
     if not host.behaviour:
         return replace(settings, timeout=timeout)
-    # A server that is started away from the project is not pointed back at it by its roots.
-    folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
-    answerer = Answers().as_host(host.behaviour, folder)
-    return HostSettings.of(
-        host.behaviour, replace(settings.with_timeout(timeout), answerer=answerer)
-    )
+    return HostSettings.unattended(host.behaviour, settings.with_timeout(timeout), target)
 
 
 def _startup_timeout(report: EntryReport) -> tuple[float, str | None]:

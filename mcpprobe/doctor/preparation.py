@@ -157,9 +157,9 @@ def _set_target(
         except Failure as failure:
             report.problems.append(failure.problem)
         return
-    report.target = in_shell = _inheriting(target, inherited)
-    if "PATH" not in target.env and (in_app := with_app_path(host, in_shell)):
-        report.target, report.shell_target = in_app, in_shell
+    may_start_here = is_trusted and not entry.definition.cwd
+    in_shell = replace(_inheriting(target, inherited), may_start_here=may_start_here)
+    report.target = in_shell if "PATH" in target.env else with_app_path(host, in_shell)
 
 
 def _inheriting(target: StdioTarget, inherited: Mapping[str, str]) -> StdioTarget:

@@ -1,7 +1,7 @@
 """What can go wrong, and the exit status that each cause leads to."""
 
 from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from mcpprobe.text.jsontext import Json, JsonObject
@@ -70,7 +70,6 @@ class Cause(Enum):
     CREDENTIAL_MASKED = ExitStatus.OK, "a credential is masked in the answer"
     SCHEMA_TOO_COSTLY = ExitStatus.OK, "the schema is too costly to check against"
     TOOL_ERROR = ExitStatus.OK, "the tool answered with an error"
-    EVENT_LOOP_BLOCKED = ExitStatus.OK, "the tool blocks the server's event loop"
     LOAD_LIMITED = ExitStatus.OK, "mcpprobe was the limit"
 
     CONNECTION_FAILED = ExitStatus.UNREACHABLE, "the connection failed"
@@ -131,6 +130,7 @@ class Reason(Enum):
     NO_SUCH_HOST = Cause.CONNECTION_FAILED, "the name does not resolve"
     NOT_LISTENING = Cause.CONNECTION_FAILED, "the connection was refused"
     CREDENTIALS_REFUSED = Cause.AUTH_REQUIRED, "an Authorization header was given"
+    NEW_TOKEN_REFUSED = Cause.AUTH_REQUIRED, "login has only just got the token"
     SIGN_IN_THROUGH_PROXY = Cause.AUTH_REQUIRED, "a client of record's proxy was offered OAuth"
     CANNOT_REGISTER = Cause.AUTH_REQUIRED, "there is no dynamic registration"
     SPEAKS_SSE = Cause.NOT_MCP, "an endpoint event in answer to a POST"
@@ -148,13 +148,24 @@ class Reason(Enum):
     VARIABLE_WITHHELD = Cause.HOST_ENVIRONMENT, "a call lacks a variable that the shell has"
     ERROR_ONLY_LOGGED = Cause.RESULT_HAZARD, "an empty result, and an error on stderr"
     UNFLAGGED_FAILURE = Cause.RESULT_HAZARD, "the body reports a failure, with no isError"
-    POSSIBLE_FAILURE = Cause.RESULT_HAZARD, "the text may be a failure or data, so this is a note"
     VALID_ARGUMENTS_REFUSED = Cause.TOOL_ERROR, "arguments that fit the schema are called invalid"
+    SERVER_FAULT = Cause.RPC_ERROR, "an internal error on arguments that fit the schema"
+    TASK_WANTED = Cause.RPC_ERROR, "the tool runs only as a task of a later revision"
     CAPABILITY_WANTED = Cause.TOOL_ERROR, "the tool needs what the client does not declare"
     BATCH_FILE = Cause.HOST_ENVIRONMENT, "the host may not start a batch file"
 
     def __init__(self, cause: Cause, _meaning: str) -> None:
         self.cause = cause
+
+
+class Difference(Enum):
+    """A way in which a host starts or greets a server, and mcpprobe by itself does not."""
+
+    PATH = auto()
+    FOLDER = auto()
+    CAPABILITY = auto()
+    DISCOVER = auto()
+    REVISION = auto()
 
 
 class Severity(StrEnum):
@@ -197,6 +208,8 @@ class Problem:
     http_status: int | None = None
     other_revision: str | None = None
     """The revision that the server offers, having refused the one that was asked for."""
+    difference: Difference | None = None
+    """What an experiment has shown to be behind the failure."""
 
     @property
     def code(self) -> int | None:
@@ -206,15 +219,14 @@ class Problem:
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
 
-    @property
-    def is_note(self) -> bool:
-        return self.reason is Reason.POSSIBLE_FAILURE
-
     def as_error(self) -> "Problem":
         return replace(self, severity=Severity.ERROR)
 
     def as_warning(self) -> "Problem":
         return replace(self, severity=Severity.WARNING)
+
+    def adding(self, line: str, /, **evidence: Json) -> "Problem":
+        return replace(self, message=f"{self.message}\n{line}", evidence=self.evidence | evidence)
 
     def during(self, phase: str) -> "Problem":
         return replace(self, phase=self.phase or phase)

@@ -2,13 +2,13 @@
 
 import re
 from binascii import b2a_base64
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from mcpprobe.model.answerer import Answerer
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Problem, UsageError
 from mcpprobe.model.spec import CLIENT_INFO
 from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import Secrets
@@ -25,6 +25,10 @@ class StdioTarget:
     cwd: str | None = None
     command_is_array: bool = field(default=False, compare=False)
     """Whether its entry writes the program and the arguments as one array, as opencode's do."""
+    shell_path: str | None = field(default=None, compare=False)
+    """This shell's PATH, if `env` has a host's in its place."""
+    may_start_here: bool = field(default=False, compare=False)
+    """Whether `cwd` is only the host's choice, and the server may be trusted in our own folder."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class HttpTarget:
     sse_after: tuple[int, ...] = ()
     """Further statuses of the first POST after which SSE is tried, as its host does."""
     oauth_client: OAuthClient = OAuthClient()
+    uses_sign_in: bool = True
+    """Whether a stored sign-in is sent, where no Authorization header is given."""
+    authorization_source: str = field(default="the Authorization header", compare=False)
+    """Where the user gave that header, for a message that says it was refused."""
 
 
 Target = StdioTarget | HttpTarget
@@ -82,7 +90,7 @@ def http_target(
         raise UsageError(f"The URL has {MASK} where mcpprobe masked a value. Put the value back.")
     headers = {name.lower(): value.strip() for name, value in headers.items()}
     user, at, host = parts.netloc.rpartition("@")
-    if at and "authorization" not in headers:
+    if is_in_url := at and "authorization" not in headers:
         credentials = unquote(user if ":" in user else f"{user}:").encode()
         headers["authorization"] = f"Basic {b2a_base64(credentials, newline=False).decode()}"
     for name, value in headers.items():
@@ -92,7 +100,8 @@ def http_target(
         if not re.fullmatch(HEADER_NAME, name) or not value.replace("\t", " ").isprintable():
             raise UsageError(f"The header {name} holds a character that HTTP does not allow.")
     address = parts._replace(netloc=host, fragment="").geturl()
-    return HttpTarget(address, headers, transport, named_by=named_by)
+    target = HttpTarget(address, headers, transport, named_by=named_by)
+    return replace(target, authorization_source="the URL's user part") if is_in_url else target
 
 
 @dataclass(frozen=True)
@@ -114,6 +123,8 @@ class Settings:
     """Whether an HTTP body may begin with one, as it may for JavaScript's `fetch`."""
     is_timeout_chosen: bool = False
     """Whether the user gave `timeout`, so that no other limit takes its place."""
+    investigate: Callable[[Problem, Any], Awaitable[Problem]] | None = None
+    """Is given a failure and its connection, and may try again with a change to find the cause."""
 
     def with_timeout(self, seconds: float) -> Self:
         return replace(self, timeout=seconds, is_timeout_chosen=True)

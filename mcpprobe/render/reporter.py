@@ -110,6 +110,12 @@ class Reporter(Observer):
             is_wait = method not in (None, "subscriptions/listen")
             self.wait = Wait(f"Waiting for the reply to {method}") if is_wait else None
 
+    def on_experiment(self, change: str) -> None:
+        self.wait = self.wait or Wait("Looking for the cause")
+        self.wait.detail = f"trying it {change}"
+        if self.trace:
+            self.terminal.note(f"Trying it {change}")
+
     def on_task_status(self, status: str | None) -> None:
         if not self._is_following_task or status is None:
             self.wait = None if status is None else Wait("Following the task")

@@ -108,8 +108,6 @@ class TimelineView:
             case ProblemEvent(problem, policy=ReportPolicy.NOTE_UNLESS_RETRIED):
                 cause = problem.cause
                 yield row("*", "yellow", f"note: {entry.method}: {cause.title} ({cause.id})")
-            case ProblemEvent(problem, policy=ReportPolicy.NOTE):
-                yield row("*", "yellow", f"note: {problem.message}")
             case ProblemEvent(problem):
                 yield f"\n{problem_text(problem, self._stream)}\n"
 

@@ -1,13 +1,12 @@
 """Reads arguments from the command line, types them by a schema, and checks them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from mcpprobe import files
 from mcpprobe.model.problem import UsageError
-from mcpprobe.schema import lost_quotes, queries
+from mcpprobe.schema import queries
 from mcpprobe.schema.dotted_keys import ObjectMembers, may_be_object
 from mcpprobe.schema.normal_form import Document
 from mcpprobe.schema.unknown_keys import UnknownKey, first_unlisted
@@ -43,11 +42,8 @@ class Arguments:
     @classmethod
     def read(cls, pairs: Sequence[str], whole: JsonObject | None = None) -> "Arguments":
         arguments = cls(whole or {})
-        for index, pair in enumerate(pairs):
-            try:
-                arguments._add(pair)
-            except UsageError as error:
-                raise lost_quotes.explain(error, *_pieces_of_value(pairs, index)) from None
+        for pair in pairs:
+            arguments._add(pair)
         return arguments
 
     def _add(self, pair: str) -> None:
@@ -58,7 +54,7 @@ class Arguments:
             raise UsageError(f"{words.clip(key)} has more than {DEEPEST_KEY} dots.", _FORMS)
         value: Untyped | Json = Untyped(text)
         if key.endswith(":"):
-            key, value = key[:-1], files.parse_json(text, f"The value of {key[:-1]}")
+            key, value = key[:-1], files.parse_typed(text, f"The value of {key[:-1]}")
         elif key.endswith("@"):
             key, value = key[:-1], Untyped(files.read_text(text))
         self.by_key.setdefault(key, []).append(value)
@@ -75,16 +71,6 @@ class Arguments:
     def typed(self, schema: Json) -> JsonObject:
         """Return the arguments with the schema's types. Text that fits no type stays text."""
         return _type_object(self.by_key, self.whole, schema, queries.document(schema), ())
-
-
-def _pieces_of_value(pairs: Sequence[str], index: int) -> tuple[str, list[str]]:
-    """Return the `key=` that a word belongs to, and the words that a shell made of its value."""
-    first = next((i for i in range(index, -1, -1) if "=" in pairs[i]), None)
-    if first is None:
-        return "", []
-    prefix = pairs[first].partition("=")[0] + "="
-    own = takewhile(lambda pair: pair.startswith(prefix) or "=" not in pair, pairs[first:])
-    return prefix, [pair.removeprefix(prefix) for pair in own]
 
 
 def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
@@ -124,26 +110,7 @@ def _check_values(arguments: JsonObject, schema: Json, owner: str, hint: str) ->
         if key in listed and not _has_allowed_type(value, listed[key][0], root, exactly=False)
     ]
     if faults := violations(arguments, schema, otherwise=mistyped):
-        error = UsageError(f"The arguments do not fit {owner}:\n{words.quote(faults)}", hint)
-        for key, pieces in _texts_in_place_of_json(arguments, schema, root):
-            if (explained := lost_quotes.explain(error, f"{key}=", pieces)) is not error:
-                raise explained
-        raise error
-
-
-def _texts_in_place_of_json(
-    value: JsonObject, schema: Json, root: Document
-) -> Iterator[tuple[str, list[str]]]:
-    """Yield each dotted key that was given text where its schema allows none, with that text."""
-    for key, (own, _) in queries.properties(schema, root).items():
-        member = value.get(key)
-        if isinstance(member, dict):
-            for inner, pieces in _texts_in_place_of_json(member, own, root):
-                yield f"{key}.{inner}", pieces
-        items = member if isinstance(member, list) else [member]
-        texts = [item for item in items if isinstance(item, str)]
-        if texts and not _has_allowed_type("", own, root, exactly=False):
-            yield key, texts
+        raise UsageError(f"The arguments do not fit {owner}:\n{words.quote(faults)}", hint)
 
 
 def _wrong_type(key: str, value: Json, schema: Json, root: Document) -> str:

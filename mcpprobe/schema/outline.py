@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mcpprobe.schema import queries
-from mcpprobe.schema.format_patterns import only_spells_format, refuses_offsets
 from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, Document, Leaves
 from mcpprobe.schema.prompts import named_arguments
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 
 _MOST_ROWS = 2000
 _DEEPEST = 12
+_LONGEST_PATTERN = 60
 _LIMITS = {
     "default": "default", "format": "format", "pattern": "pattern",
     "minimum": "at least", "exclusiveMinimum": "above",
@@ -175,8 +175,8 @@ def _limit(leaf: JsonObject, keyword: str) -> str:
     """Describe a limit, or return nothing if it would tell the reader nothing."""
     if queries.is_safe_integer_bound(keyword, leaf[keyword]):
         return ""
-    if keyword == "pattern" and only_spells_format(leaf):
-        return "UTC only" if refuses_offsets(leaf) else ""
+    if keyword == "pattern" and len(pattern := as_text(leaf[keyword])) > _LONGEST_PATTERN:
+        return f"pattern {dump(pattern[:_LONGEST_PATTERN])}, cut short"
     return f"{_LIMITS[keyword]} {dump(leaf[keyword])}"
 
 

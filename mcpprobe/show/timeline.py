@@ -44,8 +44,6 @@ class ReportPolicy(Enum):
     """A refusal is held back, and is dropped if the client tries again and succeeds."""
     NOTE_UNLESS_RETRIED = auto()
     """An expected refusal is held back too, but is at most a note and never fails `show`."""
-    NOTE = auto()
-    """It is shown at once as one line, and never fails `show`."""
     IGNORE = auto()
 
 
@@ -97,5 +95,5 @@ class TimelineEntry(NamedTuple):
     @property
     def is_problem(self) -> bool:
         event = self.event
-        notes = (ReportPolicy.NOTE, ReportPolicy.NOTE_UNLESS_RETRIED)
-        return isinstance(event, ProblemEvent) and event.policy not in notes
+        note = ReportPolicy.NOTE_UNLESS_RETRIED
+        return isinstance(event, ProblemEvent) and event.policy is not note

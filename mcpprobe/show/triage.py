@@ -250,8 +250,6 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
 
 def policy_for(event: ProblemEvent, connection: ConnectionFacts) -> ReportPolicy:
     """Return the policy of the first rule that applies to the problem."""
-    if event.problem.is_note:
-        return ReportPolicy.NOTE
     if event.request:
         subject = _RequestProblem(event.problem, event.request, connection)
         fitting = (policy for policy, applies in _REQUEST_RULES if applies(subject))
@@ -285,7 +283,7 @@ class ProblemQueue:
         match entry.event:
             case ExchangeEnd(exchange) if exchange.asker is Side.CLIENT and exchange.result:
                 self._drop_refusals_retried_by(exchange, server)
-            case ProblemEvent(policy=ReportPolicy.REPORT | ReportPolicy.NOTE) as event:
+            case ProblemEvent(policy=ReportPolicy.REPORT) as event:
                 return self._is_first_report(entry.connection, event)
             case ProblemEvent(policy=ReportPolicy.REPORT_AFTER_PROBE):
                 self._timeouts[id(entry.request)] = entry

@@ -24,6 +24,7 @@ _MOST_REDIRECTS = 10
 class HttpConversation(Conversation):
     def __init__(self) -> None:
         super().__init__()
+        self._followed: flaws.Redirected | None = None
         self.is_sse = False
         """Whether the connection opened with a GET, as the SSE transport of 2024-11-05 does."""
         self.final_url = ""
@@ -110,7 +111,10 @@ class HttpConversation(Conversation):
         if response.call.method == ("GET" if self.is_sse else "POST"):
             self._latest_response, self._stream_events = response, 0
         if not 300 <= response.status < 400:
-            self._redirects = 0
+            # A redirect that leads to a refusal is no reason to use its address.
+            if self._followed and response.status < 300:
+                self._events.append(FlawWarning(self._followed))
+            self._redirects, self._followed = 0, None
             self.has_session |= SESSION_HEADER in response.headers
             if response.call.method == "GET":
                 self.is_listening = response.is_stream
@@ -193,7 +197,7 @@ class HttpConversation(Conversation):
             return
         if call.url == self.final_url:
             self.final_url = urljoin(call.url, location)
-        self._events.append(FlawWarning(flaw))
+        self._followed = flaw
 
     def _exchange_of(self, call: HttpCall) -> Exchange | None:
         waiting = self.waiting[Side.CLIENT]

@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpprobe.bench.event_loop_lag import StallDetector
 from mcpprobe.bench.stats import Latencies
 from tests.support.running import faulty, script, wait_until
 from tests.support.terminal import OnTerminal
 
 PACED = script("paced.py")
-TESTED_CAUSES = {"tool-error", "event-loop-blocked", "load-limited"}
+TESTED_CAUSES = {"tool-error", "load-limited"}
 
 
 def bench(mcpprobe, line, *more):
@@ -70,10 +69,6 @@ def test_the_rate_is_not_exceeded(mcpprobe):
     assert figures["perSecond"] <= 20
 
 
-def test_a_blocked_event_loop(mcpprobe):
-    assert "event-loop-blocked" in warned(bench(mcpprobe, "ms=600 blocks=true --calls 1"))
-
-
 def test_a_death_ends_the_run_with_its_cause(mcpprobe):
     run = bench(mcpprobe, "die=5 --calls 1000")
     assert (run.status, run.json["ok"], run.json["errors"]) == (3, 4, 1)
@@ -118,22 +113,3 @@ def test_percentiles_are_within_half_a_percent(times):
     rows = latencies.histogram(10)
     assert len(rows) <= 10
     assert sum(count for _, count in rows) == len(times)
-
-
-@pytest.mark.parametrize(
-    ("slow_pings", "seconds", "own_lag", "calls_ahead", "is_blocked"),
-    [
-        pytest.param(10, 0.5, 0, 10, True, id="each call blocks"),
-        pytest.param(1, 2, 0, 1, True, id="one long block"),
-        pytest.param(1, 0.05, 0, 1, False, id="a busy machine"),
-        pytest.param(10, 0.5, 0.495, 1, False, id="our own loop"),
-        pytest.param(10, 0.5, 0, 500, False, id="our own queue"),
-    ],
-)
-def test_whose_stall_it_was(slow_pings, seconds, own_lag, calls_ahead, is_blocked):
-    detector = StallDetector("ping", idle_seconds=0.001)
-    for _ in range(10):
-        detector.add(0.001, own_lag=0, calls_ahead=calls_ahead)
-    for _ in range(slow_pings):
-        detector.add(seconds, own_lag=own_lag, calls_ahead=calls_ahead)
-    assert bool(detector.stall_warning()) is is_blocked

@@ -91,28 +91,14 @@ def test_markdown_is_fenced_and_prose_is_not():
     assert stale_parts(page, page.replace("- a", "- c")) == ["changed: Tools, `t`"]
 
 
-UUID = "^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-%s[0-9a-fA-F]{3}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}$"
-
-
-@pytest.mark.parametrize(
-    ("format_name", "pattern", "is_shown"),
-    [
-        ("uuid", UUID % "[1-8]", False),
-        ("uuid", UUID % "4", True),
-        ("email", r"^(?!\.)[\w.+-]+@[\w.-]+$", False),
-        ("email", r"\.org$", True),
-        ("email", r"^(?!.*@spam\.)[\w.+-]+@[\w.-]+$", True),
-        ("date", r"^20\d\d-", True),
-        ("date", "(", True),
-        ("starts_with", "^a.*", True),
-    ],
-)
-def test_a_pattern_is_shown_if_it_says_more_than_its_format(format_name, pattern, is_shown):
-    assert ("(pattern" in page_of("", a={"format": format_name, "pattern": pattern})) == is_shown
+@pytest.mark.parametrize(("pattern", "is_cut"), [(r"\.org$", False), ("[a-f]" * 30, True)])
+def test_a_long_pattern_is_cut_short_and_marked(pattern, is_cut):
+    page = page_of("", a={"format": "email", "pattern": pattern})
+    assert ("(pattern" in page, "cut short" in page) == (True, is_cut)
 
 
 def test_only_the_limits_that_say_something_are_shown():
     count = {"minimum": 1, "maximum": 2**53 - 1}
-    at = {"format": "date-time", "pattern": r"^[\d-]+T[\d:.]+Z$"}
+    at = {"format": "date-time"}
     rows = read_markdown(page_of("", count=count, at=at)).rows
-    assert [row[3] for row in rows[1:]] == ["(at least 1)", '(format "date-time") (UTC only)']
+    assert [row[3] for row in rows[1:]] == ["(at least 1)", '(format "date-time")']

@@ -8,8 +8,6 @@ import pytest
 from mcpprobe.cli.shell.splitting import split_line, split_unfinished
 from mcpprobe.connect.reload.builds import Builds
 from mcpprobe.model.target import StdioTarget
-from mcpprobe.schema.arguments import Arguments, check_arguments
-from mcpprobe.schema.lost_quotes import LostQuotes
 from tests.support.running import script
 
 
@@ -29,22 +27,10 @@ def test_other_words_are_split_as_in_a_posix_shell(line):
     assert split_line(line) == shlex.split(line)
 
 
-@pytest.mark.parametrize(
-    ("pairs", "meant"),
-    [
-        (["t:=[a,b]"], 't:=["a","b"]'),
-        (["t:=[a,", "b]"], 't:=["a", "b"]'),
-        (["t:=[a:1]", "t:=[b:x]"], 't:=[{"a":1,"b":"x"}]'),
-        (["f={id:x}"], 'f={"id":"x"}'),
-        (["f={id:", "x y}"], 'f={"id":"x y"}'),
-        (["f=a:1", "f=password:x"], 'f={"a":1,"password":"..."}'),
-    ],
-)
-def test_lost_quotes_get_the_quoted_form(pairs, meant):
-    schema = {"properties": {"f": {"type": "object"}}}
-    with pytest.raises(LostQuotes) as raised:
-        check_arguments(Arguments.read(pairs).typed(schema), schema, "tool", "")
-    assert raised.value.problem.hint.endswith(shlex.quote(meant))
+@pytest.mark.parametrize("words", [["t:=[a,b]"], ["--args", "{a:b}"], ["--meta", "k:=x"]])
+def test_json_that_lost_its_quotes_gets_a_hint(mcpprobe, words):
+    error = mcpprobe("call", "greet", "--json", *words).error
+    assert (error["cause"], "double quotes" in error["hint"]) == ("usage", True)
 
 
 @pytest.mark.parametrize("options", [[], ["--reload", "."]])

@@ -96,6 +96,6 @@ def test_an_old_node_comes_first_in_claude_desktop_on_macos(monkeypatch, tmp_pat
     monkeypatch.setattr(sys, "platform", "darwin")
     host, in_shell = host_named("claude-desktop"), StdioTarget(("npx",), {"PATH": str(new.parent)})
     in_app = app_path.with_app_path(host, in_shell)
-    problem = app_path.needs_shell_path(host, in_app, in_shell, works_in_shell=True)
+    problem = app_path.needs_shell_path(host, in_app, in_shell, "", works_in_shell=True)
     assert (problem.is_error, f"npx is {old}" in problem.message) == (True, True)
     assert f'"command": "{new}", and "PATH": "{new.parent}"' in problem.hint

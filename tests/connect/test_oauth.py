@@ -48,6 +48,21 @@ def test_login_use_and_logout(mcpprobe, protected, url):
     assert mcpprobe("tools", "-s", url).status == 6
 
 
+def test_a_new_token_that_is_refused_is_no_sign_in(mcpprobe, protected, web):
+    def forgetful(request):
+        protected.access.clear()
+        protected(request)
+
+    error = log_in(mcpprobe, web(forgetful).url)[0].error
+    assert "the server refused it" in error["message"]
+    assert "mcpprobe login" not in error["hint"]
+
+
+def test_a_callback_elsewhere_is_refused_at_once(mcpprobe, url):
+    run = mcpprobe("login", "-s", url, "--client-id", "c", "--redirect-uri", "https://a.invalid/b")
+    assert (run.status, "cannot listen" in run.err) == (2, True)
+
+
 def test_logout_fails_if_the_sign_in_stays(mcpprobe, url):
     log_in(mcpprobe, url)
     [folder] = (file.parent for file in mcpprobe.home.rglob(sign_in_store.FILE))

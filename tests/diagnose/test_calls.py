@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from mcpprobe.diagnose.calls import ToolCall, result_problems
+from mcpprobe.diagnose.calls import ToolCall, explained_error, result_problems
 from mcpprobe.diagnose.sdk_versions import sdk_versions
-from mcpprobe.model.problem import Reason
-from mcpprobe.model.spec import META_VERSION, MODERN
+from mcpprobe.model.problem import Cause, ErrorReply, Problem, Reason
+from mcpprobe.model.spec import META_VERSION, MODERN, TASKS_EXTENSION
 from tests.show.test_missing_evidence import MASKED, problems
 from tests.show.test_show import HANDSHAKE, OPENED, START, host, later, recording_of, reply, server
 
@@ -15,6 +15,7 @@ TESTED_CAUSES = {"host-invalid-arguments", "host-second-greeting", "host-ended-s
 TYPES = {"filter": {"type": "object"}, "limit": {"type": "integer"}, "task": {"type": "string"}}
 TYPES["rows"] = {"items": {"properties": {"tags": {"type": "array"}}}}
 TOOL = {"name": "t", "inputSchema": {"type": "object", "properties": TYPES, "required": ["limit"]}}
+NEEDS_TASKS = {"requiredCapabilities": {"extensions": {TASKS_EXTENSION: {}}}}
 INVALID = server(id=2, error={"code": -32602, "message": "Invalid params"})
 
 
@@ -23,7 +24,7 @@ INVALID = server(id=2, error={"code": -32602, "message": "Invalid params"})
     [
         ({"success": False, "error": "no", "name": "A"}, False, Reason.UNFLAGGED_FAILURE),
         ({"error": {"code": 401}}, False, Reason.UNFLAGGED_FAILURE),
-        ('Traceback (most recent call last):\n  File "a"\nOops', False, Reason.POSSIBLE_FAILURE),
+        ('Traceback (most recent call last):\n  File "a"\nOops', False, None),
         ({"error": None}, False, None),
         ({"error": 0.02}, False, None),
         ({"job": 7, "success": False}, False, None),
@@ -47,17 +48,15 @@ def test_results(body, is_error, reason):
     assert [each.reason for each in found] == ([reason] if reason else [])
 
 
-@pytest.mark.parametrize(
-    "text", ['{"error": "no"}', 'Traceback (most recent call last):\n File "a"']
-)
 @pytest.mark.parametrize(("member", "count"), [("content", 0), ("result", 1), ("error", 1)])
-def test_text_that_the_result_names_as_data_is_no_failure(text, member, count):
+def test_text_that_the_result_names_as_data_is_no_failure(member, count):
+    text = '{"error": "no"}'
     result = {"content": [{"type": "text", "text": text}], "structuredContent": {member: text}}
     assert len(list(result_problems(ToolCall(TOOL, {}, []), result, []))) == count
 
 
 @pytest.mark.parametrize(
-    ("body", "is_structured", "is_note"),
+    ("body", "is_structured", "may_be_data"),
     [
         ({"error": "no"}, False, True),
         ({"error": "no"}, True, False),
@@ -66,18 +65,30 @@ def test_text_that_the_result_names_as_data_is_no_failure(text, member, count):
         ({"status": "error"}, False, False),
     ],
 )
-def test_a_lone_error_in_the_text_of_a_read_only_tool_is_a_note(body, is_structured, is_note):
+def test_a_lone_error_in_the_text_of_a_read_only_tool_is_data(body, is_structured, may_be_data):
     tool = TOOL | {"annotations": {"readOnlyHint": True}}
     result = {"content": [{"type": "text", "text": json.dumps(body)}]}
     result |= {"structuredContent": body} if is_structured else {}
-    [found] = result_problems(ToolCall(tool, {}, []), result, [])
-    assert found.is_note is is_note
+    assert any(result_problems(ToolCall(tool, {}, []), result, [])) is not may_be_data
 
 
 def test_an_empty_result_quotes_a_logged_error():
     [found] = result_problems(ToolCall(TOOL, {}, []), {"content": []}, [b"Error: 401"])
     assert "Error: 401" in found.message
-    assert not found.is_note
+
+
+@pytest.mark.parametrize(
+    ("error", "arguments", "hint"),
+    [
+        (ErrorReply(-32603, "boom"), {"limit": 1}, "Mend the tool's handler."),
+        (ErrorReply(-32603, "boom"), {}, ""),
+        (ErrorReply(-32021, "no", NEEDS_TASKS), {}, "Run it again with --protocol 2026-07-28."),
+    ],
+)
+def test_what_a_call_shows_of_its_error(error, arguments, hint):
+    call = ToolCall(TOOL, arguments, [], revision="2025-11-25")
+    found = explained_error(call, Problem(Cause.RPC_ERROR, "", error=error))
+    assert found.hint.partition(" Run it with")[0] == hint
 
 
 def recorded(arguments, outcome, *between):

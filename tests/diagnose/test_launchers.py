@@ -39,13 +39,10 @@ HINTS_BY_OUTPUT = {
     f"Error: Cannot find module 'ajv'\nRequire stack:\n- {NPX}/a/b.js": "Delete _npx/0a1b",
     f"Error: Cannot find module 'node:fs'\nRequire stack:\n- {NPX}/a/b.js": "too old",
     f"file://{NPX}/a.js:1\nSyntaxError: Unexpected token '.'": "too old",
-    "npm error code EINTEGRITY": "npm cache verify",
     "npm error code EACCES": "npm_config_cache",
-    "npm error code E401": "npm login",
     "npm error could not determine executable to run": "-p PACKAGE",
     "npm error code ENOTFOUND": "HTTPS_PROXY",
     "npm error gyp ERR! build error": "compiler",
-    "An executable named `a` is not provided by package `a`.": "--from",
     "the current Python version (3.9.6) does not satisfy Python>=3.10": "--python",
     "error: Failed to initialize cache at `/x`\n  cause: Permission denied": "UV_CACHE_DIR",
     "error: Failed to spawn: a\n  cause: No such file or directory (os error 2)": "--directory",
@@ -67,23 +64,15 @@ HINTS_BY_OUTPUT = {
     "ModuleNotFoundError: No module named 'tomllib'": "too old",
     "ModuleNotFoundError: No module named 'distutils'": "older",
     "No module named 'pydantic_core._pydantic_core'": "compiled",
-    "TypeError: FastMCP.__init__() got an unexpected keyword argument 'x'": "pin",
     "UnicodeEncodeError: 'charmap' codec can't encode character": "PYTHONUTF8",
-    "Error: Could not find or load main class A": "class path",
-    "no main manifest attribute, in a.jar": "dependencies",
     "Framework: 'Microsoft.NETCore.App', version '9.0.0' (x64)": "Microsoft.NETCore.App 9.0",
     "applaunch?framework=Microsoft.AspNetCore.App&framework_version=8.0.0&arch=x64": "App 8.0",
-    "The application 'a.dll' does not exist.\nNo .NET SDKs were found.": "no such file",
     "You must install .NET to run this application.": "DOTNET_ROOT",
-    "Couldn't find a project to run. Ensure a project exists in /": "--project",
-    "go: go.mod requires go >= 1.24.0 (running go 1.22.1; GOTOOLCHAIN=local)": "Go 1.24",
     "go: go.mod file not found in current directory or any parent directory": "go -C",
     "go: module cache not found: neither GOMODCACHE nor GOPATH is set": "GOCACHE",
     "OSError: [Errno 30] Read-only file system: 'logs'": "--cwd",
     "Error: ENOENT: no such file or directory, mkdir '/.state'": "writable",
-    "a: /lib/libc.so.6: version `GLIBC_2.38' not found (required by a)": "C library",
     "Error: spawn git ENOENT": "runs git",
-    "Error: connect ECONNREFUSED 127.0.0.1:5432": "not listening",
 }
 
 
@@ -125,7 +114,7 @@ def test_only_a_usual_status_is_taken_for_a_signal():
 
 
 def test_warning_is_not_the_cause():
-    assert "listening" not in exits("WARN telemetry: connection refused\nValueError: bad").hint
+    assert "PROXY" not in exits("WARN telemetry: ENOTFOUND\nValueError: bad").hint
 
 
 def test_logged_error_with_status_0_is_no_missing_main_guard():
@@ -242,7 +231,6 @@ def test_interpreter_beside_the_launcher_is_not_on_the_path(mcpprobe, tmp_path):
 @pytest.mark.parametrize(
     ("command", "advice"),
     [
-        ("node common.cjs", '"type": "module"'),
         ("node absent.js", "cannot find"),
         ("java -jar absent.jar", "Check the path"),
         ("docker -H unix://{folder}/absent.sock run -it image", "Drop -t"),
@@ -253,7 +241,6 @@ def test_real_tool(mcpprobe, tmp_path, command, advice):
     words = [word.format(folder=tmp_path) for word in command.split()]
     if not shutil.which(words[0]):
         pytest.skip(f"{words[0]} is not installed")
-    (tmp_path / "common.cjs").write_text('import fs from "fs"')
     assert advice in mcpprobe("tools", "--json", "--", *words).error["hint"]
 
 

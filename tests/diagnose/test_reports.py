@@ -25,7 +25,7 @@ def test_package_was_never_published(mcpprobe):  # thnico/mcp-ashby#1
     stderr = "  x No solution found when resolving tool dependencies:\n"
     stderr += "  Because hiring was not found in the package registry and you require hiring, "
     stderr += "we can conclude that your requirements are unsatisfiable.\n"
-    assert "package's name" in failure(mcpprobe, "uvx hiring", stderr=stderr)["hint"]
+    assert "hiring was not found" in failure(mcpprobe, "uvx hiring", stderr=stderr)["message"]
 
 
 def test_uv_cannot_hardlink(mcpprobe):  # neka-nat/freecad-mcp#13

@@ -109,6 +109,7 @@ OUR_OPTIONS = re.compile(
 
 def test_no_hint_for_an_entry_names_one_of_our_options():
     never_in_doctor = (Cause.USAGE, Cause.INPUT_REQUIRED, Reason.VARIABLE_WITHHELD)
+    never_in_doctor += (Reason.TASK_WANTED,)
     texts = [hint.in_config or hint.advice for hint in HINTS if hint.kind not in never_in_doctor]
     # A container engine has an -e of its own.
     assert [text for text in texts if OUR_OPTIONS.search(text) and "{engine}" not in text] == []

@@ -111,7 +111,7 @@ def test_what_a_host_puts_up_with(mcpprobe, host, replies, got):
         ("codex", listing(GOOD, {"name": "bare"}), "tools[1].inputSchema"),
         ("codex", pages(101), "more than 100 pages"),
         ("codex", listing(*[GOOD] * 2049), "at most 2,048"),
-        ("copilot", {"server/discover": "exit"}, "tries only once"),
+        ("copilot", {"server/discover": "exit"}, "does not send server/discover first"),
         ("gemini", TRUE_PROPERTY, "properties.a"),
         ("opencode", TRUE_PROPERTY, "properties.a"),
     ],

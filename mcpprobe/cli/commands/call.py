@@ -45,7 +45,8 @@ async def call(
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
-        asked = ToolCall(plan.tool, plan.arguments, client.settings.answerer.capabilities)
+        offered, revision = client.settings.answerer.capabilities, client.handshake.revision
+        asked = ToolCall(plan.tool, plan.arguments, offered, revision=revision)
         try:
             if (host := context.host) and host.results:
                 from mcpprobe.cli.commands.call_as_host import call_as_host
@@ -64,10 +65,7 @@ async def call(
             said = (as_text(dig(part, "text")) for part in as_list(result.get("content")))
             context.reporter.warn_of_withheld_variable("\n".join(said))
         for hazard in (*hazards, *result_problems(asked, result, made.stderr)):
-            if hazard.is_note:
-                context.reporter.note(hazard.message)
-            else:
-                context.reporter.warn(hazard)
+            context.reporter.warn(hazard)
         is_misfit = client.check_output(made.tool, result) is not None
     is_bad = result.get("isError") or is_misfit or contents.failed_to_save
     return ExitStatus.FAILED if is_bad else ExitStatus.OK

@@ -1,14 +1,15 @@
 """Commands that sign in to an HTTP server, and out again."""
 
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
-from mcpprobe.model.problem import UsageError
+from mcpprobe.model.problem import Cause, Failure, Reason, UsageError
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.render import escape
 from mcpprobe.secrets.registry import mask_url
@@ -71,6 +72,12 @@ class ClientOptions:
         has_secret = variable or sign_in.secret_is_in_entry
         if sign_in.client_credentials and not (sign_in.client_id and has_secret):
             raise UsageError("--client-credentials needs --client-id and --client-secret-env.")
+        callback = None if sign_in.client_credentials else sign_in.redirect_uri
+        if callback and not re.match(r"http://(localhost|127\.0\.0\.1|\[::1\]):\d", callback):
+            raise UsageError(
+                f"The browser would go back to {callback}, where mcpprobe cannot listen.",
+                "Register one such as http://127.0.0.1:8765/callback, and give --redirect-uri.",
+            )
         if variable and not sign_in.client_id:
             raise UsageError("--client-secret-env needs --client-id.")
         if variable and not os.environ.get(variable):
@@ -109,8 +116,28 @@ async def login(
             await take_pasted_redirect(context.terminal, loopback)
 
     state = await log_in(remote, sign_in, context.settings.timeout, present)
+    await _shake_hands(context, remote.target)
     scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""
     _report(context, remote, state, f"Signed in through {state['issuer']}{scopes}.")
+
+
+async def _shake_hands(context: CommandContext, target: HttpTarget) -> None:
+    """Raise Failure unless the server takes the token that was just stored."""
+    from mcpprobe.connect.observer import WarningCollector
+    from mcpprobe.connect.open import connect
+    from mcpprobe.diagnose.hints import restate
+
+    headers = {name: each for name, each in target.headers.items() if name != "authorization"}
+    observer = WarningCollector(context.reporter)
+    try:
+        async with connect(replace(target, headers=headers), context.settings, observer):
+            return
+    except Failure as failure:
+        problem = failure.problem
+    if problem.cause is Cause.AUTH_REQUIRED:
+        message = f"The sign-in gave a token, but the server refused it. {problem.message}"
+        raise Failure(restate(problem, Reason.NEW_TOKEN_REFUSED, message))
+    raise Failure(problem.adding("The sign-in itself worked, and its token is stored."))
 
 
 async def logout(context: CommandContext) -> None:

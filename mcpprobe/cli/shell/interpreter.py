@@ -15,7 +15,6 @@ from mcpprobe.model.problem import ExitStatus, Failure, UsageError
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.render import escape
 from mcpprobe.render.terminal import StdoutClosed
-from mcpprobe.schema.lost_quotes import LostQuotes
 from mcpprobe.text.jsontext import as_text, dig
 
 if TYPE_CHECKING:
@@ -88,10 +87,6 @@ class Interpreter:
         reporter.reset()
         try:
             return await self._dispatch(split_line(line))
-        except LostQuotes as error:  # No other shell has read this line.
-            hint = f"JSON needs double quotes around text: {error.unquoted}"
-            reporter.fail(UsageError(error.problem.message, hint).problem)
-            return error.problem.cause.status
         except Failure as failure:
             reporter.fail(failure.problem)
             return failure.problem.cause.status

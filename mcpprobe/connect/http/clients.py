@@ -13,8 +13,8 @@ from urllib.parse import parse_qsl
 import httpx2
 
 from mcpprobe import __version__
-from mcpprobe.connect.http import loopback, tls
-from mcpprobe.connect.http.proxies import Proxy, is_loopback, proxy_for
+from mcpprobe.connect.http import tls
+from mcpprobe.connect.http.proxies import Proxy, proxy_for
 from mcpprobe.connect.observer import FrameSource, Observer
 from mcpprobe.diagnose.network import network_error_facts
 from mcpprobe.model.target import HttpTarget, Settings
@@ -100,7 +100,7 @@ class TracingTransport(httpx2.AsyncBaseTransport):
         try:
             response = await self._transport_for(request.url, proxy).handle_async_request(request)
         except _CONNECTION_ERRORS as error:
-            facts = await self._connection_error_facts(error, request.url, proxy)
+            facts = self._connection_error_facts(error, request.url, proxy)
             raise NoResponse(Unreachable(str(request.url), facts), request) from None
         response.request = request
         return response
@@ -125,7 +125,7 @@ class TracingTransport(httpx2.AsyncBaseTransport):
         framer.response(response.status_code, self.masked_headers(response.headers))
         return response
 
-    async def _connection_error_facts(
+    def _connection_error_facts(
         self, error: Exception, url: httpx2.URL, proxy: Proxy | None
     ) -> JsonObject:
         facts = network_error_facts(error)
@@ -134,12 +134,6 @@ class TracingTransport(httpx2.AsyncBaseTransport):
         if url.scheme == "https":
             given = "given" if self._target.cert else "none"
             facts["clientCertificate"] = given if self._is_the_server(url) else "withheld"
-        may_be_elsewhere = facts["failed"] == "listener" and is_loopback(url.host)
-        if may_be_elsewhere and self._is_the_server(url):
-            other = await loopback.url_on_other_loopback(
-                httpx2.URL(self._target.url), facts["addresses"]
-            )
-            facts |= {"listening": mask_url(other)} if other else {}
         return facts
 
     def _is_the_server(self, url: httpx2.URL) -> bool:

@@ -29,7 +29,8 @@ def http_client(
     headers = httpx2.Headers(USER_AGENT, encoding="utf-8")
     headers.update(httpx2.Headers(target.headers, encoding="utf-8"))
     options: dict[str, Any] = {"headers": headers, "transport": http_transport, "timeout": None}
-    if signed_in and "authorization" not in headers and (sign_in := SignIn.load(target.url)):
+    signed_in &= target.uses_sign_in and "authorization" not in headers
+    if signed_in and (sign_in := SignIn.load(target.url)):
         from mcpprobe.connect.http.oauth import SignedInClient
 
         http_transport.is_signed_in = True

@@ -4,6 +4,7 @@ from mcpprobe.diagnose.hint_tables import (
     argument_hints,
     config_hints,
     entry_hints,
+    experiment_hints,
     http_hints,
     launcher_hints,
     message_hints,
@@ -13,6 +14,7 @@ from mcpprobe.diagnose.hint_tables import (
 )
 
 HINTS = (
+    *experiment_hints.HINTS,
     *argument_hints.HINTS,
     *entry_hints.HINTS,
     *launcher_hints.HINTS,

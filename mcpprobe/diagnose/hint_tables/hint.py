@@ -19,7 +19,7 @@ of our options has other words for that case, `in_config`.
 import re
 from collections.abc import Container
 
-from mcpprobe.model.problem import Cause, Reason
+from mcpprobe.model.problem import Cause, Difference, Reason
 from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.text.jsontext import Json, JsonObject, as_text
 
@@ -27,7 +27,7 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_text
 class Hint:
     def __init__(
         self,
-        kind: Cause | Reason,
+        kind: Cause | Reason | Difference,
         advice: str,
         *,
         in_config: str = "",

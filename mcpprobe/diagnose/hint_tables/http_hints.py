@@ -24,23 +24,14 @@ HINTS = (
     Hint(Cause.CONNECTION_FAILED, "Start afresh with: mcpprobe open {name} ..."),
     Hint(Cause.CONNECTION_FAILED, "Check {variable}, or add the host to NO_PROXY."),
     Hint(Reason.NO_SUCH_HOST, "Check the spelling of the host."),
-    Hint(Reason.NOT_LISTENING,
-         "If that is the server, it listens on the other address family only. Use -s {listening}",
-         in_config="It listens on the other address family only. Make the entry's URL "
-         '{listening}'),
     Hint(Reason.NOT_LISTENING, "Check that the server is running, on that address and port."),
     Hint(Cause.CONNECTION_FAILED,
          "Most likely {gateway} gave up on a silent stream: raise proxy_read_timeout, or send "
          "progress or pings more often. Otherwise the server crashed; see its log.",
          gateway=_NGINX, wasIdle=[True]),
     Hint(Cause.CONNECTION_FAILED,
-         "Most likely {gateway} gave up on a silent stream: raise its idle timeout, or send "
-         "progress or pings more often. Otherwise the server crashed; see its log.",
-         wasIdle=[True]),
-    Hint(Cause.CONNECTION_FAILED,
          "See the server's log for a crash. Otherwise a proxy's idle timeout cut the stream.",
          wasIdle=[True]),
-    Hint(Cause.CONNECTION_FAILED, "See the server's log for a crash, then {gateway}'s."),
     Hint(Cause.CONNECTION_FAILED, "See the server's log for a crash.", status=[200]),
     Hint(Cause.CONNECTION_FAILED, "See the server's log for a crash.", failed=["body"]),
     Hint(Cause.CONNECTION_FAILED,
@@ -117,6 +108,9 @@ HINTS = (
     Hint(Cause.AUTH_REQUIRED,
          "If the server has moved to that issuer, run logout, then login with a client of it.",
          reason=["issuer_not_listed", "client_issuer_mismatch"]),
+    Hint(Reason.NEW_TOKEN_REFUSED,
+         "Another sign-in would fare no better. Check the issuer, audience and scopes that the "
+         "server expects, and whether a gateway before it wants a credential of its own."),
     Hint(Reason.CREDENTIALS_REFUSED,
          "Check the token behind --token-env or -H. Or leave it out, and run: {login}",
          in_config='Check the token in the entry\'s "{headers_key}". Or leave it out, and sign '
@@ -131,7 +125,7 @@ HINTS = (
     Hint(Cause.AUTH_REQUIRED, "If it takes an API key instead, use --token-env or -H.",
          sdk="metadata",
          in_config='If it takes an API key instead, put that in the entry\'s "{headers_key}".'),
-    Hint(Cause.AUTH_REQUIRED, "Try again; {trace} shows each request."),
+    Hint(Cause.AUTH_REQUIRED, "{trace} shows each request."),
     Hint(Cause.FORBIDDEN, "It wants the scope {scope}. Sign in for that: {login}"),
     Hint(Cause.FORBIDDEN,
          "See {pageBy}'s access rules and its log. It may want another address, or a client "
@@ -160,19 +154,14 @@ HINTS = (
          "Either {pageBy} no longer routes this path, or it put its page over the server's 404 for "
          "a lost session. See its log.",
          inSession=[True]),
-    Hint(Cause.HTTP_STATUS,
-         "Most likely {pageBy} routes this path to no server. Check its rules, and the path. The "
-         "usual ones are: {usual}"),
+    Hint(Cause.HTTP_STATUS, "Most likely {pageBy} routes this path to no server. Check its rules.",
+         status=[404, 405]),
     Hint(Cause.HTTP_STATUS,
          "Most likely {gateway} passes the prefix {prefix} on to a server that does not expect it; "
-         "a final slash on proxy_pass strips it. Otherwise the path is wrong. The usual ones are: "
-         "{usual}",
+         "a final slash on proxy_pass strips it. Otherwise the path is wrong.",
          gateway=_NGINX, status=[404]),
-    Hint(Cause.HTTP_STATUS,
-         "Check the path, and whether a proxy should strip the prefix {prefix}. The usual ones "
-         "are: {usual}",
-         status=[404]),
-    Hint(Cause.HTTP_STATUS, "Check the path. The usual ones are: {usual}"),
+    Hint(Cause.HTTP_STATUS, "Check the path and the port. The server's log may name its URL.",
+         status=[404, 405]),
     Hint(Cause.HTTP_STATUS, "That port serves TLS. Use -s {secure}",
          body=r"HTTP request (was sent )?to (an )?HTTPS|plain HTTP to an SSL|requires TLS",
          in_config="That port serves TLS. Make the entry's URL {secure}"),
@@ -189,8 +178,6 @@ HINTS = (
          status=[407]),
     Hint(Cause.HTTP_STATUS, "Raise client_max_body_size in {pageBy} (1m by default), or send less.",
          status=[413], pageBy=_NGINX),
-    Hint(Cause.HTTP_STATUS, "Raise {pageBy}'s limit on request bodies, or send less.",
-         status=[413]),
     Hint(Cause.HTTP_STATUS,
          "Raise the limit on request bodies, in the server or else in a proxy, or send less.",
          status=[413]),

@@ -60,19 +60,10 @@ HINTS = (
             f"npx's cache is probably broken. {_CLEAR_NPX} If it fails again, the package was "
             "published with a part missing: pin an earlier version.",
             output=r"Cannot find (module|package) '(?!node:)(?s:.{0,600}?)" + _NPX_FOLDER),
-        on_exit("npm's cache is damaged. Run npm cache verify.", output=r"\bEINTEGRITY\b"),
         on_exit(
             "npm may not write to its cache, often after a sudo npm. Make yourself its owner, or "
             "set npm_config_cache {in_env}.",
             output=r"root-owned files|npm err.{0,80}\b(EACCES|EPERM)\b"),
-        on_exit(
-            "The registry refused npm's credentials. Run npm login, or remove the stale token "
-            "from .npmrc.",
-            output=r"npm err\S{0,3} code (E401|E403|ENEEDAUTH)"),
-        on_exit(
-            "Check the package's name and version.",
-            output=r"\bE404\b|\bETARGET\b|not found in the package registry"
-            r"|there is no version of|is not found in NuGet feeds"),
         on_exit(
             "The package has no command, or several. Name one: npx -y -p PACKAGE COMMAND",
             output="could not determine executable to run"),
@@ -80,19 +71,11 @@ HINTS = (
             "npm is not in the server's project. Give it --prefix FOLDER.",
             output=r"Could not read package\.json|Missing script:"),
         on_exit(
-            "The package does not support this system or processor.", output=r"\bEBADPLATFORM\b"),
-        on_exit(
             "A native addon failed to build. Use a long-term release of Node, for which it may "
             "come built, or install Python and a C++ compiler.",
             output=r"\bgyp ERR!"),
 
         # uv and uvx
-        on_exit(
-            "The package's command has another name. Use: uvx --from PACKAGE COMMAND",
-            output=r"is not provided by package|following executables are (provided|available)"),
-        on_exit(
-            "The package has no command. Try: uvx --from PACKAGE python -m MODULE",
-            output="does not provide any executables"),
         on_exit(
             "It needs another version of Python. Choose one with uv's --python option.",
             output=r"does not satisfy Python|requires a different Python|No interpreter found for"
@@ -104,22 +87,9 @@ HINTS = (
             "uv cannot use its cache. Set UV_CACHE_DIR {in_env}, to a folder that it may write.",
             output="Failed to initialize cache"),
         on_exit(
-            "It installs from a repository, and git is not on its PATH. Install git.",
-            output="Git executable not found"),
-        on_exit(
-            "uv cannot download. Check the network. Behind a proxy, set HTTPS_PROXY {in_env}: a "
-            "server does not inherit it.",
-            output=r"Failed to (fetch|download)\b(?s:.{0,900}?)error sending request"),
-        on_exit(
             "A package had to be built from source, and that failed. Try a Python for which it "
             "has a wheel (uv's --python), or install the build tools that it asks for.",
             output=r"Failed to build `|Failed building wheel|build_wheel` failed"),
-        on_exit(
-            "No version has a wheel for this Python and system. Try another with uv's --python.",
-            output=r"no wheels with a matching|have a source distribution or wheel for"),
-        on_exit(
-            "uv found no versions that fit together. Check the pins; uv's reason is above.",
-            output="No solution found when resolving"),
         on_exit(
             "uv found no such command. Name the server's project: uv --directory FOLDER run",
             output=r"error: Failed to spawn: |No `pyproject\.toml` found"),
@@ -135,7 +105,6 @@ HINTS = (
             "Start Docker. If it runs at another address, set DOCKER_HOST {in_env}.",
             output=r"Cannot connect to the Docker daemon|failed to connect to the docker API"
             r"|docker daemon is not running|docker: error during connect"),
-        on_exit("Start Podman's machine: podman machine start", output="Cannot connect to Podman"),
         on_exit(
             "Docker's credential helper is not on the PATH. Set a PATH that has it {in_env}.",
             output=r'docker-credential-[\w-]{1,40}": executable file not found'),

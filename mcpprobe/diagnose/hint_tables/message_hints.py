@@ -60,10 +60,11 @@ HINTS = (
          "The server or its SDK demands what the schema does not say. If that rule is meant, "
          "follow it, and state it in the schema. If not, check how the server reads its arguments, "
          "and the versions of its SDK and validator."),
+    Hint(Reason.SERVER_FAULT, "Mend the tool's handler. {see_log} what it logged."),
+    Hint(Reason.TASK_WANTED, "Run it again with --protocol {works}."),
     Hint(Reason.UNFLAGGED_FAILURE,
          "Hosts take this for a success. If the call failed, the tool should set isError: true, "
          "which most SDKs do when it raises an error."),
-    Hint(Reason.POSSIBLE_FAILURE, "If the call failed, the tool should set isError: true."),
     Hint(Reason.ERROR_ONLY_LOGGED,
          "If the tool catches that error, it should raise it again, or return it with isError."),
 
@@ -145,6 +146,8 @@ HINTS = (
     Hint(Cause.VERSION_DIFFERS, "mcpprobe versions shows which revisions it speaks."),
     Hint(Cause.RPC_ERROR, "The server lacks this method. mcpprobe handshake shows what it offers.",
          code=[ErrorCode.METHOD_NOT_FOUND]),
+    Hint(Cause.RPC_ERROR, "Every MCP server must answer {phase}. Add it, or use an SDK.",
+         code=[ErrorCode.METHOD_NOT_FOUND]),
     Hint(Cause.RPC_ERROR,
          "To see the request that was refused, use {trace}. "
          "To see what the server logged, use {log}."),
@@ -172,8 +175,6 @@ HINTS = (
     Hint(Cause.SCHEMA_TOO_COSTLY,
          "Simplify the schema. Look for $refs that expand many times, or a slow pattern."),
     Hint(Cause.TOOL_ERROR, "mcpprobe call shows the whole result."),
-    Hint(Cause.EVENT_LOOP_BLOCKED,
-         "While it runs, the server answers nobody. Await its I/O, or move the work to a thread."),
     Hint(Cause.LOAD_LIMITED, "Raise --concurrency above {concurrency}, or lower --rate."),
     Hint(Cause.LOAD_LIMITED,
          "For more load, run several bench commands at once, if the machine has idle cores."),

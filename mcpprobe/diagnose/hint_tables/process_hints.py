@@ -46,9 +46,6 @@ HINTS = (
          in_config='Its port is taken. If it is already running, give the entry its URL in '
          'place of a command.'),
         on_exit(
-            "The disk is full. Make room; the launcher's cache is a place to start.",
-            output="No space left on device"),
-        on_exit(
             "It writes where it may not. If the path comes from the working directory, start it "
             "in a writable one ({cwd}); some hosts start servers in /. Otherwise give it a "
             "writable path.",
@@ -57,14 +54,6 @@ HINTS = (
             "It lacks the system library {library}. Install the package that provides it.",
             output=r"\b(?P<library>lib[\w+-]{1,60}\.so[.\d]{0,12}): "
             r"(cannot open shared object|No such file)"),
-        on_exit(
-            "It was built for a newer C library than this system has. Use another build of it, "
-            "or its container image.",
-            output=r"version .GLIBC(XX)?_[\d.]{1,12}. not found"),
-        on_exit(
-            "It was built for another processor. Install the build for this one; for an image, "
-            "see --platform.",
-            output="exec format error|incompatible architecture|Bad CPU type"),
         on_exit(
             "It runs {tool}, which is not on its PATH. Install it, or set PATH {in_env}.",
             output=r"""(spawn |exec: ")(?P<tool>[\w.-]{1,60})( ENOENT|": executable file not)"""),
@@ -77,20 +66,11 @@ HINTS = (
             "give it the answer as an option.",
             output=r"EOF when reading a line|\[y/n\]|\(y/n\)"),
     ),
-    on_exit(
-        "It refused its arguments. Compare them with its --help, and give each one separately.",
-        output=r"(unknown|unrecognized|unexpected|no such|bad) (option|flag|argument|command)"
-        r"|flag provided but not defined|arguments are required|required flag|invalid choice"
-        r"|missing (required )?(argument|option|command)"),
     *also_on_hang(
         on_exit(
             "Something that it connects to refuses it. Start that, or correct the address. In a "
             "container, localhost is the container; try host.docker.internal.",
             output="ECONNREFUSED|connection refused", engine=["docker", "podman"]),
-        on_exit(
-            "Something that it connects to is not listening. Start that, or correct the address "
-            "that it was given.",
-            output="ECONNREFUSED|connection refused"),
         on_exit(
             "It cannot reach a host. Check the name and the network. Behind a proxy, set "
             "HTTPS_PROXY {in_env}: a server does not inherit it.",
@@ -98,12 +78,6 @@ HINTS = (
             r"|name resolution|Name or service not known|could not resolve host"
             r"|Network is unreachable|error sending request for url"),
     ),
-    on_exit(
-        "A service refused its credentials. Check the key or password that it was given.",
-        output=r"401:? \(?Unauthorized|authentication failed|invalid (api.?key|credentials)"),
-    on_exit(
-        "It may not use a file. Check the owner and the mode of the path that it names.",
-        output=r"\bEACCES\b|Permission denied"),
     on_exit(
         "A path does not exist. Give it in full: no shell expands ~ or $HOME here, and a relative "
         "path starts from the working directory ({cwd}).",
@@ -117,10 +91,6 @@ HINTS = (
     on_exit(
         "It printed its help. It may need a subcommand or an option to serve, such as stdio.",
         output=r"(?m:^\W{0,3}usage\b)", logged_error=[None], program="."),
-    on_exit(
-        "Start from the error above. npm also warned that a package wants another version of "
-        "Node, which may be behind it.",
-        stderr=r"\bEBADENGINE\b", program="."),
     Hint(Reason.NEVER_SERVED,
          "It says that it started, so its stdin may have been at an end: a wrapper must pass "
          "stdin on, and docker run needs -i. Or its main function returns without waiting.",
@@ -139,9 +109,6 @@ HINTS = (
     on_exit(
         "Something killed it, often for lack of memory. macOS also kills unsigned programs.",
         signal=["SIGKILL"]),
-    on_exit(
-        "It crashed in native code. Reinstall it for this system and this runtime.",
-        signal=["SIGSEGV", "SIGILL", "SIGBUS"], program="."),
     on_exit("{trace} shows what it was sent last.", stderr=[""], stdout=[None]),
     on_exit(
         "Start from the error that it logged. {see_log} all that it writes to stderr.",

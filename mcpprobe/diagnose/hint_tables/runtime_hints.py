@@ -37,12 +37,6 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "or change that to import.",
         output=r"ERR_REQUIRE_ESM|require\(\) of ES Module"),
     on_exit(
-        'Node reads this ES module as CommonJS. Add "type": "module" to its package.json.',
-        output="Cannot use import statement outside a module"),
-    on_exit(
-        "Node reads this CommonJS file as an ES module. Use import, or name the file .cjs.",
-        output="is not defined in ES module scope"),
-    on_exit(
         "This Node cannot run that TypeScript. Build it and run the output, or use npx tsx.",
         output=r'Unknown file extension "\.[cm]?ts"|ERR_UNSUPPORTED_TYPESCRIPT'),
     on_exit(
@@ -58,14 +52,20 @@ _ON_EXIT_OR_HANG = also_on_hang(
 
     # Python
     on_exit(
+        "Name the server's own Python by its path, as in .venv/bin/python. Changing the packages "
+        "of this one could break mcpprobe.",
+        own_python=[True]),
+    on_exit(
         "This is code for version 1 of the Python SDK, run on version 2. Pin 'mcp<2' (with uvx: "
         "--with 'mcp<2'), or migrate: FastMCP is now mcp.server.mcpserver.MCPServer.",
         output=r"No module named 'mcp\.(?!server\.mcpserver)(server|shared|client)\."
         r"|cannot import name '(?!MCPServer)\w+' from 'mcp[.']"
-        r"|'Server' object has no attribute '(list|call|get|read)_\w+'"),
+        r"|'Server' object has no attribute '(list|call|get|read)_\w+'",
+        sdk_version=r"^(?![01]\.)"),
     on_exit(
         "This is code for version 2 of the Python SDK, run on version 1. Install 'mcp>=2'.",
-        output=r"No module named 'mcp\.server\.mcpserver|import name 'MCPServer' from 'mcp"),
+        output=r"No module named 'mcp\.server\.mcpserver|import name 'MCPServer' from 'mcp",
+        sdk_version=r"^(?![2-9]\.)"),
     on_exit(
         "A file named {module}.py hides the package of that name. Rename the file.",
         output=r"'(?P<module>\w{1,60})' is not a package"),
@@ -96,17 +96,6 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "The file is part of a package. Run it as: python -m PACKAGE.MODULE",
         output="attempted relative import with no known parent package"),
     on_exit(
-        "Two modules import each other, or a file has a library's name. See the path above.",
-        output="partially initialized module"),
-    on_exit(
-        "The installed {module} is probably not the version that the code expects. Upgrade the "
-        "server, or pin {module}.",
-        output=r"cannot import name '\w+' from '(?P<module>\w+)[^\n]{0,300}site-packages"),
-    on_exit(
-        "The installed SDK is not the version that the code expects. Upgrade the server, or pin "
-        "the SDK.",
-        output=r"\b(FastMCP|MCPServer)(\.\w{1,30})?\(\) (got an unexpected|no longer accepts)"),
-    on_exit(
         "It starts an event loop inside another. Call run() from plain code, or await its "
         "async form.",
         output=r"Already running asyncio|cannot be called from a running event loop"),
@@ -126,15 +115,6 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "It finds no Java. Install one, and set JAVA_HOME {in_env}: a server does not inherit it.",
         output="Unable to locate a Java Runtime|JAVA_HOME.{0,30}(not set|not defined|invalid)"),
     on_exit(
-        "That jar cannot be run alone. Use the one that is built with its dependencies.",
-        output="no main manifest attribute|Invalid or corrupt jarfile"),
-    on_exit(
-        "A class is not on the class path. Check -cp, or use the jar that holds the dependencies.",
-        output="Could not find or load main class|NoClassDefFoundError|ClassNotFoundException"),
-    on_exit(
-        "Java refused an option. Check its spelling, and that this version of Java has it.",
-        output="Could not create the Java Virtual Machine"),
-    on_exit(
         "Spring starts a web server, on a port that is taken. For stdio, set "
         "spring.main.web-application-type=none.",
         output=r"Web server failed to start\. Port"),
@@ -149,39 +129,14 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "It finds no .NET that fits. Install it; if it is in a folder of your own, set "
         "DOTNET_ROOT {in_env}.",
         output=r"You must install (or update )?\.NET|libhostfxr"),
-    on_exit(
-        "dotnet finds no such file. Check the path; a relative one starts from {cwd}.",
-        output=r"The application (to execute does not|'.{1,300}\.dll' does not) exist"),
-    on_exit(
-        "It needs another .NET SDK. Install the one that the project or its global.json names.",
-        output=r"NETSDK1045|compatible \.NET SDK was not found|No \.NET SDKs were found"),
-    on_exit(
-        "dotnet run is not in the server's project. Give it --project PATH.",
-        output="Couldn't find a project to run"),
-    on_exit(
-        "The build failed. Run dotnet build to see why, then start it with --no-build.",
-        output=r"The build failed\. Fix|error (CS|MSB)\d{4}"),
-    on_exit(
-        "Install libicu, or set DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 {in_env}.",
-        output="Couldn't find a valid ICU package"),
 
     # Go
-    on_exit(
-        "It needs Go {version} or later. Install that, or set GOTOOLCHAIN=auto {in_env}.",
-        output=r"requires go (>= )?(?P<version>1\.\d+)"),
     on_exit(
         "go run is not in the server's module. Use go -C FOLDER run, or name a built program.",
         output=r"go\.mod file not found|cannot find main module|no required module provides"),
     on_exit(
         "Go has nowhere to keep its caches. Set GOPATH and GOCACHE {in_env}.",
         output="module cache not found|build cache is required|failed to initialize build cache"),
-    on_exit(
-        "go run cannot fetch a module that has replace directives. Clone it and build it.",
-        output="replace directives"),
-    on_exit("Its go.sum is out of date. Run go mod tidy.", output=r"missing go\.sum entry"),
-    on_exit(
-        "It panicked, which is a bug in the server. {see_log} the stack trace.",
-        output="panic: runtime error|fatal error: (concurrent map|all goroutines)"),
 )
 HINTS = (
     on_exit(_STORE_STUB, output="Python was not found; run without arguments"),
