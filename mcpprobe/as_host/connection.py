@@ -53,6 +53,8 @@ class HostConnection(DirectConnection):
         if not self.handshake.modern:
             self._check_initialize_result()
         await self.finish_handshake()
+        if self._behaviour.always_opens_stream and not self.handshake.modern:
+            await self.listen()
         if (limit := self._behaviour.seconds_to_be_listed) and time.monotonic() - began > limit:
             message = (
                 f"It took over {words.duration(limit)} to start. {self._behaviour.title} waits "

@@ -74,7 +74,7 @@ def with_hint(
 def _advises_what_failed(advice: str, problem: Problem) -> bool:
     """Whether it names the command that has just failed, or a URL that has."""
     failed = ["mcpprobe handshake"] if problem.phase in HANDSHAKES else []
-    failed += ["mcpprobe login"] if problem.reason is Reason.NEW_TOKEN_REFUSED else []
-    if isinstance(problem.flaw, Refused) and problem.http_status in (404, 405):
+    is_not_served = problem.http_status in (404, 405) and "transport" not in problem.evidence
+    if is_not_served and isinstance(problem.flaw, Refused):
         failed.append(f" {mask_url(problem.flaw.response.call.url)}")
     return any(f"{each} " in f"{advice} " for each in failed)

@@ -11,6 +11,7 @@ from mcpprobe.experiments.runner import Runner
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.model.target import HttpTarget, Settings, StdioTarget
+from mcpprobe.secrets.masks import MASK
 from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import quoting, words
 from mcpprobe.wire.flaws import Refused, Unreachable
@@ -45,31 +46,32 @@ async def other_paths(problem: Problem, runner: Runner) -> Problem | None:
     if not (isinstance(flaw, Refused) and problem.cause is Cause.HTTP_STATUS):
         return None
     is_first_request = problem.phase in (*HANDSHAKES, "connect")
-    is_endpoint = flaw.is_sse and flaw.response.call.method == "POST"
-    if problem.http_status not in (404, 405) or is_endpoint or not is_first_request:
+    was_stream_found = flaw.is_sse and flaw.response.call.method == "POST"
+    if problem.http_status not in (404, 405) or was_stream_found or not is_first_request:
         return None
     assert isinstance(target, HttpTarget)
     url = urlsplit(target.url)
-    own, failed = url.path.rstrip("/"), (url.path or "/", urlsplit(flaw.response.call.url).path)
-    folders = (dirname(own).rstrip("/"), "", own)
-    usual = [own, f"{own}/", *(each + end for each in folders for end in ("/mcp", "/sse", "/"))]
-    # The user gave the credentials for one URL, so no other gets them.
+    given = url.path.rstrip("/")
+    folders = (dirname(given).rstrip("/"), "", given)
+    usual = (each + end for each in folders for end in ("/mcp", "/sse", "/"))
+    paths = dict.fromkeys([given or "/", f"{given}/", *usual])
+    # With a transport named, the path that failed may still serve the other one.
+    failed = () if target.transport else (url.path or "/", urlsplit(flaw.response.call.url).path)
+    # The user gave the credentials for one URL, so no other gets them, nor a key in its path.
     bare = HttpTarget("", cacert=target.cacert, insecure=target.insecure, uses_sign_in=False)
     settings = Settings(runner.settings.protocol, secrets=runner.settings.secrets)
-    guarded, tried = [], []
-    for path in (each for each in dict.fromkeys(usual) if each and each not in failed):
-        shown = mask_url(other := url._replace(path=path, query="").geturl())
-        outcome = await runner.attempt(f"at {shown}", replace(bare, url=other), settings)
+    tried = []
+    for path in (each for each in paths if each not in failed and mask_url(each) == each):
+        other = url._replace(path=path, query="").geturl()
+        outcome = await runner.attempt(f"at {other}", replace(bare, url=other), settings)
         if outcome.seconds is not None:
-            said = f"It answers in {words.duration(outcome.seconds)} at {shown}"
-            return problem.adding(said, answersAt=quoting.quote(shown))
-        tried.append(urlsplit(shown).path)
-        guarded += [shown] if outcome.cause is Cause.AUTH_REQUIRED else []
+            is_other = target.transport not in (None, outcome.transport)
+            over = {"transport": outcome.transport} if is_other else {}
+            said = f"It answers in {words.duration(outcome.seconds)} at {other}"
+            return problem.adding(said, answersAt=quoting.quote(other), **over)
+        tried.append(path + " (which wants a sign-in)" * (outcome.cause is Cause.AUTH_REQUIRED))
         if outcome.cause is Cause.TIMEOUT or not runner.may_go_on:
             break
-    if 0 < len(guarded) < len(tried):
-        said = f"{guarded[0]} asks for credentials, and was sent none."
-        return problem.adding(said, answersAt=quoting.quote(guarded[0]))
     return problem.adding(f"No server answered at {', '.join(tried)} either.")
 
 
@@ -77,15 +79,15 @@ def bridge_in(target: StdioTarget) -> tuple[str, str] | None:
     """Return the name of the program that passes stdio on to a URL, and that URL."""
     names = [found[1] for word in target.command if (found := re.fullmatch(_BRIDGE, word))]
     urls = [word for word in target.command if re.match("https?://", word)]
-    return (names[0], urls[0]) if names and urls else None
+    return (names[0], urls[0]) if names and urls and "--stdio" not in target.command else None
 
 
 async def without_bridge(problem: Problem, runner: Runner) -> Problem | None:
     """The user named no URL to mcpprobe, so this only gives the line that would try it."""
     if not (isinstance(target := runner.target, StdioTarget) and (bridge := bridge_in(target))):
         return None
-    masked = runner.settings.secrets.mask_command(target.command)
-    headers = [("-H", word) for last, word in pairwise(masked) if last == "--header"]
+    given = [word for last, word in pairwise(target.command) if last in ("--header", "--headers")]
+    headers = [("-H", f"{each.partition(':')[0]}: {MASK}") for each in given]
     line = ["mcpprobe", "tools", "-s", mask_url(bridge[1]), *chain(*headers)]
-    said = f"{bridge[0]} is only a bridge. To try the server without it:"
+    said = f"{bridge[0]} is only a bridge. To leave it out, fill in any {MASK} and run:"
     return problem.adding(f"{said}\n{words.quote([quoting.join(line)])}")

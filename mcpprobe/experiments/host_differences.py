@@ -43,13 +43,15 @@ async def own_way(problem: Problem, runner: Runner) -> Problem | None:
     together = await runner.attempt(" and ".join(each.words for each in changes), *changed)
     if together.seconds is None:
         return None
+    if (await runner.attempt(together.change, *changed)).seconds is None:
+        return problem.adding("Tried twice more in one way, it answered once and failed once.")
     if (await runner.attempt("with no change", *failing)).seconds is not None:
         return problem.adding("It answered when it was tried again with no change.")
     for change in changes:
         if not runner.may_go_on:
             break
-        is_tried = len(changes) == 1
-        alone = together if is_tried else await runner.attempt(change.words, *change.apply(failing))
+        is_only = len(changes) == 1
+        alone = together if is_only else await runner.attempt(change.words, *change.apply(failing))
         if alone.seconds is not None:
             said = f"It answers in {words.duration(alone.seconds)} {change.words}."
             found = problem.adding(said, hostsChoice=change.hosts_choice)
@@ -87,11 +89,13 @@ def _of_the_handshake(problem: Problem, runner: Runner) -> Iterator[_Change]:
 
 
 def _started_with(start: _Start, **fields: Any) -> _Start:
-    return replace(start[0], **fields), start[1]
+    target, settings = start
+    return replace(target, **fields), settings
 
 
 def _without(capability: str, start: _Start) -> _Start:
-    declared = start[1].answerer.capabilities
+    _, settings = start
+    declared = settings.answerer.capabilities
     kept = {name: each for name, each in declared.items() if name != capability}
     return _behaving(start, capabilities=kept)
 

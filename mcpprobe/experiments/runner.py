@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from mcpprobe.client.client import Client
-from mcpprobe.connect.observer import WarningCollector
+from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.open import DirectConnection, new_connection
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import LIST_KIND_BY_METHOD
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.text.jsontext import JsonObject
+from mcpprobe.wire.frames import Frame
 
 _MOST_TRIES = 10
 _LEAST_SECONDS, _SECONDS_AFTER_A_TIMEOUT = 2.0, 5.0
@@ -26,6 +27,7 @@ class Outcome:
     """How long the server took to answer, or None if it did not."""
     cause: Cause = Cause.TIMEOUT
     """Why it did not."""
+    transport: str | None = None
 
     def as_json(self) -> JsonObject:
         if self.seconds is None:
@@ -33,14 +35,23 @@ class Outcome:
         return {"change": self.change, "result": "answered", "ms": round(self.seconds * 1000)}
 
 
+class _Marking(Observer):
+    """Passes on only the frames of a try, marked so that `show` blames the user for none."""
+
+    def __init__(self, observer: Observer, change: str) -> None:
+        self._observer, self._change = observer, change
+
+    def on_frame(self, frame: Frame) -> None:
+        self._observer.on_frame(replace(frame, detail=frame.detail | {"experiment": self._change}))
+
+
 class Runner:
     def __init__(self, problem: Problem, failed: DirectConnection) -> None:
         self.failed = failed
         self.target, self.settings = failed.named_target, replace(failed.settings, investigate=None)
-        self.observer = WarningCollector(failed.observer, shows_waits=False)
         self.outcomes: list[Outcome] = []
         self._list = LIST_KIND_BY_METHOD.get(problem.phase or "")
-        # A try may take about as long as the user's own, unless that one hung.
+        # A try gets twice as long as the user's own took, and then thrice the quickest answer.
         took = min(time.monotonic() - failed.began, _SECONDS_AFTER_A_TIMEOUT)
         self._seconds = _SECONDS_AFTER_A_TIMEOUT if problem.cause is Cause.TIMEOUT else 2 * took
 
@@ -60,7 +71,7 @@ class Runner:
         self.failed.observer.on_experiment(change)
         began = time.monotonic()
         try:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError):  # This outlasts a request's limit, to bound the whole try.
                 async with asyncio.timeout(1.5 * self._limit):
                     yield outcome
                 outcome.seconds = time.monotonic() - began
@@ -74,11 +85,13 @@ class Runner:
 
     async def attempt(self, change: str, target: Target, settings: Settings) -> Outcome:
         """Connect, and get as far as the user's own attempt was to go."""
-        connection = new_connection(settings.with_timeout(self._limit), target, self.observer)
+        observer = _Marking(self.failed.observer, change)
+        connection = new_connection(settings.with_timeout(self._limit), target, observer)
         connection.stop_investigating()
         try:
             async with self.trying(change) as outcome:
                 await connection.open()
+                outcome.transport = getattr(connection.target, "transport", None) or "http"
                 if self._list:
                     await Client(connection).list_all(self._list)
         finally:

@@ -26,9 +26,8 @@ async def run_experiments(problem: Problem, failed: DirectConnection) -> Problem
     runner = Runner(problem, failed)
     for row in _TABLE:
         if found := await row(problem, runner):
-            # A hint from outside the tables stays, unless the finding has one of its own.
-            is_news = with_hint(found).hint != with_hint(problem).hint
-            problem = with_hint(found) if is_news else found
+            has_own_hint = with_hint(found).hint != with_hint(problem).hint
+            problem = with_hint(found) if has_own_hint else found
             break
     tried = [each.as_json() for each in runner.outcomes]
     return replace(problem, evidence=problem.evidence | {"tried": tried}) if tried else problem

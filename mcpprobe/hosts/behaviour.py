@@ -90,6 +90,8 @@ class HostBehaviour:
     """The statuses of a failed POST after which it tries the transport of 2024-11-05."""
     sse_needs_bare_url: bool = False
     """It falls back only where no transport is named, and never in its `mcp list`."""
+    always_opens_stream: bool = False
+    """Over HTTP it sends a GET after the handshake, even if it was given no session."""
     names_roots: bool = False
     unattended_action: str | None = None
     """Its answer to a form when no user is there to fill it in."""

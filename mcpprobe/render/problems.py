@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def problem_json(problem: Problem, secrets: Secrets, *, with_evidence: bool = False) -> JsonObject:
     cause = {"cause": problem.cause.id}
     said = {"message": secrets.mask(problem.message), "hint": secrets.mask(problem.hint)}
-    if not with_evidence:
+    if not (with_evidence or "tried" in problem.evidence):
         return cause | said
     evidence = secrets.mask(problem.evidence)
     return {**cause, "phase": problem.phase, **said, "evidence": evidence}

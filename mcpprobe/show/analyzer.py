@@ -59,6 +59,8 @@ class Analyzer:
         self._lost_lines: list[Gap] = []
 
     def feed(self, frame: Frame) -> Iterator[TimelineEntry]:
+        if "experiment" in frame.detail:  # a second try of ours, and not the user's own
+            return
         self._now, name = frame.at, frame.connection
         yield from self._problems.release_timeouts(frame.at)
         yield from self._release_lost_lines()

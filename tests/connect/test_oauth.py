@@ -58,6 +58,12 @@ def test_a_new_token_that_is_refused_is_no_sign_in(mcpprobe, protected, web):
     assert "mcpprobe login" not in error["hint"]
 
 
+def test_each_login_registers_afresh(mcpprobe, protected, web):
+    server = web(protected)
+    assert [log_in(mcpprobe, server.url)[0].status for _ in range(2)] == [0, 0]
+    assert [each.route for each in server.requests].count("/registration") == 2
+
+
 def test_a_callback_elsewhere_is_refused_at_once(mcpprobe, url):
     run = mcpprobe("login", "-s", url, "--client-id", "c", "--redirect-uri", "https://a.invalid/b")
     assert (run.status, "cannot listen" in run.err) == (2, True)

@@ -25,6 +25,7 @@ def picky(mcpprobe, fault, host="claude-code"):
         ("elicitation", "claude-code", "server-exited", "does not declare elicitation."),
         ("discover", "claude-code", "rpc-error", "does not send server/discover first."),
         ("folder", "claude-desktop", "server-exited", "starts in this folder."),
+        ("odd", "gemini", "server-exited", "answered once and failed once."),
         ("once", "gemini", "server-exited", "tried again with no change."),
     ],
 )
@@ -32,7 +33,7 @@ def test_the_difference_from_a_host_is_named(mcpprobe, fault, host, cause, said)
     error = picky(mcpprobe, fault, host)[0].error
     assert error["cause"] == cause
     assert error["message"].endswith(said)
-    assert "with no change" in [each["change"] for each in error["evidence"]["tried"]]
+    assert error["evidence"]["tried"][0]["result"] == "answered"
 
 
 @pytest.mark.parametrize(("fault", "status", "times"), [("never", 0, 1), ("always", 3, 2)])
@@ -59,11 +60,25 @@ def test_another_path_is_found_and_gets_no_credential(mcpprobe, web, path):
     others = [each for each in server.requests if each.route != "/mcp"]
     assert not any("x-api-key" in each.headers or "?" in each.path for each in others)
     assert f'"{server.origin}{path}"' in (mcpprobe.folder / "t").read_text()
+    shown = mcpprobe("show", "t", "--json")
+    assert (shown.status, "/sse" in shown.out) == (1, False)
 
 
 def test_a_path_that_wants_a_sign_in_is_named(mcpprobe, web):
     server = web(lambda it: it.respond(401 if it.route == "/sse" else 404, "No"))
-    assert mcpprobe("tools", "--json", "-s", server.url).error["hint"].endswith("/sse")
+    assert "/sse (which wants a sign-in)" in mcpprobe("tools", "-s", server.url).err
+
+
+def test_a_key_in_the_path_goes_to_no_other_path(mcpprobe, web):
+    server, path = web(lambda it: it.respond(404, "No")), "/s/madeUp1Q81mLp0aWx77t/mcp"
+    mcpprobe("tools", "-s", server.origin + path)
+    assert {each.route for each in server.requests} == {path, "/mcp", "/sse", "/"}
+
+
+def test_the_other_transport_is_named(mcpprobe, web):
+    server = web(lambda it: it.as_mcp() if it.command == "POST" else it.respond(405, "No"))
+    error = mcpprobe("tools", "--json", "--transport", "sse", "-s", server.url).error
+    assert error["hint"] == f"Use -s {server.url} --transport http"
 
 
 def test_a_redirect_to_a_404_is_not_advised(mcpprobe, web):
@@ -72,6 +87,13 @@ def test_a_redirect_to_a_404_is_not_advised(mcpprobe, web):
 
     run = mcpprobe("tools", "-s", web(handle).url)
     assert ("(http-status)" in run.err, "-s " in run.err) == (True, False)
+
+
+def test_a_host_opens_its_stream_with_no_session(mcpprobe, web):
+    server = web(lambda it: it.as_mcp() if it.command == "POST" else it.respond(405, "No"))
+    for options, methods in [([], {"POST"}), (["--as", "opencode"], {"POST", "GET"})]:
+        assert mcpprobe("tools", *options, "-s", server.url).status == 0
+        assert {each.command for each in server.requests} == methods
 
 
 def test_a_bridge_is_left_out_and_not_tried_again(mcpprobe):

@@ -131,7 +131,7 @@ FAULTS = [
     (under_prefix(404, "Could not find session"), "session-lost", 4, ["workers"]),
     (on_list(always(404, NGINX, "text/html")), "http-status", 4, ["nginx's own", "lost session"]),
     (on_list(always(404, "", server="nginx")), "session-lost", 4, ["workers"]),
-    (on_list(always(413)), "http-status", 4, ["The request had", "in the server or else"]),
+    (on_list(always(413)), "http-status", 4, ["The request had"]),
     (on_list(always(502)), "http-status", 4, ["crashed on this request"]),
     (lambda r: r.as_mcp(mcp_session_id="séance"), "not-mcp", 4, ["Mcp-Session-Id", "ASCII"]),
     (badly_zipped("application/json"), "not-mcp", 4, ["Content-Encoding: gzip", "identity"]),

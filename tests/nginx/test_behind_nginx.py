@@ -38,13 +38,13 @@ def test_the_endpoint_lacks_the_prefix(mcpprobe, nginx, upstream, name):
 def test_the_prefix_is_passed_on(mcpprobe, nginx, upstream, path):
     origin = nginx(f"location /team/ {{ proxy_pass {upstream(path)}; }}")
     assert "passes the prefix /team on" in failure(mcpprobe, f"{origin}/team/{path}")["hint"]
-    assert "nginx routes this path to no" in failure(mcpprobe, f"{origin}/{path}")["hint"]
+    assert "page is nginx's own" in failure(mcpprobe, f"{origin}/{path}")["message"]
 
 
 def test_a_redirect_drops_the_prefix(mcpprobe, nginx, upstream):
     rules = f"proxy_pass {upstream('mcp')}/; proxy_set_header Host $http_host;"
     origin = nginx(f"location /team/ {{ {rules} }}")
-    assert "dropped the prefix /team" in failure(mcpprobe, f"{origin}/team/mcp/")["hint"]
+    assert failure(mcpprobe, f"{origin}/team/mcp/")["hint"] == f"Use -s {origin}/team/mcp"
 
 
 def test_a_redirect_drops_tls(mcpprobe, nginx, upstream):

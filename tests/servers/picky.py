@@ -6,9 +6,9 @@ import sys
 
 fault = sys.argv[1]
 with open(os.environ["STARTS"], "a+") as starts:
-    is_first = starts.tell() == 0
+    earlier = starts.tell() // len("start\n")
     starts.write("start\n")
-if fault == "always" or (fault == "once" and is_first):
+if fault == "always" or (fault == "once" and not earlier) or (fault == "odd" and earlier % 2 == 0):
     sys.exit("the store is locked")
 if fault == "folder" and not os.path.exists("starts"):
     sys.exit("no settings")

@@ -61,6 +61,10 @@ class _SignInSteps(oauth.OAuthSteps):
         except oauth.OAuthError as error:
             raise await _with_both_values(error, ctx) from error.__cause__
 
+    async def get_client(self, ctx: oauth.StepContext, /, *rest: Any) -> oauth.RegisteredClient:
+        """Register afresh. Only the browser would hear that a server has forgotten its client."""
+        return await super().get_client(replace(ctx, reusable_client=None), *rest)
+
     async def start_authorization(
         self,
         ctx: oauth.StepContext,

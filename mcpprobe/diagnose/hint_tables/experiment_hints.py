@@ -5,6 +5,8 @@ from mcpprobe.model.problem import Cause, Difference, Reason
 
 # fmt: off
 HINTS = (
+    Hint(Cause.HTTP_STATUS, "Use -s {answersAt} --transport {transport}",
+         in_config="Make the entry's transport {transport}, and its URL {answersAt}"),
     Hint(Cause.HTTP_STATUS, "Use -s {answersAt}", in_config="Make the entry's URL {answersAt}"),
     Hint(Reason.NOT_LISTENING,
          "If that is the server, it listens on the other address family only. Use -s {listening}",

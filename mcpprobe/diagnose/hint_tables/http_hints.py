@@ -147,15 +147,9 @@ HINTS = (
          "Most likely nothing routes the server's endpoint, {endpoint}: check the proxy and the "
          "server's routes. Otherwise the POST reached a worker that does not have the session."),
     Hint(Cause.HTTP_STATUS,
-         "A redirect dropped the prefix {lostPrefix}. Tell the server its public path (root_path "
-         "in Python), or use the URL that needs no redirect; often a final slash is the "
-         "difference."),
-    Hint(Cause.HTTP_STATUS,
          "Either {pageBy} no longer routes this path, or it put its page over the server's 404 for "
          "a lost session. See its log.",
          inSession=[True]),
-    Hint(Cause.HTTP_STATUS, "Most likely {pageBy} routes this path to no server. Check its rules.",
-         status=[404, 405]),
     Hint(Cause.HTTP_STATUS,
          "Most likely {gateway} passes the prefix {prefix} on to a server that does not expect it; "
          "a final slash on proxy_pass strips it. Otherwise the path is wrong.",
@@ -178,9 +172,6 @@ HINTS = (
          status=[407]),
     Hint(Cause.HTTP_STATUS, "Raise client_max_body_size in {pageBy} (1m by default), or send less.",
          status=[413], pageBy=_NGINX),
-    Hint(Cause.HTTP_STATUS,
-         "Raise the limit on request bodies, in the server or else in a proxy, or send less.",
-         status=[413]),
     Hint(Cause.HTTP_STATUS,
          "It must allow Accept: application/json, text/event-stream. Check for a proxy or an -H "
          "that changes that header.",
@@ -212,9 +203,6 @@ HINTS = (
          "A gateway stopped waiting, and the server may still be at work. Raise the gateway's "
          "timeout; {timeout} does not help.",
          status=[504, 524]),
-    Hint(Cause.HTTP_STATUS,
-         "A gateway has no healthy server behind it, or a limit on requests was reached.",
-         status=[503]),
     Hint(Cause.HTTP_STATUS, "See the server's log. {trace} shows the request."),
     Hint(Reason.SPEAKS_SSE, "Use --transport sse.",
          in_config='It speaks the older SSE transport. Give the entry "type": "sse" if the '

@@ -112,11 +112,6 @@ HINTS = (
             "The image has no build for this processor. Try --platform linux/amd64.",
             output="no matching manifest for"),
         on_exit(
-            "Check the image's name and tag. For a private one run docker login; a stale login "
-            "also blocks public ones, until docker logout.",
-            output=r"pull access denied|manifest unknown|manifest for .{1,200} not found"
-            r"|response from daemon:.{0,200}\b(denied|unauthorized)\b"),
-        on_exit(
             "Docker took the wrong word for the image's name. Give each option and each value "
             "as an argument of its own.",
             output="invalid reference format"),

@@ -134,9 +134,6 @@ _ON_EXIT_OR_HANG = also_on_hang(
     on_exit(
         "go run is not in the server's module. Use go -C FOLDER run, or name a built program.",
         output=r"go\.mod file not found|cannot find main module|no required module provides"),
-    on_exit(
-        "Go has nowhere to keep its caches. Set GOPATH and GOCACHE {in_env}.",
-        output="module cache not found|build cache is required|failed to initialize build cache"),
 )
 HINTS = (
     on_exit(_STORE_STUB, output="Python was not found; run without arguments"),

@@ -73,6 +73,7 @@ _BEHAVIOUR = HostBehaviour(
     unattended_action="cancel",
     paging=Paging.FIRST_PAGE_DECIDES,
     seconds_for_discover=3,
+    always_opens_stream=True,
     sse_after=(400, 404, 405, 406, 415),
     tolerates=(
         ToleratedValue("_meta.*"),

@@ -72,6 +72,7 @@ _BEHAVIOUR = HostBehaviour(
     seconds_to_be_listed=5,
     # Only older releases mind a failed ping: google-gemini/gemini-cli#25599.
     pings_when_listing=True,
+    always_opens_stream=True,
     sse_after=ANY_STATUS_BUT_401,
     sse_needs_bare_url=True,
     names_roots=True,

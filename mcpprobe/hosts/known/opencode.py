@@ -53,6 +53,7 @@ _BEHAVIOUR = HostBehaviour(
     call_limit=TimeLimit(60, measured("1.19.5"), (("timeout", 0.001),), restarts_on_progress=True),
     most_pages=1000,
     paging=Paging.EVERY_CURSOR,
+    always_opens_stream=True,
     sse_after=ANY_STATUS_BUT_401,
     tolerates=(*ARRAYS_AS_OBJECTS, ANY_DIALECT, ToleratedValue("tools.*.outputSchema")),
     compiles_output_schemas=True,
