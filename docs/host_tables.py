@@ -186,6 +186,9 @@ _CONNECTION_ROWS: dict[str, Callable[[HostBehaviour], str]] = {
         "lists_undeclared_tools", lambda host: "Listed" if host.lists_undeclared_tools else "Lost"
     ),
     "A tool with no `inputSchema`": _of_fact("tolerates", _malformed_tool),
+    "Opens a GET stream with no session": _of_fact(
+        "always_opens_stream", lambda it: "Yes" if it.always_opens_stream else "Not known"
+    ),
     "Falls back to SSE": _of_fact("sse_after", _fallback),
 }
 
