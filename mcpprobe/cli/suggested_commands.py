@@ -72,8 +72,7 @@ def _runnable(word: str) -> list[str]:
 
     if shutil.which(word) or " " in word:
         return [word]
-    interpreter = INTERPRETERS.get(os.path.splitext(word)[1], "").split()
-    return [*interpreter, word] if interpreter else [word]
+    return [*INTERPRETERS.get(os.path.splitext(word)[1], "").split(), word]
 
 
 def run_line(arguments: Sequence[str]) -> str:

@@ -60,7 +60,7 @@ class RequestFailed(Failure):
         self.exchange, self.timeout = exchange, timeout
 
 
-class Sdk(Protocol):
+class SdkDispatcher(Protocol):
     """What a wire asks of the SDK. `dispatcher.py` has it, and is loaded once the server runs."""
 
     def send(self, message: JsonObject, line: bytes, headers: Mapping[str, str]) -> None: ...
@@ -80,7 +80,7 @@ class _PendingRequest:
 class Wire:
     """Sends messages to one server, and waits for each reply until its deadline."""
 
-    _sdk: Sdk
+    _sdk: SdkDispatcher
 
     def __init__(self, target: Target, settings: Settings, observer: Observer) -> None:
         self.target, self._settings, self._observer = target, settings, observer
@@ -178,7 +178,7 @@ class Wire:
             await asyncio.wait([entered, staying], timeout=TICK, return_when="FIRST_COMPLETED")
         return entered.result()
 
-    def attach(self, sdk: Sdk) -> None:
+    def attach(self, sdk: SdkDispatcher) -> None:
         """The session is running, so messages can be sent."""
         self._sdk = sdk
         self._opened.set()

@@ -43,7 +43,6 @@ class EntryReport:
     """Risks that are common in working setups. They do not change the entry's health."""
     target: Target | None = None
     """The server to try, unless the entry is skipped or already known to fail."""
-    """The same server with this shell's PATH, if `target` has a desktop app's."""
     skip_reason: str | None = None
     server: ServerSummary | None = None
     """This is set once the server has been tried, if its host would use it."""

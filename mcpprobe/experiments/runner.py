@@ -35,7 +35,7 @@ class Outcome:
         return {"change": self.change, "result": "answered", "ms": round(self.seconds * 1000)}
 
 
-class _Marking(Observer):
+class _FrameMarker(Observer):
     """Passes on only the frames of a try, marked so that `show` blames the user for none."""
 
     def __init__(self, observer: Observer, change: str) -> None:
@@ -71,7 +71,8 @@ class Runner:
         self.failed.observer.on_experiment(change)
         began = time.monotonic()
         try:
-            with suppress(TimeoutError):  # This outlasts a request's limit, to bound the whole try.
+            with suppress(TimeoutError):
+                # Each request has `_limit`. This bounds a try that makes several.
                 async with asyncio.timeout(1.5 * self._limit):
                     yield outcome
                 outcome.seconds = time.monotonic() - began
@@ -85,7 +86,7 @@ class Runner:
 
     async def attempt(self, change: str, target: Target, settings: Settings) -> Outcome:
         """Connect, and get as far as the user's own attempt was to go."""
-        observer = _Marking(self.failed.observer, change)
+        observer = _FrameMarker(self.failed.observer, change)
         connection = new_connection(settings.with_timeout(self._limit), target, observer)
         connection.stop_investigating()
         try:

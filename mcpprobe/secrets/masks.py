@@ -11,7 +11,6 @@ helps to guess the value.
 
 import os
 import re
-from itertools import count
 from typing import NamedTuple
 
 MASK = "***"
@@ -42,13 +41,11 @@ class NumberedMasks:
     """Gives out the masks of one run. Its tag keeps them apart from others in a shared file."""
 
     def __init__(self) -> None:
-        self._tag, self._next_number = os.urandom(3).hex(), count(1)
+        self._tag = os.urandom(3).hex()
         self._numbers: dict[str, int] = {}
 
     def __call__(self, value: str, is_known: bool) -> str:
-        number = self._numbers.get(value) or self._numbers.setdefault(
-            value, next(self._next_number)
-        )
+        number = self._numbers.setdefault(value, len(self._numbers) + 1)
         if is_known:
             return f"{MASK}{self._tag}-{number}{MASK}"
         digest = digest_of(value, self._tag) if _is_unguessable(value) else ""
