@@ -21,7 +21,7 @@ _DESCRIPTOR_PATH = r"(?:/dev|(?P<process>/proc/\d+)(?:/task/\d+)?)/fd/(?P<number
 _MOST_LINKS = 40
 
 planned_outputs: list[str] = []
-"""The files that this run is going to write, which `--reload` must not take for saves."""
+"""The files and folders that this run will write, which `--reload` must not take for edits."""
 
 _Parser = Callable[[str], Json]
 

@@ -53,8 +53,6 @@ class HostConnection(DirectConnection):
         if not self.handshake.modern:
             self._check_initialize_result()
         await self.finish_handshake()
-        if self._behaviour.always_opens_stream and not self.handshake.modern:
-            await self.listen()
         if (limit := self._behaviour.seconds_to_be_listed) and time.monotonic() - began > limit:
             message = (
                 f"It took over {words.duration(limit)} to start. {self._behaviour.title} waits "
@@ -62,6 +60,8 @@ class HostConnection(DirectConnection):
             )
             hint = "Make it start sooner, or give its entry a timeout."
             self.observer.warn(Problem(Cause.HOST_ENVIRONMENT, message, hint, "initialize"))
+        if self._behaviour.always_opens_stream and not self.handshake.modern:
+            await self.listen()
 
     async def request(
         self,

@@ -11,8 +11,8 @@ from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.refusals import ToolRefusal, refusals
 from mcpprobe.model.problem import Cause, ErrorReply, Problem
 from mcpprobe.model.spec import META_SERVER_INFO, TOOLS, Handshake, ListKind
-from mcpprobe.text import words
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_text, dig
+from mcpprobe.text import jsontext, words
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.wire.shapes import Mismatch
 
 if TYPE_CHECKING:
@@ -239,6 +239,19 @@ class Facts:
         ):
             raise NotRun(f"{kind.method} failed")
         return listing
+
+    def oauth_metadata(self, *probes: str) -> JsonObject | None:
+        """Return the first response that is OAuth metadata, and not a page served for any path."""
+        for response in filter(None, map(self.responses.get, probes)):
+            try:
+                document = as_object(jsontext.parse(response.body.decode()))
+            except ValueError:
+                continue
+            is_metadata = {"resource", "authorization_servers", "issuer"} & document.keys()
+            is_named = response is self.responses.get("named metadata")
+            if response.status == 200 and (is_metadata or is_named):
+                return document
+        return None
 
     def recognised_sdks(self) -> Iterator[Sdk]:
         for probe, reply in self.replies.items():

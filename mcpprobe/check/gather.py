@@ -4,7 +4,7 @@ The modules for HTTP are imported where they are used, so a check over stdio nev
 """
 
 from contextlib import AbstractAsyncContextManager, aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from mcpprobe.check import probes
@@ -15,7 +15,7 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.diagnose.refused_handshake import offered_revisions
 from mcpprobe.model.problem import Cause, ExitStatus, Failure, Reason
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS, V2024_11
-from mcpprobe.model.target import HttpTarget, Settings, Target
+from mcpprobe.model.target import HttpTarget, Settings, StdioTarget, Target
 from mcpprobe.text.jsontext import as_text, dig
 from mcpprobe.wire.messages import MISFRAMED
 
@@ -72,10 +72,15 @@ class FactGatherer:
             return await prober.open(timeout=timeout)
 
     def _prober(
-        self, revision: str, *, with_apps: bool = False
+        self, revision: str, *, with_apps: bool = False, unbuffered: bool = False
     ) -> AbstractAsyncContextManager[Prober]:
         settings = declaring_apps(self.settings) if with_apps else self.settings
-        prober = Prober(self.target, settings, self.observer, revision)
+        target = self.target
+        # Python holds back a print() until 8 KB have gathered, so a short run may never show it.
+        # The main connection stays buffered, or it would hide a reply that is not flushed.
+        if unbuffered and isinstance(target, StdioTarget):
+            target = replace(target, env={"PYTHONUNBUFFERED": "1", **target.env})
+        prober = Prober(target, settings, self.observer, revision)
         prober.seconds_to_start = self._seconds_to_start
         return aclosing(prober)
 
@@ -108,7 +113,7 @@ class FactGatherer:
 
     async def _ask_for_version(self, version: str, facts: Facts, *, with_apps: bool = False) -> str:
         """Ask for a version on a new connection, and return the one that the server chose."""
-        async with self._prober(LEGACY[-1], with_apps=with_apps) as prober:
+        async with self._prober(LEGACY[-1], with_apps=with_apps, unbuffered=True) as prober:
             if (await prober.open(greet=False)).problem:
                 return ""
             reply = facts.version_replies[version] = await prober.initialize(version)
@@ -117,6 +122,7 @@ class FactGatherer:
                 await prober.finish_handshake(chosen)
                 await probe_apps(prober, facts)
         facts.shutdowns += prober.shutdowns
+        _add_unbuffered_output(prober, facts)
         return chosen
 
     async def _discover(self, prober: Prober) -> Reply:
@@ -159,7 +165,7 @@ class FactGatherer:
         """Send the probes that must be the first request of a connection."""
         kind = probes.first_served_list(facts)
         method = kind.method if kind else fallback
-        async with self._prober(MODERN) as prober:
+        async with self._prober(MODERN, unbuffered=True) as prober:
             if (await prober.open(greet=False)).problem:
                 return
             refusal = facts.replies["unknown version"] = await probes.probe_version(prober, method)
@@ -171,6 +177,7 @@ class FactGatherer:
             )
             if is_done:
                 await _probe_modern_apps(prober, facts)
+        _add_unbuffered_output(prober, facts)
         if not is_done:
             async with self._prober(MODERN) as prober:
                 if not (await prober.open(greet=False)).problem:
@@ -250,6 +257,17 @@ async def _probe_modern_apps(prober: Prober, facts: Facts) -> None:
     if may_have_apps(facts):
         prober.use_settings(declaring_apps(prober.settings))
         await probe_apps(prober, facts)
+
+
+def _add_unbuffered_output(prober: Prober, facts: Facts) -> None:
+    """Add stray output that only this connection showed."""
+    causes = (Cause.STDOUT_NOISE, Cause.TEXT_BEFORE_MESSAGE)
+    if not any(each.cause in causes for each in facts.problems):
+        facts.problems += (
+            replace(each, message=f"With PYTHONUNBUFFERED=1: {each.message}")
+            for each in prober.transcript.warnings
+            if each.cause in causes
+        )
 
 
 def _add_shutdown_facts(prober: Prober, facts: Facts) -> None:

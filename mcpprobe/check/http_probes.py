@@ -23,7 +23,7 @@ from mcpprobe.model.spec import (
     TOOLS,
 )
 from mcpprobe.model.target import HttpTarget
-from mcpprobe.text.jsontext import JsonObject, dump
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump
 from mcpprobe.wire.http_conversation import HttpConversation
 from mcpprobe.wire.http_parts import is_same_origin
 
@@ -32,6 +32,7 @@ _POST_HEADERS = {
     "content-type": "application/json",
 }
 _STREAM_HEADERS = {"accept": "text/event-stream"}
+_JSON_HEADERS = {"accept": "application/json"}
 _FOREIGN_ORIGIN = {"origin": "http://mcpprobe-check.invalid"}
 _VERSION_HEADER = "mcp-protocol-version"
 _SECONDS_ON_A_STREAM = 0.5
@@ -224,7 +225,7 @@ async def _send_raw_messages(sender: _RequestSender, headers: Mapping[str, str])
 async def probe_authorization(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer
 ) -> None:
-    """Ask with no token and with a bad one, then fetch metadata from the server's origin only."""
+    """Ask with no token and with a bad one, then fetch the OAuth metadata."""
     headers = {name: value for name, value in target.headers.items() if name != "authorization"}
     anonymous = _client(prober, replace(target, headers=headers), observer, signed_in=False)
     async with aclosing(anonymous) as http:
@@ -247,4 +248,27 @@ async def probe_authorization(
         if named.startswith("http") and is_same_origin(target.url, named):
             documents["named metadata"] = named
         for name, url in documents.items():
-            await sender.send(name, "GET", {"accept": "application/json"}, url=url)
+            await sender.send(name, "GET", _JSON_HEADERS, url=url)
+    resource = facts.oauth_metadata("named metadata", *documents)
+    if issuers := as_list(dig(resource, "authorization_servers")):
+        await _fetch_issuer_metadata(
+            prober, replace(target, headers=headers), facts, observer, as_text(issuers[0])
+        )
+
+
+async def _fetch_issuer_metadata(
+    prober: Prober, target: HttpTarget, facts: Facts, observer: Observer, issuer: str
+) -> None:
+    """Only this may go to another origin, which then gets none of the user's headers."""
+    from mcpprobe.connect.http.oauth import metadata_urls
+
+    if not (urls := metadata_urls(issuer, target.url)):
+        return
+    if not is_same_origin(target.url, issuer):
+        target = replace(target, headers={})
+    async with aclosing(_client(prober, target, observer, signed_in=False)) as http:
+        sender = _RequestSender(http, facts, prober)
+        for url in urls:
+            await sender.send("issuer metadata", "GET", _JSON_HEADERS, url=url)
+            if not facts.responses["issuer metadata"] or facts.oauth_metadata("issuer metadata"):
+                return

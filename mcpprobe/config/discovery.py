@@ -77,7 +77,11 @@ def read_configs(config: str | None, host_name: str | None = None) -> list[Confi
     parse = cache(_parse)  # several locations may need one large file
     if config is None:
         found = (_read(location, parse) for location in find_files(host_name))
-        configs = [each for each in found if each.entries or not each.location.is_stray]
+        configs = [
+            each
+            for each in found
+            if each.entries or not (each.location.is_stray or each.location.moved_to)
+        ]
         return _with_host_rules(configs, parse, is_given=False)
     if not os.path.isfile(config):
         raise UsageError(f"--config {config}: there is no such file.")
@@ -194,6 +198,7 @@ def _entries(document: JsonObject, location: Location) -> Iterator[Entry]:
                     disabled=entries.is_disabled(fields),
                     is_repeated=name in getattr(section, "names", ()),
                     inputs=inputs,
+                    overridden_by=location.moved_to,
                 )
     yield from found.values()
 
@@ -237,6 +242,7 @@ def find_entries(configs: list[ConfigFile], name: str, *, as_host: bool = True) 
     all_entries = [entry for config in configs for entry in config.entries]
     matches = [entry for entry in all_entries if name in (entry.name, entry.label)]
     matches = [entry for entry in matches if not entry.location.is_stray] or matches
+    matches = [entry for entry in matches if not entry.location.moved_to] or matches
     matches = [entry for entry in matches if not entry.location.is_borrowed] or matches
     if as_host:
         matches = [entry for entry in matches if not entry.overridden_by] or matches

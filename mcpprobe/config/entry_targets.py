@@ -12,6 +12,7 @@ from mcpprobe.config.entries import Entry
 from mcpprobe.config.host_environment import host_variables, inherited_variables
 from mcpprobe.config.oauth_clients import oauth_client_of
 from mcpprobe.config.placeholders import PlaceholderExpander
+from mcpprobe.config.vscode_env_file import read_vscode_env_file
 from mcpprobe.diagnose.entry_terms import EntryTerms
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.hosts.known_hosts import ANY_HOST, host_named
@@ -73,7 +74,10 @@ def _stdio_target(entry: Entry, expand: PlaceholderExpander, overrides: Override
     _require_values(entry, expand)
     if "PATH" in env and entry.location.host.appends_to_path:
         env["PATH"] = os.pathsep.join([*os.get_exec_path(), env["PATH"]])
-    from_file = files.read_env_file(os.path.join(project or "", env_file)) if env_file else {}
+    read = (
+        read_vscode_env_file if entry.location.host.has_vscode_env_syntax else files.read_env_file
+    )
+    from_file = read(os.path.join(project or "", env_file)) if env_file else {}
     passed = {name: os.environ[name] for name in defined.passed_variables if name in os.environ}
     cwd = overrides.cwd or os.path.join(project or "", folder or "") or None
     if cwd and not os.path.isdir(cwd):

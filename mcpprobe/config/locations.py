@@ -63,6 +63,8 @@ class Location:
     """Whether this is a file in which people put servers, but which the host never reads."""
     is_system: bool = False
     is_extension: bool = False
+    moved_to: Path | None = None
+    """The file that the host reads now, if it has left this one behind."""
 
     def extension_settings(self) -> dict[str, str]:
         """The variables that the user gave this extension, apart from those in a keychain."""
@@ -100,7 +102,10 @@ def find_files(host_name: str | None = None) -> list[Location]:
 
 def _candidates(hosts: Sequence[Host] = HOSTS) -> Iterator[Location]:
     for host in hosts:
-        yield from (Location(host, file) for file in _matching(host.user_files))
+        current = list(_matching(host.user_files))
+        yield from (Location(host, file) for file in current)
+        for file in _matching(host.former_files):
+            yield Location(host, file, moved_to=next(iter(current), None))
         for file in _matching(host.extension_files):
             yield Location(host.in_extension(), file, is_extension=True)
         if (name := Machine().system_file(host)) and os.path.isfile(name):

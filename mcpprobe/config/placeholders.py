@@ -16,11 +16,17 @@ from mcpprobe.text.jsontext import JsonObject
 _NAME = r"[A-Za-z_]\w*"
 _FOLDERS = "userHome|workspaceFolderBasename|workspaceFolder|pathSeparator|/"
 _WORKSPACE_NAMES = ("workspaceFolder", "workspaceRoot", "workspacePath", "cwd")
+_EDITOR_VARIABLES = (
+    r"(?:command|extensionInstallFolder):[^}]+|exec(?:Path|InstallFolder)|defaultBuildTask"
+    r"|(?:file|relativeFile)(?:[A-Z]\w+)?|lineNumber|columnNumber|selectedText"
+)
+"""VS Code's variables whose value only the running editor has."""
 FORMS = {
     "${env:}": rf"\$\{{env:(?P<variable>{_NAME})\}}",
     "${folders}": rf"\$\{{(?P<folder>{_FOLDERS})\}}",
     "${workspace}": r"\$\{(?P<folder>workspaceRoot|workspaceFolder|cwd)(?::(?P<root>[^}]+))?\}",
     "${config:}": r"\$\{config:(?P<setting>[^}]+)\}",
+    "${editor}": rf"\$\{{(?P<editor>{_EDITOR_VARIABLES})\}}",
     "${extension}": r"\$\{(?P<folder>extensionPath|workspacePath|pathSeparator|/)\}",
     "${input:}": r"\$\{input:(?P<input>[^}]+)\}",
     "${file:}": r"\$\{file:(?P<file>[^}]+)\}",
@@ -126,6 +132,9 @@ class PlaceholderExpander:
                 return None
             self.secrets.add(value)
             return value
+        if parts.get("editor"):
+            self.needs_editor = True
+            return None
         workspace = self._entry.project or Path.cwd()
         if name := parts.get("setting"):
             value = editor_settings.workspace_setting(name, workspace)

@@ -132,10 +132,13 @@ class Wire:
     def http_transport(self, target: HttpTarget) -> AbstractAsyncContextManager[Streams]:
         """The SDK's transport for a URL, on an HTTP client that reports to this wire."""
         from mcpprobe.connect.http.clients import BodyTracingTransport, RemoteServer
+        from mcpprobe.connect.http.listening import ListeningTransport
         from mcpprobe.connect.http.sdk_transports import http_client, open_http
 
         remote = RemoteServer(target, self._settings, self._observer)
-        self.http = http_client(remote, BodyTracingTransport(remote, self.emit), self._on_lapse)
+        self._streams = ListeningTransport(remote, self.emit)
+        transport = BodyTracingTransport(remote, self.emit) if self._is_sse else self._streams
+        self.http = http_client(remote, transport, self._on_lapse)
         return open_http(target, self.http)
 
     async def enter(self, context: AbstractAsyncContextManager[_T]) -> _T:
@@ -191,16 +194,24 @@ class Wire:
         """Open the stream for notifications, if one is needed, and say whether they can come."""
         if not isinstance(conversation := self.conversation, HttpConversation):
             return True
+        self._streams.on_outage = self._warn_of_outage
+        if self._streams.outage:
+            self._warn_of_outage(self._streams.outage)
         # The SDK opens that stream itself, but only if the server gave it a session.
         if not (conversation.has_session or conversation.is_sse or self._listening):
-            from mcpprobe.connect.http.sdk_transports import keep_listening
+            from mcpprobe.connect.http.listening import keep_listening
 
             listening = keep_listening(self.http, conversation.final_url, headers)
             self._listening = asyncio.create_task(listening)
         deadline = time.monotonic() + _SECONDS_FOR_STREAM
         while conversation.is_listening is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK / 5)
-        return conversation.is_listening is not False  # Headers may wait for the first event.
+        # The headers of a stream may wait for its first event.
+        return conversation.is_listening is not False or bool(self._streams.outage)
+
+    def _warn_of_outage(self, why: str) -> None:
+        message = f"The GET stream did not open ({why}), so nothing is heard until it does."
+        self._observer.warn(Problem(Cause.NO_STREAM, message, "mcpprobe keeps trying.", "watch"))
 
     async def close(self) -> None:
         self._closing = self._closing or asyncio.create_task(self._leave_contexts())

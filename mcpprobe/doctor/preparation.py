@@ -135,7 +135,7 @@ def _set_target(
         if expand.lacks_only_inputs:
             report.skip_reason = "its host would ask for an input"
         elif expand.needs_editor:
-            report.skip_reason = "it needs a setting or folder that only its host can look up"
+            report.skip_reason = "it needs a value that only its host can look up"
         return
     finally:
         report.problems += entry_checks.check_placeholders(entry, expand)

@@ -35,7 +35,7 @@ class Outcome:
         return {"change": self.change, "result": "answered", "ms": round(self.seconds * 1000)}
 
 
-class _FrameMarker(Observer):
+class FrameMarker(Observer):
     """Passes on only the frames of a try, marked so that `show` blames the user for none."""
 
     def __init__(self, observer: Observer, change: str) -> None:
@@ -86,7 +86,7 @@ class Runner:
 
     async def attempt(self, change: str, target: Target, settings: Settings) -> Outcome:
         """Connect, and get as far as the user's own attempt was to go."""
-        observer = _FrameMarker(self.failed.observer, change)
+        observer = FrameMarker(self.failed.observer, change)
         connection = new_connection(settings.with_timeout(self._limit), target, observer)
         connection.stop_investigating()
         try:

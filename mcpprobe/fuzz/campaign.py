@@ -1,5 +1,6 @@
 """Runs `fuzz`: chooses the tools and the order of calls, and confirms and shrinks crashes."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,8 @@ from random import Random
 from typing import NamedTuple
 
 from mcpprobe.client.lists import find
+from mcpprobe.diagnose.crashes import Crash
 from mcpprobe.fuzz.argument_plan import ArgumentPlan, NoArguments
-from mcpprobe.fuzz.crashes import Crash
 from mcpprobe.fuzz.fuzz_target import CallOutcome, FuzzTarget, ServerGone
 from mcpprobe.fuzz.held_arguments import held_schema
 from mcpprobe.fuzz.report import FuzzReport, Recurrence, Reproducer, ToolTally
@@ -67,6 +68,18 @@ class Campaign:
         self._recent_calls: deque[_SentCall] = deque(maxlen=2)
 
     async def run(self) -> None:
+        """Make the calls. If this is cancelled, the report still holds what was found so far."""
+        try:
+            await self._make_calls()
+            if not self._report.lost_server:
+                with suppress(ServerGone):
+                    for tally, found in self._report.failures:
+                        found.recurrence = await self._try_afresh(tally, found)
+        except asyncio.CancelledError:
+            self._report.stopped = "The run was stopped before it finished."
+            raise
+
+    async def _make_calls(self) -> None:
         report, queues = self._report, deque(self._queues())
         try:
             while queues and not self._is_late:
@@ -82,14 +95,11 @@ class Campaign:
                 )
         except ServerGone as gone:
             report.stopped, report.lost_server = str(gone), True
-        for queue in queues:
-            queue.tally.cut_short = "the run ended"
-        report.restarts = self._target.restarts
-        report.merge_constant_failures()
-        if not report.lost_server:
-            with suppress(ServerGone):
-                for tally, found in report.failures:
-                    found.recurrence = await self._try_afresh(tally, found)
+        finally:
+            for queue in queues:
+                queue.tally.cut_short = "the run ended"
+            report.restarts = self._target.restarts
+            report.merge_constant_failures()
 
     async def _try_afresh(self, tally: ToolTally, found: Reproducer) -> Recurrence:
         """Make a failed call again, as the first on a new connection.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mcpprobe.client.client import Client
 from mcpprobe.connect.observer import Observer
-from mcpprobe.fuzz.crashes import Crash, crash_in_problem, crash_in_result, result_text
+from mcpprobe.diagnose.crashes import Crash, crash_in_problem, crash_in_result, result_text
 from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text import words
@@ -113,7 +113,7 @@ class FuzzTarget:
             return CallOutcome(
                 crash, refusal=refusal, timed_out=cause is Cause.TIMEOUT, lost_server=is_lost
             )
-        crash = crash_in_result(call)
+        crash = crash_in_result(call.tool, call.arguments, call.result, call.stderr)
         if not crash and (mismatch := client.check_output(call.tool, call.result)):
             crash = crash_in_problem(mismatch)
         if crash:

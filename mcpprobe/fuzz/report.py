@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from mcpprobe.fuzz.crashes import Crash
+from mcpprobe.diagnose.crashes import Crash
 from mcpprobe.fuzz.fuzz_target import CallOutcome
 from mcpprobe.text.jsontext import JsonObject, as_text
 

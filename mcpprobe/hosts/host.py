@@ -120,6 +120,8 @@ class Host:
     (Windows only), or `{VARIABLE|default}`.
     """
     project_files: tuple[str, ...] = ()
+    former_files: tuple[str, ...] = ()
+    """Templates of the files that it leaves behind, unread, once one of `user_files` exists."""
     keys: tuple[str, ...] = ("mcpServers",)
     """The keys under which a file holds its servers. A dot leads into a nested object."""
     placeholders: tuple[str, ...] = ()
@@ -156,6 +158,8 @@ class Host:
     defaults_when_empty: bool = True
     """Whether `${NAME:-default}` takes the default for a variable that is set but empty."""
     env_files: tuple[str, ...] = ()
+    has_vscode_env_syntax: bool = False
+    """Whether it reads an entry's `envFile` by VS Code's rules, and not by dotenv's."""
     added_variables: tuple[tuple[str, str], ...] = ()
     """Variables that it sets for a server. `{folder}` is where the host was started."""
     starts_in: str | None = None

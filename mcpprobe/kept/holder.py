@@ -12,6 +12,7 @@ from collections.abc import Awaitable
 from mcpprobe import __version__
 from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.open import DirectConnection
+from mcpprobe.connect.open_files import MOST_REQUESTS, make_room_for_requests
 from mcpprobe.connect.shared import Caller, SharedConnection
 from mcpprobe.diagnose.hints import explain, restate
 from mcpprobe.kept.frame_router import FrameRouter
@@ -114,6 +115,8 @@ class Holder(Observer):
             hint = f"Use -s {self._name}, or run mcpprobe close {self._name.text} first."
             raise UsageError(f"A connection called {self._name.text} is already open.", hint)
         config, settings = self._config, self._config.settings
+        if isinstance(config.target, HttpTarget):  # A caller may be `bench`.
+            make_room_for_requests(MOST_REQUESTS)
         async with self._shared.open(
             config.target, settings, self, config.reload, self._on_restart
         ):

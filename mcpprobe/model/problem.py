@@ -70,6 +70,7 @@ class Cause(Enum):
     CREDENTIAL_MASKED = ExitStatus.OK, "a credential is masked in the answer"
     SCHEMA_TOO_COSTLY = ExitStatus.OK, "the schema is too costly to check against"
     TOOL_ERROR = ExitStatus.OK, "the tool answered with an error"
+    TEARDOWN_INCOMPLETE = ExitStatus.OK, "the teardown is incomplete"
     LOAD_LIMITED = ExitStatus.OK, "mcpprobe was the limit"
 
     CONNECTION_FAILED = ExitStatus.UNREACHABLE, "the connection failed"

@@ -33,6 +33,7 @@ class Relay:
         os.write(self._announce_exit, b".")
         for copier in self._outputs:
             copier.server_exited.set()
+        for copier in self._outputs:
             while copier.is_alive() and not self._is_abandoned and not copier.is_idle():
                 copier.join(_SECONDS_TO_DRAIN)
         if sys.platform != "win32":

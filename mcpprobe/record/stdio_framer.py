@@ -93,6 +93,9 @@ class StdioFramer:
     def closed(self, stream: FrameKind) -> None:
         if stream in _KIND_WHEN_CLOSED:
             self._emit(_KIND_WHEN_CLOSED[stream])
+        # A host that sees stdout end gives us a few seconds at most, too few for a large message.
+        if stream is FrameKind.RECEIVED:
+            self._recording.flush()
 
     def signalled(self, number: int) -> None:
         self._emit(FrameKind.SIGNAL, signal=signal.Signals(number).name)

@@ -80,6 +80,14 @@ class RecordingWriter:
                 return
             time.sleep(min(left, 0.002))
 
+    def flush(self) -> None:
+        """Wait until all that is queued has been masked, unless the disk is stuck."""
+        is_reached = threading.Event()
+        self._frames.put(lambda _: is_reached.set())
+        while not is_reached.wait(0.02) and self._thread.is_alive():
+            if self._seconds_in_write() > _SECONDS_OF_A_STUCK_WRITE:
+                return
+
     def close(self) -> None:
         """Wait for the rest to be written, unless the disk is stuck."""
         self._is_open = False

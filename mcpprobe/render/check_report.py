@@ -38,9 +38,8 @@ def _places(faults: Sequence[Fault], secrets: Secrets) -> list[dict[str, str]]:
 
 
 def _fault_message(fault: Fault) -> str:
-    if fault.sdk:
-        return f"{fault.message}; this comes from {fault.sdk}"
-    return fault.message + (f" ({', '.join(fault.hosts)})" if fault.hosts else "")
+    message = fault.message + (f" ({', '.join(fault.hosts)})" if fault.hosts else "")
+    return f"{message}; this comes from {fault.sdk}" if fault.sdk else message
 
 
 def _counts(report: CheckReport) -> tuple[dict[Outcome, int], dict[Level, int]]:

@@ -19,8 +19,9 @@ from mcpprobe.render.problems import (
 from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
 from mcpprobe.suites.expectations import FailedExpectation
-from mcpprobe.suites.runner import ScenarioResult, StepResult
+from mcpprobe.suites.runner import ScenarioResult
 from mcpprobe.suites.scenario import Scenario, ScenarioStep
+from mcpprobe.suites.steps import StepResult
 from mcpprobe.text import quoting, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig
 from mcpprobe.wire.flaws import ClosedStdout, Exited, RpcError, SilentProcess
@@ -44,6 +45,12 @@ class SuiteReport:
     tools: dict[str, JsonObject] = field(default_factory=dict)
     results: list[ScenarioResult] = field(default_factory=list)
     uncalled: Sequence[str] = ()
+    untested_revision: str | None = None
+    """A newer revision that the server speaks too."""
+
+    @property
+    def revisions(self) -> list[str]:
+        return sorted({result.revision for result in self.results if result.revision})
 
     def count(self, status: str) -> int:
         return sum(result.status == status for result in self.results)
@@ -88,7 +95,14 @@ class SuiteReport:
         counts += f", {skipped:,} skipped." if skipped else "."
         if self.is_all_skipped:
             counts = "Every test was skipped, so nothing was tested."
-        rows = [(0, Text(counts, "bold green" if passed and not failed else "bold red"))]
+        rows = []
+        if self.revisions:
+            rows.append((0, Text(escape.line(f"Tested under {' and '.join(self.revisions)}."))))
+        if newer := self.untested_revision:
+            said = f"Not tested under {newer}, which the server speaks too and some hosts pick."
+            rows.append((0, Text(said, "yellow")))
+            rows.append((0, Text(f"To test that, add --protocol {newer}.", "yellow")))
+        rows.append((0, Text(counts, "bold green" if passed and not failed else "bold red")))
         if self.uncalled:
             rows.append((0, Text(escape.line(f"No test called {', '.join(self.uncalled)}."))))
         return ("" if self.results[-1].failures else "\n") + paragraphs(rows, stream)
@@ -100,6 +114,7 @@ class SuiteReport:
                 "file": result.test.file,
                 "line": result.test.line,
                 "status": result.status,
+                "protocol": result.revision,
                 **({"reason": result.test.skip} if result.test.skip else {}),
                 "problems": [
                     self._problem_json(problem, result.test, failure)
@@ -110,7 +125,8 @@ class SuiteReport:
             for result in self.results
         ]
         summary = {"tests": len(tests)} | {status: self.count(status) for status in _LABELS}
-        return {"tests": tests, "summary": summary | {"uncalledTools": list(self.uncalled)}}
+        gaps = {"uncalledTools": list(self.uncalled), "untestedProtocol": self.untested_revision}
+        return {"tests": tests, "summary": summary | gaps}
 
     def _problem_json(
         self, problem: FailedExpectation | Problem, test: Scenario, failure: StepResult

@@ -37,6 +37,7 @@ class RecordedExchange:
 
     method: str
     params: JsonObject
+    connection: str = ""
     server_messages: list[Message] = field(default_factory=list)
     """The server's notifications and requests that came before the reply."""
     reply: JsonObject | None = None
@@ -71,7 +72,9 @@ def read_exchanges(frames: Iterable[Frame]) -> list[RecordedExchange]:
             conversation = (
                 HttpConversation() if frame.kind is FrameKind.HTTP_REQUEST else StdioConversation()
             )
-            connections[frame.connection] = _ExchangeCollector(conversation, exchanges)
+            connections[frame.connection] = _ExchangeCollector(
+                frame.connection, conversation, exchanges
+            )
         connections[frame.connection].feed(frame)
     return exchanges
 
@@ -95,8 +98,10 @@ def _masks_of(frame: Frame) -> MaskPattern:
 
 
 class _ExchangeCollector:
-    def __init__(self, conversation: Conversation, exchanges: list[RecordedExchange]) -> None:
-        self._conversation, self._exchanges = conversation, exchanges
+    def __init__(
+        self, connection: str, conversation: Conversation, exchanges: list[RecordedExchange]
+    ) -> None:
+        self._connection, self._conversation, self._exchanges = connection, conversation, exchanges
         self._open: dict[str, RecordedExchange] = {}
         self._cancelled: dict[str, RecordedExchange] = {}
         """The server may still work on these, and ask for them, until it replies."""
@@ -104,7 +109,7 @@ class _ExchangeCollector:
         self._masks_by_http_call: dict[int | None, MaskPattern] = {}
         self._owner_by_question: dict[str, RecordedExchange] = {}
         self._next_task_results: dict[str, RecordedExchange] = defaultdict(
-            lambda: RecordedExchange(_TASK_RESULT, {})
+            lambda: RecordedExchange(_TASK_RESULT, {}, connection)
         )
         """Holds what a task sent while no `tasks/result` for it was open, until one is."""
 
@@ -136,7 +141,9 @@ class _ExchangeCollector:
     def _begin(self, request: Exchange, call: int | None, masks: MaskPattern) -> None:
         if (key := id_key(request.id)).startswith(PROBE_ID):
             return
-        exchange = RecordedExchange(request.method, params := as_object(request.params))
+        exchange = RecordedExchange(
+            request.method, params := as_object(request.params), self._connection
+        )
         if request.method == _TASK_RESULT:
             exchange = self._next_task_results.pop(as_text(params.get("taskId")), exchange)
         exchange.params, exchange.request_masks = params, masks

@@ -22,8 +22,8 @@ _STREAM_HEADERS = {"content-type": "text/event-stream", "x-accel-buffering": "no
 class HttpPlayer:
     """Gives each session a Player of its own. Requests with no session share one Player."""
 
-    def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
-        self._new_player = partial(Player, index, on_masked_output)
+    def __init__(self, index: ReplayIndex, note: Callable[[str], None]) -> None:
+        self._new_player = partial(Player, index, note)
         self._players = {"": self._new_player()}
         served = [each for each in index.exchanges if each.result]
         agreed = (each.result for each in served if each.method == "initialize")

@@ -8,7 +8,7 @@ from mcpprobe.model.spec import HANDSHAKES, LOG_LEVELS, META_LOG_LEVEL, ErrorCod
 from mcpprobe.replay import request_matching, revisions
 from mcpprobe.replay.exchanges import LISTEN, SET_LEVEL, RecordedExchange
 from mcpprobe.replay.masked_values import RecordedValue, ValueIndex
-from mcpprobe.secrets.masks import MASK
+from mcpprobe.secrets.masks import MASK, mask_pattern
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, canonical, dig, dump
 
@@ -40,6 +40,13 @@ class MatchingExchanges(NamedTuple):
 def have_same_outcome(exchanges: list[RecordedExchange]) -> bool:
     first = exchanges[0].outcome
     return all(each.outcome == first for each in exchanges[1:])
+
+
+def connections_disagree(exchanges: list[RecordedExchange]) -> bool:
+    """Whether the first replies differ between connections. Each run has its own masks."""
+    firsts = {each.connection: each for each in reversed(exchanges)}.values()
+    replies = (canonical(each.reply) for each in firsts)
+    return len(firsts) > 1 and len({mask_pattern(each).sub(MASK, each) for each in replies}) > 1
 
 
 class ReplayIndex:

@@ -14,6 +14,7 @@ from mcpprobe.replay.index import (
     RecordedRequest,
     ReplayError,
     ReplayIndex,
+    connections_disagree,
     have_same_outcome,
 )
 from mcpprobe.replay.masked_values import ValueIndex
@@ -36,8 +37,8 @@ class _RequestPlayback(NamedTuple):
 class Player:
     """Answers one client, and remembers how often it has served each recorded request."""
 
-    def __init__(self, index: ReplayIndex, on_masked_output: Callable[[], None]) -> None:
-        self._index, self._on_masked_output = index, on_masked_output
+    def __init__(self, index: ReplayIndex, note: Callable[[str], None]) -> None:
+        self._index, self._note = index, note
         self._times_served: Counter[RecordedRequest | None] = Counter()
         self._question_ids = count(1)
         self._paused: dict[str, _RequestPlayback] = {}
@@ -83,7 +84,9 @@ class Player:
             yield error_reply(failure, request["id"])
             return
         if exchange.has_masked_output:
-            self._on_masked_output()
+            self._note(
+                "A reply has masked values. For an exact mock, use mcpprobe record --no-mask."
+            )
         if exchange.reply:
             reply = {
                 name: _with_subscription_id(each, request) for name, each in exchange.reply.items()
@@ -94,6 +97,12 @@ class Player:
         """Serve the matches in their recorded order, and then repeat the last."""
         last = len(matches.exchanges) - 1
         exchange = matches.exchanges[min(self._times_served[matches.request], last)]
+        if not self._times_served[matches.request] and connections_disagree(matches.exchanges):
+            subject = " ".join([exchange.method, as_text(params.get("name") or params.get("uri"))])
+            self._note(
+                f"Connections in the file disagree on {subject.strip()}, and the oldest reply "
+                "comes first. record -o appends, so delete the file before you record afresh."
+            )
         task = as_text(params.get("taskId"))
         self._task_answers |= {(task, name) for name in as_object(params.get("inputResponses"))}
         asked = {(task, name) for name in as_object(exchange.result.get("inputRequests"))}

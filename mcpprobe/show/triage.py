@@ -88,10 +88,6 @@ class ConnectionFacts:
         return self.first_frame.kind is FrameKind.HTTP_REQUEST
 
     @property
-    def began_signed_in(self) -> bool:
-        return "authorization" in self.first_frame.detail.get("headers", {})
-
-    @property
     def client_is_mcpprobe(self) -> bool:
         return bool(dig(self.client and self.client.info, "name") == "mcpprobe")
 
@@ -115,13 +111,6 @@ class _RequestProblem(NamedTuple):
     def needs_sign_in(self) -> bool:
         outcome = self.request.outcome
         return isinstance(outcome, flaws.Refused) and outcome.response.is_challenge
-
-    @property
-    def carried_credentials(self) -> bool:
-        outcome = self.request.outcome
-        return (
-            isinstance(outcome, flaws.Refused) and "authorization" in outcome.response.call.headers
-        )
 
     @property
     def was_invalid(self) -> bool:
@@ -180,14 +169,8 @@ class _RequestProblem(NamedTuple):
 _REQUEST_RULES: tuple[tuple[ReportPolicy, Callable[[_RequestProblem], bool]], ...] = (
     # Nothing follows from a reply that the file may lack.
     (ReportPolicy.IGNORE, lambda it: it.connection.may_have_lost_reply(it.request)),
-    # Few hosts can sign in through the proxy.
-    (
-        ReportPolicy.REPORT_UNLESS_RETRIED,
-        lambda it: it.problem.reason is Reason.SIGN_IN_THROUGH_PROXY,
-    ),
     # A host signs in when it is asked to, and renews a token that has expired.
-    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in and it.carried_credentials),
-    (ReportPolicy.NOTE_UNLESS_RETRIED, lambda it: it.needs_sign_in),
+    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda it: it.needs_sign_in),
     # The client caused these, and its own fault is reported instead.
     (ReportPolicy.IGNORE, lambda it: it.was_refused and it.was_invalid),
     (ReportPolicy.IGNORE, lambda it: it.got_no_reply and it.connection.server_awaits_answer),
@@ -232,17 +215,8 @@ _CONNECTION_RULES: tuple[tuple[ReportPolicy, Callable[[Problem, ConnectionFacts]
     ),
     # A host that looks for a way to sign in tries addresses that need not exist.
     (ReportPolicy.IGNORE, lambda _, connection: connection.is_other_http),
-    # A host signs in when it is asked to, but few can through the proxy.
-    (
-        ReportPolicy.REPORT_UNLESS_RETRIED,
-        lambda problem, _: problem.reason is Reason.SIGN_IN_THROUGH_PROXY,
-    ),
-    (
-        ReportPolicy.NOTE_UNLESS_RETRIED,
-        lambda problem, connection: (
-            problem.cause is Cause.AUTH_REQUIRED and not connection.began_signed_in
-        ),
-    ),
+    # A host signs in when it is asked to.
+    (ReportPolicy.REPORT_UNLESS_RETRIED, lambda problem, _: problem.cause is Cause.AUTH_REQUIRED),
     # A host that cannot connect may try again, or try another transport.
     (ReportPolicy.REPORT_UNLESS_RETRIED, lambda problem, _: problem.phase == "connect"),
 )

@@ -47,9 +47,9 @@ def _expected(key: str, node: YamlNode) -> Json:
             return node.value()
     if key == "result":
         read_mapping(node, key)
-    if (value := _expected_value(node)) == {} or node.is_null:
-        raise LineError(node.line, f"{key} names no member, so it checks none.")
-    if key == "result" and value == {"$type": "object"}:
+    if node.is_null:
+        raise LineError(node.line, f"{key} has no value, so it checks nothing.")
+    if (value := _expected_value(node)) == {"$type": "object"} and key == "result":
         raise LineError(node.line, "Every result is an object, so it cannot fail.")
     return value
 

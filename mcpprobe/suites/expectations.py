@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from mcpprobe.diagnose.crashes import Crash
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.suites.ineffective_checks import missed_members
 from mcpprobe.suites.matcher_syntax import InvalidMatcher, build_matcher, compile_pattern
@@ -43,6 +44,8 @@ class StepReply:
     text: str
     error: bool | int
     """False for success, True for a tool error, or a JSON-RPC code, as in `expect.error`."""
+    crash: Crash | None = None
+    """What is behind a tool error, if the tool did not refuse on purpose."""
 
     @classmethod
     def of_result(cls, method: str, result: JsonObject, *, is_error: bool) -> "StepReply":
@@ -67,6 +70,11 @@ def failed_expectations(
         got = f"{_describe_outcome(reply.error)}: {shown(reply.text or reply.body)}"
         yield FailedExpectation("error", line, _describe_outcome(wanted), got)
         return
+    # A step that expects anything more of the error has said which one it means.
+    if reply.crash and step.expect.keys() == {"error"}:
+        said = " ".join(reply.crash.message.split())
+        got = f"a crash ({reply.crash.cause}). {said} If that is meant, expect its text too."
+        yield FailedExpectation("error", line, "a tool error that refuses the call", got)
     for key, (value, line) in step.expect.items():
         try:
             for expected, got in islice(_mismatches(key, value, reply, saved), _MOST_MEMBERS_SHOWN):

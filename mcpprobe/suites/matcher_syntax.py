@@ -84,7 +84,8 @@ def build_matcher(
             member = build_matcher(each, saved, is_exact=is_exact)
             written[key] = member.written
             required.append((key, member))
-    return matchers.Members(written, tuple(required), tuple(absent), allows_more=not is_exact)
+    allows_more = bool(value) and not is_exact  # Or else `{}` would hold for every object.
+    return matchers.Members(written, tuple(required), tuple(absent), allows_more)
 
 
 def _named_matcher(

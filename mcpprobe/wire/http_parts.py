@@ -76,6 +76,15 @@ def status_line(status: int) -> str:
     return f"{status} {next((each.phrase for each in HTTPStatus if each == status), '')}".strip()
 
 
+def resource_covers(resource: str, url: str) -> bool:
+    """The official clients accept a resource with the URL's origin, and its path or a parent."""
+    try:
+        ours, theirs = (urlsplit(each).path.rstrip("/") + "/" for each in (url, resource))
+        return is_same_origin(url, resource) and ours.startswith(theirs)
+    except ValueError:
+        return False
+
+
 def is_same_origin(url: str, reference: str) -> bool:
     """Compare two origins. As in the SDK, an upgrade to https on the default ports is the same."""
     try:

@@ -1,5 +1,6 @@
 import math
 import signal
+import threading
 
 import pytest
 from hypothesis import given
@@ -113,3 +114,20 @@ def test_percentiles_are_within_half_a_percent(times):
     rows = latencies.histogram(10)
     assert len(rows) <= 10
     assert sum(count for _, count in rows) == len(times)
+
+
+@pytest.mark.parametrize(("limit", "status", "said"), [("-Sn", 0, ""), ("-n", 2, "ulimit -n")])
+def test_a_low_limit_on_open_files_is_raised_or_named(mcpprobe, web, limit, status, said):
+    all_came = threading.Barrier(100, timeout=30)
+
+    def together(request):
+        if request.rpc == "tools/call":
+            all_came.wait()
+        request.as_mcp()
+
+    server = web(together)
+    server.socket.listen(200)
+    line = f"mcpprobe bench echo text=a --calls 100 --concurrency 100 --json -s {server.url}"
+    run = mcpprobe.shell(f"ulimit {limit} 80; {line}")
+    assert (run.returncode, said in run.stderr) == (status, True)
+    assert status or not all_came.broken

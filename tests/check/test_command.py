@@ -1,4 +1,5 @@
 import re
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -245,3 +246,29 @@ def test_a_refusal_by_http_accuses_nobody(mcpprobe, web):
     assert {"capabilities/served", "text/hidden", "jsonrpc/answered"} <= run.json["summary"][
         "rulesNotRun"
     ].keys()
+
+
+def test_a_print_that_stays_in_pythons_buffer_is_found(mcpprobe):
+    code = """if True:
+        import json, os, sys
+        print("Starting")
+        for request in map(json.loads, sys.stdin):
+            hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {}}
+            reply = {"jsonrpc": "2.0", "id": request.get("id"), "result": hello}
+            "id" in request and os.write(1, json.dumps(reply).encode() + b"\\n")
+        os._exit(0)
+        """
+    (mcpprobe.folder / "s.py").write_text(code)
+    run = mcpprobe("check", "--only", "stdio/clean-stdout", "--", sys.executable, "s.py")
+    assert (run.status, "PYTHONUNBUFFERED" in run.out, "Starting" in run.out) == (1, True, True)
+
+
+@pytest.mark.parametrize("is_in_input", [True, False])
+def test_a_dialect_that_the_sdk_wrote_is_put_down_to_it(mcpprobe, is_in_input):
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}
+    tool = {"name": "t", "inputSchema": schema if is_in_input else {}, "outputSchema": schema}
+    server = mcpprobe.canned({"tools/list": {"tools": [tool]}})
+    [finding] = mcpprobe("check", "--json", "--only", "host/output-dialect", *server).json[
+        "findings"
+    ]
+    assert ("comes from the TypeScript SDK 1" in finding["message"]) == is_in_input

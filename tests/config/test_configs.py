@@ -104,6 +104,8 @@ MAC, WINDOWS = Machine("darwin", "/Users/u", {}), Machine("win32", "C:/U", {"APP
         (WINDOWS, "vscode", r"D:\R\Code\User\mcp.json"),
         (WINDOWS, "zed", r"D:\R\Zed\settings.json"),
         (WINDOWS, "cline", r"D:\R\Code\User\globalStorage\saoudrizwan.claude-dev"),
+        (WINDOWS, "windsurf", r"D:\R\devin\mcp_config.json"),
+        (MAC, "windsurf", "/Users/u/.config/devin/mcp_config.json"),
         (WINDOWS, "cursor", r"C:\U\.cursor\mcp.json"),
         (Machine("linux", "/h", {"CODEX_HOME": "/c"}), "codex", "/c/config.toml"),
         (Machine("linux", "/h", {"CLAUDE_CONFIG_DIR": "/c"}), "claude-code", "/c/.claude.json"),
@@ -112,7 +114,8 @@ MAC, WINDOWS = Machine("darwin", "/Users/u", {}), Machine("win32", "C:/U", {"APP
 )
 def test_paths_on_other_systems(machine, host, path):
     [row] = [each for each in HOSTS if each.name == host]
-    assert any(str(file).startswith(path) for file in machine.user_files(row))
+    files = machine.paths([*row.user_files, *row.former_files])
+    assert any(str(file).startswith(path) for file in files)
 
 
 def test_a_file_as_people_save_it(mcpprobe):

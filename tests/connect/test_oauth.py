@@ -218,3 +218,34 @@ def test_a_sign_in_of_format_1_still_opens(tmp_path, monkeypatch):
     tokens = asyncio.run(auth.get_tokens())
     assert (tokens.access_token, tokens.refresh_token) == ("access", "refresh")
     assert (tokens.client.client_id, tokens.scopes) == ("mine", ("read",))
+
+
+def test_metadata_with_no_pkce_method_needs_the_users_word(mcpprobe, protected, url):
+    protected.metadata["code_challenge_methods_supported"] = []
+    error = mcpprobe("login", "--json", "-s", url).error
+    assert "code_challenge_methods_supported" in error["message"]
+    assert "--assume-pkce" in error["hint"]
+    run, address = log_in(mcpprobe, url, "--assume-pkce")
+    assert (run.status, "code_challenge_method=S256" in address) == (0, True)
+    protected.metadata["code_challenge_methods_supported"] = ["plain"]
+    assert "must support S256" in mcpprobe("login", "-s", url, "--assume-pkce").err
+
+
+def test_check_asks_an_issuer_elsewhere_for_pkce_and_sends_it_no_header(mcpprobe, protected, web):
+    issuer = web(Protected(code_challenge_methods_supported=None))
+    protected.issuer = issuer.origin
+    run = mcpprobe("check", "--json", "--only", "auth", "-H", "X-Key: a", "-s", web(protected).url)
+    assert "auth/pkce" in [finding["rule"] for finding in run.json["findings"]]
+    assert {(each.command, each.headers["x-key"]) for each in issuer.requests} == {("GET", None)}
+
+
+def test_a_parent_resource_serves_for_a_sign_in_and_its_renewal(mcpprobe, protected, web):
+    def below(request):
+        request.route = request.route.removesuffix("/readonly")
+        protected(request)
+
+    url = f"{web(below).url}/readonly"
+    assert log_in(mcpprobe, url)[0].status == 0
+    protected.access.clear()
+    assert mcpprobe("tools", "-s", url).status == 0
+    assert protected.grants == ["authorization_code", "refresh_token"]

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from mcpprobe.connect.http.tls import anonymous_context
+from mcpprobe.model.target import HttpTarget
 from tests.connect.test_oauth import AS_CLIENT
 from tests.record.test_proxy import Proxied
 from tests.servers.protected import CLIENT_SECRET, Protected
@@ -46,3 +48,11 @@ def test_it_is_trusted_for_a_web_proxy(mcpprobe, web, tls):
     tools = ["tools", "-s", "http://server.invalid/mcp"]
     assert mcpprobe(*tools, "--cacert=ca.pem", env=env).status == 0
     assert mcpprobe(*tools, env=env).status == 3
+
+
+def test_on_macos_the_file_goes_to_openssl_and_not_to_the_system(mcpprobe, tls, monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    target = HttpTarget("https://127.0.0.1", cacert=str(mcpprobe.folder / "ca.pem"))
+    context = anonymous_context(target)
+    assert type(context) is ssl.SSLContext
+    assert ((("commonName", "authority"),),) in [c["subject"] for c in context.get_ca_certs()]

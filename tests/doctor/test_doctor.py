@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from mcpprobe.config import discovery, locations
+from mcpprobe.config.vscode_env_file import read_vscode_env_file
 from tests.config.test_configs import FILES, pytestmark, save  # noqa: F401
 from tests.hosts.real.scenes_faults import address
 from tests.servers import misbehaving
@@ -198,3 +199,29 @@ def test_an_entry_that_works_only_in_the_project_is_not_called_failed(mcpprobe):
     mcpprobe.folder /= "clone"
     rows = mcpprobe("doctor", "--json").json["servers"]
     assert [row["status"] for row in rows] == ["skipped", "skipped"]
+
+
+def statuses(mcpprobe):
+    return [row["status"] for row in mcpprobe("doctor", "--json").json["servers"]]
+
+
+@pytest.mark.parametrize(("old", "rows"), [(under(command="/gone"), ["skipped"]), ("{oops", [])])
+def test_the_file_that_cline_left_behind_fails_nothing(mcpprobe, old, rows):
+    save(mcpprobe, FILES["cline"][0], old)
+    save(mcpprobe, "home/.cline/data/settings/cline_mcp_settings.json", under())
+    assert statuses(mcpprobe) == ["ok", *rows]
+    assert mcpprobe("tools", "-s", "cline:it").status == 0
+
+
+@pytest.mark.parametrize("variable", ["${command:python.interpreterPath}", "${execPath}"])
+def test_an_entry_with_a_value_that_only_vscode_has_is_skipped(mcpprobe, variable):
+    save(mcpprobe, "home/.config/Code/User/mcp.json", under("servers", command=variable))
+    assert statuses(mcpprobe) == ["skipped"]
+
+
+def test_an_env_file_is_read_by_vscodes_rules(mcpprobe):
+    text = """\ufeff# A=0\r\nA: 1\nOLD_FLAG\nexport B = "x#y\\n" # why\nC=a#b\nD=it's\n=E"""
+    file = save(mcpprobe, "a.env", text)
+    assert read_vscode_env_file(str(file)) == {"A": "1", "B": "x#y\n", "C": "a", "D": "it's"}
+    save(mcpprobe, "home/.config/Code/User/mcp.json", under("servers", envFile=str(file)))
+    assert statuses(mcpprobe) == ["ok"]

@@ -2,12 +2,13 @@
 
 import shlex
 import shutil
+import signal
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.planted import SDKS, assert_finds_each_bug_once, planted
-from tests.support.running import script
+from tests.support.running import script, wait_until
 
 
 def node_server(sdk="typescript-2"):
@@ -146,3 +147,28 @@ def test_a_kept_server_cannot_be_restarted(mcpprobe):
         mcpprobe("close", "kept")
     assert (run.status, "mcpprobe cannot restart it" in run.out) == (1, True)
     assert "mcpprobe call bug_exit level=9 -s @kept" in run.out
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_shows_what_it_found(mcpprobe, web, number):
+    options = ["--timeout", "60", "--junit", "out.xml"]
+    crash = {"isError": True, "content": [{"type": "text", "text": "list index out of range"}]}
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("first", "second")]
+
+    def serve(request):
+        name = request.message.get("params", {}).get("name")
+        if name == "second":
+            return request.stall()
+        results = {"tools/list": {"tools": tools}, "tools/call": crash}
+        if request.rpc not in results:
+            return request.as_mcp()
+        reply = {"jsonrpc": "2.0", "id": request.message["id"], "result": results[request.rpc]}
+        return request.respond(200, reply)
+
+    server = web(serve)
+    process = mcpprobe.start("fuzz", "first", "second", *options, "-s", server.url)
+    wait_until(lambda: any(b'"second"' in each.body for each in server.requests))
+    process.send_signal(number)
+    run = mcpprobe.finish(process)
+    assert (run.status, "out of range" in run.out) == (128 + number, True)
+    assert "out of range" in ElementTree.parse(mcpprobe.folder / "out.xml").findtext(".//failure")

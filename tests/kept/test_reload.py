@@ -222,3 +222,30 @@ def test_close_all(mcpprobe):
     assert [mcpprobe("open", name, *faulty()).status for name in "ab"] == [0, 0]
     assert mcpprobe("close", "--all").status == 0
     assert mcpprobe("servers", "--json").json["servers"] == []
+
+
+@pytest.mark.parametrize("name", [".env", "local.py", "generated/local.py"])
+def test_code_and_settings_count_though_git_ignores_them(project, name):
+    (project.folder / ".gitignore").write_text(".env\nlocal.py\ngenerated\nstate.json\nbuilt.js\n")
+    (project.folder / "generated").mkdir()
+    (project.folder / name).write_text("old")
+    writes = "Path('built.js').write_text('x')"
+    project.save("[said, Path('state.json').touch()][0]", f"said = open({name!r}).read(); {writes}")
+    project.open()
+    assert [project.call().out for _ in range(2)] == ["old\n"] * 2
+    (project.folder / name).write_text("newer")
+    assert [project.call().out for _ in range(2)] == ["newer\n"] * 2
+    assert len(project.starts) == 2
+
+
+@pytest.mark.parametrize("folder", [".", "out"])
+def test_saved_files_restart_nothing(mcpprobe, folder):
+    image = {"type": "image", "mimeType": "image/png", "data": "AAAA"}
+    tools = {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]}
+    server = mcpprobe.canned({"tools/list": tools, "tools/call": {"content": [image]}})
+    shell = mcpprobe("shell", "--reload", ".", *server, stdin=f"t --save {folder}\n".encode() * 2)
+    assert mcpprobe("open", "it", "--reload", ".", *server).status == 0
+    runs = [mcpprobe("call", "t", "--save", folder, *KEPT) for _ in range(2)]
+    assert mcpprobe("close", "it").status == 0
+    assert [run.err for run in (shell, *runs) if "restart" in run.err.lower()] == []
+    assert len(list((mcpprobe.folder / folder).glob("image*"))) == 4

@@ -226,3 +226,13 @@ def test_without_proc_only_a_locale_that_python_set_is_dropped(given, expected):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], env=given, text=True)
     assert printed.strip() == expected
+
+
+def test_a_host_sees_stdout_end_only_once_a_large_message_is_written(mcpprobe):
+    rows = [{"secret": f"{number:032x}"} for number in range(100_000)]
+    (mcpprobe.folder / "large").write_text(json.dumps({"id": 1, "result": rows}) + "\n")
+    process = start(mcpprobe, "cat large; exit 3")
+    process.stdout.read()
+    process.kill()
+    mcpprobe.finish(process)
+    assert "received" in [line["event"] for line in lines(mcpprobe.folder / "r.jsonl")]

@@ -72,7 +72,7 @@ def index_of(*connections):
 
 def player_for(*connections):
     """Return a function that takes a client's message and gives the messages sent in response."""
-    player, output = Player(index_of(*connections), lambda: None), []
+    player, output = Player(index_of(*connections), lambda _: None), []
 
     def respond(message):
         output.clear()
@@ -321,7 +321,7 @@ def test_lines_keep_their_digits_and_bad_ones_get_errors():
     line = rb'{"jsonrpc":"2.0","id":1,"result":{"n":[1.10,1e400],"s":"\ud800"}}'
     written, lines = [], [b"{\n", b"\r\n", b"[]\n", sent(call())[1] + b"\r\n"]
     play_lines(
-        Player(index_of([sent(call()), (FrameKind.RECEIVED, line)]), lambda: None),
+        Player(index_of([sent(call()), (FrameKind.RECEIVED, line)]), lambda _: None),
         lines,
         written.append,
     )
@@ -461,3 +461,14 @@ def test_the_typescript_sdk_gets_all_progress(mcpprobe, package, modules):
         timeout=60,
     )
     assert json.loads(output) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_told"),
+    [("old", "new", True), ("same", "same", False), (mask(1), mask(1, "def456"), False)],
+)
+def test_connections_that_disagree_are_told_of(first, second, is_told):
+    notes = []
+    index = index_of(pair(call(), said=first), pair(call(), said=second))
+    Player(index, notes.append).receive(call(), lambda _: None)
+    assert any("disagree on tools/call t" in each for each in notes) == is_told

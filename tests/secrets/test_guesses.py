@@ -68,7 +68,7 @@ def replaying(arguments):
         redactor.redact(Frame("c", kind, 0, json.dumps(message).encode()))
         for kind, message in [(FrameKind.SENT, call(arguments)), (FrameKind.RECEIVED, reply)]
     ]
-    player = Player(ReplayIndex(read_exchanges(frames)), lambda: None)
+    player = Player(ReplayIndex(read_exchanges(frames)), lambda _: None)
 
     def is_answered(live):
         player.receive(call(live), (output := []).append)

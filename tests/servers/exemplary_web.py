@@ -39,9 +39,9 @@ class ExemplaryWeb:
     def metadata(self, request):
         origin = request.server.origin
         if "authorization-server" in request.route:
-            return request.respond(
-                self.unless("auth/server-metadata", 200, 404), {"issuer": origin}
-            )
+            document = {"issuer": origin, "authorization_endpoint": f"{origin}/authorize"}
+            document |= self.unless("auth/pkce", {"code_challenge_methods_supported": ["S256"]}, {})
+            return request.respond(self.unless("auth/server-metadata", 200, 404), document)
         document = {
             "resource": origin + self.unless("auth/resource", "/mcp", "/mc"),
             "authorization_servers": self.unless("auth/metadata", [origin], []),

@@ -2,9 +2,11 @@
 
 import json
 import sys
+import time
 
 ANY = {"type": "object", "additionalProperties": True}
 TOOLS = [{"name": name, "inputSchema": ANY} for name in ("echo", "refuse", "break", "die")]
+TOOLS += [{"name": name, "inputSchema": ANY} for name in sys.argv[1:]]
 TOOLS += [{"name": "misfit", "inputSchema": ANY, "outputSchema": {**ANY, "required": ["id"]}}]
 FORM = {"type": "object", "properties": {"sure": {"type": "boolean"}}}
 declared = {}
@@ -37,6 +39,8 @@ def reply(line, method, params):
         case "resources/read", _:
             ask("roots/list", {})
             return {"contents": [{"uri": params["uri"], "text": params["uri"]}]}
+        case "tools/call", "block":
+            time.sleep(60)
         case "tools/call", "die":
             sys.exit("out of crackers")
         case "tools/call", "echo" | "refuse" | "misfit" as name:

@@ -92,8 +92,6 @@ ORDINARY = {
     "refused discover": [*DISCOVER, *HANDSHAKE, CLOSE, EXIT],
     "discover in a process of its own": [*DISCOVER, CLOSE, EXIT],
     "undeclared list": [*OPENED, host(id=1, method="prompts/list"), server(id=1, error=NO_METHOD)],
-    "not signed in": refused_post(),
-    "not signed in, over SSE": refused_get(401, "text/event-stream"),
     "looking for how to sign in": refused_get(404, "application/json"),
     "cancel": [*OPENED, call(1), later(9, cancel(1, "User")), CLOSE, reply(1), EXIT],
     "listen": [*OPENED, host(id=1, method="subscriptions/listen"), later(9, CLOSE), EXIT],
@@ -104,6 +102,8 @@ ORDINARY = {
     "not a timeout": [*OPENED, call(1), later(9, cancel(1, "User moved the deadline"))],
 }
 FAULTY = [
+    ("auth-required", refused_post()),
+    ("auth-required", refused_get(401, "text/event-stream")),
     ("host-invalid-message", [*OPENED, raw("{oops"), server(id=None, error=NO_METHOD)]),
     ("host-invalid-message", [*OPENED, raw("{"), raw('"jsonrpc": "2.0"}')]),
     ("host-invalid-message", [START, raw("Content-Length: 2\r"), raw("{}", unfinished=True)]),

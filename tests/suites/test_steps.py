@@ -1,12 +1,14 @@
 """Setup, teardown, skip, variables, and a step's timeout and meta."""
 
 import json
+import signal
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.running import script
+from tests.support.running import script, wait_until
 
+TESTED_CAUSES = {"teardown-incomplete"}
 SERVER = script("parrot.py")
 
 
@@ -102,6 +104,72 @@ def test_meta_is_sent_and_a_variable_takes_its_parameters_type(mcpprobe):
     (mcpprobe.folder / "t.yaml").write_text(json.dumps(tests))
     run = mcpprobe("test", "t.yaml", "--var", "N=5", *mcpprobe.logged(), *mcpprobe.canned(results))
     assert run.status == 0, run.out
-    call, ping = (each["params"] for each in mcpprobe.received()[-2:])
+    call, ping = (each["params"] for each in mcpprobe.received()[-3:-1])
     assert call["arguments"] == {"n": 5, "s": "5"}
     assert call["_meta"]["a.b/c"] == ping["_meta"]["a.b/c"] == "5"
+
+
+def test_a_crash_is_no_refusal_unless_the_step_expects_its_text(mcpprobe):
+    crash = {"isError": True, "content": [{"type": "text", "text": "list index out of range"}]}
+    tools = {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]}
+    (mcpprobe.folder / "t.yaml").write_text("""
+    - {name: bare, steps: [{call: t, expect: {error: true}}]}
+    - {name: raw, steps: [{request: tools/call, args: {name: t}, expect: {error: true}}]}
+    - {name: meant, steps: [{call: t, expect: {error: true, contains: out of range}}]}
+    """)
+    server = mcpprobe.canned({"tools/list": tools, "tools/call": crash})
+    tests = mcpprobe("test", "t.yaml", "--json", *server).json["tests"]
+    assert [test["status"] for test in tests] == ["failed", "failed", "passed"]
+    assert "uncaught-exception" in tests[0]["problems"][0]["got"]
+
+
+def test_a_prompt_gets_a_saved_number_as_text(mcpprobe):
+    results = {
+        "ping": {"id": 7},
+        "prompts/list": {"prompts": [{"name": "p", "arguments": [{"name": "id"}]}]},
+        "prompts/get": {"messages": []},
+    }
+    steps = '[{request: ping, save: {id: id}}, {prompt: p, args: {id: "${id}"}}]'
+    (mcpprobe.folder / "t.yaml").write_text(f"- {{name: a, steps: {steps}}}")
+    assert mcpprobe("test", "t.yaml", *mcpprobe.logged(), *mcpprobe.canned(results)).status == 0
+    [sent] = [each for each in mcpprobe.received() if each.get("method") == "prompts/get"]
+    assert sent["params"]["arguments"] == {"id": "7"}
+
+
+@pytest.mark.parametrize(
+    ("options", "server", "untested"),
+    [
+        ([], script("exemplary.py"), "2026-07-28"),
+        (["--protocol", "2025-11-25"], script("exemplary.py"), None),
+        ([], SERVER, None),
+    ],
+)
+def test_the_summary_names_a_newer_revision_that_was_not_tested(
+    mcpprobe, options, server, untested
+):
+    (mcpprobe.folder / "t.yaml").write_text("- {name: a, steps: [{request: tools/list}]}")
+    report = mcpprobe("test", "t.yaml", "--json", *options, *server).json
+    assert report["tests"][0]["protocol"] == "2025-11-25"
+    assert report["summary"]["untestedProtocol"] == untested
+
+
+@pytest.mark.parametrize(
+    ("step", "teardown", "is_complete"),
+    [
+        ("{request: hang}", "{call: echo}", True),
+        ("{call: block}", "{call: echo}", True),
+        ("{request: hang}", "{call: refuse}", False),
+        ("{request: hang}", "{request: hang}", False),
+    ],
+)
+def test_ctrl_c_runs_the_teardown_or_says_what_is_left(mcpprobe, step, teardown, is_complete):
+    tests = f"[{{name: a, steps: [{step}, {{call: die}}]}}]"
+    (mcpprobe.folder / "t.yaml").write_text(f"teardown: [{teardown}]\ntests: {tests}")
+    trace = mcpprobe.folder / "trace"
+    process = mcpprobe.start("test", "t.yaml", "--trace-file", trace, *script("parrot.py", "block"))
+    wait_until(lambda: trace.exists() and '"id": 3' in trace.read_text())
+    process.send_signal(signal.SIGINT)
+    run = mcpprobe.finish(process)
+    assert (run.status, "teardown-incomplete" not in run.err) == (130, is_complete)
+    assert ("calling echo" in trace.read_text()) == is_complete
+    assert "calling die" not in trace.read_text()

@@ -1,15 +1,14 @@
 """Rules for servers that use MCP's OAuth flow. One that takes an API key is left alone."""
 
 from functools import partial
-from urllib.parse import urlsplit
 
 from mcpprobe.check.facts import Facts, NotRun
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, rule, since
 from mcpprobe.check.rules.common import Faults, applies_only_if
 from mcpprobe.model.spec import MODERN, V2025_03, V2025_06, V2025_11
-from mcpprobe.text import jsontext, words
-from mcpprobe.text.jsontext import JsonObject, as_list, as_object, as_text, dig
-from mcpprobe.wire.http_parts import is_same_origin
+from mcpprobe.text import words
+from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
+from mcpprobe.wire.http_parts import is_same_origin, resource_covers
 
 _DISCOVERY = "basic/authorization#authorization-server-discovery"
 _WELL_KNOWN = ("metadata at the path", "metadata at the root")
@@ -17,24 +16,9 @@ _WELL_KNOWN = ("metadata at the path", "metadata at the root")
 auth_rule = partial(rule, transports=["http"], needs_connection=False)
 
 
-def _document(facts: Facts, *probes: str) -> JsonObject | None:
-    """Return the first response that is OAuth metadata, and not a page served for any path."""
-    for response in filter(None, map(facts.responses.get, probes)):
-        try:
-            document = as_object(jsontext.parse(response.body.decode()))
-        except ValueError:
-            continue
-        is_metadata = {"resource", "authorization_servers", "issuer"} & document.keys()
-        if response.status == 200 and (
-            is_metadata or response is facts.responses.get("named metadata")
-        ):
-            return document
-    return None
-
-
 def _applies_only_with_oauth(facts: Facts) -> None:
     names_metadata = facts.response("no token").challenge("resource_metadata")
-    applies_only_if(names_metadata or _document(facts, *_WELL_KNOWN, "server metadata"))
+    applies_only_if(names_metadata or facts.oauth_metadata(*_WELL_KNOWN, "server metadata"))
 
 
 def _challenge(facts: Facts, name: str) -> str | None:
@@ -45,10 +29,10 @@ def _challenge(facts: Facts, name: str) -> str | None:
 
 def _resource_metadata(facts: Facts) -> JsonObject | None:
     if not _challenge(facts, "resource_metadata"):
-        return _document(facts, *_WELL_KNOWN)
+        return facts.oauth_metadata(*_WELL_KNOWN)
     if "named metadata" not in facts.responses:
         raise NotRun("the metadata is on another origin")
-    return _document(facts, "named metadata")
+    return facts.oauth_metadata("named metadata")
 
 
 @auth_rule(
@@ -100,15 +84,6 @@ def metadata(facts: Facts) -> Faults:
         yield Fault("resource metadata", "names no authorization server")
 
 
-def _covers(resource: str, url: str) -> bool:
-    """The official clients accept a resource with the URL's origin, and its path or a parent."""
-    try:
-        ours, theirs = (urlsplit(each).path.rstrip("/") + "/" for each in (url, resource))
-        return is_same_origin(url, resource) and ours.startswith(theirs)
-    except ValueError:
-        return False
-
-
 @auth_rule(
     "auth/resource",
     ERROR,
@@ -121,7 +96,7 @@ def resource(facts: Facts) -> Faults:
     is only a warning."""
     if not (named := as_text(dig(_resource_metadata(facts), "resource"))):
         raise NotRun("there is no resource metadata")
-    if not _covers(named, facts.url):
+    if not resource_covers(named, facts.url):
         # A server that is tried locally may rightly name the address that it is deployed at.
         is_deployed = facts.is_loopback and named.startswith("https://")
         level = WARNING if is_deployed and not is_same_origin(facts.url, named) else ERROR
@@ -140,7 +115,7 @@ def resource(facts: Facts) -> Faults:
 def scope(facts: Facts) -> Faults:
     """`WWW-Authenticate` names a scope. For a server that has no scopes this is a note."""
     if not _challenge(facts, "scope"):
-        has_scopes = (_document(facts, "named metadata", *_WELL_KNOWN) or {}).get(
+        has_scopes = (facts.oauth_metadata("named metadata", *_WELL_KNOWN) or {}).get(
             "scopes_supported"
         )
         yield Fault("WWW-Authenticate", "has no scope", WARNING if has_scopes else NOTE)
@@ -171,5 +146,25 @@ def no_offline_access(facts: Facts) -> Faults:
 def server_metadata(facts: Facts) -> Faults:
     """The server's origin serves RFC 8414 metadata."""
     _applies_only_with_oauth(facts)
-    if _document(facts, "server metadata") is None:
+    if facts.oauth_metadata("server metadata") is None:
         yield Fault("/.well-known/oauth-authorization-server", "has no metadata")
+
+
+@auth_rule(
+    "auth/pkce",
+    WARNING,
+    "basic/authorization#authorization-code-protection",
+    revisions=since(V2025_11),
+    fix='Add "code_challenge_methods_supported": ["S256"]. If the provider cannot, as Entra ID and '
+    "Cognito cannot, put an authorization server that does in front of it.",
+)
+def pkce(facts: Facts) -> Faults:
+    """The authorization server's metadata lists S256. The spec has clients refuse it otherwise."""
+    _applies_only_with_oauth(facts)
+    if (document := facts.oauth_metadata("issuer metadata", "server metadata")) is None:
+        raise NotRun("the authorization server's metadata was not found")
+    methods = document.get("code_challenge_methods_supported")
+    signs_users_in = "authorization_endpoint" in document
+    if signs_users_in and "S256" not in as_list(methods):
+        seen = "has no" if methods is None else "lacks S256 in"
+        yield Fault("authorization server metadata", f"{seen} code_challenge_methods_supported")

@@ -7,13 +7,16 @@ gets the tool, or if no current source confirms the limit. `--host NAME` raises 
 from mcpprobe.check.facts import Facts
 from mcpprobe.check.rule import ERROR, NOTE, WARNING, Fault, Level, rule
 from mcpprobe.check.rules.common import Faults, applies_only_if, definitions, location
+from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import ListFault, RefusalKind, ToolRefusal
 from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
-from mcpprobe.text.jsontext import format_path
+from mcpprobe.text.jsontext import dig, format_path
 from mcpprobe.text.tokens import estimate_tokens
+
+_DRAFT_07 = "http://json-schema.org/draft-07/schema#"
 
 
 def _host_rule(
@@ -26,12 +29,23 @@ def _host_rule(
             if refusal.kind in kinds:
                 message = describe_refusal(refusal, facts.server_name)
                 fault = Fault(_where(refusal), message, NOTE if refusal.is_minor else level)
+                if refusal.kind is Construct.DRAFT_07_OUTPUT:
+                    fault = fault._replace(sdk=_sdk_that_wrote_dialects(facts))
                 hosts_of.setdefault(fault, {})[host] = None
         return (fault._replace(hosts=tuple(hosts)) for fault, hosts in hosts_of.items())
 
     find_faults.__doc__ = holds
     link = report and f"https://github.com/{report.replace('#', '/issues/')}"
     rule(f"host/{name}", level, link, fix=fix)(find_faults)
+
+
+def _sdk_that_wrote_dialects(facts: Facts) -> Sdk | None:
+    """The TypeScript SDK 1 declares draft-07 in each schema that it makes, for inputs too.
+
+    Without `--deep` its refusals do not identify it. A wrong answer here changes no level.
+    """
+    has_its_mark = any(dig(t, "inputSchema", "$schema") == _DRAFT_07 for t in definitions(facts))
+    return Sdk.TYPESCRIPT_1 if has_its_mark and facts.sdk in (None, Sdk.TYPESCRIPT_1) else None
 
 
 def _where(refusal: ToolRefusal) -> str:
@@ -132,7 +146,8 @@ _host_rule(
     "output-dialect",
     Construct.DRAFT_07_OUTPUT,
     holds="An `outputSchema` does not declare draft-07.",
-    fix="Leave $schema out, or use 2020-12.",
+    fix="The TypeScript SDK 1 writes it for you, and version 2 does not. In a schema that you "
+    "wrote, leave $schema out.",
     report="anthropics/claude-code#86142",
 )
 _host_rule(

@@ -8,13 +8,16 @@ import typer
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import ArgumentOptions, MetaOptions, parse_duration, text_option
+from mcpprobe.connect.open_files import MOST_REQUESTS, make_room_for_requests
 from mcpprobe.model.problem import ExitStatus, Failure, Problem, UsageError
+from mcpprobe.model.target import HttpTarget
 
 if TYPE_CHECKING:
     from mcpprobe.bench.load import Load, LoadRun
+    from mcpprobe.connect.connection import Connection
 
 _DEFAULT_CALLS, _DEFAULT_SECONDS = 1000, 5
-_CONCURRENCY_AT_A_RATE, _MOST_CONCURRENCY = 100, 10_000
+_CONCURRENCY_AT_A_RATE = 100
 _MOST_CALLS = 10**15
 
 
@@ -62,6 +65,7 @@ async def bench(
     )
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, bundled=False) as client:
+        _require_open_files(client.connection, int(min(load.concurrency, load.calls)))
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
         run = LoadRun(client, plan, load)
         ending = None
@@ -79,6 +83,15 @@ async def bench(
     return ExitStatus.OK if has_passed else ExitStatus.FAILED
 
 
+def _require_open_files(connection: "Connection", requests: int) -> None:
+    from mcpprobe.connect.open import DirectConnection
+
+    is_http = isinstance(connection, DirectConnection) and isinstance(connection.target, HttpTarget)
+    if is_http and (room := make_room_for_requests(requests)) < requests:
+        message = f"The limit on open files leaves room for {room:,} calls at once."
+        raise UsageError(message, "Lower --concurrency, or raise the limit with ulimit -n.")
+
+
 def _load(
     calls: int | None, duration: str | None, concurrency: int | None, rate: float | None
 ) -> "Load":
@@ -86,8 +99,8 @@ def _load(
 
     if calls is not None and not 1 <= calls <= _MOST_CALLS:
         raise UsageError("--calls takes 1 or more, in at most 15 digits.")
-    if concurrency is not None and not 1 <= concurrency <= _MOST_CONCURRENCY:
-        raise UsageError(f"--concurrency takes 1 to {_MOST_CONCURRENCY:,}.")
+    if concurrency is not None and not 1 <= concurrency <= MOST_REQUESTS:
+        raise UsageError(f"--concurrency takes 1 to {MOST_REQUESTS:,}.")
     if rate in (0, math.inf):
         raise UsageError("--rate takes a number above 0.", "Leave it out to call without pause.")
     concurrency = concurrency or (_CONCURRENCY_AT_A_RATE if rate else 1)

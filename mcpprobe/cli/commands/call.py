@@ -152,4 +152,5 @@ def _contents(context: CommandContext, save: str | None) -> ContentPrinter:
             Path(save).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"--save {save}: {error.strerror}.") from None
+        files.planned_outputs.append(str(Path(save).resolve()))
     return ContentPrinter(context.reporter, None if save is None else Path(save))

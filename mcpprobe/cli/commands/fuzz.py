@@ -1,5 +1,6 @@
 """The command that looks for arguments which crash a tool."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +22,7 @@ from mcpprobe.text import words
 if TYPE_CHECKING:
     from mcpprobe.client.client import Client
     from mcpprobe.fuzz.report import FuzzReport
+    from mcpprobe.render.fuzz_report import FuzzView
     from mcpprobe.schema.arguments import Arguments
 
 _SECONDS_FOR_A_CALL = 5
@@ -69,26 +71,37 @@ async def fuzz(context: CommandContext, options: FuzzOptions, answers: AnswerOpt
       mcpprobe fuzz read_note id=42 -- python server.py
       mcpprobe fuzz search add_note --seed 7 --junit fuzz.xml -- python server.py
     """
-    from mcpprobe.render.fuzz_report import FuzzView, left_out_lines
+    from mcpprobe.render.fuzz_report import left_out_lines
 
     if options.calls == 0:
         raise UsageError("--calls 0 would call nothing.")
-    held = options.read_held(secrets := context.terminal.secrets)
-    report = await _run(context, options, answers, held)
-    server = server_words(context.server_command, context.options, secrets)
-    view = FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)
-    context.render_junit = view.junit
+    report = await _run(context, options, answers, options.read_held(context.terminal.secrets))
     if not (report.calls or report.lost_server):
+        context.render_junit = _view(context, report).junit
         reasons = left_out_lines(report)
         why = f":\n{words.quote(reasons)}" if reasons else ": the server has none."
         raise UsageError(f"No tool was called{why}", "" if options.tools else _HINT_TO_NAME_TOOLS)
+    _show(context, report)
+    if report.failures or report.lost_server:
+        return ExitStatus.FAILED
+    return ExitStatus.OK if report.answered else ExitStatus.USAGE
+
+
+def _view(context: CommandContext, report: "FuzzReport") -> "FuzzView":
+    from mcpprobe.render.fuzz_report import FuzzView
+
+    secrets = context.terminal.secrets
+    server = server_words(context.server_command, context.options, secrets)
+    return FuzzView(report, server, _call_timeout(context) or context.options.timeout or 0, secrets)
+
+
+def _show(context: CommandContext, report: "FuzzReport") -> None:
+    view = _view(context, report)
+    context.render_junit = view.junit
     if context.reporter.json:
         context.terminal.show_json(view.json())
     else:
         context.terminal.output(view.text(context.terminal.stdout))
-    if report.failures or report.lost_server:
-        return ExitStatus.FAILED
-    return ExitStatus.OK if report.answered else ExitStatus.USAGE
 
 
 async def _run(
@@ -129,7 +142,11 @@ async def _run(
         listing = await (await fuzz_target.open()).tools()
         report = FuzzReport(seed, choose_tools(listing, options.tools))
         require_takers(held, [tally.tool for tally in report.tools if not tally.left_out])
-        await Campaign(fuzz_target, report, options.calls, held).run()
+        try:
+            await Campaign(fuzz_target, report, options.calls, held).run()
+        except asyncio.CancelledError:
+            _show(context, report)  # Before the server is closed, which may take seconds.
+            raise
     finally:
         await fuzz_target.close()
         # Each restart repeats the same warnings, so only one of each cause is shown.

@@ -91,6 +91,9 @@ async def login(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address to open.")
     ] = False,
+    assume_pkce: Annotated[
+        bool, typer.Option("--assume-pkce", help="Use S256 though the metadata lists no method.")
+    ] = False,
 ) -> None:
     """Sign in to an HTTP server with OAuth.
 
@@ -115,7 +118,9 @@ async def login(
         if can_paste(context.terminal):
             await take_pasted_redirect(context.terminal, loopback)
 
-    state = await log_in(remote, sign_in, context.settings.timeout, present)
+    state = await log_in(
+        remote, sign_in, context.settings.timeout, present, assumes_pkce=assume_pkce
+    )
     await _shake_hands(context, remote.target)
     scopes = f", for {' '.join(state['scopes'])}" if state["scopes"] else ""
     _report(context, remote, state, f"Signed in through {state['issuer']}{scopes}.")

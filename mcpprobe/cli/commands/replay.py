@@ -39,18 +39,12 @@ def replay(
     if not any(exchange.reply for exchange in exchanges):
         raise UsageError(f"{file} holds no reply to serve.", "To see why, use mcpprobe show.")
     index, terminal = ReplayIndex(exchanges), invocation.terminal
-
-    @cache
-    def note_masks_once() -> None:
-        terminal.note(
-            "A reply has masked values. For an exact mock, use mcpprobe record --no-mask."
-        )
-
+    note_once = cache(terminal.note)
     if port is None:
-        player = Player(index, note_masks_once)
+        player = Player(index, note_once)
         play_lines(player, sys.stdin.buffer if sys.stdin else (), terminal.output)
         return
     from mcpprobe.connect.http.local_server import listen
     from mcpprobe.replay.http_player import HttpPlayer
 
-    listen(HttpPlayer(index, note_masks_once), port, terminal.output_text)
+    listen(HttpPlayer(index, note_once), port, terminal.output_text)

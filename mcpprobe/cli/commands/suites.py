@@ -9,6 +9,7 @@ from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import JunitOption, text_option
 from mcpprobe.cli.suggested_commands import server_words
 from mcpprobe.model.problem import ExitStatus
+from mcpprobe.model.spec import MODERN
 
 
 async def test(
@@ -42,6 +43,7 @@ async def test(
       mcpprobe test examples/notes.yaml -- python examples/notes.py
       mcpprobe test tests/ -k search --var API_TOKEN --junit tests.xml -s notes
     """
+    from mcpprobe.experiments.newer_revision import speaks_modern
     from mcpprobe.render.suite_report import SuiteReport
     from mcpprobe.suites.given_variables import mask_passed_credentials, read_variables
     from mcpprobe.suites.loader import load_tests, pick_tests
@@ -53,8 +55,9 @@ async def test(
     mask_passed_credentials(variables, tests, terminal.secrets)
     tests = pick_tests(tests, keywords or (), context.reporter.warn)
     target = context.target(bundled=False)
+    settings, reporter = context.settings, context.reporter
     runner = ScenarioRunner(
-        target, context.settings, context.answers(roots), context.reporter, variables
+        target, settings, context.answers(roots), reporter, variables, reporter.note
     )
     server = server_words(context.server_command, context.options, terminal.secrets)
     report = SuiteReport([*roots.words(), *server], terminal.secrets, context.options.timeout)
@@ -64,6 +67,10 @@ async def test(
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
         if not context.reporter.json:
             terminal.output(report.result_text(report.results[-1], terminal.stdout))
+    is_chosen = settings.protocol or context.behaviour
+    if report.revisions and MODERN not in report.revisions and not is_chosen:
+        is_spoken = await speaks_modern(target, settings, reporter, runner.seconds_to_connect)
+        report.untested_revision = MODERN if is_spoken else None
     if context.reporter.json:
         terminal.show_json(report.as_json())
     else:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from mcpprobe import files
 from mcpprobe.cli.answer_options import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.shell.missing_arguments import PromptingClient
@@ -35,6 +36,7 @@ class LineContext(CommandContext):
 
     def __post_init__(self) -> None:
         """An option that the line does not give keeps the value that the shell has."""
+        files.planned_outputs.clear()  # Those are an earlier line's.
         options, reporter = self.options, self.reporter
         reporter.verbose |= options.verbose
         reporter.trace |= options.trace
@@ -93,3 +95,5 @@ class LineContext(CommandContext):
             yield Client(ConnectionView(shared.connection, settings, self.reporter, send))
         finally:
             shared.flush_warnings()
+            if shared.reloading:
+                shared.reloading.ignore_written(files.planned_outputs)

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 from mcp.client import oauth
-from mcp.client.oauth import _discovery
+from mcp.client.oauth import _discovery, _urls
 
 from mcpprobe import files
 from mcpprobe.connect.http import sign_in_store
@@ -31,10 +31,11 @@ from mcpprobe.secrets.registry import mask_url
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.flaws import SignInLapsed, Unreachable
-from mcpprobe.wire.http_parts import HttpCall
+from mcpprobe.wire.http_parts import HttpCall, resource_covers
 
 _FIXED_REDIRECT = "http://127.0.0.1:0/callback"
 _PHASE = "login"
+_PKCE_MEMBER = "code_challenge_methods_supported"
 # OAuth's own requests set these headers, so the user's values must not replace them.
 _OAUTH_HEADERS = (
     "accept",
@@ -50,16 +51,26 @@ LapseHandler = Callable[[HttpCall, str, Unreachable | None], None]
 
 
 class _SignInSteps(oauth.OAuthSteps):
-    address = ""
-    """The authorization address, which the SDK hides behind a loopback redirect."""
+    def __init__(self, *, assumes_pkce: bool = False) -> None:
+        self._assumes_pkce = assumes_pkce
+        self.address = ""
+        """The authorization address, which the SDK hides behind a loopback redirect."""
 
     async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
-        """Let the `resource` be the server's origin, as the SDK does only in a browser flow."""
-        ctx = replace(ctx, settings=replace(ctx.settings, grant=None))
+        """Take a `resource` that is a parent of the URL, and name the values that do not match."""
         try:
             return await super().discover(ctx)
         except oauth.OAuthError as error:
-            raise await _with_both_values(error, ctx) from error.__cause__
+            if error.reason == "issuer_not_listed" and ctx.settings.client:
+                message = f"{_reason(error)}; the client is for {ctx.settings.client.issuer!r:.200}"
+                raise oauth.OAuthError(message, reason=error.reason) from None
+            if error.reason != "resource_mismatch" or not (named := await _named_resource(ctx)):
+                raise
+        if not resource_covers(named, ctx.server_url):
+            named, used = mask_url(named), mask_url(ctx.server_url)
+            message = f"Its metadata is for the resource {named!r:.200}, but the URL is {used!r}"
+            raise oauth.OAuthError(message, reason="resource_mismatch")
+        return await self.discover(replace(ctx, settings=replace(ctx.settings, resource=named)))
 
     async def get_client(self, ctx: oauth.StepContext, /, *rest: Any) -> oauth.RegisteredClient:
         """Register afresh. Only the browser would hear that a server has forgotten its client."""
@@ -74,6 +85,11 @@ class _SignInSteps(oauth.OAuthSteps):
         /,
         **params: str | None,
     ) -> oauth.PendingAuthorization:
+        server = discovery.authorization_server
+        if not (server.code_challenge_methods_supported or self._assumes_pkce):
+            message = f"The metadata of {server.issuer!r:.200} has no {_PKCE_MEMBER}"
+            raise oauth.OAuthError(message, reason="pkce_unlisted")
+        ctx = replace(ctx, settings=replace(ctx.settings, assume_pkce_support=True))
         pending = await super().start_authorization(ctx, discovery, client, scopes, **params)
         self.address = pending.url
         return pending
@@ -95,18 +111,25 @@ class _SignInSteps(oauth.OAuthSteps):
             raise oauth.AuthorizationFailedError(message, reason=error.reason) from None
 
 
-async def _with_both_values(error: oauth.OAuthError, ctx: oauth.StepContext) -> oauth.OAuthError:
-    """Add to the SDK's error the values that it compared and left out."""
-    if error.reason == "issuer_not_listed" and ctx.settings.client:
-        message = f"{_reason(error)}; the client is for {ctx.settings.client.issuer!r:.200}"
-        return oauth.OAuthError(message, reason=error.reason)
-    if error.reason == "resource_mismatch":
-        challenge = await _discovery._request_challenge(ctx) or ctx.challenge
-        if metadata := await _discovery._find_resource_metadata(ctx, challenge):
-            named, used = mask_url(metadata.resource), mask_url(ctx.server_url)
-            message = f"Its metadata is for the resource {named!r:.200}, but the URL is {used!r}"
-            return oauth.OAuthError(message, reason=error.reason)
-    return error
+async def _named_resource(ctx: oauth.StepContext) -> str | None:
+    """Fetch the `resource` of the server's metadata, which the SDK's error leaves out."""
+    challenge = await _discovery._request_challenge(ctx) or ctx.challenge
+    metadata = await _discovery._find_resource_metadata(ctx, challenge)
+    return metadata.resource if metadata else None
+
+
+def metadata_urls(issuer: str, server_url: str) -> list[str]:
+    """Return where an issuer's metadata may be, or nothing if a sign-in would not go there."""
+    try:
+        _urls.check_discovered_url(issuer, [server_url])
+    except oauth.OAuthError:
+        return []
+    root, path = _urls.origin(issuer), httpx2.URL(issuer).path.rstrip("/")
+    return [
+        f"{root}/.well-known/oauth-authorization-server{path}",
+        f"{root}/.well-known/openid-configuration{path}",
+        *([f"{root}{path}/.well-known/openid-configuration"] if path else []),
+    ]
 
 
 def user_auth(
@@ -251,6 +274,8 @@ async def log_in(
     sign_in: SignIn,
     timeout: float,
     present: Callable[[str, str], Awaitable[None]],
+    *,
+    assumes_pkce: bool = False,
 ) -> JsonObject:
     """Get and store tokens. `present` is given the address, and a loopback one that leads there.
 
@@ -258,7 +283,7 @@ async def log_in(
     """
     url = remote.target.url
     files.make_private_folder(sign_in_store.folder_for(url))
-    steps = _SignInSteps()
+    steps = _SignInSteps(assumes_pkce=assumes_pkce)
     try:
         async with asyncio.timeout(timeout) as deadline:
 

@@ -1,8 +1,7 @@
 """The SDK's two HTTP transports, on a client that turns their traffic into frames."""
 
-import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -13,8 +12,6 @@ from mcpprobe.model.target import HttpTarget
 
 if TYPE_CHECKING:
     from mcpprobe.connect.http.oauth import LapseHandler
-
-_SECONDS_TO_RECONNECT = 1
 
 
 def http_client(
@@ -62,16 +59,3 @@ async def open_http(target: HttpTarget, client: HttpClient) -> AsyncIterator[tup
         target.url, httpx_client_factory=client_factory, max_sse_event_size=None
     ) as streams:
         yield streams
-
-
-async def keep_listening(client: HttpClient, url: str, headers: Mapping[str, str]) -> None:
-    """Hold a GET stream open, for as long as the server gives one. Its events become frames."""
-    headers = {**headers, "accept": "text/event-stream"}
-    with suppress(httpx2.HTTPError, *client.sign_in_errors):
-        while True:
-            async with client.stream("GET", url, headers=headers) as response:
-                if "text/event-stream" not in response.headers.get("content-type", ""):
-                    return
-                async for _ in response.aiter_bytes():
-                    pass
-            await asyncio.sleep(_SECONDS_TO_RECONNECT)

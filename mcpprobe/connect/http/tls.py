@@ -2,6 +2,7 @@
 
 import ssl
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,6 +12,7 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import HttpTarget
 
 _MOST_BYTES = 2**20
+_MACOS_AUTHORITIES = "/etc/ssl/cert.pem"
 _MISMATCHES = ("KEY_VALUES_MISMATCH", "KEY_TYPE_MISMATCH", "NO_CERTIFICATE_ASSIGNED")
 _CONVERT = "It must be PEM, in ASCII. openssl converts DER, and PKCS#12 (.p12 or .pfx)."
 
@@ -28,22 +30,17 @@ def anonymous_context(target: HttpTarget) -> ssl.SSLContext:
 def _trusting_context(target: HttpTarget) -> ssl.SSLContext:
     if target.cacert is None:
         return httpx2.create_ssl_context(verify=not target.insecure)
+    # httpx2's own context asks the system's verifier. That of macOS refuses a certificate with no
+    # serverAuth, as `openssl req -x509` makes, so a file that the user names goes to OpenSSL.
+    context = ssl.create_default_context()
+    if sys.platform == "darwin":  # Some builds of Python come with no authorities there.
+        with suppress(OSError):
+            context.load_verify_locations(_MACOS_AUTHORITIES)
     try:
-        # Python loads the authorities of Linux and Windows, but not those of the Keychain,
-        # which httpx2 asks through truststore.
-        for_keychain = sys.platform == "darwin" and _holds_authority(target.cacert)
-        context = httpx2.create_ssl_context() if for_keychain else ssl.create_default_context()
         context.load_verify_locations(target.cacert)
     except OSError as error:
         raise UsageError(f"--cacert {target.cacert} cannot be used: {error.strerror}.") from None
     return context
-
-
-def _holds_authority(file: str) -> bool:
-    """Whether the file has a CA certificate. truststore ignores a server's self-signed one."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_verify_locations(file)
-    return bool(context.get_ca_certs())
 
 
 def identified_context(target: HttpTarget) -> ssl.SSLContext:

@@ -30,6 +30,7 @@ _MAX_IDLE_RESTARTS_FOR_DATA, _MAX_IDLE_RESTARTS_FOR_CODE = 2, 20
 _MAX_STARTS_WITH_CHANGE = 2
 _SECONDS_OF_QUIET = 0.05
 _POLL_SECONDS = 0.02
+_FINISHED_WRITER = 0
 
 
 class Changes:
@@ -41,7 +42,7 @@ class Changes:
         self.generation = 0
         """How many times the changes have been taken for a restart."""
         self._writers: dict[str, int] = {}
-        """The id of the mcpprobe process that is writing each output file."""
+        """The id of the mcpprobe process that is writing each output file, or into a folder."""
         self._idle_restarts: Counter[str] = Counter()
         """How many restarts each file has caused since the last command."""
         self._starts_with_change: Counter[str] = Counter()
@@ -51,6 +52,9 @@ class Changes:
     def pending(self) -> set[str]:
         """Return the files that have changed since the server was started."""
         self._latest = self._tree.scan()
+        for file in self._latest.files.keys() - self._at_start.files.keys():
+            if (pid := self._writers.get(os.path.dirname(file))) is not None:
+                self._writers[file] = pid
         for file in self._writers.keys() & self._latest.files.keys():
             self._at_start.files[file] = self._latest.files[file]
         return self._latest.changed_since(self._at_start)
@@ -58,7 +62,10 @@ class Changes:
     def ignore_outputs(
         self, inodes: Collection[int], pid: int, planned: Collection[str] = ()
     ) -> None:
-        """Ignore these files until the process that writes them exits. Later saves count."""
+        """Ignore these files until the process that writes them exits. Later saves count.
+
+        A planned folder stands for the new files in it.
+        """
         files = self._tree.scan().files if inodes else {}
         opened = [f for f in files if files[f].inode in inodes and not self._tree.is_code(f)]
         if outputs := [*opened, *planned]:
@@ -70,14 +77,25 @@ class Changes:
         if is_running(pid):
             asyncio.get_running_loop().call_later(_POLL_SECONDS, self._release_outputs_at_exit, pid)
         else:
-            self.pending()
-            self._writers = {file: each for file, each in self._writers.items() if each != pid}
+            self._release_outputs(pid)
+
+    def ignore_written(self, outputs: Collection[str]) -> None:
+        """Ignore what a line of the shell has just written. Later saves count."""
+        if outputs:
+            self._writers |= dict.fromkeys(outputs, _FINISHED_WRITER)
+            self._release_outputs(_FINISHED_WRITER)
+
+    def _release_outputs(self, pid: int) -> None:
+        self.pending()
+        self._writers = {file: each for file, each in self._writers.items() if each != pid}
 
     def on_command(self) -> None:
         self._idle_restarts.clear()
         self._warned_of.clear()
 
     def on_started(self) -> None:
+        self._tree.list_ignored_folders()
+        self._at_start.ignored_sources = self._tree.scan().ignored_sources
         counts = self._starts_with_change
         self._starts_with_change = Counter({file: counts[file] + 1 for file in self.pending()})
 

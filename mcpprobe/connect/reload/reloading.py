@@ -76,6 +76,7 @@ class ReloadingConnection:
         self._builds = Builds(target, reload.paths)
         self._is_restart_requested = False
         self.ignore_outputs = self._changes.ignore_outputs
+        self.ignore_written = self._changes.ignore_written
         self.ignore_outputs(reload.outputs, reload.pid)
         self._start_problem: Problem | None = None
         self._restart: asyncio.Task[None] | None = None

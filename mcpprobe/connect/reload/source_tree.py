@@ -26,6 +26,7 @@ _CODE_FILE = re.compile(
     r".*\.(py|[cm]?[jt]sx?|go|rs|rb|php|java|kts?|scala|cs|fs|swift|exs?|lua|pl|sh|c|cc|cpp|h"
     r"|jar|dll|so|wasm|exe)"
 )
+_ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env")
 
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Each .gitignore that applies, outermost first, with its folder."""
@@ -42,13 +43,18 @@ class FileState(NamedTuple):
 class TreeState:
     files: dict[str, FileState] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
+    ignored_sources: dict[str, FileState] = field(default_factory=dict)
+    """The code and the .env files that Git ignores, which a build may write at each start."""
+    ignored_folders: set[str] = field(default_factory=set)
 
     def changed_since(self, earlier: "TreeState") -> set[str]:
-        return {file for file, _ in self.files.items() ^ earlier.files.items()}
+        changed = self.files.items() ^ earlier.files.items()
+        changed |= self.ignored_sources.items() ^ earlier.ignored_sources.items()
+        return {file for file, _ in changed}
 
 
 class SourceTree:
-    """Scans the watched paths, leaving out what Git ignores and what tools write."""
+    """Scans the watched paths, leaving out the data that Git ignores and what tools write."""
 
     def __init__(self, paths: Sequence[str], target: StdioTarget, ignored: Iterable[str]) -> None:
         self._roots = [os.path.abspath(path) for path in paths]
@@ -60,6 +66,7 @@ class SourceTree:
             if os.path.isfile(file) and (_CODE_FILE.fullmatch(file) or os.access(file, os.X_OK))
         }
         self._specs: dict[bytes, GitIgnoreSpec] = {}
+        self._in_ignored_folders: list[str] = []
 
     def is_code(self, file: str) -> bool:
         """Any file that is not code is data, which the server itself may write."""
@@ -74,8 +81,22 @@ class SourceTree:
                 self._walk(real, self._rules_above(Path(real)), state)
             else:  # A file that is saved by renaming shows only as a change in its folder.
                 state.folders |= {os.path.dirname(real)}
-                _add_file(root, state)
+                _add_file(root, state.files)
+        for file in self._in_ignored_folders:
+            _add_file(file, state.ignored_sources)
         return state
+
+    def list_ignored_folders(self) -> None:
+        """Note the sources in them for later scans, as they may be too large to walk each time."""
+        self._in_ignored_folders = []
+        for top in self.scan().ignored_folders:
+            for folder, folders, names in os.walk(top):
+                if "pyvenv.cfg" in names or "conda-meta" in folders:
+                    folders.clear()
+                    continue
+                folders[:] = [each for each in folders if not _TOOL_FOLDER.fullmatch(each)]
+                sources = filter(_is_source, names)
+                self._in_ignored_folders += (os.path.join(folder, name) for name in sources)
 
     def _walk(self, folder: str, rules: _Rules, state: TreeState) -> None:
         try:
@@ -92,7 +113,9 @@ class SourceTree:
             if not os.path.isdir(entry):
                 is_noise = _TOOL_FILE.fullmatch(name) or _is_ignored(path, rules)
                 if path in self._programs or not is_noise:
-                    _add_file(path, state)
+                    _add_file(path, state.files)
+                elif _is_source(name):
+                    _add_file(path, state.ignored_sources)
             elif _TOOL_FOLDER.fullmatch(name) or path in self._ignored:
                 continue
             elif not _is_ignored(path + os.sep, rules):
@@ -102,6 +125,8 @@ class SourceTree:
                     self._walk(path, rules, state)
             elif any(program.startswith(path + os.sep) for program in self._programs):
                 self._walk(path, (), state)  # The server runs from this build folder.
+            else:
+                state.ignored_folders.add(path)
 
     def _rules_above(self, root: Path) -> _Rules:
         """Return the rules of the repository around `root`, unless they ignore `root` itself."""
@@ -127,6 +152,11 @@ class SourceTree:
         return ((os.path.join(folder, ""), self._specs[text]),)
 
 
+def _is_source(name: str) -> bool:
+    is_loaded = _CODE_FILE.fullmatch(name) or _ENV_FILE.fullmatch(name)
+    return bool(is_loaded) and not _TOOL_FILE.fullmatch(name)
+
+
 def _is_ignored(path: str, rules: _Rules) -> bool:
     for folder, spec in reversed(rules):
         if (verdict := spec.check_file(path.removeprefix(folder)).include) is not None:
@@ -134,7 +164,7 @@ def _is_ignored(path: str, rules: _Rules) -> bool:
     return False
 
 
-def _add_file(file: str, state: TreeState) -> None:
+def _add_file(file: str, files: dict[str, FileState]) -> None:
     with suppress(OSError):
         stat = os.stat(file)
-        state.files[file] = FileState(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)
+        files[file] = FileState(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)

@@ -80,6 +80,14 @@ HINTS = (
          "sign in: {login}"),
     Hint(Cause.AUTH_REQUIRED, "The stored sign-in is damaged. Run logout, then login.",
          sdk="OAuth store"),
+    Hint(Cause.AUTH_REQUIRED,
+         "The spec has clients refuse such a server. If it supports PKCE with S256 all the same, "
+         "as Entra ID and Cognito do, add --assume-pkce to login.",
+         reason=["pkce_unlisted"]),
+    Hint(Cause.AUTH_REQUIRED,
+         "The authorization server must support S256, and list it in "
+         "code_challenge_methods_supported.",
+         reason=["pkce_not_advertised"]),
     Hint(Cause.AUTH_REQUIRED, "Check the user name and the password.",
          scheme=["basic"], gaveScheme=[True]),
     Hint(Cause.AUTH_REQUIRED,

@@ -175,6 +175,7 @@ HINTS = (
     Hint(Cause.SCHEMA_TOO_COSTLY,
          "Simplify the schema. Look for $refs that expand many times, or a slow pattern."),
     Hint(Cause.TOOL_ERROR, "mcpprobe call shows the whole result."),
+    Hint(Cause.TEARDOWN_INCOMPLETE, "What the test made may still be there."),
     Hint(Cause.LOAD_LIMITED, "Raise --concurrency above {concurrency}, or lower --rate."),
     Hint(Cause.LOAD_LIMITED,
          "For more load, run several bench commands at once, if the machine has idle cores."),

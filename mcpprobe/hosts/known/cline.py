@@ -22,9 +22,10 @@ _DIALECT = Dialect(
 HOST = Host(
     "cline",
     "Cline",
-    (
+    ("{CLINE_DATA_DIR|~/.cline/data}/settings/cline_mcp_settings.json",),
+    # Cline 4 copies this once: cline/cline#11818.
+    former_files=(
         "{apps}/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
-        "{CLINE_DATA_DIR|~/.cline/data}/settings/cline_mcp_settings.json",
     ),
     placeholders=("${env:}",),
     started_from=StartedFrom.DESKTOP_WITH_LOGIN_SHELL,

@@ -1,4 +1,4 @@
-"""What is known of Windsurf."""
+"""What is known of Windsurf, which is now called Devin Desktop."""
 
 from mcpprobe.hosts.host import Host, StartedFrom
 from mcpprobe.hosts.limits import Cap, Limits
@@ -9,7 +9,13 @@ _LIMITS = Limits(tools=Cap(100, read(UNSTATED, "https://docs.devin.ai/desktop/ca
 HOST = Host(
     "windsurf",
     "Windsurf",
-    ("{home}/.codeium/windsurf/mcp_config.json",),
+    # Only third parties give the paths under its new name, so the old one is read too.
+    (
+        "{home}/.codeium/windsurf/mcp_config.json",
+        "{xdg}/devin/mcp_config.json",
+        "{apps}/devin/mcp_config.json",
+    ),
+    (".devin/mcp_config.json",),
     placeholders=("${env:}", "${file:}"),
     started_from=StartedFrom.DESKTOP,
     limits=_LIMITS,

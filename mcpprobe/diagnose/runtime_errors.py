@@ -10,10 +10,9 @@ import re
 _PYTHON = (
     r"(float |complex |integer )(floor )?(division|modulo|divmod)( or modulo)?( by zero|\(\)|$)",
     r"0(\.0)? cannot be raised to a negative|zero to a negative",
-    r"(list|tuple|string|range object|bytearray|deque|array|pop)( assignment)? index out of range",
     r"pop from (an )?empty|list\.(remove|index)\(x\)|(substring|subsection) not found$",
     r"\S+ is not in list$|(list|tuple|string|slice|byte) indices must be",
-    r"'[\w.]+' object (has no attribute|is not|cannot be|does not support|doesn't support)",
+    r"'[\w.]+' object (is not|cannot be|does not support|doesn't support)",
     r"(object|argument) of type '\w+' (has no len|is not)|unhashable type: ",
     r"unsupported operand type|bad operand type|'[<>=]+' not supported between",
     r"can only (concatenate|join)|can't (multiply sequence|compare|subtract offset)",
@@ -69,7 +68,9 @@ _JAVASCRIPT = (
 # No tool raises these on purpose, so they count even after a prefix from a catch-all handler.
 _NEVER_DELIBERATE = (
     r".*Cannot (read|set) properties of (undefined|null) \(",
-    r".*'NoneType' object (has no attribute|is not)",
+    r".*'NoneType' object is not",
+    r".*'[\w.]+' object has no attribute",
+    r".*(list|tuple|string|range object|bytearray|deque|array|pop)( assignment)? index out of",
     r".*runtime error: (index out of|slice bounds|invalid memory|integer divide)",
 )
 

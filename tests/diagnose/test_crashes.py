@@ -1,14 +1,13 @@
 import pytest
 
-from mcpprobe.client.client import Call
-from mcpprobe.fuzz.crashes import crash_in_result
+from mcpprobe.diagnose.crashes import crash_in_result
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "s.py", line 3, in t\n    run()\n'
 
 
 def crash(text, stderr=""):
     result = {"isError": True, "content": [{"type": "text", "text": text}]}
-    return crash_in_result(Call({"name": "t"}, {}, result, 0, stderr.encode().splitlines(), [], 0))
+    return crash_in_result({"name": "t"}, {}, result, stderr.encode().splitlines())
 
 
 @pytest.mark.parametrize(
@@ -45,6 +44,13 @@ def test_what_python_raises_is_a_crash_under_the_sdk_1(code):
         ),
         ("Error executing tool t: no", f"{TRACEBACK}ValueError: no\nTool 't' failed: 'no'", False),
         ("Failed", "panic: oh", True),
+        ("Error calling tool 't': Width must be >= 0", "", True),
+        ("Error executing tool t: Width must be >= 0", "", False),
+        ("Error: Reduce of empty array with no initial value", "", True),
+        ("An unexpected error occurred: invalid literal for int() with base 10", "", True),
+        ("Could not search: list index out of range", "", True),
+        ("Error executing tool t: Error: pop from empty list", "Tool 't' failed: 'Error'", True),
+        ("Error: no such note", "", False),
         ("No such record", f"{TRACEBACK}fastmcp.exceptions.ToolError: No such record", False),
         ("Error executing tool t: division by zero", "Tool 't' failed: 'Error'", False),
         ("Error executing tool t: 1 validation error for tArguments", "", False),

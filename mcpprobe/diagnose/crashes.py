@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from mcpprobe.client.client import Call
+from mcpprobe.diagnose.runtime_errors import runtime_error
 from mcpprobe.diagnose.stderr import failure_lines
-from mcpprobe.fuzz.runtime_errors import runtime_error
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
@@ -19,6 +18,8 @@ UNCAUGHT_EXCEPTION = "uncaught-exception"
 _CODES_OF_A_CRASH = (-32603, 0)
 _NO_FAULT_OF_THE_TOOL = (Cause.USAGE, Cause.INPUT_REQUIRED, Cause.FORBIDDEN)
 _PYTHON_WRAPPING = re.compile(r"(?:Error (?:executing tool \S+?|calling tool '\S+')(?:: |:?$))+")
+# fastmcp writes this only before an exception other than its ToolError.
+_FASTMCP_CRASH = re.compile(r"Error calling tool '\S+'")
 _BAD_OUTPUT = re.compile(r"(MCP error -?\d+: )?(Output validation error|Invalid tools/call result)")
 _BAD_MODEL = re.compile(r"\d+ validation errors? for (\S+)")
 _MISSING_KEY = re.compile(r"'\S*'|\"\S*\"|-?[\d.]+|None|True|False|\(.*,.*\)")
@@ -30,7 +31,10 @@ _LIBRARY = re.compile(r'(?i)[/\\]lib(64)?[/\\]python|\\lib\\|-packages[/\\]|"<')
 _DELIBERATE = re.compile(r"(.*\.)?(Tool|Mcp|MCP)Error")
 _LOGGED_AS_REFUSAL = re.compile(r"Tool '\S+' (failed:|rejected arguments:)")  # Python SDK 2
 _THROWN_ON_PURPOSE = re.compile(r"(MCP error -?\d+: )+")  # The TypeScript SDK 1's McpError
-_ERROR_LABEL = re.compile(r"^(\w*(Error|Exception): )+")
+# What a catch-all handler puts before an exception's message, which says no more than "it failed".
+_ERROR_LABEL = re.compile(
+    r"(?i)^((an? )?((unexpected|internal|server) )*(\w*error|\w*exception|failed)( occurred)?: )+"
+)
 _NO_REASON = re.compile(r"(?i)(failed|error)?\W*$|.*\b(internal|unexpected)( server)? error")
 _PROGRAMMING_ERROR = re.compile(r"(Index|Attribute|Name|UnboundLocal|Reference|Recursion)Error")
 _LONGEST_READ = 2000
@@ -50,34 +54,39 @@ def result_text(result: JsonObject) -> str:
     return "\n".join(as_text(dig(each, "text")) for each in as_list(result.get("content")))
 
 
-def crash_in_result(call: Call) -> Crash | None:
-    """Return the crash, if any, behind a result.
+def crash_in_result(
+    tool: JsonObject, arguments: JsonObject, result: JsonObject, stderr: list[bytes]
+) -> Crash | None:
+    """Return the crash, if any, behind the result of a call. `stderr` is what came during it.
 
     A call that succeeded is no crash, whatever the server logged.
     """
-    if not call.result.get("isError"):
+    if not result.get("isError"):
         return None
-    logged = failure_lines(call.stderr) if call.stderr else []
-    log = words.uncoloured(decode_for_display(b"\n".join(call.stderr)))
-    if _LOGGED_AS_REFUSAL.search(log) and "UnexpectedToolError" not in log:
-        return None
-    said = result_text(call.result)
+    logged = failure_lines(stderr) if stderr else []
+    log = words.uncoloured(decode_for_display(b"\n".join(stderr)))
+    said = result_text(result)
     wrapping = _PYTHON_WRAPPING.match(said)
     reason = said[wrapping.end() if wrapping else 0 :][:_LONGEST_READ]
-    if crash := _crash_in_log(call, log, logged, reason):
+    if _LOGGED_AS_REFUSAL.search(log) and "UnexpectedToolError" not in log:
+        if not _ERROR_LABEL.match(reason):  # A catch-all handler raises ToolError too.
+            return None
+    elif crash := _crash_in_log(tool, log, logged, reason):
         return crash
     message = f"The tool answered:\n{words.quote(said[:_LONGEST_READ].splitlines()[:6])}"
-    if _BAD_OUTPUT.match(reason) or _is_output_model(reason, call.tool.get("outputSchema")):
+    if _BAD_OUTPUT.match(reason) or _is_output_model(reason, tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
-    signature = runtime_error(reason) or (
+    signature = runtime_error(_ERROR_LABEL.sub("", reason)) or (
         "traceback" if re.search(UNCAUGHT_ERROR, reason) else None
     )
     if wrapping and not signature:
         # Tools refuse in these words too, so they count only where an exception carried them.
         if reason in ("", "division by zero", "index out of range"):
             signature = reason
-        elif _MISSING_KEY.fullmatch(reason) or reason in map(repr, call.arguments.values()):
+        elif _MISSING_KEY.fullmatch(reason) or reason in map(repr, arguments.values()):
             signature = "KeyError"
+        elif _FASTMCP_CRASH.match(said):
+            signature = ""
     return None if signature is None else Crash(UNCAUGHT_EXCEPTION, signature, message, logged)
 
 
@@ -90,7 +99,7 @@ def crash_in_problem(problem: Problem) -> Crash | None:
         said = problem.error.message[:_LONGEST_READ] if problem.error else ""
         if problem.code not in _CODES_OF_A_CRASH and not _BAD_OUTPUT.match(said):
             return None
-        signature = runtime_error(_THROWN_ON_PURPOSE.sub("", said)) or ""
+        signature = runtime_error(_ERROR_LABEL.sub("", _THROWN_ON_PURPOSE.sub("", said))) or ""
         if _THROWN_ON_PURPOSE.match(said) and not (signature or _BAD_OUTPUT.match(said)):
             return None
     elif problem.cause is Cause.HTTP_STATUS and (problem.http_status or 500) < 500:
@@ -100,7 +109,7 @@ def crash_in_problem(problem: Problem) -> Crash | None:
     return Crash(problem.cause.id, signature, problem.message)
 
 
-def _crash_in_log(call: Call, whole: str, logged: list[str], reason: str) -> Crash | None:
+def _crash_in_log(tool: JsonObject, whole: str, logged: list[str], reason: str) -> Crash | None:
     if not (re.search(UNCAUGHT_ERROR, whole) or re.search(_NODE_STACK, whole)):
         return None
     raised = [found for line in logged if (found := _EXCEPTION.match(line))]
@@ -117,7 +126,7 @@ def _crash_in_log(call: Call, whole: str, logged: list[str], reason: str) -> Cra
     if _was_handled(name, said, reason):
         return None
     message = f"The server logged {name}: {said}".removesuffix(": ")
-    if _is_output_model(said, call.tool.get("outputSchema")):
+    if _is_output_model(said, tool.get("outputSchema")):
         return Crash(Cause.OUTPUT_SCHEMA_MISMATCH.id, "", message, logged)
     family = name.partition(".")[0]  # One bad query raises several of sqlite3's exceptions.
     return Crash(UNCAUGHT_EXCEPTION, f"{family} {_innermost_frame(whole)}", message, logged)
