@@ -124,6 +124,7 @@ def _require_values(entry: Entry, expand: PlaceholderExpander) -> None:
             PHASE,
             file=str(entry.location.file),
             placeholders=[placeholder for placeholder, _ in expand.unset],
+            needsEditor=expand.needs_editor or None,
             options=options if expand.lacks_only_inputs else None,
         )
     )

@@ -136,8 +136,8 @@ class Wire:
         from mcpprobe.connect.http.sdk_transports import http_client, open_http
 
         remote = RemoteServer(target, self._settings, self._observer)
-        self._streams = ListeningTransport(remote, self.emit)
-        transport = BodyTracingTransport(remote, self.emit) if self._is_sse else self._streams
+        self._listener = ListeningTransport(remote, self.emit)
+        transport = BodyTracingTransport(remote, self.emit) if self._is_sse else self._listener
         self.http = http_client(remote, transport, self._on_lapse)
         return open_http(target, self.http)
 
@@ -194,9 +194,9 @@ class Wire:
         """Open the stream for notifications, if one is needed, and say whether they can come."""
         if not isinstance(conversation := self.conversation, HttpConversation):
             return True
-        self._streams.on_outage = self._warn_of_outage
-        if self._streams.outage:
-            self._warn_of_outage(self._streams.outage)
+        self._listener.on_outage = self._warn_of_outage
+        if self._listener.outage:
+            self._warn_of_outage(self._listener.outage)
         # The SDK opens that stream itself, but only if the server gave it a session.
         if not (conversation.has_session or conversation.is_sse or self._listening):
             from mcpprobe.connect.http.listening import keep_listening
@@ -207,7 +207,7 @@ class Wire:
         while conversation.is_listening is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK / 5)
         # The headers of a stream may wait for its first event.
-        return conversation.is_listening is not False or bool(self._streams.outage)
+        return conversation.is_listening is not False or bool(self._listener.outage)
 
     def _warn_of_outage(self, why: str) -> None:
         message = f"The GET stream did not open ({why}), so nothing is heard until it does."

@@ -68,9 +68,10 @@ _JAVASCRIPT = (
 # No tool raises these on purpose, so they count even after a prefix from a catch-all handler.
 _NEVER_DELIBERATE = (
     r".*Cannot (read|set) properties of (undefined|null) \(",
-    r".*'NoneType' object is not",
-    r".*'[\w.]+' object has no attribute",
-    r".*(list|tuple|string|range object|bytearray|deque|array|pop)( assignment)? index out of",
+    r".*'NoneType' object (has no attribute|is not)",
+    r"(.*: )?'[\w.]+' object has no attribute '\w+'$",
+    r"(.*: )?(list|tuple|string|range object|bytearray|deque|array|pop)( assignment)? index out of "
+    "range$",
     r".*runtime error: (index out of|slice bounds|invalid memory|integer divide)",
 )
 

@@ -73,7 +73,7 @@ def failed_expectations(
     # A step that expects anything more of the error has said which one it means.
     if reply.crash and step.expect.keys() == {"error"}:
         said = " ".join(reply.crash.message.split())
-        got = f"a crash ({reply.crash.cause}). {said} If that is meant, expect its text too."
+        got = f"a crash ({reply.crash.cause}). To accept it, expect its text too. {said}"
         yield FailedExpectation("error", line, "a tool error that refuses the call", got)
     for key, (value, line) in step.expect.items():
         try:

@@ -68,8 +68,9 @@ class _TestRun:
             for phase, steps in phases.items()
             for number, step in enumerate(steps, 1)
         )
-        self.deadline: asyncio.TimerHandle | None = None
-        """After Ctrl-C, this ends the teardown if it takes too long."""
+        self.has_begun = False
+        self.current_step: asyncio.Timeout | None = None
+        """The scope that cuts the running step short, unless that is one of the teardown."""
 
     def fail(self, failure: StepResult) -> None:
         """Record a failure, after which only the teardown is left to run."""
@@ -80,15 +81,16 @@ class _TestRun:
         while self.pending and self.pending[0][0] != "teardown":
             self.pending.popleft()
 
-    def abandon_teardown(self) -> Problem | None:
-        """Return a warning that lists its steps which failed or did not finish, if any did."""
-        failed = [each.step for each in self.result.failures if each.phase == "teardown"]
-        steps = [*filter(None, failed), *(step for _, _, step in self.pending)]
-        self.pending.clear()
-        self.result.failures.clear()
-        lines = [f"{self.result.test.file}:{s.line}: {s.kind} {s.subject}" for s in steps]
-        message = f"After the stop, these steps failed or did not finish:\n{words.quote(lines)}"
-        return explain(Cause.TEARDOWN_INCOMPLETE, message) if steps else None
+    def stop(self) -> None:
+        self.skip_to_teardown()
+        if self.current_step:
+            self.current_step.reschedule(0)
+
+    def unfinished_teardown(self) -> Problem:
+        file = self.result.test.file
+        lines = [f"{file}:{step.line}: {step.kind} {step.subject}" for *_, step in self.pending]
+        message = f"After the stop, these steps did not finish:\n{words.quote(lines)}"
+        return explain(Cause.TEARDOWN_INCOMPLETE, message)
 
 
 class ScenarioRunner:
@@ -115,25 +117,35 @@ class ScenarioRunner:
     def uncalled_tools(self) -> list[str]:
         return [name for name in self.tools if name not in self._called]
 
-    async def run(self, test: Scenario) -> ScenarioResult:
-        """Run one test. If the server has never been reached, raise Failure and fail no test."""
+    async def run(self, test: Scenario, on_result: Callable[[ScenarioResult], None]) -> None:
+        """Run one test. If the server has never been reached, raise Failure and fail no test.
+
+        If this is cancelled, the test has a result only if it had failed by then.
+        """
         if test.skip:
-            return ScenarioResult(test)
+            return on_result(ScenarioResult(test))
         run = _TestRun(test, StepRunner(test, self._defaults, self._variables))
-        began = time.monotonic()
+        began, running = time.monotonic(), asyncio.create_task(self._take_pending_steps(run))
         try:
-            await self._take_pending_steps(run)
+            await asyncio.shield(running)
         except asyncio.CancelledError:
-            if run.result.revision:  # Otherwise no step was sent.
-                self._stop(run)
-                try:
-                    await self._take_pending_steps(run)
-                finally:
-                    self._end_teardown(run)
+            await self._tear_down_after_stop(run, running)
+            if run.result.failures:
+                on_result(run.result)
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
             raise
         self._called |= run.steps.called_tools
         run.result.seconds = time.monotonic() - began
-        return run.result
+        return on_result(run.result)
+
+    async def _tear_down_after_stop(self, run: _TestRun, running: "asyncio.Task[None]") -> None:
+        if run.has_begun and run.pending and run.result.test.teardown:
+            self._note("Stopping after the teardown. A second Ctrl-C stops at once.")
+            run.stop()
+            await asyncio.wait([running], timeout=_SECONDS_TO_TEAR_DOWN)
+            if run.pending:
+                self._observer.warn(run.unfinished_teardown())
 
     async def _take_pending_steps(self, run: _TestRun) -> None:
         while run.pending:  # A teardown gets a new connection if the server ended the first.
@@ -149,15 +161,7 @@ class ScenarioRunner:
                     self._has_connected = True
                     self.seconds_to_connect = time.monotonic() - connection.began
                     await self._list_tools(client)
-                try:
-                    await self._take_steps(client, collector, run)
-                except asyncio.CancelledError:
-                    self._stop(run)
-                    # A server that is stuck in the call is replaced for the teardown.
-                    if run.pending and await _is_responsive(client):
-                        with suppress(Failure):
-                            await self._take_steps(client, collector, run)
-                    raise
+                await self._take_steps(client, collector, run)
         except Failure as failure:
             if not self._has_connected:
                 raise
@@ -169,24 +173,6 @@ class ScenarioRunner:
                 run.pending.clear()
         finally:
             self._report_new_warnings(collector.warnings, run.result)
-
-    def _stop(self, run: _TestRun) -> None:
-        """After Ctrl-C, leave only the teardown to run, and bound its time."""
-        run.skip_to_teardown()
-        if run.pending and not run.deadline and (task := asyncio.current_task()):
-            self._note("Stopping after the teardown. A second Ctrl-C stops at once.")
-
-            def give_up() -> None:
-                self._end_teardown(run)  # Now, since closing the server may use up the time.
-                task.cancel()
-
-            run.deadline = task.get_loop().call_later(_SECONDS_TO_TEAR_DOWN, give_up)
-
-    def _end_teardown(self, run: _TestRun) -> None:
-        if run.deadline:
-            run.deadline.cancel()
-        if problem := run.abandon_teardown():
-            self._observer.warn(problem)
 
     async def _list_tools(self, client: Client) -> None:
         with suppress(Failure):  # A step that needs the list will report the failure.
@@ -208,14 +194,23 @@ class ScenarioRunner:
     ) -> None:
         """Take steps until none is left or the connection ends."""
         while run.pending:
-            phase, number, step = run.pending[0]  # If Ctrl-C cuts it short, it is still to do.
+            phase, number, step = run.pending[0]
             result, failure = StepResult(step, phase, number), None
             collector.stderr.clear()
+            run.has_begun = True
             try:
-                await run.steps.take(client, step, result)
+                async with asyncio.timeout(None) as scope:
+                    run.current_step = None if phase == "teardown" else scope
+                    await run.steps.take(client, step, result)
             except Failure as error:
                 failure, result.problems = error, [error.problem]
-            run.pending.popleft()
+            except TimeoutError:  # Ctrl-C cut the step short.
+                if not await _is_responsive(client):
+                    return  # The teardown gets a new connection.
+            finally:
+                run.current_step = None
+            if run.pending and run.pending[0][:2] == (phase, number):
+                run.pending.popleft()
             if result.problems:
                 result.stderr = await _stderr_of_step(collector)
                 run.fail(result)

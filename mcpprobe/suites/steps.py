@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 from mcpprobe.client.client import Client, is_tool_error
 from mcpprobe.client.lists import find
@@ -171,8 +172,11 @@ def _filled_in(step: ScenarioStep, saved: JsonObject) -> ScenarioStep:
         raise UsageError(f"args must be an object, and {step.args} is {words.brief(args)}.")
     if step.kind == "read" and args:
         subject, args = expand(subject, Arguments(args)), None
-    if step.kind == "prompt" and args and step.validate:  # A prompt's arguments are always text.
-        args = {key: each if isinstance(each, str) else dump(each) for key, each in args.items()}
+    if step.kind == "prompt" and args:  # Its arguments are always text, and so is a saved value.
+        written = step.args.values() if isinstance(step.args, dict) else repeat(step.args)
+        for (key, value), source in zip(args.items(), written, strict=False):
+            if lone_name(source) and not isinstance(value, str):
+                args = args | {key: dump(value)}
     sample = step.sample and fill_text(step.sample, saved)
     answer, meta = fill_in(step.answer, saved), fill_in(step.meta, saved)
     return replace(step, subject=subject, args=args, meta=meta, answer=answer, sample=sample)

@@ -6,7 +6,7 @@ CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 
 @pytest.mark.parametrize("session", [{}, {"mcp_session_id": "s1"}])
-@pytest.mark.parametrize("statuses", [[200, 502, 502], [200, 409], [503]])
+@pytest.mark.parametrize("statuses", [[200, 502, 502], [200, 401], [503]])
 def test_watch_says_that_it_cannot_listen_and_tries_on(mcpprobe, web, session, statuses):
     left = list(statuses)
 

@@ -50,6 +50,7 @@ def test_what_python_raises_is_a_crash_under_the_sdk_1(code):
         ("An unexpected error occurred: invalid literal for int() with base 10", "", True),
         ("Could not search: list index out of range", "", True),
         ("Error executing tool t: Error: pop from empty list", "Tool 't' failed: 'Error'", True),
+        ("Page 9: list index out of range, so use 1-3", "", False),
         ("Error: no such note", "", False),
         ("No such record", f"{TRACEBACK}fastmcp.exceptions.ToolError: No such record", False),
         ("Error executing tool t: division by zero", "Tool 't' failed: 'Error'", False),

@@ -235,7 +235,7 @@ def test_code_and_settings_count_though_git_ignores_them(project, name):
     assert [project.call().out for _ in range(2)] == ["old\n"] * 2
     (project.folder / name).write_text("newer")
     assert [project.call().out for _ in range(2)] == ["newer\n"] * 2
-    assert len(project.starts) == 2
+    assert len(project.starts) == 3  # The second start shows that built.js is an output.
 
 
 @pytest.mark.parametrize("folder", [".", "out"])

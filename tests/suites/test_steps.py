@@ -158,7 +158,6 @@ def test_the_summary_names_a_newer_revision_that_was_not_tested(
     [
         ("{request: hang}", "{call: echo}", True),
         ("{call: block}", "{call: echo}", True),
-        ("{request: hang}", "{call: refuse}", False),
         ("{request: hang}", "{request: hang}", False),
     ],
 )
@@ -173,3 +172,17 @@ def test_ctrl_c_runs_the_teardown_or_says_what_is_left(mcpprobe, step, teardown,
     assert (run.status, "teardown-incomplete" not in run.err) == (130, is_complete)
     assert ("calling echo" in trace.read_text()) == is_complete
     assert "calling die" not in trace.read_text()
+
+
+def test_ctrl_c_during_a_teardown_repeats_no_step_and_keeps_the_failure(mcpprobe):
+    (mcpprobe.folder / "t.yaml").write_text("""
+    teardown: [{request: hang, timeout: 2}, {call: echo}]
+    tests: [{name: a, steps: [{call: refuse}]}]
+    """)
+    trace = mcpprobe.folder / "trace"
+    process = mcpprobe.start("test", "t.yaml", "--trace-file", trace, *SERVER)
+    wait_until(lambda: trace.exists() and '"hang"' in trace.read_text())
+    process.send_signal(signal.SIGINT)
+    run = mcpprobe.finish(process)
+    assert (run.status, "step 1: call refuse" in run.out) == (130, True)
+    assert (trace.read_text().count('"hang"'), "calling echo" in trace.read_text()) == (1, True)

@@ -47,7 +47,7 @@ async def test(
     from mcpprobe.render.suite_report import SuiteReport
     from mcpprobe.suites.given_variables import mask_passed_credentials, read_variables
     from mcpprobe.suites.loader import load_tests, pick_tests
-    from mcpprobe.suites.runner import ScenarioRunner
+    from mcpprobe.suites.runner import ScenarioResult, ScenarioRunner
 
     terminal, roots = context.terminal, AnswerOptions(root=root)
     variables = read_variables(var or (), terminal.secrets)
@@ -62,11 +62,15 @@ async def test(
     server = server_words(context.server_command, context.options, terminal.secrets)
     report = SuiteReport([*roots.words(), *server], terminal.secrets, context.options.timeout)
     context.render_junit = report.as_junit
-    for each in tests:
-        report.results.append(await runner.run(each))
+
+    def show_result(result: ScenarioResult) -> None:
+        report.results.append(result)
         report.tools, report.uncalled = runner.tools, runner.uncalled_tools
-        if not context.reporter.json:
-            terminal.output(report.result_text(report.results[-1], terminal.stdout))
+        if not reporter.json:
+            terminal.output(report.result_text(result, terminal.stdout))
+
+    for each in tests:
+        await runner.run(each, show_result)
     is_chosen = settings.protocol or context.behaviour
     if report.revisions and MODERN not in report.revisions and not is_chosen:
         is_spoken = await speaks_modern(target, settings, reporter, runner.seconds_to_connect)

@@ -10,7 +10,7 @@ from mcpprobe.connect.http.clients import BodyTracingTransport, HttpClient, NoRe
 from mcpprobe.wire.frames import FrameEmitter
 
 _SECONDS_TO_RECONNECT, _MOST_SECONDS_TO_RECONNECT = 1, 30
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 
 
 class ListeningTransport(BodyTracingTransport):
@@ -48,10 +48,14 @@ class ListeningTransport(BodyTracingTransport):
         except NoResponse as error:
             return str(error) or "no response"
         status = response.status_code
-        self._has_listened |= status == 200
-        # A server that gave a stream before has one. A 401 goes up, for the token to be renewed.
-        if status in _PASSING_STATUSES or (self._has_listened and status >= 400 and status != 401):
-            return f"HTTP {status}"
+        if status == 200 and "text/event-stream" in response.headers.get("content-type", ""):
+            self._has_listened = True
+            return response
+        # The client above follows a redirect, and renews a token. A server that gave a stream
+        # before has one, whatever it says now.
+        is_for_client = 300 <= status < 400 or (status == 401 and self.is_signed_in)
+        if status in _TRANSIENT_STATUSES or (self._has_listened and not is_for_client):
+            return "the answer was no event stream" if status < 300 else f"HTTP {status}"
         return response
 
 

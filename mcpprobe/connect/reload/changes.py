@@ -31,6 +31,7 @@ _MAX_STARTS_WITH_CHANGE = 2
 _SECONDS_OF_QUIET = 0.05
 _POLL_SECONDS = 0.02
 _FINISHED_WRITER = 0
+"""Stands in for a process id, for outputs that are complete."""
 
 
 class Changes:
@@ -47,6 +48,8 @@ class Changes:
         """How many restarts each file has caused since the last command."""
         self._starts_with_change: Counter[str] = Counter()
         """During how many starts in a row each file has changed."""
+        self._may_build = False
+        """Whether sources that Git ignores changed during the last start."""
         self._warned_of: set[str] = set()
 
     def pending(self) -> set[str]:
@@ -86,7 +89,7 @@ class Changes:
             self._release_outputs(_FINISHED_WRITER)
 
     def _release_outputs(self, pid: int) -> None:
-        self.pending()
+        self.pending()  # This accepts the outputs in their final state.
         self._writers = {file: each for file, each in self._writers.items() if each != pid}
 
     def on_command(self) -> None:
@@ -94,8 +97,11 @@ class Changes:
         self._warned_of.clear()
 
     def on_started(self) -> None:
-        self._tree.list_ignored_folders()
-        self._at_start.ignored_sources = self._tree.scan().ignored_sources
+        # What Git ignores, and what changes during each start, is the output of a build.
+        ignored = self._tree.scan().ignored_sources
+        was_built, self._may_build = self._may_build, ignored != self._at_start.ignored_sources
+        if was_built:
+            self._at_start.ignored_sources = ignored
         counts = self._starts_with_change
         self._starts_with_change = Counter({file: counts[file] + 1 for file in self.pending()})
 

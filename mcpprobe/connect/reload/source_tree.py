@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _CODE_FILE = re.compile(
     r"|jar|dll|so|wasm|exe)"
 )
 _ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env")
+_MOST_FOLDERS_CACHED = 100_000
 
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Each .gitignore that applies, outermost first, with its folder."""
@@ -45,7 +47,6 @@ class TreeState:
     folders: set[str] = field(default_factory=set)
     ignored_sources: dict[str, FileState] = field(default_factory=dict)
     """The code and the .env files that Git ignores, which a build may write at each start."""
-    ignored_folders: set[str] = field(default_factory=set)
 
     def changed_since(self, earlier: "TreeState") -> set[str]:
         changed = self.files.items() ^ earlier.files.items()
@@ -66,7 +67,7 @@ class SourceTree:
             if os.path.isfile(file) and (_CODE_FILE.fullmatch(file) or os.access(file, os.X_OK))
         }
         self._specs: dict[bytes, GitIgnoreSpec] = {}
-        self._in_ignored_folders: list[str] = []
+        self._list_sources = lru_cache(_MOST_FOLDERS_CACHED)(_list_sources)
 
     def is_code(self, file: str) -> bool:
         """Any file that is not code is data, which the server itself may write."""
@@ -82,21 +83,7 @@ class SourceTree:
             else:  # A file that is saved by renaming shows only as a change in its folder.
                 state.folders |= {os.path.dirname(real)}
                 _add_file(root, state.files)
-        for file in self._in_ignored_folders:
-            _add_file(file, state.ignored_sources)
         return state
-
-    def list_ignored_folders(self) -> None:
-        """Note the sources in them for later scans, as they may be too large to walk each time."""
-        self._in_ignored_folders = []
-        for top in self.scan().ignored_folders:
-            for folder, folders, names in os.walk(top):
-                if "pyvenv.cfg" in names or "conda-meta" in folders:
-                    folders.clear()
-                    continue
-                folders[:] = [each for each in folders if not _TOOL_FOLDER.fullmatch(each)]
-                sources = filter(_is_source, names)
-                self._in_ignored_folders += (os.path.join(folder, name) for name in sources)
 
     def _walk(self, folder: str, rules: _Rules, state: TreeState) -> None:
         try:
@@ -126,7 +113,16 @@ class SourceTree:
             elif any(program.startswith(path + os.sep) for program in self._programs):
                 self._walk(path, (), state)  # The server runs from this build folder.
             else:
-                state.ignored_folders.add(path)
+                self._walk_ignored(path, state)
+
+    def _walk_ignored(self, folder: str, state: TreeState) -> None:
+        """Such a folder may be huge, so it is listed again only once it has changed."""
+        with suppress(OSError):
+            sources, folders = self._list_sources(folder, os.stat(folder).st_ctime_ns)
+            for file in sources:
+                _add_file(file, state.ignored_sources)
+            for each in folders:
+                self._walk_ignored(each, state)
 
     def _rules_above(self, root: Path) -> _Rules:
         """Return the rules of the repository around `root`, unless they ignore `root` itself."""
@@ -150,6 +146,18 @@ class SourceTree:
                     spec += GitIgnoreSpec.from_lines([line])
             self._specs[text] = spec
         return ((os.path.join(folder, ""), self._specs[text]),)
+
+
+def _list_sources(folder: str, _changed_at: int) -> tuple[list[str], list[str]]:
+    """Return a folder's sources and subfolders. The time is only for the cache's key."""
+    entries = {entry.name: entry for entry in os.scandir(folder)}
+    if entries.keys() & {"pyvenv.cfg", "conda-meta"}:
+        return [], []
+    folders = (each for each in entries.values() if each.is_dir(follow_symlinks=False))
+    return (
+        [each.path for name, each in entries.items() if _is_source(name)],
+        [each.path for each in folders if not _TOOL_FOLDER.fullmatch(each.name)],
+    )
 
 
 def _is_source(name: str) -> bool:
