@@ -15,7 +15,7 @@ from mcpprobe.model.problem import UsageError, WriteFailed
 from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import Json, JsonObject
 
-STDIN = "-"
+STDIN = STDOUT = "-"
 
 _DESCRIPTOR_PATH = r"(?:/dev|(?P<process>/proc/\d+)(?:/task/\d+)?)/fd/(?P<number>[0-9]{1,9})"
 _MOST_LINKS = 40

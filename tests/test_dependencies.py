@@ -39,7 +39,7 @@ def test_every_package_that_is_imported_is_declared():
     assert undeclared == []
 
 
-@pytest.mark.parametrize("name", ["mcp", "typer", "uvicorn"])
+@pytest.mark.parametrize("name", ["mcp", "textual-image", "typer", "uvicorn"])
 def test_private_api_is_capped_at_the_tested_minor_version(name):
     assert Version(version(name)) in DECLARED[name]
     tested = Version(re.search(rf"(?m)^{name}==(\S+)", (ROOT / "constraints.txt").read_text())[1])

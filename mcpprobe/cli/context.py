@@ -19,6 +19,7 @@ from mcpprobe.cli.options import (
     ServerOptions,
 )
 from mcpprobe.client.preset_answers import Answers
+from mcpprobe.connect.observer import Observer
 from mcpprobe.experiments import investigate
 from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.model.target import Settings, Target
@@ -90,7 +91,7 @@ class CommandContext(Invocation):
         )
         if self.options.verbose:
             self.settings = replace(self.settings, log_level="debug")
-        self.reporter.verbose = self.options.verbose
+        self.reporter.verbose, self.reporter.quiet = self.options.verbose, self.options.quiet
         self.reporter.trace = self.options.trace
         if (name := self.options.trace_file) is not None:
             self.reporter.trace_file = files.open_output(name)
@@ -111,7 +112,7 @@ class CommandContext(Invocation):
         self.options.server, self.options.is_server_from_variable = server, True
         self.terminal.secrets.add_setting("", server)
         if self.terminal.stderr.is_terminal:
-            self.terminal.note(f"Using {mask_url(server)}, from ${SERVER_VARIABLE}.")
+            self.reporter.note(f"Using {mask_url(server)}, from ${SERVER_VARIABLE}.")
 
     @property
     def host(self) -> "Host | None":
@@ -194,7 +195,8 @@ class CommandContext(Invocation):
                 f"Give -s SERVER or its command after --, or set ${SERVER_VARIABLE}.",
             )
         target = targets.stdio_target(targets.BUNDLED, self.options, self.terminal.secrets)
-        self.terminal.note("No server was named, so this is the bundled hello-server.")
+        if not self.reporter.quiet:
+            self.terminal.note("No server was named, so this is the bundled hello-server.")
         return target
 
     @asynccontextmanager
@@ -215,7 +217,7 @@ class CommandContext(Invocation):
         answerer = self._answerer(given, may_prompt=may_prompt)
         settings = replace(self.settings, answerer=answerer)
         if name := self.kept_name:
-            async with self._attach(name, settings, given) as kept:
+            async with self.attach(name, settings, given) as kept:
                 answerer.fall_back_on(kept.info.answers)
                 yield Client(kept)
             return
@@ -245,20 +247,22 @@ class CommandContext(Invocation):
         self.options.refuse((*fixed, "max_message_size"), why)
 
     @asynccontextmanager
-    async def _attach(
-        self, name: str, settings: Settings, given: Answers
+    async def attach(
+        self, name: str, settings: Settings, given: Answers, observer: Observer | None = None
     ) -> AsyncIterator["KeptConnection"]:
+        """Use a kept connection. An `observer` takes the reporter's place, and gets all frames."""
         from mcpprobe.kept.caller import attach
         from mcpprobe.kept.names import ConnectionName
 
         options = self.options
         self.refuse_options_of_open(name)
         is_tracing = bool(options.trace or options.trace_file)
+        wants_stderr = bool(observer) or options.verbose or self.terminal.stderr.is_terminal
         async with attach(
             ConnectionName(name),
             settings,
-            self.reporter,
-            with_frames=is_tracing or options.verbose or self.terminal.stderr.is_terminal,
+            observer or self.reporter,
+            with_frames=is_tracing or wants_stderr,
             is_tracing=is_tracing,
             has_answers=given.elicits or given.sample is not None,
         ) as kept:

@@ -29,6 +29,10 @@ HTTP_OPTIONS = ("header", "token_env", "transport", "cacert", "insecure", "cert"
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 Full = Annotated[bool, typer.Option("--full", help="Show every description whole.")]
+Brief = Annotated[bool, typer.Option("--brief", help="One line each: the name and parameters.")]
+Search = Annotated[
+    str | None, typer.Option("--search", metavar="TEXT", help="Only those with all these words.")
+]
 JunitOption = Annotated[
     str | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")
 ]
@@ -43,10 +47,11 @@ def text_option(*names: str, metavar: str, help: str) -> typer.models.OptionInfo
 def choice_option(
     name: str, metavar: str, choices: tuple[str, ...], help: str
 ) -> typer.models.OptionInfo:
-    def check(value: str | None) -> str | None:
-        if value is not None and value not in choices:
-            raise typer.BadParameter(f"{value} is not one of {', '.join(choices)}.")
-        return value
+    def check(given: str | list[str] | None) -> str | list[str] | None:
+        for value in [given] if isinstance(given, str) else given or ():
+            if value not in choices:
+                raise typer.BadParameter(f"{value} is not one of {', '.join(choices)}.")
+        return given
 
     option: typer.models.OptionInfo = typer.Option(
         name,
@@ -164,6 +169,9 @@ class ServerOptions:
     ] = None
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Show the server's stderr and logs live.")
+    ] = False
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help="No notes and no progress. Warnings stay.")
     ] = False
     trace: Annotated[
         bool, typer.Option("--trace", help="Show everything on the wire, timed, on stderr.")

@@ -39,7 +39,7 @@ _SHARED_SECTIONS = {
     "HTTP server": HTTP_OPTIONS,
     "Connection": ("protocol", "as_", "timeout", "max_message_size"),
     "Answers": tuple(each.name for each in dataclasses.fields(AnswerOptions)),
-    "Output": ("json", "verbose", "trace", "trace_file", "strict"),
+    "Output": ("json", "verbose", "quiet", "trace", "trace_file", "strict"),
 }
 
 

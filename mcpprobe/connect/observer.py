@@ -64,6 +64,9 @@ class WarningCollector(Observer):
     def on_experiment(self, change: str) -> None:
         self._observer.on_experiment(change)
 
+    def on_restart(self, restart: Restart) -> None:
+        self._observer.on_restart(restart)
+
     def on_wait(self, method: str | None) -> None:
         if self._shows_waits:
             self._observer.on_wait(method)

@@ -12,20 +12,21 @@ from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.render import escape
 from mcpprobe.render.reporter import Reporter
 from mcpprobe.text import jsontext, words
-from mcpprobe.text.jsontext import JsonObject, as_object, as_text, dig
+from mcpprobe.text.jsontext import Json, JsonObject, as_object, as_text, dig
 from mcpprobe.text.structured_content import repeats
 
 
 class ContentPrinter:
-    def __init__(self, reporter: Reporter, folder: Path | None) -> None:
+    def __init__(self, reporter: Reporter, folder: Path | None, output: str | None = None) -> None:
+        """`folder` is that of `--save`, and `output` the file of `-o`."""
         self._reporter, self._terminal = reporter, reporter.terminal
-        self._folder = folder
+        self._folder, self._output = folder, output
         self.failed_to_save = False
         """Whether a file could not be written. The user has been told."""
 
     def tool_result(self, result: JsonObject) -> None:
         blocks = result.get("content", [])
-        if self._printed_as_json(result, blocks):
+        if self._wrote_output(result, blocks) or self._printed_as_json(result, blocks):
             return
         for block in blocks:
             self._block(block)
@@ -42,6 +43,7 @@ class ContentPrinter:
         """Print what a host's model is sent of a result. `--save` writes the server's own data."""
         try:
             self._save_all(result.get("content", []))
+            self._write_output(result, result.get("content", []))
         finally:
             if self._reporter.json:
                 self._terminal.output_json(result | {"mcpprobe/model": sent})
@@ -66,7 +68,7 @@ class ContentPrinter:
 
     def resource(self, result: JsonObject) -> None:
         blocks = [{"type": "resource", "resource": part} for part in result["contents"]]
-        if self._printed_as_json(result, blocks):
+        if self._wrote_output(result, blocks) or self._printed_as_json(result, blocks):
             return
         for index, block in enumerate(blocks, 1):
             binary, text = _binary(block), as_text(block["resource"].get("text"))
@@ -74,10 +76,51 @@ class ContentPrinter:
                 self._text(text, end_line=index < len(blocks))
                 if binary:
                     self._reporter.note(f"It has a blob too: {self._save_and_describe(block)[0]}")
-            elif self._folder or self._terminal.stdout.is_terminal:
+            elif self._folder or self._output or self._terminal.stdout.is_terminal:
                 self._block(block)
             else:
                 self._terminal.output(_decode(binary[1]))
+
+    def _wrote_output(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
+        """Write the file of `-o`, and print what is not in it. Return whether that was done."""
+        if (others := self._write_output(result, blocks)) is None:
+            return False
+        if self._output == files.STDOUT or files.is_stream(self._output or ""):
+            return True  # It may be stdout itself.
+        if self._reporter.json:
+            self._terminal.output_json(result)
+        else:
+            for block in others:
+                self._block(block)
+        return True
+
+    def _write_output(
+        self, result: JsonObject, blocks: list[JsonObject]
+    ) -> list[JsonObject] | None:
+        """Return the blocks that are not in the file, or None if no file was written."""
+        if self._output is None or not result or result.get("isError"):
+            return None
+        binaries = [binary for block in blocks if (binary := _binary(block))]
+        if len(binaries) > 1:
+            self.failed_to_save = True
+            message = f"The result has {len(binaries)} images, sounds or blobs, and -o takes one."
+            self._reporter.warn(Problem(Cause.WRITE_FAILED, message, "--save DIR writes them all."))
+            return None
+        if binaries:
+            data, others = _decode(binaries[0][1]), [each for each in blocks if not _binary(each)]
+        else:
+            texts = [_text_of(block) for block in blocks if _text_of(block) is not None]
+            if not texts and (structured := result.get("structuredContent")) is not None:
+                texts = [jsontext.dump(structured, indent=True)]
+            data = "\n".join(texts).encode(errors="backslashreplace")
+            others = [each for each in blocks if _text_of(each) is None]
+        if self._output == files.STDOUT:
+            self._terminal.output(data)
+        else:
+            files.replace_file(Path(self._output), data)
+            saved = {"saved": {"file": self._output}}
+            self._reporter.note(f"Wrote {words.size(len(data))} to {self._output}.", saved)
+        return others
 
     def _printed_as_json(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
         if not self._reporter.json:
@@ -98,7 +141,10 @@ class ContentPrinter:
 
     def _block(self, block: JsonObject) -> None:
         if _binary(block):
-            self._placeholder(self._save_and_describe(block)[0])
+            description, why_not = self._save_and_describe(block)[0], self._draw(block)
+            self._placeholder(
+                f"{description}; not drawn, since {why_not}" if why_not else description
+            )
             if text := as_text(dig(block, "resource", "text")):
                 self._text(text)
         elif block["type"] == "text":
@@ -111,6 +157,20 @@ class ContentPrinter:
             self._placeholder(f"link {block['uri']}: {', '.join(filter(None, about))}")
         else:
             self._placeholder(words.brief(block, 200))
+
+    def _draw(self, block: JsonObject) -> str | None:
+        """On a terminal, draw the block if it is an image. Return why that failed, if it did."""
+        container, encoded = _binary(block) or ({}, "")
+        media_type = as_text(container.get("mimeType")).lower()
+        is_image = block["type"] == "image" or media_type.startswith("image/")
+        if is_image and self._terminal.stdout.shows_pictures:
+            from mcpprobe.render.pictures import NotDrawn, draw
+
+            try:
+                self._terminal.output(draw(_decode(encoded), self._terminal.stdout.console))
+            except NotDrawn as why:
+                return str(why)
+        return None
 
     def _text(self, text: str, *, end_line: bool = True) -> None:
         shown = _indented(text) if self._terminal.stdout.is_terminal else text
@@ -145,6 +205,10 @@ def _indented(text: str) -> str:
         if isinstance(value, dict | list) and not repeated:
             return escape.as_json(value, indent=True)
     return text
+
+
+def _text_of(block: JsonObject) -> Json:
+    return dig(block, "resource", "text") if block["type"] == "resource" else block.get("text")
 
 
 def _binary(block: JsonObject) -> tuple[JsonObject, str] | None:

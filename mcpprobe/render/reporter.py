@@ -35,7 +35,7 @@ class Reporter(Observer):
     def __init__(self, terminal: Terminal, *, json: bool) -> None:
         self.terminal = terminal
         self.json = json
-        self.verbose = False
+        self.verbose = self.quiet = False
         self.trace = False
         self.trace_file: BinaryIO | None = None
         self.warned = False
@@ -158,6 +158,8 @@ class Reporter(Observer):
 
     def note(self, text: str, for_scripts: JsonObject | None = None) -> None:
         """Write a remark. Where stderr holds JSON lines, write `for_scripts` instead, if any."""
+        if self.quiet:
+            return
         if not self._writes_json_lines:
             self.terminal.note(text)
         elif for_scripts:
@@ -188,7 +190,7 @@ class Reporter(Observer):
 
     def animate(self) -> None:
         """Draw one frame of the spinner, if a wait has grown long."""
-        if self.terminal.is_prompting:
+        if self.terminal.is_prompting or self.quiet:
             return
         waited = time.monotonic() - self.wait.since if self.wait else 0
         if self.wait is None or waited < _SECONDS_BEFORE_SPINNER:

@@ -42,6 +42,7 @@ class SuiteReport:
     secrets: Secrets
     timeout: float | None = None
     """The value of `--timeout`, which holds for a step that has none of its own."""
+    has_several_revisions: bool = False
     tools: dict[str, JsonObject] = field(default_factory=dict)
     results: list[ScenarioResult] = field(default_factory=list)
     uncalled: Sequence[str] = ()
@@ -59,21 +60,26 @@ class SuiteReport:
     def is_all_skipped(self) -> bool:
         return self.count("skipped") == len(self.results)
 
+    def _name(self, result: ScenarioResult) -> str:
+        name = result.test.name
+        return f"{name} [{result.asked_revision}]" if self.has_several_revisions else name
+
     def result_text(self, result: ScenarioResult, stream: Stream) -> str:
-        heading = Text.assemble(_LABELS[result.status], escape.line(result.test.name))
+        heading = Text.assemble(_LABELS[result.status], escape.line(self._name(result)))
         if result.test.skip:
             heading.append(f" ({self._safe(result.test.skip)})", "dim")
-        failures = (self._failure_text(result.test, each, stream) for each in result.failures)
+        failures = (self._failure_text(result, each, stream) for each in result.failures)
         return paragraphs([(0, heading)], stream) + "".join(failures)
 
-    def _failure_text(self, test: Scenario, failure: StepResult, stream: Stream) -> str:
+    def _failure_text(self, result: ScenarioResult, failure: StepResult, stream: Stream) -> str:
+        test = result.test
         text = paragraphs([(2, Text(self._safe(_location(test, failure)), "dim"))], stream)
         for problem in failure.problems:
             text += self._problem_text(problem, stream)
         if (lines := self._stderr(failure)) and not any(map(_quotes_stderr, failure.problems)):
             said = f"The server's stderr during the step:\n{words.quote(lines)}"
             text += paragraphs(message_lines(said, stream), stream)
-        if command := self._command(failure):
+        if command := self._command(result, failure):
             is_first = failure.number == 1 and failure.phase == ("setup" if test.setup else "steps")
             alone = "" if is_first else ", without the steps before it"
             text += paragraphs([(2, Text(f"To repeat it{alone}:"))], stream)
@@ -108,16 +114,17 @@ class SuiteReport:
         return ("" if self.results[-1].failures else "\n") + paragraphs(rows, stream)
 
     def as_json(self) -> JsonObject:
+        usual_revision = min(self.revisions, default=None)
         tests = [
             {
                 "name": result.test.name,
                 "file": result.test.file,
                 "line": result.test.line,
                 "status": result.status,
-                "protocol": result.revision,
+                "protocol": result.revision or result.asked_revision or usual_revision,
                 **({"reason": result.test.skip} if result.test.skip else {}),
                 "problems": [
-                    self._problem_json(problem, result.test, failure)
+                    self._problem_json(problem, result, failure)
                     for failure in result.failures
                     for problem in failure.problems
                 ],
@@ -129,7 +136,7 @@ class SuiteReport:
         return {"tests": tests, "summary": summary | gaps}
 
     def _problem_json(
-        self, problem: FailedExpectation | Problem, test: Scenario, failure: StepResult
+        self, problem: FailedExpectation | Problem, result: ScenarioResult, failure: StepResult
     ) -> JsonObject:
         if isinstance(problem, FailedExpectation):
             expected, got = self.secrets.mask(problem.expected), self.secrets.mask(problem.got)
@@ -143,46 +150,47 @@ class SuiteReport:
         else:
             said = problem_json(problem, self.secrets)
         return said | {
-            "line": _line_of(problem, test, failure),
+            "line": _line_of(problem, result.test, failure),
             "phase": failure.phase,
             "step": failure.number or None,
             "stderr": self._stderr(failure),
-            "command": self._command(failure),
+            "command": self._command(result, failure),
         }
 
     def as_junit(self) -> bytes:
         return junit_xml("mcpprobe test", map(self._junit_case, self.results))
 
     def _junit_case(self, result: ScenarioResult) -> JunitCase:
-        group, name = map(self.secrets.mask_given, (result.test.file, result.test.name))
+        group, name = map(self.secrets.mask_given, (result.test.file, self._name(result)))
         if not result.failures:
             reason = result.test.skip and self.secrets.mask_given(result.test.skip)
             return JunitCase(group, name, skipped=reason, seconds=result.seconds)
-        details = [line for each in result.failures for line in self._details(result.test, each)]
-        first = self._problem_json(result.failures[0].problems[0], result.test, result.failures[0])
+        details = [line for each in result.failures for line in self._details(result, each)]
+        first = self._problem_json(result.failures[0].problems[0], result, result.failures[0])
         message = " ".join(first["message"].split())
         return JunitCase(group, name, message, first["cause"], None, details, result.seconds)
 
-    def _details(self, test: Scenario, failure: StepResult) -> Iterator[str]:
-        yield self.secrets.mask(_location(test, failure))
+    def _details(self, result: ScenarioResult, failure: StepResult) -> Iterator[str]:
+        yield self.secrets.mask(_location(result.test, failure))
         for problem in failure.problems:
-            said = self._problem_json(problem, test, failure)
+            said = self._problem_json(problem, result, failure)
             yield from [*said["message"].split("\n"), *filter(None, [said.get("hint")])]
         yield from (f"stderr: {line}" for line in self._stderr(failure))
-        yield from filter(None, [self._command(failure)])
+        yield from filter(None, [self._command(result, failure)])
 
     def _stderr(self, failure: StepResult) -> list[str]:
         """Mask the step's stderr as one text, since a secret may span lines."""
         return self.secrets.mask("\n".join(failure.stderr)).split("\n") if failure.stderr else []
 
-    def _command(self, failure: StepResult) -> str | None:
+    def _command(self, result: ScenarioResult, failure: StepResult) -> str | None:
         """Return a command line that repeats the failed step, if there can be one."""
         if (step := failure.step) is None or not failure.can_be_repeated:
             return None
         own = map(self.secrets.mask_given, self._step_words(step))
         timeout = self.timeout if step.timeout is None else step.timeout
         limit = [] if timeout is None else ["--timeout", f"{timeout:g}"]
-        return escape.line(quoting.join(["mcpprobe", *own, *limit, *self.server]))
+        revision = ["--protocol", result.asked_revision] if result.asked_revision else []
+        return escape.line(quoting.join(["mcpprobe", *own, *limit, *revision, *self.server]))
 
     def _step_words(self, step: ScenarioStep) -> Iterator[str]:
         args = self._masked(step.args)

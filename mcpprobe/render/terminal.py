@@ -48,6 +48,12 @@ class Stream:
         # What is captured has its styles as escape codes, which an old Windows console prints.
         return make(color_system=None) if console.legacy_windows and self.is_terminal else console
 
+    @property
+    def shows_pictures(self) -> bool:
+        if not (self.is_terminal and self.is_utf8):
+            return False
+        return self.console.color_system is not None and not self.console.no_color
+
     def render(self, renderable: "RenderableType", *, wrap: bool = True) -> str:
         console = self.console
         console.begin_capture()

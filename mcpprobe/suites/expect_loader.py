@@ -75,11 +75,12 @@ def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
     if name == "$absent" and not is_member:
         message = "$absent must be the value of a member, as in nextCursor: {$absent: true}."
         raise LineError(line, message, hint)
-    if name == "$exactly" and written.is_null and not written.text:
-        raise LineError(line, "$exactly has no value. For null, write null.", hint)
+    if name in ("$exactly", "$except") and written.is_null and not written.text:
+        raise LineError(line, f"{name} has no value. For null, write null.", hint)
     operand = written.text if name == "$type" and written.is_null else _expected_value(written)
     # A saved value is not known until the test runs.
-    if name == "$absent" or not variables.lone_name(written.text):
+    parts = [written, *(written.items or [])] if name == "$between" else [written]
+    if name == "$absent" or not any(variables.lone_name(each.text) for each in parts):
         try:
             check_operand(name, operand)
         except InvalidMatcher as error:

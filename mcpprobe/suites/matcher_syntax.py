@@ -12,10 +12,13 @@ from mcpprobe.suites.variables import fill_in, fill_text
 from mcpprobe.text import numbers, words
 from mcpprobe.text.jsontext import Json, JsonObject, canonical
 
-MATCHER_NAMES = ("$unordered", "$includes", "$matches", "$approx", "$type", "$absent", "$exactly")
+MATCHER_NAMES = (
+    "$unordered", "$includes", "$matches", "$approx", "$between", "$length", "$type", "$absent",
+    "$except", "$exactly",
+)  # fmt: skip
 TYPE_NAMES = ("string", "number", "integer", "boolean", "object", "array", "null")
 
-_TOLERANCE = Decimal("1e-6")
+_TOLERANCE, _ENDLESS = Decimal("1e-6"), Decimal("Infinity")
 _ANY_MAGNITUDE = Context(Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 
 
@@ -26,6 +29,14 @@ class InvalidMatcher(Exception):
 def matcher_name(value: Json) -> str | None:
     is_lone = isinstance(value, dict) and len(value) == 1
     return next((key for key in value if key in MATCHER_NAMES), None) if is_lone else None
+
+
+def unknown_matcher(value: Json) -> str:
+    """Name the matchers if the value has a lone key that looks like one, and is none."""
+    key = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else ""
+    if not re.match(r"\$\w", key) or key in MATCHER_NAMES:
+        return ""
+    return f"{key} is no matcher. The matchers are {', '.join(MATCHER_NAMES)}."
 
 
 def check_operand(name: str, operand: Json) -> None:
@@ -41,11 +52,29 @@ def check_operand(name: str, operand: Json) -> None:
             )
         case "$approx" if not matchers.has_type(operand, "number"):
             raise InvalidMatcher(f"$approx takes a number, not {words.brief(operand)}.")
+        case "$between":
+            _range(operand)
+        case "$length" | "$except" if remark := unknown_matcher(operand):
+            raise InvalidMatcher(remark)
+        case "$length" if not (matcher_name(operand) or (type(operand) is int and operand >= 0)):
+            said = words.brief(operand)
+            raise InvalidMatcher(f"$length takes a whole number or a matcher, not {said}.")
         case "$type" if operand not in TYPE_NAMES:
             nearest = words.did_you_mean(str(operand), TYPE_NAMES)
             raise InvalidMatcher(f"$type takes one of {', '.join(TYPE_NAMES)}. {nearest}")
         case "$absent" if operand is not True:
             raise InvalidMatcher("$absent takes only true. To require a member, give its $type.")
+
+
+def _range(ends: Json) -> tuple[Decimal, Decimal]:
+    is_pair = isinstance(ends, list) and len(ends) == 2 and ends != [None, None]
+    if not (is_pair and all(end is None or matchers.has_type(end, "number") for end in ends)):
+        said = words.brief(ends)
+        raise InvalidMatcher(f"$between takes two numbers, of which one may be null, not {said}.")
+    low, high = (None if end is None else numbers.exact(end) for end in ends)
+    if low is not None and high is not None and low > high:
+        raise InvalidMatcher("$between takes the lower number first.")
+    return -_ENDLESS if low is None else low, _ENDLESS if high is None else high
 
 
 def compile_pattern(source: str) -> re.Pattern[str]:
@@ -84,8 +113,9 @@ def build_matcher(
             member = build_matcher(each, saved, is_exact=is_exact)
             written[key] = member.written
             required.append((key, member))
+    remark = "" if saved is None else unknown_matcher(value)
     allows_more = bool(value) and not is_exact  # Or else `{}` would hold for every object.
-    return matchers.Members(written, tuple(required), tuple(absent), allows_more)
+    return matchers.Members(written, tuple(required), tuple(absent), allows_more, remark)
 
 
 def _named_matcher(
@@ -96,8 +126,16 @@ def _named_matcher(
     if name == "$matches":
         source = fill_text(operand, saved, re.escape)
         return matchers.Matches({name: source}, compile_pattern(source))
+    if name == "$except" or (name == "$length" and matcher_name(operand)):
+        inner = build_matcher(operand, saved, is_exact=is_exact)
+        kind = matchers.Except if name == "$except" else matchers.Length
+        return kind({name: inner.written}, inner)
     filled = fill_in(operand, saved)
     check_operand(name, filled)
+    if name == "$length":
+        return matchers.Length({name: filled}, build_matcher(filled, None))
+    if name == "$between":
+        return matchers.Between({name: filled}, *_range(filled))
     if name == "$type":
         return matchers.OfType({name: filled}, filled)
     if name == "$approx":

@@ -75,10 +75,32 @@ class OfType(Matcher):
 
 
 @dataclass(frozen=True)
+class Length(Matcher):
+    length: Matcher
+
+    def holds(self, found: Json) -> bool:
+        return isinstance(found, str | list | dict) and self.length.holds(len(found))
+
+    def mismatches(self, found: Json, path: JsonPath) -> Iterator[Mismatch]:
+        length = f", of length {len(found):,}" if isinstance(found, str | list | dict) else ""
+        yield from ((expected, got + length) for expected, got in super().mismatches(found, path))
+
+
+@dataclass(frozen=True)
+class Except(Matcher):
+    unwanted: Matcher
+
+    def holds(self, found: Json) -> bool:
+        return not self.unwanted.holds(found)
+
+
+@dataclass(frozen=True)
 class Members(Matcher):
     required: tuple[tuple[str, Matcher], ...]
     absent: tuple[str, ...]
     allows_more: bool
+    remark: str = field(default="", compare=False)
+    """What to add to a failure."""
 
     def holds(self, found: Json) -> bool:
         return (
@@ -94,6 +116,10 @@ class Members(Matcher):
         return [key for key in found if key in self.absent or key not in required]
 
     def mismatches(self, found: Json, path: JsonPath) -> Iterator[Mismatch]:
+        for expected, got in self._mismatches(found, path):
+            yield expected, f"{got}. {self.remark}" if self.remark else got
+
+    def _mismatches(self, found: Json, path: JsonPath) -> Iterator[Mismatch]:
         if not isinstance(found, dict):
             yield from super().mismatches(found, path)
             return

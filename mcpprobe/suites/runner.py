@@ -1,23 +1,24 @@
-"""Runs tests, each on a fresh connection, and sees to it that their teardowns run."""
+"""Runs tests, on a connection each or on one for all, and sees that their teardowns run."""
 
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
+from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer, WarningCollector
-from mcpprobe.connect.open import connect
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import failure_lines
+from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.model.spec import TOOLS
-from mcpprobe.model.target import Settings, Target
 from mcpprobe.suites.scenario import Scenario
-from mcpprobe.suites.steps import StepResult, StepRunner
+from mcpprobe.suites.steps import StepAnswers, StepResult, StepRunner
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject, as_text, dig
 from mcpprobe.wire.frames import Frame, FrameKind
@@ -29,6 +30,9 @@ _SECONDS_TO_TEAR_DOWN = 6
 """After Ctrl-C. The rest of the event loop's time to wind down is for closing the server."""
 _SECONDS_TO_RESPOND = 1
 
+Connect = Callable[[str | None, Answerer, Observer], AbstractAsyncContextManager[Connection]]
+"""Opens a connection. The first argument is the revision to ask for, if one was chosen."""
+
 
 @dataclass
 class ScenarioResult:
@@ -36,6 +40,7 @@ class ScenarioResult:
     failures: list[StepResult] = field(default_factory=list)
     """In order. Only steps of the teardown follow the first."""
     seconds: float = 0
+    asked_revision: str | None = None
     revision: str | None = None
     """The protocol revision that it ran under, if it got a connection."""
 
@@ -57,11 +62,19 @@ class _StepLogCollector(WarningCollector):
             self.stderr.append(frame.data)
 
 
+class _Session(NamedTuple):
+    """An open connection."""
+
+    client: Client
+    collector: _StepLogCollector
+    closer: AsyncExitStack
+
+
 class _TestRun:
     """The state of one test while it runs."""
 
-    def __init__(self, test: Scenario, steps: StepRunner) -> None:
-        self.result, self.steps = ScenarioResult(test), steps
+    def __init__(self, result: ScenarioResult, steps: StepRunner) -> None:
+        self.result, self.steps, test = result, steps, result.test
         phases = {"setup": test.setup, "steps": test.steps, "teardown": test.teardown}
         self.pending = deque(
             (phase, number, step)
@@ -96,16 +109,17 @@ class _TestRun:
 class ScenarioRunner:
     def __init__(
         self,
-        target: Target,
-        settings: Settings,
+        connect: Connect,
         defaults: Answers,
         observer: Observer,
         variables: Mapping[str, str],
         note: Callable[[str], None],
+        on_result: Callable[[ScenarioResult], None],
     ) -> None:
-        self._note = note
-        self._target, self._settings, self._variables = target, settings, variables
-        self._defaults, self._observer = defaults, observer
+        self._connect, self._defaults, self._variables = connect, defaults, variables
+        self._observer, self._note, self._on_result = observer, note, on_result
+        self._shared_answers: StepAnswers | None = None
+        self._shared_session: _Session | None = None
         self._has_connected = False
         self.seconds_to_connect = 0.0
         self._called: set[str] = set()
@@ -117,27 +131,39 @@ class ScenarioRunner:
     def uncalled_tools(self) -> list[str]:
         return [name for name in self.tools if name not in self._called]
 
-    async def run(self, test: Scenario, on_result: Callable[[ScenarioResult], None]) -> None:
-        """Run one test. If the server has never been reached, raise Failure and fail no test.
+    async def run(self, tests: Sequence[Scenario], revision: str | None, *, reuse: bool) -> None:
+        """Run the tests. If the server has never been reached, raise Failure and fail no test."""
+        active = [test for test in tests if not test.skip]
+        self._shared_answers = StepAnswers(active, self._defaults) if reuse else None
+        try:
+            for test in tests:
+                result = ScenarioResult(test, asked_revision=revision)
+                await self._run_test(result)
+                self._on_result(result)
+        finally:
+            if session := self._shared_session:
+                self._shared_session = None
+                await session.closer.aclose()
+                self._report_new_warnings(session.collector, [])
 
-        If this is cancelled, the test has a result only if it had failed by then.
-        """
-        if test.skip:
-            return on_result(ScenarioResult(test))
-        run = _TestRun(test, StepRunner(test, self._defaults, self._variables))
+    async def _run_test(self, result: ScenarioResult) -> None:
+        """If this is cancelled, the test has a result only if it had failed by then."""
+        if result.test.skip:
+            return
+        answers = self._shared_answers or StepAnswers([result.test], self._defaults)
+        run = _TestRun(result, StepRunner(answers, self._variables))
         began, running = time.monotonic(), asyncio.create_task(self._take_pending_steps(run))
         try:
             await asyncio.shield(running)
         except asyncio.CancelledError:
             await self._tear_down_after_stop(run, running)
             if run.result.failures:
-                on_result(run.result)
+                self._on_result(result)
             running.cancel()
             await asyncio.gather(running, return_exceptions=True)
             raise
         self._called |= run.steps.called_tools
         run.result.seconds = time.monotonic() - began
-        return on_result(run.result)
 
     async def _tear_down_after_stop(self, run: _TestRun, running: "asyncio.Task[None]") -> None:
         if run.has_begun and run.pending and run.result.test.teardown:
@@ -152,16 +178,20 @@ class ScenarioRunner:
             await self._connect_and_take_steps(run)
 
     async def _connect_and_take_steps(self, run: _TestRun) -> None:
-        collector = _StepLogCollector(self._observer)
-        settings, client = replace(self._settings, answerer=run.steps.answers), None
+        session, self._shared_session = self._shared_session, None
+        if session and session.client.connection.ended:
+            await session.closer.aclose()
+            self._report_new_warnings(session.collector, [])
+            session = None
+        collector = session.collector if session else _StepLogCollector(self._observer)
+        client = session.client if session else None
         try:
-            async with connect(self._target, settings, collector) as connection:
-                client, run.result.revision = Client(connection), connection.handshake.revision
-                if not self._has_connected:
-                    self._has_connected = True
-                    self.seconds_to_connect = time.monotonic() - connection.began
-                    await self._list_tools(client)
+            async with session.closer if session else AsyncExitStack() as closer:
+                client = client or await self._open(closer, collector, run)
+                run.result.revision = client.handshake.revision
                 await self._take_steps(client, collector, run)
+                if self._shared_answers and not run.pending:
+                    self._shared_session = _Session(client, collector, closer.pop_all())
         except Failure as failure:
             if not self._has_connected:
                 raise
@@ -172,7 +202,16 @@ class ScenarioRunner:
                 run.fail(StepResult(None, phase, problems=[failure.problem]))
                 run.pending.clear()
         finally:
-            self._report_new_warnings(collector.warnings, run.result)
+            self._report_new_warnings(collector, run.result.failures)
+
+    async def _open(self, closer: AsyncExitStack, observer: Observer, run: _TestRun) -> Client:
+        began = time.monotonic()
+        connecting = self._connect(run.result.asked_revision, run.steps.answers, observer)
+        client = Client(await closer.enter_async_context(connecting))
+        if not self._has_connected:
+            self._has_connected, self.seconds_to_connect = True, time.monotonic() - began
+            await self._list_tools(client)
+        return client
 
     async def _list_tools(self, client: Client) -> None:
         with suppress(Failure):  # A step that needs the list will report the failure.
@@ -180,9 +219,10 @@ class ScenarioRunner:
                 listed = (await client.tools())["tools"]
                 self.tools = {name: tool for tool in listed if (name := as_text(dig(tool, "name")))}
 
-    def _report_new_warnings(self, warnings: list[Problem], result: ScenarioResult) -> None:
+    def _report_new_warnings(self, collector: WarningCollector, failures: list[StepResult]) -> None:
         """Report each warning once for the whole run, though every connection repeats it."""
-        problems = [problem for each in result.failures for problem in each.problems]
+        problems = [problem for each in failures for problem in each.problems]
+        warnings, collector.warnings = collector.warnings, []
         for warning in warnings:
             key = warning.cause, warning.message
             if key not in self._warned and warning not in problems:
@@ -216,7 +256,7 @@ class ScenarioRunner:
                 run.fail(result)
             if failure:
                 # The diagnosis that `connect` adds ends the connection, so it cannot come earlier.
-                if not run.pending or client.connection.ended:
+                if not (run.pending or self._shared_answers) or client.connection.ended:
                     raise failure
                 collector.on_failure(failure.problem)
 

@@ -1,7 +1,7 @@
 """Takes the steps of one test: fills in their names, sends them, and checks the replies."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 
@@ -36,18 +36,25 @@ class StepResult:
     """Whether the step's names were all filled in."""
 
 
-class StepAnswers(Answerer):
-    """Declares the capabilities that any step needs, and answers as the current step says."""
+def needed_answers(tests: Sequence[Scenario], defaults: Answers) -> Answers:
+    """Return answers that declare each capability which any step needs."""
+    steps = [step for test in tests for step in test.all_steps]
+    needed = Answers(
+        action="accept" if any(step.answer or step.elicit for step in steps) else None,
+        sample="" if any(step.sample is not None for step in steps) else None,
+    )
+    needed.fall_back_on(defaults)
+    return needed
 
-    def __init__(self, test: Scenario, defaults: Answers) -> None:
+
+class StepAnswers(Answerer):
+    """Answers on one connection as the current step says."""
+
+    def __init__(self, tests: Sequence[Scenario], defaults: Answers) -> None:
         self._defaults = self._current = defaults
-        self._declared: JsonObject = {}
+        self._declared = needed_answers(tests, defaults).capabilities
         self._asked: set[str] = set()
         self._filled_fields: set[str] = set()
-        for step in test.all_steps:
-            self.begin_step(step)
-            self._declared |= self._current.capabilities
-        self._current = defaults
 
     @property
     def capabilities(self) -> JsonObject:
@@ -91,8 +98,8 @@ class StepAnswers(Answerer):
 
 
 class StepRunner:
-    def __init__(self, test: Scenario, defaults: Answers, variables: Mapping[str, str]) -> None:
-        self.answers = StepAnswers(test, defaults)
+    def __init__(self, answers: StepAnswers, variables: Mapping[str, str]) -> None:
+        self.answers = answers
         self.called_tools: set[str] = set()
         self._variables = variables
         self._saved: JsonObject = dict(variables)

@@ -20,6 +20,10 @@ from mcpprobe.text.jsontext import as_list, as_text, dig
 Save = Annotated[
     str | None, text_option("--save", metavar="DIR", help="Write images, audio and blobs there.")
 ]
+Output = Annotated[
+    str | None,
+    text_option("--output", "-o", metavar="FILE", help="Write the one image or blob, or the text."),
+]
 
 
 async def call(
@@ -29,6 +33,7 @@ async def call(
     meta: MetaOptions,
     answers: AnswerOptions,
     save: Save = None,
+    output: Output = None,
 ) -> ExitStatus:
     """Call a tool.
 
@@ -37,11 +42,12 @@ async def call(
     Examples:
       mcpprobe call greet name=Ada
       mcpprobe call greet name=Ada --as codex
+      mcpprobe call chart -o chart.png -- python server.py
       mcpprobe call search query=otters limit=5 tags=a tags=b -- python server.py
       mcpprobe call report issue.title=Crash issue.labels=bug -- python server.py
       mcpprobe call save text@=notes.md 'tags:=["a"]' -- node server.js
     """
-    given, contents = arguments.read(context.terminal.secrets), _contents(context, save)
+    given, contents = arguments.read(context.terminal.secrets), _contents(context, save, output)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         plan = await client.plan(tool, given, validate=not arguments.no_validate, meta=members)
@@ -80,6 +86,7 @@ async def read(
         list[str] | None, typer.Argument(metavar="ARG", help="name=value, to fill a template.")
     ] = None,
     save: Save = None,
+    output: Output = None,
 ) -> ExitStatus:
     """Read a resource.
 
@@ -94,7 +101,7 @@ async def read(
 
         uri = expand(uri, ArgumentOptions(pairs).read(context.terminal.secrets))
     context.terminal.secrets.add_traffic(uri)
-    contents = _contents(context, save)
+    contents = _contents(context, save, output)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, may_prompt=True) as client:
         contents.resource(await client.read(uri, meta=members))
@@ -146,11 +153,17 @@ async def request(
     return ExitStatus.FAILED if is_tool_error(method, result) else ExitStatus.OK
 
 
-def _contents(context: CommandContext, save: str | None) -> ContentPrinter:
+def _contents(
+    context: CommandContext, save: str | None, output: str | None = None
+) -> ContentPrinter:
+    if output is not None and save is not None:
+        raise UsageError("Give -o or --save, not both.")
+    if output not in (None, files.STDOUT):
+        files.require_writable(output or "")
     if save is not None:
         try:
             Path(save).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"--save {save}: {error.strerror}.") from None
         files.planned_outputs.append(str(Path(save).resolve()))
-    return ContentPrinter(context.reporter, None if save is None else Path(save))
+    return ContentPrinter(context.reporter, None if save is None else Path(save), output)

@@ -23,7 +23,7 @@ OWN_COMMANDS = {
     "help": "Show these commands, or one command's options.",
     "exit": "Leave, as Ctrl-D does.",
 }
-_LINE_OPTIONS = ("json", "timeout", "verbose", "trace", "strict")
+_LINE_OPTIONS = ("json", "timeout", "verbose", "quiet", "trace", "strict")
 _CONNECTION_OPTIONS = [
     each.name for each in fields(ServerOptions) if each.name not in _LINE_OPTIONS
 ]

@@ -48,7 +48,7 @@ class Interpreter:
         from mcpprobe.cli.shell.editor import LineEditor
 
         editor = self._editor = LineEditor(self._terminal, self._connection.catalog)
-        self._terminal.note("Tab completes, help lists the commands, and Ctrl-D leaves.")
+        self._reporter.note("Tab completes, help lists the commands, and Ctrl-D leaves.")
         # A Ctrl-C that comes just as a call ends must not end the shell.
         with on_ctrl_c(lambda: None):
             while (
@@ -99,7 +99,7 @@ class Interpreter:
             self._connection.is_running_line = False
             self._connection.catalog.clear()  # Not every server announces its changes.
             reporter.reset()
-            reporter.json, reporter.verbose = shell.json, shell.verbose
+            reporter.json, reporter.verbose, reporter.quiet = shell.json, shell.verbose, shell.quiet
             reporter.trace = self._is_tracing
 
     async def _dispatch(self, line: list[str]) -> ExitStatus:

@@ -39,6 +39,7 @@ class LineContext(CommandContext):
         files.planned_outputs.clear()  # Those are an earlier line's.
         options, reporter = self.options, self.reporter
         reporter.verbose |= options.verbose
+        reporter.quiet |= options.quiet
         reporter.trace |= options.trace
         options.trace, options.verbose = reporter.trace, reporter.verbose
         options.trace_file = self.shell.options.trace_file
