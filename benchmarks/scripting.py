@@ -1,4 +1,4 @@
-"""Time a call on a kept connection, and a long `batch`. Exits 1 if a target is missed."""
+"""Time a kept call, a long `batch` and many tests. Exits 1 if a target is missed."""
 
 import json
 import sys
@@ -73,9 +73,27 @@ def long_batch(home: Path) -> list[Target]:
     ]
 
 
+def many_tests(home: Path) -> list[Target]:
+    commands = {}
+    for count in (1, 200):
+        tests = [
+            {
+                "name": f"adds {number}",
+                "steps": [{"call": "add_note", "args": {"title": f"n{number}"}}],
+            }
+            for number in range(count)
+        ]
+        (file := home / f"{count}.yaml").write_text(json.dumps(tests))
+        argv = [measure.find_mcpprobe(), "test", str(file), "--reuse", "--", *NOTES]
+        commands[str(count)] = Command(argv, f"{count} passed")
+    ms = measure.medians(commands, 5, home)
+    return [Target("`test --reuse`, 200 tests / 1", ms["200"] / ms["1"], 3)]
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as home:
-        return measure.judge([*warm_call(Path(home)), *long_batch(Path(home))])
+        parts = warm_call, long_batch, many_tests
+        return measure.judge([target for part in parts for target in part(Path(home))])
 
 
 if __name__ == "__main__":

@@ -1,19 +1,28 @@
-"""Time `show` as a recording grows, and take its memory. Exits 1 if a target is missed."""
+"""Time `show` and `replay` on a large recording. Exits 1 if a target is missed."""
 
 import json
+import statistics
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
 from benchmarks import measure
 from benchmarks.measure import Command, Target
 
-RECORDING = measure.ROOT / "tests" / "fixtures" / "recording-1.jsonl"
+OLD_RECORDING = measure.ROOT / "tests" / "fixtures" / "recording-1.jsonl"
 
 
-def write_recording(file: Path, messages: int) -> None:
-    """A real session, with its one call made again and again."""
-    lines = [json.loads(line) for line in RECORDING.read_text().splitlines()]
+def record_a_call(home: Path) -> Path:
+    mcpprobe, file = measure.find_mcpprobe(), home / "one-call.jsonl"
+    recorder = [mcpprobe, "record", "-o", str(file), "--", sys.executable, "-m", "mcpprobe.hello"]
+    measure.run(Command([mcpprobe, "call", "greet", "name=Ada", "--", *recorder], "Ada"), home)
+    return file
+
+
+def lengthen(recording: Path, file: Path, messages: int) -> Path:
+    """Repeat the one call of a real session."""
+    lines = [json.loads(line) for line in recording.read_text().splitlines()]
     *opening, call, reply = (line for line in lines if "message" in line or "pid" in line)
     with file.open("w") as stream:
         stream.writelines(json.dumps(line) + "\n" for line in opening)
@@ -25,19 +34,38 @@ def write_recording(file: Path, messages: int) -> None:
                 stream.write(json.dumps(again) + "\n")
         for line in lines[lines.index(reply) + 1 :]:
             stream.write(json.dumps(line | {"time": line["time"] + messages / 200}) + "\n")
+    return file
+
+
+def ms_to_parse(file: Path) -> float:
+    def parse() -> None:
+        with file.open() as lines:
+            for line in lines:
+                json.loads(line)
+
+    return statistics.median(timeit.repeat(parse, number=1, repeat=5)) * 1000
 
 
 def targets(home: Path) -> list[Target]:
-    commands = {}
-    for messages in (10_000, 100_000):
-        write_recording(file := home / f"{messages}.jsonl", messages)
-        summary = f"{messages // 2 + 2:,} requests, no problems"
-        commands[str(messages)] = Command([measure.find_mcpprobe(), "show", str(file)], summary)
-    ms = measure.medians(commands, 3, home)
-    memory = measure.peak_memory(commands["100000"], home)
+    mcpprobe, recording = measure.find_mcpprobe(), record_a_call(home)
+    small = lengthen(recording, home / "small.jsonl", 10_000)
+    large = lengthen(recording, home / "large.jsonl", 100_000)
+    old = lengthen(OLD_RECORDING, home / "old.jsonl", 100_000)
+    replay = [mcpprobe, "replay", str(large)]
+    commands = {
+        "small": Command([mcpprobe, "show", str(small)], "5,002 requests, no problems"),
+        "large": Command([mcpprobe, "show", str(large)], "50,002 requests, no problems"),
+        "old": Command([mcpprobe, "show", str(old)], "50,002 requests, no problems"),
+        "replay": Command([mcpprobe, "call", "greet", "name=Ada", "--", *replay], "Hello, Ada"),
+    }
+    ms, parsing = measure.medians(commands, 3, home), ms_to_parse(large)
+    memory = measure.peak_memory(commands["large"], home)
     return [
-        Target("`show`, 100,000 messages / 10,000", ms["100000"] / ms["10000"], 12),
+        Target("`show`, 100,000 messages / 10,000", ms["large"] / ms["small"], 12),
         Target("`show`, MB for 100,000 messages", memory, 200, strict=True),
+        Target("`show` / `json.loads`", ms["large"] / parsing, 10),
+        Target("`show` of format 1 / `json.loads`", ms["old"] / ms_to_parse(old), 10),
+        Target("A call to `replay` / `json.loads`", ms["replay"] / parsing, 4),
     ]
 
 

@@ -153,4 +153,6 @@ def suspect_sentences(text: str, own_names: Collection[str]) -> Iterator[Suspect
 def _normalise(text: str) -> str:
     """Remove what hides words from a pattern but not from a model, such as invisible characters."""
     plain = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("**", "")
+    if plain.isascii():
+        return plain
     return "".join(each for each in plain if unicodedata.category(each) != "Cf")

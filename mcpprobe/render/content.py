@@ -21,6 +21,7 @@ class ContentPrinter:
         """`folder` is that of `--save`, and `output` the file of `-o`."""
         self._reporter, self._terminal = reporter, reporter.terminal
         self._folder, self._output = folder, output
+        self._has_drawn = False
         self.failed_to_save = False
         """Whether a file could not be written. The user has been told."""
 
@@ -32,7 +33,8 @@ class ContentPrinter:
             self._block(block)
         structured = result.get("structuredContent")
         texts = [block["text"] for block in blocks if block["type"] == "text"]
-        if structured is not None and not texts:
+        # Beside a picture, the structure is often its base64 again, and would scroll it away.
+        if structured is not None and not texts and not self._has_drawn:
             self._terminal.output_json(structured)
         elif structured is not None and not repeats(structured, texts):
             self._reporter.note("The result has structured content too; --json shows it.")
@@ -170,6 +172,7 @@ class ContentPrinter:
                 self._terminal.output(draw(_decode(encoded), self._terminal.stdout.console))
             except NotDrawn as why:
                 return str(why)
+            self._has_drawn = True
         return None
 
     def _text(self, text: str, *, end_line: bool = True) -> None:

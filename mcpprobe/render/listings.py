@@ -23,14 +23,14 @@ _HINT_WORDS = {
 
 
 def tools_table(tools: Sequence[Json], *, full: bool = False) -> Iterator[RenderableType]:
-    rows = [
+    rows = (
         (
             _name(tool, "name"),
             Text(" ").join(filter(None, (_risk(tool), first_line(dig(tool, "description"))))),
             _parameter_names(dig(tool, "inputSchema")),
         )
         for tool in tools
-    ]
+    )
     counts = words.count(len(tools), "tool")
     if tools:
         counts += f", about {words.count(estimate_tokens(tools), 'token')} (an estimate)"
@@ -38,7 +38,7 @@ def tools_table(tools: Sequence[Json], *, full: bool = False) -> Iterator[Render
         yield from (part for tool in tools for part in tool_details(tool))
         yield Text(counts, "dim")
     else:
-        yield from _callables(("Tool", "Description and parameters"), rows, counts)
+        yield from _callables(("Tool", "Description and parameters"), list(rows), counts)
         yield from _cut_notice(tools)
 
 

@@ -1,5 +1,6 @@
 """Draws a server's image on a terminal. This is imported only once there is one to draw."""
 
+import re
 import warnings
 from base64 import b64encode
 from io import BytesIO
@@ -40,7 +41,8 @@ def draw(data: bytes, console: Console) -> str:
         # Its public renderables query the terminal on import, and take any keystrokes.
         from textual_image._sixel import image_to_sixels
 
-        return image_to_sixels(image) + "\n"
+        # It takes defining a colour to select it too, which xterm does not do.
+        return re.sub(r"(#\d+);2;\d+;\d+;\d+", r"\g<0>\1", image_to_sixels(image)) + "\n"
     return _for_kitty(image) if protocol is Protocol.KITTY else _half_blocks(image, console)
 
 

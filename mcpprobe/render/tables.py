@@ -81,6 +81,8 @@ class Columns:
 
 
 def _wrap(text: Text, width: int, console: Console) -> list[Text]:
+    if text.cell_len <= width and "\n" not in text.plain:
+        return [text]
     if text.overflow == "ignore":  # its words are names, which may overhang
         width = max([width, *map(cell_len, text.plain.split())])
     return list(text.wrap(console, width, overflow="fold"))

@@ -146,7 +146,7 @@ class Terminal:
 
     def show(self, *renderables: "RenderableType") -> None:
         for renderable in renderables:
-            self.output(self.stdout.render(renderable))
+            self.output(self.stdout.render(renderable) if renderable else "\n")
 
     def show_json(self, value: Json, *, indent: bool = True) -> None:
         self.output_json(self.secrets.mask_known(value), indent=indent)

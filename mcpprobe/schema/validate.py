@@ -59,6 +59,8 @@ class Validator:
             faults = self._faults(value) if self._schema else []
         except ValueError:
             return list(otherwise)
+        if not faults:
+            return []
         lines = (": ".join(filter(None, (format_path(path), reason))) for path, reason in faults)
         return list(dict.fromkeys(lines))
 

@@ -100,7 +100,11 @@ class ClientChecks:
         server, outcome = self._server_checks, request.outcome
         explains_refusal = isinstance(outcome, flaws.RpcError | flaws.Refused)
         problem = self.sequence.check(request)
-        if not problem and request.method == "tools/call":
+        if (
+            not problem
+            and request.method == "tools/call"
+            and not server.has_fitting_arguments(request)
+        ):
             problem = invalid_arguments(server.tool_call(request))
             explains_refusal = (
                 isinstance(outcome, flaws.RpcError)

@@ -72,6 +72,8 @@ class ServerChecks:
         self.masks = Masks()
         self._pages: dict[str, Pages] = {}
         self._output_schemas: dict[str, Validator] = {}
+        self._input_schemas: dict[str, Validator] = {}
+        self._tools_with_masks: set[str] = set()
         self._tools: dict[str, JsonObject] = {}
         self._are_tools_stale = False
         self._client_capabilities: Json = None
@@ -138,8 +140,19 @@ class ServerChecks:
             {} if arguments is None else arguments,
             as_object(offered),
             is_recorded=True,
-            is_masked=self.masks.may_hide([arguments, tool.get("inputSchema")]),
+            is_masked=name in self._tools_with_masks or self.masks.may_hide(arguments),
         )
+
+    def has_fitting_arguments(self, request: Exchange) -> bool:
+        """A quick test for the usual call, with a validator that is made once for each tool."""
+        name, arguments = as_text(dig(request.params, "name")), dig(request.params, "arguments")
+        if name not in self._tools:
+            return False
+        if name not in self._input_schemas:
+            self._input_schemas[name] = Validator(self._tools[name].get("inputSchema"))
+        with suppress(TooCostly):
+            return not self._input_schemas[name].violations({} if arguments is None else arguments)
+        return False
 
     def _describe(self, flaw: flaws.Flaw, phase: str | None) -> Problem:
         return recorded_problem(flaw, self._target, phase, self._variable_names)
@@ -295,7 +308,11 @@ class ServerChecks:
         for tool in tools:
             self._are_tools_stale = False
             self._output_schemas.pop(name := as_text(dig(tool, "name")), None)
+            self._input_schemas.pop(name, None)
             self._tools[name] = as_object(tool)
+            self._tools_with_masks.discard(name)
+            if self.masks.may_hide(dig(tool, "inputSchema")):
+                self._tools_with_masks.add(name)
             if isinstance(schema := dig(tool, "outputSchema"), dict):
                 self._output_schemas[name] = Validator(schema)
 

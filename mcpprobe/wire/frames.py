@@ -51,6 +51,8 @@ class Frame:
     """Masks stand for parts of its data, so nothing can be concluded from those parts."""
     may_be_zeroed: bool = False
     """It was read from format 1, where `record` wrote 0 for a number that it took for a secret."""
+    message: Json = field(default=None, compare=False)
+    """What `data` holds, if reading a file has parsed that already."""
 
 
 class FrameEmitter(Protocol):

@@ -13,7 +13,7 @@ from mcpprobe.text import jsontext, words
 from mcpprobe.text.jsontext import Json, JsonObject, dig, type_name
 from mcpprobe.wire import flaws
 from mcpprobe.wire.flaws import Flaw
-from mcpprobe.wire.frames import decode_for_display
+from mcpprobe.wire.frames import Frame, decode_for_display
 
 MISFRAMED = (
     Cause.TEXT_BEFORE_MESSAGE,
@@ -65,7 +65,14 @@ def read_message(data: bytes) -> ParsedMessage:
         )
     except ValueError:
         return NO_MESSAGE
-    flaw = flaw or (flaws.RepeatedKeys(repeated) if repeated else None)
+    return _as_message(value, flaw or (flaws.RepeatedKeys(repeated) if repeated else None))
+
+
+def message_in(frame: Frame) -> ParsedMessage:
+    return read_message(frame.data) if frame.message is None else _as_message(frame.message, None)
+
+
+def _as_message(value: Json, flaw: Flaw | None) -> ParsedMessage:
     first = value[0] if isinstance(value, list) and value else value
     return (
         ParsedMessage(value, flaw) if isinstance(first, dict) and "jsonrpc" in first else NO_MESSAGE

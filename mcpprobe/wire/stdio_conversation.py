@@ -8,7 +8,7 @@ from mcpprobe.wire import flaws
 from mcpprobe.wire.conversation import Conversation, Delivered, Exchange, FlawWarning, Side
 from mcpprobe.wire.flaws import Flaw
 from mcpprobe.wire.frames import Frame, FrameKind, decode_for_display
-from mcpprobe.wire.messages import NO_MESSAGE, NonMessageLines, read_message
+from mcpprobe.wire.messages import NO_MESSAGE, NonMessageLines, ParsedMessage, message_in
 
 _KEPT_BYTES, _KEPT_OF_THE_START = 16_384, 4096
 _KEPT_LINES, _KEPT_OF_A_LINE = 200, 2000
@@ -80,11 +80,11 @@ class StdioConversation(Conversation):
                 self._unfinished[frame.detail.get("stream", kind)] = frame.data
                 self._broken_replies.clear()
             case FrameKind.SENT:
-                self._take_parsed(Side.CLIENT, parsed := read_message(frame.data))
+                self._take_parsed(Side.CLIENT, parsed := message_in(frame))
                 if parsed.objects and "id" not in (body := parsed.objects[0]):
                     self._events.append(Delivered(str(body.get("method"))))
             case FrameKind.RECEIVED:
-                self._take_line(frame.data)
+                self._take_line(frame.data, message_in(frame))
             case FrameKind.STDERR:
                 self._take_stderr(frame.data)
             case FrameKind.STDIN_CLOSED:
@@ -100,12 +100,12 @@ class StdioConversation(Conversation):
                 self.was_stopped = frame.detail.get("stopped", False)
                 self._take_exit(frame.detail["status"])
 
-    def _take_line(self, line: bytes) -> None:
+    def _take_line(self, line: bytes, parsed: ParsedMessage) -> None:
         self._unfinished[FrameKind.RECEIVED] = b""
         self._broken_replies.clear()
         if not self.any_reply and len(self._stdout_head) < _KEPT_BYTES:
             self._stdout_head += line[:_KEPT_BYTES] + b"\n"
-        if (parsed := read_message(line)) == NO_MESSAGE:
+        if parsed is NO_MESSAGE:
             self._non_messages.add(line)
         self._take_parsed(Side.SERVER, parsed)
         if not self.waiting[Side.CLIENT]:

@@ -292,3 +292,13 @@ def test_a_host_may_signal_the_server_itself(mcpprobe, name, found):
     process.stdin.flush()
     process.wait(20)
     assert causes(mcpprobe("show", "file", "--json")) == found
+
+
+@pytest.mark.parametrize("options", [[], ["--no-mask"]])
+def test_a_credential_is_masked_whether_or_not_record_did_that(mcpprobe, options):
+    recorder = ["--", MCPPROBE, "record", "-o", "file", *options, *faulty()]
+    assert mcpprobe("call", "echo", "text=password=Sunflower2024", *recorder).status == 0
+    assert ('"scanned":true' in (mcpprobe.folder / "file").read_text()) == (not options)
+    shown = mcpprobe("show", "file", "--full").out
+    assert "password=***" in shown
+    assert "Sunflower2024" not in shown

@@ -106,7 +106,7 @@ def _entries(
 
     note = invocation.reporter.note
     # A file from `record --no-mask`, or an older trace file, may hold credentials.
-    redact = FrameRedactor(invocation.reporter.terminal.secrets).redact
+    redact = FrameRedactor(invocation.reporter.terminal.secrets).redact_unless_scanned
 
     def skipped(number: int) -> None:
         message = f"Line {number} is cut off or damaged, and is left out."

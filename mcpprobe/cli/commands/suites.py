@@ -64,7 +64,7 @@ async def test(
 
     Examples:
       mcpprobe test examples/notes.yaml -- python examples/notes.py
-      mcpprobe test tests/ --reuse --protocol 2025-11-25 --protocol 2026-07-28 -s notes
+      mcpprobe test tests/ --reuse --protocol 2026-07-28 -s notes
       mcpprobe test tests/ -k search --var API_TOKEN --junit tests.xml -s notes
     """
     from mcpprobe.experiments.newer_revision import speaks_modern

@@ -17,18 +17,12 @@ FORMAT = 3
 LARGE = 2**20
 """A longer message is stored as text, since parsing would multiply its size in memory."""
 
-_ENVELOPE = (
-    "format",
-    "connection",
-    "origin",
-    "time",
-    "event",
-    "masked",
-    "message",
-    "text",
-    "raw",
-    "base64",
-)
+_ENVELOPE = {
+    "format", "connection", "origin", "time", "event", "masked", "message", "text", "raw", "base64",
+}  # fmt: skip
+_KINDS = {kind.value: kind for kind in FrameKind}
+_KINDS_WITHOUT_DATA = {FrameKind.EXIT, FrameKind.HTTP_REQUEST, FrameKind.HTTP_RESPONSE}
+"""Their text only repeats their other members, for people."""
 
 
 def to_json(frame: Frame, origin: float) -> JsonObject:
@@ -72,17 +66,18 @@ def _utf8(text: str) -> bytes:
 
 def from_json(line: JsonObject, origin: float) -> Frame:
     """Raises ValueError, TypeError or KeyError for a line that is not a frame."""
-    if line["event"] in (FrameKind.EXIT, FrameKind.HTTP_REQUEST, FrameKind.HTTP_RESPONSE):
-        data = b""  # their text only repeats their other members, for people
+    kind, message, version = _KINDS[line["event"]], None, line.get("format", 0)
+    if kind in _KINDS_WITHOUT_DATA:
+        data = b""
     elif "base64" in line:
         data = b64decode(line["base64"])
     elif "message" in line and "raw" not in line:
-        data = jsontext.dump(line["message"], compact=True).encode(errors="backslashreplace")
+        data = _utf8(jsontext.dump(message := line["message"], compact=True))
     else:
-        data = as_text(line.get("raw", line.get("text"))).encode(errors="backslashreplace")
-    detail = {name: value for name, value in line.items() if name not in _ENVELOPE}
-    at = origin + line["time"]
+        data = _utf8(as_text(line.get("raw", line.get("text"))))
+    is_plain = line.keys() <= _ENVELOPE
+    detail = {} if is_plain else {key: each for key, each in line.items() if key not in _ENVELOPE}
     # Before format 2 a line did not say that it was masked, so any mask may stand for a value.
-    is_masked = line.get("masked") is True if line.get("format", 0) > 1 else MASK.encode() in data
-    kind, may_be_zeroed = FrameKind(line["event"]), line.get("format") == 1
-    return Frame(as_text(line.get("connection")), kind, at, data, detail, is_masked, may_be_zeroed)
+    is_masked = line.get("masked") is True if version > 1 else MASK.encode() in data
+    connection, at = as_text(line.get("connection")), origin + float(line["time"])
+    return Frame(connection, kind, at, data, detail, is_masked, version == 1, message)

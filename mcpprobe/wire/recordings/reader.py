@@ -60,7 +60,7 @@ class FrameReader:
 
     def take(self, line: bytes) -> list[Frame]:
         self._number += 1
-        if not line.strip():
+        if line.isspace() or not line:
             return []
         try:
             return self._frames(line)
@@ -91,7 +91,7 @@ class FrameReader:
             self.finish()
 
     def _frames(self, data: bytes) -> list[Frame]:
-        line = jsontext.parse(data.decode("utf-8-sig"))
+        line = jsontext.parse(data.decode().removeprefix("\ufeff"))
         if not isinstance(line, dict):
             raise TypeError
         if "format" not in line:
@@ -107,7 +107,7 @@ class FrameReader:
     def _frame(self, line: JsonObject) -> Frame:
         connection = as_text(line.get("connection"))
         origin = line.get("origin", self._origins.get(connection, 0))
-        frame = from_json(line | {"time": float(line["time"])}, float(origin))
+        frame = from_json(line, float(origin))
         if not _is_well_formed(frame):
             raise ValueError
         self._origins[connection] = origin
@@ -116,6 +116,8 @@ class FrameReader:
 
 def _is_well_formed(frame: Frame) -> bool:
     detail, required = frame.detail, _REQUIRED.get(frame.kind, {})
+    if not (detail or required):
+        return math.isfinite(frame.at)
     types = {name: _OPTIONAL[name] for name in detail if name in _OPTIONAL} | required
     headers = detail.get("headers", {})
     return (

@@ -11,6 +11,8 @@ from mcpprobe.text import jsontext
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.frames import Frame, FrameKind
 
+_SCANNED = "scanned"
+"""Marks a connection that was masked when it was written, so that `show` need not mask it again."""
 # The length or the hash of a body would help to guess a value that is masked in it.
 _MEASURES_BODY = re.compile(r"content-(length|md5)|etag|(content-|repr-)?digest", re.IGNORECASE)
 
@@ -21,6 +23,7 @@ class FrameRedactor:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._redactor = Redactor(NumberedMasks(), secrets.given)
+        self._scanned_connections: set[str] = set()
 
     def redact(self, frame: Frame) -> Frame:
         detail = frame.detail and self._redact_detail(frame.detail)
@@ -32,10 +35,18 @@ class FrameRedactor:
         if "status" in detail and labels_if_json(text) is None:
             # An error page may repeat any header. It is never replayed, so it can lose them all.
             text = self._secrets.mask(text)
-        is_changed = text != original
-        data = text.encode(errors="surrogateescape") if is_changed else frame.data
-        is_masked = frame.is_masked or is_changed
-        return replace(frame, data=data, detail=detail, is_masked=is_masked)
+        if frame.kind in (FrameKind.START, FrameKind.HTTP_REQUEST):
+            detail = detail | {_SCANNED: True}
+        if text == original:
+            return replace(frame, detail=detail) if detail else frame
+        data = text.encode(errors="surrogateescape")
+        return replace(frame, data=data, detail=detail, is_masked=True, message=None)
+
+    def redact_unless_scanned(self, frame: Frame) -> Frame:
+        """Mask a frame from a file, unless its connection was masked when it was written."""
+        if frame.detail.get(_SCANNED) is True:
+            self._scanned_connections.add(frame.connection)
+        return frame if frame.connection in self._scanned_connections else self.redact(frame)
 
     def learn(self, frame: Frame) -> None:
         """Learn from a frame before those that came earlier are masked."""
