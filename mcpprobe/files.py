@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -170,6 +170,12 @@ def _writing(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"Cannot write {name}: {error.strerror}.") from None
+
+
+def is_stdout(name: str) -> bool:
+    with suppress(OSError):
+        return name == STDOUT or _descriptor(name) == 1
+    return False
 
 
 def is_stream(name: str) -> bool:

@@ -195,7 +195,7 @@ class CommandContext(Invocation):
                 f"Give -s SERVER or its command after --, or set ${SERVER_VARIABLE}.",
             )
         target = targets.stdio_target(targets.BUNDLED, self.options, self.terminal.secrets)
-        if not self.reporter.quiet:
+        if not self.reporter.quiet:  # Unlike other notes, this one is written under --json too.
             self.terminal.note("No server was named, so this is the bundled hello-server.")
         return target
 

@@ -20,14 +20,17 @@ class ContentPrinter:
     def __init__(self, reporter: Reporter, folder: Path | None, output: str | None = None) -> None:
         """`folder` is that of `--save`, and `output` the file of `-o`."""
         self._reporter, self._terminal = reporter, reporter.terminal
-        self._folder, self._output = folder, output
+        self._is_output_stdout = output is not None and files.is_stdout(output)
+        # A terminal never gets a server's bytes as they are.
+        is_terminal = self._is_output_stdout and self._terminal.stdout.is_terminal
+        self._folder, self._output = folder, None if is_terminal else output
         self._has_drawn = False
         self.failed_to_save = False
         """Whether a file could not be written. The user has been told."""
 
     def tool_result(self, result: JsonObject) -> None:
         blocks = result.get("content", [])
-        if self._wrote_output(result, blocks) or self._printed_as_json(result, blocks):
+        if self._delivered_to_output(result, blocks) or self._printed_as_json(result, blocks):
             return
         for block in blocks:
             self._block(block)
@@ -45,11 +48,13 @@ class ContentPrinter:
         """Print what a host's model is sent of a result. `--save` writes the server's own data."""
         try:
             self._save_all(result.get("content", []))
-            self._write_output(result, result.get("content", []))
-        finally:
-            if self._reporter.json:
-                self._terminal.output_json(result | {"mcpprobe/model": sent})
-        if self._reporter.json:
+            is_written = self._write_output(result, result.get("content", [])) is not None
+        except Failure:
+            self._model_json(result, sent)
+            raise
+        if is_written and self._is_output_stdout:
+            return
+        if self._model_json(result, sent):
             return
         for block in sent["content"]:
             if block["type"] == "text":
@@ -61,6 +66,11 @@ class ContentPrinter:
         if result.get("isError"):
             self._reporter.note("The tool reported an error.")
 
+    def _model_json(self, result: JsonObject, sent: JsonObject) -> bool:
+        if self._reporter.json:
+            self._terminal.output_json(result | {"mcpprobe/model": sent})
+        return self._reporter.json
+
     def prompt(self, result: JsonObject) -> None:
         if self._printed_as_json(result, [message["content"] for message in result["messages"]]):
             return
@@ -70,7 +80,7 @@ class ContentPrinter:
 
     def resource(self, result: JsonObject) -> None:
         blocks = [{"type": "resource", "resource": part} for part in result["contents"]]
-        if self._wrote_output(result, blocks) or self._printed_as_json(result, blocks):
+        if self._delivered_to_output(result, blocks) or self._printed_as_json(result, blocks):
             return
         for index, block in enumerate(blocks, 1):
             binary, text = _binary(block), as_text(block["resource"].get("text"))
@@ -83,12 +93,12 @@ class ContentPrinter:
             else:
                 self._terminal.output(_decode(binary[1]))
 
-    def _wrote_output(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
-        """Write the file of `-o`, and print what is not in it. Return whether that was done."""
+    def _delivered_to_output(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
+        """Write the file of `-o`, and print the rest. Return False if no file was written."""
         if (others := self._write_output(result, blocks)) is None:
             return False
-        if self._output == files.STDOUT or files.is_stream(self._output or ""):
-            return True  # It may be stdout itself.
+        if self._is_output_stdout:
+            return True
         if self._reporter.json:
             self._terminal.output_json(result)
         else:
@@ -99,14 +109,13 @@ class ContentPrinter:
     def _write_output(
         self, result: JsonObject, blocks: list[JsonObject]
     ) -> list[JsonObject] | None:
-        """Return the blocks that are not in the file, or None if no file was written."""
+        """Write the file of `-o`. Return the blocks left out of it, or None if there is no file."""
         if self._output is None or not result or result.get("isError"):
             return None
         binaries = [binary for block in blocks if (binary := _binary(block))]
         if len(binaries) > 1:
-            self.failed_to_save = True
             message = f"The result has {len(binaries)} images, sounds or blobs, and -o takes one."
-            self._reporter.warn(Problem(Cause.WRITE_FAILED, message, "--save DIR writes them all."))
+            self._warn_of_unwritten(message, "--save DIR writes them all.")
             return None
         if binaries:
             data, others = _decode(binaries[0][1]), [each for each in blocks if not _binary(each)]
@@ -114,6 +123,10 @@ class ContentPrinter:
             texts = [_text_of(block) for block in blocks if _text_of(block) is not None]
             if not texts and (structured := result.get("structuredContent")) is not None:
                 texts = [jsontext.dump(structured, indent=True)]
+            if not texts:
+                message = f"The result has no text, image, sound or blob for {self._output}."
+                self._warn_of_unwritten(message, "--json shows what it has.")
+                return None
             data = "\n".join(texts).encode(errors="backslashreplace")
             others = [each for each in blocks if _text_of(each) is None]
         if self._output == files.STDOUT:
@@ -123,6 +136,10 @@ class ContentPrinter:
             saved = {"saved": {"file": self._output}}
             self._reporter.note(f"Wrote {words.size(len(data))} to {self._output}.", saved)
         return others
+
+    def _warn_of_unwritten(self, message: str, hint: str) -> None:
+        self.failed_to_save = True
+        self._reporter.warn(Problem(Cause.WRITE_FAILED, message, hint))
 
     def _printed_as_json(self, result: JsonObject, blocks: list[JsonObject]) -> bool:
         if not self._reporter.json:
@@ -161,7 +178,7 @@ class ContentPrinter:
             self._placeholder(words.brief(block, 200))
 
     def _draw(self, block: JsonObject) -> str | None:
-        """On a terminal, draw the block if it is an image. Return why that failed, if it did."""
+        """On a terminal, draw the block if it is an image. Return the reason if that fails."""
         container, encoded = _binary(block) or ({}, "")
         media_type = as_text(container.get("mimeType")).lower()
         is_image = block["type"] == "image" or media_type.startswith("image/")
@@ -192,11 +209,8 @@ class ContentPrinter:
         try:
             file = _save(self._folder, uri or block["type"], media_type, data)
         except OSError as error:
-            self.failed_to_save = True
             message = f"Cannot save {label} in {self._folder}: {error.strerror}."
-            self._reporter.warn(
-                Problem(Cause.WRITE_FAILED, message, "The request itself was answered.")
-            )
+            self._warn_of_unwritten(message, "The request itself was answered.")
             return f"{label}, {words.size(len(data))}, not saved", None
         return f"{label}, {words.size(len(data))}, saved as {file}", file
 

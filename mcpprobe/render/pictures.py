@@ -38,10 +38,10 @@ def draw(data: bytes, console: Console) -> str:
     # A chart with no background mostly has black text, which a dark terminal would hide.
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     if protocol is Protocol.SIXEL:
-        # Its public renderables query the terminal on import, and take any keystrokes.
+        # The library's public renderables query the terminal on import, and eat keystrokes.
         from textual_image._sixel import image_to_sixels
 
-        # It takes defining a colour to select it too, which xterm does not do.
+        # The encoder assumes that defining a colour also selects it. xterm needs both commands.
         return re.sub(r"(#\d+);2;\d+;\d+;\d+", r"\g<0>\1", image_to_sixels(image)) + "\n"
     return _for_kitty(image) if protocol is Protocol.KITTY else _half_blocks(image, console)
 
@@ -51,9 +51,10 @@ def _open(data: bytes) -> Image.Image:
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", Image.DecompressionBombWarning)
         try:
-            return ImageOps.exif_transpose(Image.open(BytesIO(data), formats=_FORMATS)).convert(
-                "RGBA"
-            )
+            image = ImageOps.exif_transpose(Image.open(BytesIO(data), formats=_FORMATS))
+            if image.mode == "I;16":  # Pillow would clip 16-bit grey to white.
+                image = image.point(lambda grey: grey / 256)
+            return image.convert("RGBA")
         except (Image.DecompressionBombWarning, Image.DecompressionBombError):
             raise NotDrawn(f"it has over {_MOST_PIXELS:,} pixels") from None
         except UnidentifiedImageError:

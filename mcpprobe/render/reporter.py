@@ -158,11 +158,9 @@ class Reporter(Observer):
 
     def note(self, text: str, for_scripts: JsonObject | None = None) -> None:
         """Write a remark. Where stderr holds JSON lines, write `for_scripts` instead, if any."""
-        if self.quiet:
-            return
-        if not self._writes_json_lines:
+        if not (self._writes_json_lines or self.quiet):
             self.terminal.note(text)
-        elif for_scripts:
+        elif self._writes_json_lines and for_scripts:
             self.terminal.tell(self.terminal.stderr.json(for_scripts))
 
     def advise(self, problem: Problem) -> None:

@@ -11,5 +11,6 @@ def signature(item: Json, schema: Json) -> str:
     root, parameters = queries.document(schema), []
     for name, (own, is_required) in queries.properties(schema, root).items():
         label = type_label(own, root)
-        parameters.append(name + "?" * (not is_required) + f": {label}" * (label != "string"))
+        marked = name if is_required else f"{name}?"
+        parameters.append(marked if label == "string" else f"{marked}: {label}")
     return reveal_if_hidden(escape.line(f"{as_text(dig(item, 'name'))}({', '.join(parameters)})"))

@@ -61,8 +61,11 @@ class SuiteReport:
         return self.count("skipped") == len(self.results)
 
     def _name(self, result: ScenarioResult) -> str:
-        name = result.test.name
-        return f"{name} [{result.asked_revision}]" if self.has_several_revisions else name
+        name, asked = result.test.name, result.asked_revision
+        if not self.has_several_revisions:
+            return name
+        is_as_asked = result.revision in (None, asked)
+        return f"{name} [{asked}]" if is_as_asked else f"{name} [{result.revision}, not {asked}]"
 
     def result_text(self, result: ScenarioResult, stream: Stream) -> str:
         heading = Text.assemble(_LABELS[result.status], escape.line(self._name(result)))
@@ -114,7 +117,7 @@ class SuiteReport:
         return ("" if self.results[-1].failures else "\n") + paragraphs(rows, stream)
 
     def as_json(self) -> JsonObject:
-        usual_revision = min(self.revisions, default=None)
+        usual_revision = next(iter(self.revisions), None)  # for a test that made no connection
         tests = [
             {
                 "name": result.test.name,

@@ -8,7 +8,9 @@ from mcpprobe.suites.matcher_syntax import (
     InvalidMatcher,
     check_operand,
     compile_pattern,
+    looks_like_matcher,
     matcher_name,
+    unknown_matcher,
 )
 from mcpprobe.suites.scenario import LocatedValue
 from mcpprobe.suites.yaml_nodes import LineError, YamlNode
@@ -77,6 +79,8 @@ def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
         raise LineError(line, message, hint)
     if name in ("$exactly", "$except") and written.is_null and not written.text:
         raise LineError(line, f"{name} has no value. For null, write null.", hint)
+    if name == "$except":
+        _refuse_lookalikes(written)
     operand = written.text if name == "$type" and written.is_null else _expected_value(written)
     # A saved value is not known until the test runs.
     parts = [written, *(written.items or [])] if name == "$between" else [written]
@@ -86,6 +90,17 @@ def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
         except InvalidMatcher as error:
             raise LineError(line, str(error), hint) from None
     return {name: operand}
+
+
+def _refuse_lookalikes(node: YamlNode) -> None:
+    """A misspelt or combined matcher matches nothing, so an `$except` of it would always hold."""
+    members = node.members or {}
+    if not matcher_name(members):
+        for key in filter(looks_like_matcher, members):
+            message = unknown_matcher({key: None}) or f"{key} must be the only key of its map."
+            raise LineError(node.key_lines[key], message, f"For a member, write ${key}.")
+    for inner in (*members.values(), *(node.items or ())):
+        _refuse_lookalikes(inner)
 
 
 def _pattern(node: YamlNode, what: str) -> str:

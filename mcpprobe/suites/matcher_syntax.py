@@ -8,9 +8,9 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
 from mcpprobe.suites import matchers
 from mcpprobe.suites.ineffective_checks import matches_any_text
-from mcpprobe.suites.variables import fill_in, fill_text
+from mcpprobe.suites.variables import fill_in, fill_text, lone_name
 from mcpprobe.text import numbers, words
-from mcpprobe.text.jsontext import Json, JsonObject, canonical
+from mcpprobe.text.jsontext import Json, JsonObject, as_text, canonical
 
 MATCHER_NAMES = (
     "$unordered", "$includes", "$matches", "$approx", "$between", "$length", "$type", "$absent",
@@ -31,10 +31,14 @@ def matcher_name(value: Json) -> str | None:
     return next((key for key in value if key in MATCHER_NAMES), None) if is_lone else None
 
 
+def looks_like_matcher(key: str) -> bool:
+    return bool(re.match(r"\$\w", key))
+
+
 def unknown_matcher(value: Json) -> str:
     """Name the matchers if the value has a lone key that looks like one, and is none."""
     key = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else ""
-    if not re.match(r"\$\w", key) or key in MATCHER_NAMES:
+    if not looks_like_matcher(key) or key in MATCHER_NAMES:
         return ""
     return f"{key} is no matcher. The matchers are {', '.join(MATCHER_NAMES)}."
 
@@ -54,9 +58,12 @@ def check_operand(name: str, operand: Json) -> None:
             raise InvalidMatcher(f"$approx takes a number, not {words.brief(operand)}.")
         case "$between":
             _range(operand)
-        case "$length" | "$except" if remark := unknown_matcher(operand):
+        case "$length" if remark := unknown_matcher(operand):
             raise InvalidMatcher(remark)
-        case "$length" if not (matcher_name(operand) or (type(operand) is int and operand >= 0)):
+        case "$length" if matcher_name(operand) == "$except":
+            if not lone_name(as_text(operand["$except"])):
+                check_operand(name, operand["$except"])
+        case "$length" if not (matcher_name(operand) or _is_length(operand)):
             said = words.brief(operand)
             raise InvalidMatcher(f"$length takes a whole number or a matcher, not {said}.")
         case "$type" if operand not in TYPE_NAMES:
@@ -64,6 +71,10 @@ def check_operand(name: str, operand: Json) -> None:
             raise InvalidMatcher(f"$type takes one of {', '.join(TYPE_NAMES)}. {nearest}")
         case "$absent" if operand is not True:
             raise InvalidMatcher("$absent takes only true. To require a member, give its $type.")
+
+
+def _is_length(value: Json) -> bool:
+    return matchers.has_type(value, "integer") and value >= 0
 
 
 def _range(ends: Json) -> tuple[Decimal, Decimal]:

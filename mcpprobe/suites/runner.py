@@ -5,8 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
@@ -62,12 +61,13 @@ class _StepLogCollector(WarningCollector):
             self.stderr.append(frame.data)
 
 
-class _Session(NamedTuple):
-    """An open connection."""
+@dataclass
+class _Session:
+    """A connection, which is open once it has a client, and until `closer` is closed."""
 
-    client: Client
     collector: _StepLogCollector
-    closer: AsyncExitStack
+    closer: AsyncExitStack = field(default_factory=AsyncExitStack)
+    client: Client | None = None
 
 
 class _TestRun:
@@ -118,8 +118,10 @@ class ScenarioRunner:
     ) -> None:
         self._connect, self._defaults, self._variables = connect, defaults, variables
         self._observer, self._note, self._on_result = observer, note, on_result
-        self._shared_answers: StepAnswers | None = None
-        self._shared_session: _Session | None = None
+        self._revisions: Sequence[str | None] = ()
+        self._reuses = False
+        self._idle_session: _Session | None = None
+        """Under `--reuse`, the connection that the last test left open."""
         self._has_connected = False
         self.seconds_to_connect = 0.0
         self._called: set[str] = set()
@@ -131,26 +133,33 @@ class ScenarioRunner:
     def uncalled_tools(self) -> list[str]:
         return [name for name in self.tools if name not in self._called]
 
-    async def run(self, tests: Sequence[Scenario], revision: str | None, *, reuse: bool) -> None:
+    async def run(
+        self, tests: Sequence[Scenario], revisions: Sequence[str | None], *, reuse: bool
+    ) -> None:
         """Run the tests. If the server has never been reached, raise Failure and fail no test."""
+        self._revisions, self._reuses = revisions, reuse
         active = [test for test in tests if not test.skip]
-        self._shared_answers = StepAnswers(active, self._defaults) if reuse else None
-        try:
-            for test in tests:
-                result = ScenarioResult(test, asked_revision=revision)
-                await self._run_test(result)
-                self._on_result(result)
-        finally:
-            if session := self._shared_session:
-                self._shared_session = None
-                await session.closer.aclose()
-                self._report_new_warnings(session.collector, [])
+        for revision in revisions:
+            shared_answers = StepAnswers(active, self._defaults) if reuse else None
+            try:
+                for test in tests:
+                    result = ScenarioResult(test, asked_revision=revision)
+                    await self._run_test(result, shared_answers)
+                    self._on_result(result)
+            finally:
+                await self._close_idle_session()
 
-    async def _run_test(self, result: ScenarioResult) -> None:
+    async def _close_idle_session(self) -> None:
+        session, self._idle_session = self._idle_session, None
+        if session:
+            await session.closer.aclose()
+            self._report_new_warnings(session.collector, [])
+
+    async def _run_test(self, result: ScenarioResult, answers: StepAnswers | None) -> None:
         """If this is cancelled, the test has a result only if it had failed by then."""
         if result.test.skip:
             return
-        answers = self._shared_answers or StepAnswers([result.test], self._defaults)
+        answers = answers or StepAnswers([result.test], self._defaults)
         run = _TestRun(result, StepRunner(answers, self._variables))
         began, running = time.monotonic(), asyncio.create_task(self._take_pending_steps(run))
         try:
@@ -178,36 +187,35 @@ class ScenarioRunner:
             await self._connect_and_take_steps(run)
 
     async def _connect_and_take_steps(self, run: _TestRun) -> None:
-        session, self._shared_session = self._shared_session, None
-        if session and session.client.connection.ended:
-            await session.closer.aclose()
-            self._report_new_warnings(session.collector, [])
-            session = None
-        collector = session.collector if session else _StepLogCollector(self._observer)
-        client = session.client if session else None
+        idle = self._idle_session
+        if idle and idle.client and idle.client.connection.ended:
+            await self._close_idle_session()
+        session = self._idle_session or _Session(_StepLogCollector(self._observer))
+        self._idle_session = None
         try:
-            async with session.closer if session else AsyncExitStack() as closer:
-                client = client or await self._open(closer, collector, run)
-                run.result.revision = client.handshake.revision
-                await self._take_steps(client, collector, run)
-                if self._shared_answers and not run.pending:
-                    self._shared_session = _Session(client, collector, closer.pop_all())
+            async with session.closer:
+                session.client = session.client or await self._open(session, run)
+                run.result.revision = session.client.handshake.revision
+                await self._take_steps(session.client, session.collector, run)
+                if self._reuses and not run.pending:  # Leave it open for the next test.
+                    self._idle_session = replace(session, closer=session.closer.pop_all())
         except Failure as failure:
-            if not self._has_connected:
+            offered = failure.problem.other_revision
+            if not (self._has_connected or (offered and offered in self._revisions)):
                 raise
-            if client and run.result.failures:  # Closing may have sharpened the diagnosis.
+            if session.client and run.result.failures:  # Closing may have improved the diagnosis.
                 run.result.failures[-1].problems = [failure.problem]
             else:
                 phase = "teardown" if run.result.failures else "steps"
                 run.fail(StepResult(None, phase, problems=[failure.problem]))
                 run.pending.clear()
         finally:
-            self._report_new_warnings(collector, run.result.failures)
+            self._report_new_warnings(session.collector, run.result.failures)
 
-    async def _open(self, closer: AsyncExitStack, observer: Observer, run: _TestRun) -> Client:
+    async def _open(self, session: _Session, run: _TestRun) -> Client:
         began = time.monotonic()
-        connecting = self._connect(run.result.asked_revision, run.steps.answers, observer)
-        client = Client(await closer.enter_async_context(connecting))
+        connecting = self._connect(run.result.asked_revision, run.steps.answers, session.collector)
+        client = Client(await session.closer.enter_async_context(connecting))
         if not self._has_connected:
             self._has_connected, self.seconds_to_connect = True, time.monotonic() - began
             await self._list_tools(client)
@@ -255,8 +263,9 @@ class ScenarioRunner:
                 result.stderr = await _stderr_of_step(collector)
                 run.fail(result)
             if failure:
-                # The diagnosis that `connect` adds ends the connection, so it cannot come earlier.
-                if not (run.pending or self._shared_answers) or client.connection.ended:
+                # Raising gets a fuller diagnosis but closes the connection, so do it only if no
+                # step and no other test needs that any more.
+                if not (run.pending or self._reuses) or client.connection.ended:
                     raise failure
                 collector.on_failure(failure.problem)
 

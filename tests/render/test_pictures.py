@@ -125,3 +125,18 @@ def test_o_writes_nothing_for_several_binaries_or_an_error(mcpprobe):
     failed = mcpprobe("call", "t", "-o", "out", *returning(mcpprobe, TEXT, isError=True))
     assert (failed.status, failed.out) == (1, "a chart\n")
     assert not (mcpprobe.folder / "out").exists()
+    assert mcpprobe("call", "t", "-o", "out", *returning(mcpprobe)).status == 1
+    assert not (mcpprobe.folder / "out").exists()
+
+
+@pytest.mark.parametrize("output", ["-", "/dev/stdout"])
+def test_o_to_stdout_gives_a_pipe_the_bytes_once_and_a_terminal_only_text(mcpprobe, output):
+    words = ["-o", output, *returning(mcpprobe, {"type": "text", "text": "a\x1b[31m"})]
+    assert mcpprobe("call", "t", "--as", "codex", *words).out == "a\x1b[31m"
+    assert "a\x1b[31m" not in screen_of(mcpprobe, "call", "t", *words)
+
+
+def test_sixteen_bit_grey_is_not_white(mcpprobe):
+    Image.new("I;16", (1, 2), 0x8000).save(file := BytesIO(), "PNG")
+    words = returning(mcpprobe, block(file.getvalue()))
+    assert "2;128;128;128" in screen_of(mcpprobe, "call", "t", *words, COLORTERM="truecolor")

@@ -3,6 +3,7 @@
 from tests.suites.test_suites import PARROT, write
 from tests.support.running import faulty
 
+INFO = {"name": "it", "version": "1"}
 COUNTS = [f"{{call: count, expect: {{text: '{number}'}}}}" for number in (1, 2, 3)]
 
 
@@ -44,3 +45,13 @@ def test_each_test_runs_under_each_revision(mcpprobe):
         test["protocol"] for test in mcpprobe(*words, "--json", *PARROT).json["tests"]
     ] == revisions
     assert "t0 [2025-03-26]" in mcpprobe(*words, *PARROT).out
+
+
+def test_a_revision_that_the_server_lacks_is_named_and_stops_no_other(mcpprobe):
+    handshake = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": INFO}
+    revisions = (f"--protocol={each}" for each in ("2026-07-28", "2025-06-18", "2025-11-25"))
+    file, server = write(mcpprobe, "{request: tools/list}"), {"initialize": handshake}
+    run = mcpprobe("test", file, *revisions, *mcpprobe.canned(server))
+    assert run.status == 1
+    assert "FAIL  t0 [2026-07-28]" in run.out
+    assert "ok    t0 [2025-11-25, not 2025-06-18]\nok    t0 [2025-11-25]\n" in run.out

@@ -74,7 +74,8 @@ async def test(
     from mcpprobe.suites.runner import ScenarioResult, ScenarioRunner
     from mcpprobe.suites.steps import needed_answers
 
-    if protocols and (fixed_by := context.kept_name or (context.behaviour and "--as")):
+    fixed_by = context.kept_name or (context.behaviour and context.behaviour.title)
+    if protocols and fixed_by:
         raise UsageError(f"--protocol cannot change the revision of {fixed_by}.")
     terminal, roots = context.terminal, AnswerOptions(root=root)
     variables = read_variables(var or (), terminal.secrets)
@@ -99,8 +100,7 @@ async def test(
 
     connect = _connector(context, target, needed_answers(tests, defaults), defaults)
     runner = ScenarioRunner(connect, defaults, reporter, variables, reporter.note, show_result)
-    for revision in revisions:
-        await runner.run(tests, revision, reuse=reuse or not target)
+    await runner.run(tests, revisions, reuse=reuse or not target)
     is_chosen = protocols or context.behaviour
     if target and report.revisions and MODERN not in report.revisions and not is_chosen:
         is_spoken = await speaks_modern(
