@@ -51,6 +51,8 @@ _DECODERS: dict[object, json.JSONDecoder] = {
     each: _decoder(each) for each in (None, _without_repeats)
 }
 _SPACED = json.JSONEncoder(ensure_ascii=False, check_circular=False)
+_SORTED = json.JSONEncoder(ensure_ascii=False, check_circular=False, sort_keys=True)
+_FRACTION_OR_HUGE = re.compile(r"\d(?:[.e]|\d{99})")
 _COMPACT = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
@@ -145,11 +147,17 @@ def _is_builtin(value: Json) -> bool:
 
 def canonical(value: Json) -> str:
     """One spelling for equal values: key order and `1.0` for `1` do not show, `true` does."""
+    if _is_builtin(value) and not _FRACTION_OR_HUGE.search(text := _SORTED.encode(value)):
+        return text  # The standard encoder is much faster, and spells all else in the same way.
+    return _canonical(value)
+
+
+def _canonical(value: Json) -> str:
     if isinstance(value, dict):
-        members = (f"{dump(key)}: {canonical(value[key])}" for key in sorted(value))
+        members = (f"{dump(key)}: {_canonical(value[key])}" for key in sorted(value))
         return f"{{{', '.join(members)}}}"
     if isinstance(value, list):
-        return f"[{', '.join(map(canonical, value))}]"
+        return f"[{', '.join(map(_canonical, value))}]"
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         return numbers.shortest(value)
     return dump(value)

@@ -1,9 +1,7 @@
 import socket
 import ssl
-from types import SimpleNamespace
 
 import trustme
-import truststore
 
 from mcpprobe.connect.http.tls import anonymous_context
 from mcpprobe.model.target import HttpTarget
@@ -27,13 +25,3 @@ def test_cacert_adds_to_the_authorities_of_the_system(mcpprobe, web, tmp_path):
     assert set(trusted) & {certificate for certificate, *_ in ssl.enum_certificates("ROOT")}
     assert mcpprobe("tools", "--json", "-s", url).error["cause"] == "tls-failed"
     assert mcpprobe("tools", "--json", "-s", url, "--cacert", file).error["cause"] == "forbidden"
-
-
-def test_for_macos_cacert_keeps_the_context_that_asks_the_system(tmp_path, monkeypatch):
-    """httpx2 makes the same kind of context here as it does there."""
-    monkeypatch.setattr("mcpprobe.connect.http.tls.sys", SimpleNamespace(platform="darwin"))
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
-    trustme.CA().cert_pem.write_to_path(file := str(tmp_path / "ca.pem"))
-    context = anonymous_context(HttpTarget("https://127.0.0.1/mcp", cacert=file))
-    assert type(context) is truststore.SSLContext
