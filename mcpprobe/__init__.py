@@ -1,3 +1,3 @@
 """Shows exactly what an MCP server says and, when it does not work, why."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -12,29 +12,34 @@ from mcpprobe.cli.command_table import COMMANDS
 from tests.support.running import ROOT
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", *MANUAL]
-NEED_NO_EXAMPLE = {"rules", "benchmarks", "development", "windows"}
+PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "docs" / "development").glob("*.md"))]
+OPEN_OTHERWISE = {"guide", "rules", "windows"}
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
-EXAMPLES = [
-    pytest.param(script, shown, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, (script, shown) in enumerate(EXAMPLE.findall(page.read_text()), 1)
-]
+TIMES = re.compile(r"^ +\d+\.\d{3} |[\d.,]+ m?s\b", re.MULTILINE)
 
 
-@pytest.mark.parametrize(("script", "shown"), EXAMPLES)
+def examples():
+    for page in PAGES:
+        found = EXAMPLE.findall(page.read_text())
+        if page.stem == "guide":  # Its steps build on each other.
+            found = [tuple(map("".join, zip(*found, strict=True)))]
+        for number, (script, shown) in enumerate(found, 1):
+            yield pytest.param(script, shown, id=f"{page.stem}-{number}")
+
+
+@pytest.mark.parametrize(("script", "shown"), list(examples()))
 def test_example(mcpprobe, script, shown):
     if "jq" in script and not shutil.which("jq") and not os.environ.get("CI"):
         pytest.skip("this example needs jq")
     shutil.copytree(ROOT / "examples", mcpprobe.folder / "examples")
     run = mcpprobe.shell(f"set -euo pipefail\nexec 2>&1\n{script}", stdin=subprocess.DEVNULL)
     assert (run.returncode != 0) == shown.startswith("error:"), run.stdout
-    assert not shown or run.stdout == shown
+    assert TIMES.sub("", run.stdout) == TIMES.sub("", shown)
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in MANUAL if page.stem not in NEED_NO_EXAMPLE],
+    [page for page in MANUAL if page.stem not in OPEN_OTHERWISE],
     ids=lambda page: page.stem,
 )
 def test_a_page_opens_with_an_example(page):
