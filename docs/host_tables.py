@@ -6,9 +6,9 @@ from typing import Any
 from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
+    BlockForm,
     Defect,
-    Form,
     KeepEnds,
     KeepLines,
     PartKind,
@@ -17,8 +17,8 @@ from mcpprobe.hosts.results.result_rules import (
     SizeLimit,
     StructurePolicy,
 )
-from mcpprobe.hosts.tools import tool_rules as steps
-from mcpprobe.hosts.tools.tool_rules import LongName, NameClash, ToolRules
+from mcpprobe.hosts.tools import rules as steps
+from mcpprobe.hosts.tools.rules import LongName, NameClash, ToolRules
 
 _LONG_NAMES = {
     LongName.DROPPED: "Dropped past {}",
@@ -45,10 +45,10 @@ _STRUCTURES = {
     StructurePolicy.DROPPED: "Only the text",
 }
 _FORMS = {
-    Form.TEXT: "Text",
-    Form.JSON: "JSON text",
-    Form.PICTURE: "A picture",
-    Form.FILE: "A file's path",
+    BlockForm.TEXT: "Text",
+    BlockForm.JSON: "JSON text",
+    BlockForm.PICTURE: "A picture",
+    BlockForm.FILE: "A file's path",
     None: "Dropped",
 }
 

@@ -107,7 +107,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def require_writable(name: str) -> None:
-    """Refuse a hopeless output file before any work is done for it."""
+    """Refuse an output file that cannot be written, before any work is done."""
     planned_outputs.append(os.path.realpath(name))
     with _writing(name):
         if _descriptor(name) is not None:
@@ -184,7 +184,7 @@ def is_stream(name: str) -> bool:
 
 
 def _descriptor_path(name: str) -> re.Match[str] | None:
-    """Follow links only as far as /dev/fd/N or its like: the next would lead to the file behind."""
+    """Match the /dev/fd/N that a name links to, without following that on to the file behind it."""
     for _ in range(_MOST_LINKS):
         folder = os.path.realpath(os.path.dirname(name))
         name = os.path.join(folder, os.path.basename(name))

@@ -32,9 +32,9 @@ def collect_garbage_rarely() -> None:
 
 
 def reuse_read_buffers() -> None:
-    """asyncio reads pipes into 256 KiB blocks, and glibc maps and unmaps each of them.
+    """Stop glibc from mapping and unmapping each 256 KiB block that asyncio reads a pipe into.
 
-    It stops once a larger block has been freed. That saves time on each reply, not at the start.
+    glibc stops once a larger block has been freed. That saves time on each reply, not at the start.
     """
     bytes(2**20)
 
@@ -78,7 +78,7 @@ def build_validators_on_first_use() -> None:
 
 
 def build_adapters_on_first_use() -> None:
-    """The same for the SDK's `TypeAdapter`s, through pydantic's private names. Gain: 20%."""
+    """Build the SDK's `TypeAdapter`s on first use, through pydantic's private names. Gain: 20%."""
 
     def defer_builds(module: ModuleType, run_body: _RunBody) -> None:
         run_body(module)
@@ -92,7 +92,7 @@ def build_adapters_on_first_use() -> None:
 
 
 def collect_fields_on_first_use() -> None:
-    """The same for the fields of its models, through pydantic's private names. Gain: 20%."""
+    """Collect the fields of the SDK's models on first use, by private names too. Gain: 20%."""
 
     def defer_fields(module: ModuleType, run_body: _RunBody) -> None:
         run_body(module)

@@ -1,10 +1,12 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.servers.web import Web
+from tests.support import published as installer
 from tests.support.published import SERVERS
 from tests.support.running import Mcpprobe, scratch_environment
 from tests.support.warm import WarmProcess
@@ -21,6 +23,15 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="start the executable for every run")
+
+
+def pytest_configure():
+    # A job in the background ignores SIGINT, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    installer.may_install = item.get_closest_marker("slow") is not None
 
 
 @pytest.fixture(scope="session")

@@ -101,6 +101,7 @@ class Keyboard:
         os.close(self._master)
 
 
+@pytest.mark.slow
 def test_tab_in_a_real_shell(kept, shell):
     call = ["call", "-s", "@dev"]
     lines = {

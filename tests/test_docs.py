@@ -13,6 +13,7 @@ from tests.support.running import ROOT
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "docs" / "development").glob("*.md"))]
+FIRST_READ = {"README", "guide"}
 OPEN_OTHERWISE = {"guide", "rules", "windows"}
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 TIMES = re.compile(r"^ +\d+\.\d{3} |[\d.,]+ m?s\b", re.MULTILINE)
@@ -24,7 +25,8 @@ def examples():
         if page.stem == "guide":  # Its steps build on each other.
             found = [tuple(map("".join, zip(*found, strict=True)))]
         for number, (script, shown) in enumerate(found, 1):
-            yield pytest.param(script, shown, id=f"{page.stem}-{number}")
+            marks = () if page.stem in FIRST_READ else pytest.mark.slow
+            yield pytest.param(script, shown, id=f"{page.stem}-{number}", marks=marks)
 
 
 @pytest.mark.parametrize(("script", "shown"), list(examples()))

@@ -12,8 +12,9 @@ from tests.support import bare_client
 from tests.support.published import SERVERS
 from tests.support.reading import arguments_in_line, read_markdown
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.sweep
+
 @pytest.mark.parametrize("name", SERVERS)
 def test_tools_are_what_a_bare_pipe_reads(mcpprobe, published, name):
     run = mcpprobe("tools", "--json", *published(name))
@@ -38,7 +39,6 @@ def test_a_server_on_the_typescript_sdk_2(mcpprobe, published, revision):
     assert (run.out, run.err) == ("Hello, Ada!\n", "")
 
 
-@pytest.mark.sweep
 @pytest.mark.parametrize("name", SERVERS)
 def test_every_tool_has_a_call_line_arguments_to_fuzz_and_a_reference(mcpprobe, published, name):
     run = mcpprobe("snapshot", *published(name))

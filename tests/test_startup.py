@@ -53,6 +53,7 @@ def imported(mcpprobe, *arguments):
     return {line.split("'")[1] for line in run.err.splitlines() if line.startswith("import '")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trick", [*(each.__name__ for each in startup.TRICKS), "leave"])
 def test_the_output_is_the_same_without_a_trick(mcpprobe, trick):
     """The call has the SDK validate a handshake, and a request of the server's."""
@@ -69,6 +70,7 @@ def test_record_does_the_same_through_typer(mcpprobe):
     assert run_in(mcpprobe, *WITHOUT, "usual_record_line", *line) == expected
 
 
+@pytest.mark.slow
 def test_every_type_of_the_sdk_is_the_same_with_the_tricks(mcpprobe):
     usual, tricked = (run_in(mcpprobe, sys.executable, "-c", ALL_SCHEMAS, w) for w in ("", "with"))
     assert int(usual[1].split()[0]) > 400

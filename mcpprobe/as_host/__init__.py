@@ -1,7 +1,7 @@
 """Connecting and listing as a host does, for `--as` and `doctor`.
 
 The plain connection knows nothing of this package. Its `new_connection` and `list_all` dispatch on
-the type of the settings, and the two lines below give them a host's ways for `HostSettings`.
+the type of the settings, and this file registers the versions for `HostSettings`.
 """
 
 from mcpprobe.as_host.connection import new_host_connection

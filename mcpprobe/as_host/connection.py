@@ -46,7 +46,10 @@ class HostConnection(DirectConnection):
         self._may_have_been_starting = False
 
     async def open(self, *, is_bare: bool = False, timeout: float | None = None) -> None:
-        """The arguments are only for `check`, which chooses its revision and so never gets here."""
+        """Shake hands as the host does.
+
+        Only `check` gives the arguments, and it never gets here.
+        """
         began = time.monotonic()
         if not await self._discover():
             await self._initialize()
@@ -93,7 +96,7 @@ class HostConnection(DirectConnection):
         return f"{waits}, which {limit.setting} changes." if limit.setting else f"{waits}."
 
     async def _discover(self) -> bool:
-        """Whether the server has taken `server/discover`. If not, `initialize` may follow."""
+        """Try `server/discover`, and return whether it worked. If not, `initialize` may follow."""
         seconds = self._behaviour.seconds_for_discover
         if seconds is None or self._is_sse:
             return False
@@ -138,7 +141,8 @@ class HostConnection(DirectConnection):
         is_unknown = isinstance(answered, str) and answered not in LEGACY
         takes_it = is_unknown and self._behaviour.accepts is None
         revision = asked if takes_it else super().agreed_revision(exchange, asked)
-        if asked == MODERN:  # If this fails, `initialize` follows, so nothing may be settled yet.
+        # Check it at once, while a bad result can still fall back to `initialize`.
+        if asked == MODERN:
             self._check_result(exchange.method, exchange.result, revision)
         return revision
 

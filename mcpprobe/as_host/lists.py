@@ -1,4 +1,4 @@
-"""A list as a host gets it."""
+"""Lists tools, prompts and resources as a host does, with its caps and what it drops."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -24,7 +24,7 @@ async def list_as_host(
     is_always_asked = kind is TOOLS and settings.behaviour.lists_undeclared_tools
     if is_always_asked or connection.handshake.declares(kind.capability):
         return await _HostListing(connection, kind, settings.behaviour).read()
-    with suppress(Failure):  # It is asked for only to warn of what the host misses.
+    with suppress(Failure):  # The host never asks for this list. We do, to warn if it has items.
         await list_as_sent(connection, kind, is_optional=True)
     return {kind.key: []}
 
@@ -45,7 +45,7 @@ class _HostListing:
                 said = f"{behaviour.title} connects on the first page, but a later one fails."
                 self._warn(replace(problem, message=f"{said} {problem.message}"))
             elif is_unserved and not self._connection.handshake.declares(kind.capability):
-                pass  # The host asked on the off chance, and the server has none to lose.
+                pass  # The list was not declared, so its absence is no fault.
             elif is_unserved and (kind is not TOOLS or behaviour.survives_unserved_list):
                 if kind is not TEMPLATES:
                     self._warn(unserved_list(kind, problem, declared=True))
@@ -58,7 +58,7 @@ class _HostListing:
 
     async def _read_pages(self) -> None:
         connection, kind, paging = self._connection, self._kind, self._behaviour.paging
-        # Only under that revision's rules is an empty cursor followed.
+        # Some hosts follow an empty cursor, which only the rules of 2026-07-28 do.
         rules = MODERN if paging is Paging.EVERY_CURSOR else connection.handshake.revision
         pages = Pages(kind, replace(connection.handshake, revision=rules))
         number = 0
@@ -82,7 +82,7 @@ class _HostListing:
             raise Failure(Problem(Cause.LIST_UNSERVED, message, hint, TOOLS.method))
 
     def _stop_after(self, pages: int) -> None:
-        """The server has more pages of tools than the host reads."""
+        """Warn or fail, because the server has more pages of tools than the host reads."""
         hint = "Have the server list all its tools on one page."
         if needs_every_page(self._behaviour):
             message = f"It gives up on a list of more than {pages:,} pages."

@@ -25,12 +25,15 @@ class HostSettings(Settings):
 
     @classmethod
     def unattended(cls, behaviour: HostBehaviour, settings: Settings, target: Target) -> Settings:
-        """With no user to answer. The roots are where the server starts, and not the project."""
+        """Return the settings for a run with no user.
+
+        The root is the server's working directory.
+        """
         folder = Path((isinstance(target, StdioTarget) and target.cwd) or ".").resolve()
         return cls.of(behaviour, replace(settings, answerer=Answers().as_host(behaviour, folder)))
 
     def host_limit_for(self, method: str) -> TimeLimit | None:
-        """Return the host's limit, if that and not `timeout` bounds this request."""
+        """Return the host's time limit for this method, or None if `timeout` applies instead."""
         is_bounded = method == "tools/call" and not self.is_timeout_chosen
         return self.behaviour.call_limit if is_bounded else None
 

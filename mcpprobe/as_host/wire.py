@@ -1,4 +1,4 @@
-"""A wire that refuses the replies that a host does, and lets progress extend its time limit."""
+"""A wire that refuses the replies that a host would, and lets progress extend a time limit."""
 
 from functools import cached_property
 

@@ -1,4 +1,4 @@
-"""Tells a slow mcpprobe from a slow server."""
+"""Measures how late our own event loop runs, so that the server is not blamed for it."""
 
 import asyncio
 import time

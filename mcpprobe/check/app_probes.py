@@ -47,7 +47,7 @@ def page_uris(tools: list[Json]) -> list[str]:
 
 
 def may_have_apps(facts: Facts) -> bool:
-    """A server that did not answer for its tools once is not waited for a second time."""
+    """Return False if `tools/list` already hung or killed the server, so it is not tried again."""
     failure = facts.listings[TOOLS].failure
     return not (failure and (failure.is_unanswered or failure.server_exited))
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 UNKNOWN_VERSION = "1900-01-01"
 FUTURE_VERSION = "2099-01-01"
-"""The modern revision is probed with this, since a server may take a past date for a legacy one."""
+"""The made-up version for 2026-07-28. A server might take a past date for an old revision."""
 _HTTP_CAUSES = (
     Cause.HTTP_STATUS,
     Cause.AUTH_REQUIRED,
@@ -70,13 +70,13 @@ class Reply:
 
     @property
     def is_bare_status(self) -> bool:
-        """The server itself answered, with an HTTP error in place of JSON-RPC."""
+        """Whether the server itself answered with an HTTP error, and no JSON-RPC message."""
         is_status = self.problem is not None and self.problem.cause is Cause.HTTP_STATUS
         return is_status and self.code is None and self.http_status not in BUSY_STATUSES
 
     @property
     def is_http_refusal(self) -> bool:
-        """HTTP failed before MCP was reached, as with a rate limit or a lost connection."""
+        """Whether HTTP failed before MCP was reached, as with a rate limit or a lost connection."""
         is_of_http = self.problem is not None and self.problem.cause in _HTTP_CAUSES
         return is_of_http and self.code is None and not self.is_bare_status
 
@@ -185,13 +185,13 @@ class Facts:
     message_count_before_deep: int = 0
     """How many of the messages came before the probes of `--deep`."""
     shutdowns: list[Shutdown] = field(default_factory=list)
-    """How each process ended, of those that still answered when stdin closed."""
+    """How each process ended, counting only those that were healthy when their stdin closed."""
     apps: AppFacts | None = None
     seconds_to_start: float = 0
     sdk: Sdk | None = None
     token_budget: int | None = None
     wrong_types: list[WrongType] | None = None
-    """Several rules share these, so they are computed once, on first use."""
+    """A cache that `rules.common.wrong_types` fills, since several rules need it."""
 
     @property
     def handshake(self) -> Handshake:
@@ -286,7 +286,7 @@ class Facts:
 
 
 def _judgeable(reply: Reply | None) -> Reply:
-    """An unreadable reply is reported by the rules for messages, so other rules are not run."""
+    """Return the reply, or raise NotRun if it is missing or unreadable. Other rules report that."""
     if reply is None:
         raise NotRun("the test request could not be sent")
     is_clear = reply.is_unanswered or reply.server_exited or reply.is_bare_status

@@ -66,7 +66,7 @@ class FactGatherer:
         return eras
 
     async def _try_initialize(self) -> Reply:
-        """Some rules of the modern revision depend on whether the older ones are spoken too."""
+        """Find out whether `initialize` works too, which some rules of 2026-07-28 depend on."""
         timeout = min(self.settings.timeout, _SECONDS_FOR_INITIALIZE)
         async with self._prober(LEGACY[-1]) as prober:
             return await prober.open(timeout=timeout)
@@ -114,7 +114,7 @@ class FactGatherer:
     async def _ask_for_version(self, version: str, facts: Facts, *, with_apps: bool = False) -> str:
         """Ask for a version on a new connection, and return the one that the server chose."""
         async with self._prober(LEGACY[-1], with_apps=with_apps, unbuffered=True) as prober:
-            if (await prober.open(greet=False)).problem:
+            if (await prober.open(shakes_hands=False)).problem:
                 return ""
             reply = facts.version_replies[version] = await prober.initialize(version)
             chosen = as_text(dig(reply.result, "protocolVersion"))
@@ -166,7 +166,7 @@ class FactGatherer:
         kind = probes.first_served_list(facts)
         method = kind.method if kind else fallback
         async with self._prober(MODERN, unbuffered=True) as prober:
-            if (await prober.open(greet=False)).problem:
+            if (await prober.open(shakes_hands=False)).problem:
                 return
             refusal = facts.replies["unknown version"] = await probes.probe_version(prober, method)
             # Reusing the connection after a refusal saves a launch. If the next probe fails,
@@ -180,7 +180,7 @@ class FactGatherer:
         _add_unbuffered_output(prober, facts)
         if not is_done:
             async with self._prober(MODERN) as prober:
-                if not (await prober.open(greet=False)).problem:
+                if not (await prober.open(shakes_hands=False)).problem:
                     await probes.probe_statelessness(prober, facts, method)
                     await _probe_modern_apps(prober, facts)
         facts.shutdowns += prober.shutdowns

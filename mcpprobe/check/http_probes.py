@@ -259,7 +259,7 @@ async def probe_authorization(
 async def _fetch_issuer_metadata(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer, issuer: str
 ) -> None:
-    """Only this may go to another origin, which then gets none of the user's headers."""
+    """Fetch the issuer's metadata. If it is on another origin, send none of the user's headers."""
     from mcpprobe.connect.http.oauth import metadata_urls
 
     if not (urls := metadata_urls(issuer, target.url)):

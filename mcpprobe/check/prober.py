@@ -10,74 +10,24 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from mcpprobe.check.facts import Listing, Reply, Shutdown, TranscriptEntry
+from mcpprobe.check.facts import Listing, Reply, Shutdown
 from mcpprobe.check.scheduling import seconds_held_up
-from mcpprobe.connect.observer import Observer, WarningCollector
+from mcpprobe.check.transcript import Transcript
+from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.open import DirectConnection, new_connection
 from mcpprobe.diagnose.paging import Pages
-from mcpprobe.model.problem import Cause, Failure, Problem
+from mcpprobe.model.problem import Cause, Failure
 from mcpprobe.model.spec import MODERN, Handshake, ListKind
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.text.jsontext import JsonObject
-from mcpprobe.wire.conversation import Message, Side
-from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.stdio_conversation import StdioConversation
 
 _SECONDS_FOR_EARLY_REQUESTS = 0.1
 _SECONDS_BEFORE_LIVENESS_REQUEST = 0.2
 _SECONDS_AFTER_LIVENESS_REQUEST = 0.5
 _LIVENESS_REQUESTS = 3
-_MAX_MESSAGES = 100_000
 _MAX_SECONDS_HELD_UP = 0.4
 _OWN_LIMITS = (Cause.MESSAGE_TOO_LARGE, Cause.MESSAGE_TOO_DEEP)
-
-
-class Transcript(WarningCollector):
-    """Collects the messages and the warnings of all the connections of one prober."""
-
-    def __init__(self, observer: Observer) -> None:
-        super().__init__(observer)
-        self.messages: list[TranscriptEntry] = []
-        self.changed = asyncio.Event()
-        self.server_pid = 0
-        self._has_overflowed = False
-        self._connection, self._is_before_initialized = 0, True
-
-    def begin_connection(self) -> None:
-        self._connection += 1
-        self._is_before_initialized = True
-
-    def take(self) -> tuple[list[TranscriptEntry], list[Problem]]:
-        """Return the messages and the warnings so far, and forget them.
-
-        Raise Failure if some were dropped, since no verdict could then be trusted.
-        """
-        if self._has_overflowed:
-            message = f"The server sent over {_MAX_MESSAGES:,} messages, more than check can judge."
-            hint = "Look for a loop that sends notifications. --trace shows them."
-            raise Failure(Problem(Cause.MESSAGE_TOO_LARGE, message, hint))
-        taken, self.messages, self.warnings = (self.messages, self.warnings), [], []
-        return taken
-
-    def on_frame(self, frame: Frame) -> None:
-        super().on_frame(frame)
-        if frame.kind is FrameKind.START:
-            self.server_pid = frame.detail["pid"]
-
-    def on_message(self, message: Message) -> None:
-        if message.sender is Side.CLIENT:
-            self._is_before_initialized &= message.body.get("method") != "notifications/initialized"
-        elif len(self.messages) < _MAX_MESSAGES:
-            entry = TranscriptEntry(
-                message.body, message.reply_to, self._is_before_initialized, self._connection
-            )
-            self.messages.append(entry)
-            self.changed.set()
-        else:
-            self._has_overflowed = True
-
-    def since(self, count: int) -> list[JsonObject]:
-        return [message.body for message in self.messages[count:]]
 
 
 class Prober:
@@ -97,7 +47,7 @@ class Prober:
         self.shutdowns: list[Shutdown] = []
         self._is_stuck = False
 
-    async def open(self, *, greet: bool = True, timeout: float | None = None) -> Reply:
+    async def open(self, *, shakes_hands: bool = True, timeout: float | None = None) -> Reply:
         """Start the server, and return its reply to the handshake even if that is invalid."""
         started = time.monotonic()
         self.transcript.begin_connection()
@@ -107,7 +57,7 @@ class Prober:
         # Requests of the modern revision may be sent with no handshake, so an empty one stands in.
         self.connection.handshake = Handshake(self.revision, {}, 0)
         try:
-            if not greet:
+            if not shakes_hands:
                 await self.connection.start()
                 self.connection.settle_on(self.revision)
                 return Reply({})
@@ -192,7 +142,7 @@ class Prober:
         if self._is_stuck or self.connection.ended:
             await self.aclose()
             await self.open(
-                greet=self.revision != MODERN or self.liveness_method == "server/discover"
+                shakes_hands=self.revision != MODERN or self.liveness_method == "server/discover"
             )
 
     async def ask(

@@ -25,7 +25,7 @@ from mcpprobe.model.spec import (
 )
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig, dump
 
-# No later line can complete it, so a parser that reads across lines does not wait for one.
+# This can never become valid, so a parser that reads across lines fails at once too.
 BROKEN_JSON = '{"jsonrpc": "2.0", "method": ping}'
 NOT_A_REQUEST = '{"jsonrpc": "2.0", "method": 1, "params": "none"}'
 BATCH = [{"jsonrpc": "2.0", "id": name, "method": "ping"} for name in ("batch-1", "batch-2")]
@@ -208,7 +208,7 @@ def _completion_params(prompt: str, argument: str) -> JsonObject:
 
 
 async def probe_raw_messages(prober: Prober, facts: Facts) -> None:
-    """Send invalid JSON-RPC. Many servers fail after it, so nothing later may be judged."""
+    """Send invalid JSON-RPC. This must come last, since many servers stop working after it."""
     for name, text in raw_messages(facts).items():
         ids = [request["id"] for request in BATCH] if name == "batch" else []
         facts.replies[name], facts.messages_after[name] = await prober.send_raw(text, ids)

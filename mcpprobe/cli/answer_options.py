@@ -14,7 +14,7 @@ from mcpprobe.schema.arguments import Arguments
 from mcpprobe.text.jsontext import JsonObject, as_text
 
 Ask = Callable[[str, bool], Awaitable[str | None]]
-"""Reads a reply to a prompt, unseen if it is a secret. Gives None at the end of input."""
+"""Takes a prompt and whether to hide the typing. Returns the reply, or None at the end of input."""
 
 
 @dataclass
@@ -48,7 +48,7 @@ class AnswerOptions:
         return Answers(Arguments.read(self.answer or ()), self.elicit, roots, self.sample)
 
     def words(self) -> list[str]:
-        """Options that declare the same capabilities, for a command line to paste."""
+        """Return options that declare the same capabilities, for a command line to paste."""
         named = [f"--root={root}" for root in self.root or ()]
         named += [f"--sample={self.sample}"] if self.sample is not None else []
         return named + (
@@ -57,7 +57,7 @@ class AnswerOptions:
 
 
 class TerminalAnswerer(Answers):
-    """Shows any page that a server names and, if `may_prompt`, asks what no option answers."""
+    """Answers from the options, and asks the user the rest if `may_prompt`. It shows any URL."""
 
     def __init__(
         self, given: Answers, terminal: Terminal, *, may_prompt: bool, ask: Ask | None = None
@@ -97,7 +97,10 @@ class TerminalAnswerer(Answers):
         return {"action": action}
 
     async def answer_in_doubt(self, question: JsonObject) -> JsonObject | None:
-        """Put a question that may be another call's to the user, since no option answers it."""
+        """Ask the user a question that may belong to an abandoned call.
+
+        Options must not answer it.
+        """
         if not self._may_prompt or self.action in ("decline", "cancel"):
             return None
         self._terminal.note("This may be about an earlier call that was given up on.", "yellow")

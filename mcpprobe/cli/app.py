@@ -64,7 +64,10 @@ class _RootGroup(Group):
 
 
 def build_app(only: Sequence[str] = ()) -> typer.Typer:
-    """`only` names the command that is about to run, which needs no options for completion."""
+    """`only` names the command about to run.
+
+    The completion options are then left out, for speed.
+    """
     return typer.Typer(
         name="mcpprobe",
         cls=_RootGroup,

@@ -6,54 +6,60 @@ Each is the function of its name, in a module under `commands`. Its docstring is
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class CommandInfo(NamedTuple):
     module: str
     summary: str
 
 
 HELP_GROUPS = {
     "Look at a server": {
-        "tools": Entry("tools", "List the tools, or show some in full."),
-        "handshake": Entry("handshake", "Connect, and show what the server says of itself."),
-        "resources": Entry("resources", "List the resources and resource templates."),
-        "prompts": Entry("prompts", "List the prompts, or show some in full."),
+        "tools": CommandInfo("tools", "List the tools, or show some in full."),
+        "handshake": CommandInfo("handshake", "Connect, and show what the server says of itself."),
+        "resources": CommandInfo("resources", "List the resources and resource templates."),
+        "prompts": CommandInfo("prompts", "List the prompts, or show some in full."),
     },
     "Call it": {
-        "call": Entry("call", "Call a tool."),
-        "read": Entry("call", "Read a resource."),
-        "prompt": Entry("call", "Get a prompt."),
-        "request": Entry("call", "Send any request, and print its result as JSON."),
-        "login": Entry("login", "Sign in to an HTTP server with OAuth."),
-        "logout": Entry("login", "Revoke and delete the sign-in for an HTTP server."),
+        "call": CommandInfo("call", "Call a tool."),
+        "read": CommandInfo("call", "Read a resource."),
+        "prompt": CommandInfo("call", "Get a prompt."),
+        "request": CommandInfo("call", "Send any request, and print its result as JSON."),
+        "login": CommandInfo("login", "Sign in to an HTTP server with OAuth."),
+        "logout": CommandInfo("login", "Revoke and delete the sign-in for an HTTP server."),
     },
     "Find out why it fails": {
-        "doctor": Entry("doctor", "Try the configured servers as their hosts would."),
-        "servers": Entry("doctor", "List the configured servers and the open connections."),
-        "versions": Entry("handshake", "Try each protocol revision on a fresh connection."),
+        "doctor": CommandInfo("doctor", "Try the configured servers as their hosts would."),
+        "servers": CommandInfo("doctor", "List the configured servers and the open connections."),
+        "versions": CommandInfo("handshake", "Try each protocol revision on a fresh connection."),
     },
     "See what the editor said": {
-        "record": Entry("record", "Stand in for a server, and record what it and the host say."),
-        "show": Entry("show", "Explain a recording or a trace file."),
-        "replay": Entry("replay", "Serve a recording as a mock server."),
+        "record": CommandInfo(
+            "record", "Stand in for a server, and record what it and the host say."
+        ),
+        "show": CommandInfo("show", "Explain a recording or a trace file."),
+        "replay": CommandInfo("replay", "Serve a recording as a mock server."),
     },
     "Build one": {
-        "shell": Entry("shell", "Take commands on one connection, with Tab completion."),
-        "check": Entry("check", "Test a server against the spec and against host limits."),
-        "docs": Entry("diff", "Write the server's reference as Markdown."),
+        "shell": CommandInfo("shell", "Take commands on one connection, with Tab completion."),
+        "check": CommandInfo("check", "Test a server against the spec and against host limits."),
+        "docs": CommandInfo("diff", "Write the server's reference as Markdown."),
     },
     "Test it in CI": {
-        "test": Entry("suites", "Run test files against a server."),
-        "bench": Entry("bench", "Call a tool under load, and time it."),
-        "fuzz": Entry("fuzz", "Call tools with valid, awkward arguments, and report crashes."),
-        "snapshot": Entry("diff", "Save the server's interface, for diff."),
-        "diff": Entry("diff", "Compare a snapshot with another, or with a live server."),
+        "test": CommandInfo("suites", "Run test files against a server."),
+        "bench": CommandInfo("bench", "Call a tool under load, and time it."),
+        "fuzz": CommandInfo(
+            "fuzz", "Call tools with valid, awkward arguments, and report crashes."
+        ),
+        "snapshot": CommandInfo("diff", "Save the server's interface, for diff."),
+        "diff": CommandInfo("diff", "Compare a snapshot with another, or with a live server."),
     },
     "Script it": {
-        "open": Entry("kept", "Keep a connection open, for -s @NAME."),
-        "close": Entry("kept", "End a kept connection, and its server."),
-        "batch": Entry("batch", "Send the requests on stdin, one a line, on one connection."),
-        "watch": Entry("watch", "Print list changes, resource updates and logs as they come."),
-        "ping": Entry("ping", "Measure round-trip times."),
+        "open": CommandInfo("kept", "Keep a connection open, for -s @NAME."),
+        "close": CommandInfo("kept", "End a kept connection, and its server."),
+        "batch": CommandInfo("batch", "Send the requests on stdin, one a line, on one connection."),
+        "watch": CommandInfo(
+            "watch", "Print list changes, resource updates and logs as they come."
+        ),
+        "ping": CommandInfo("ping", "Measure round-trip times."),
     },
 }
 

@@ -1,4 +1,4 @@
-"""What a connecting command is handed: its options, its output, and a way to its server."""
+"""What a connecting command gets: its options, its output, and a way to connect to its server."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from mcpprobe.cli.options import (
 )
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.observer import Observer
-from mcpprobe.experiments import investigate
+from mcpprobe.experiments import run_experiments
 from mcpprobe.model.problem import Cause, Problem, UsageError
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.render.reporter import Reporter
@@ -83,11 +83,11 @@ class CommandContext(Invocation):
     OMITS: ClassVar[tuple[str, ...]] = ()
     """The shared options that this kind of command does not take."""
     ALWAYS_CONNECTS: ClassVar[bool] = True
-    """If it does not, the command calls `use_server_variable` once it needs a server."""
+    """If False, the command must call `use_server_variable` itself when it needs a server."""
 
     def __post_init__(self) -> None:
         self.settings = replace(
-            self.options.settings(), secrets=self.terminal.secrets, investigate=investigate
+            self.options.settings(), secrets=self.terminal.secrets, run_experiments=run_experiments
         )
         if self.options.verbose:
             self.settings = replace(self.settings, log_level="debug")
@@ -233,8 +233,11 @@ class CommandContext(Invocation):
     def _check_declared_answers(
         self, given: Answers, at_open: Answers, name: str, how: str
     ) -> None:
-        """Before 2026-07-28, a client says once what it can answer."""
-        # The server may have asked for them already, and need not ask again.
+        """Compare a command's answers with those declared when the connection was opened.
+
+        Before 2026-07-28, capabilities are declared only once.
+        """
+        # The server may have cached the roots, so new ones would silently not apply.
         if given.roots and given.roots != at_open.roots:
             raise UsageError(f"--root cannot change {name}; give it to mcpprobe {how}.")
         if undeclared := given.capabilities.keys() - at_open.capabilities.keys():

@@ -25,7 +25,11 @@ _SECONDS_TO_WIND_DOWN = 8
 def run_to_end(
     command: Coroutine[Any, Any, ExitStatus | None], reporter: Reporter
 ) -> ExitStatus | None:
-    """The first signal cancels requests and lets servers exit. A second leaves that to the tap."""
+    """Run a command to its end.
+
+    The first signal cancels its requests and lets its servers exit. A second exits at once, and the
+    tap then ends the servers.
+    """
     logging.disable()  # The SDK logs a traceback for each flaw that we explain in words.
     loop = asyncio.new_event_loop()
     task = loop.create_task(command)
@@ -42,7 +46,7 @@ def run_to_end(
         interrupt(task, again=True)
 
     def crash(_: object, context: dict[str, Any]) -> None:
-        """A bug in a callback would otherwise show only as a timeout."""
+        """Raise the exception of a callback, which would otherwise show only as a timeout."""
         if "exception" in context and "future" not in context:
             bugs.append(context["exception"])
             task.cancel()

@@ -9,7 +9,7 @@ from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped, check_arguments
-from mcpprobe.schema.outline import Parameter, outline
+from mcpprobe.schema.outline import Parameter, one_line_summary, outline
 from mcpprobe.schema.validate import TooCostly
 from mcpprobe.secrets.names import mentions_credential
 from mcpprobe.text.jsontext import JsonObject, as_list, as_text, dig
@@ -46,8 +46,7 @@ class TerminalForm:
 
     async def _fill(self, field: Parameter, own: JsonObject) -> JsonObject:
         field_schema = {"properties": {field.name: own}, "required": [field.name] * field.required}
-        about = as_text(own.get("title")), field.description, field.type, *field.facts
-        self._terminal.note("; ".join(filter(None, about)))
+        self._terminal.note(one_line_summary(own, own))
         for choice, title in _titled_choices(own):
             self._terminal.note(f"  {choice}: {title}")
         while True:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -64,7 +64,7 @@ def choice_option(
 
 
 def server_names(ctx: typer.Context) -> list[str]:
-    """Names for completion. One with shell syntax in it is left out: a shell would run it."""
+    """Return names for completion, less any with shell syntax in it, which a shell would run."""
     from mcpprobe.config.discovery import read_configs
     from mcpprobe.kept.names import open_names
 
@@ -83,6 +83,16 @@ def host_names() -> list[str]:
     from mcpprobe.hosts.known_hosts import HOSTS
 
     return [host.name for host in HOSTS]
+
+
+def read_hosts(given: list[str] | None, known: Collection[str]) -> list[str]:
+    """Read the values of `--host`, each of which may be a list with commas."""
+    from mcpprobe.hosts.known_hosts import check_host_name
+
+    names = [name.strip().lower() for each in given or () for name in each.split(",")]
+    for name in names:
+        check_host_name(name, known)
+    return names
 
 
 ConfigFileOption = Annotated[
@@ -203,7 +213,7 @@ class ServerOptions:
 
 
 def _refuse_two_values(option: str, settings: Iterable[str], name_in: Callable[[str], str]) -> None:
-    """These options add up, but a second value for one name would replace the first."""
+    """Refuse two different values for one name, since the second would silently win."""
     first: dict[str, str] = {}
     for setting in settings:
         if first.setdefault(name := name_in(setting), setting) != setting:
@@ -211,7 +221,7 @@ def _refuse_two_values(option: str, settings: Iterable[str], name_in: Callable[[
 
 
 def parse_duration(text: str, option: str) -> float:
-    """Seconds, from `90`, `90s`, `5m` or `2h`. Zero is for ever."""
+    """Return the seconds in `90`, `90s`, `5m` or `2h`. Zero gives infinity."""
     if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|)", text.strip().lower())):
         raise UsageError(f"{option} takes seconds, or a time such as 90s, 5m or 2h, not {text}.")
     return float(found[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(found[2], 1) or math.inf

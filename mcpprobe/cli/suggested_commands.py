@@ -22,7 +22,7 @@ _SCRIPT = re.compile(r".+\.(py|[cm]?js|ts|sh|jar|exe)")
 def server_words(
     command: Sequence[str] | None, options: ServerOptions, secrets: Secrets
 ) -> list[str]:
-    """How to name the same server in another command line, with no secret in it."""
+    """Return the words that name this server in another command line, without secrets."""
     named = [word for each in options.env or () for word in ("-e", _variable(each, secrets))]
     named += [word for file in options.env_file or () for word in ("--env-file", file)]
     named += ["--inherit-env"] * options.inherit_env
@@ -47,7 +47,7 @@ def _variable(setting: str, secrets: Secrets) -> str:
 
 
 def misplaced_server(arguments: Sequence[str], word: str) -> UsageError | None:
-    """The corrected line, if this word of it names a server with no `--` or `-s` before it."""
+    """Return an error with the corrected line, if this word is a server that lacks `--` or `-s`."""
     if word not in arguments[1:]:  # It is what the parser has left of an unknown option.
         return None
     start = arguments.index(word, 1)
@@ -67,7 +67,7 @@ def misplaced_server(arguments: Sequence[str], word: str) -> UsageError | None:
 
 
 def _runnable(word: str) -> list[str]:
-    """A script is no command until it has its interpreter."""
+    """Put the interpreter before a script that cannot be run by itself."""
     from mcpprobe.diagnose.launch_failures import INTERPRETERS
 
     if shutil.which(word) or " " in word:

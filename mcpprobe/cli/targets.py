@@ -137,7 +137,10 @@ def headers(options: ServerOptions) -> dict[str, str]:
 
 
 def _is_variable_name(word: str) -> bool:
-    """Whether a word looks like a name. Any other may be the secret, which no message repeats."""
+    """Whether a word looks like a variable's name.
+
+    Any other may be a secret, so is never quoted.
+    """
     return bool(re.fullmatch(r"[A-Z][A-Z_]*(\d{1,2}(_[A-Z_]+)?)?", word))
 
 

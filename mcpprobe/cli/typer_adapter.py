@@ -127,7 +127,9 @@ class _Command(_PlainValues, TyperCommand):
     def _refuse_misplaced_server(
         self, invocation: Invocation, values: dict[str, Any], spare_words: list[str]
     ) -> None:
-        """If no server is named, an optional argument or a spare word may be one without `--`."""
+        """Raise a usage error if no server is named, and a spare word looks like one that lacks
+        `--`.
+        """
         is_named = invocation.server_command is not None or values.get("server") is not None
         takes_server = any(each.name == "server" for each in self.params)
         if is_named or not takes_server or isinstance(invocation, ParseOnly):

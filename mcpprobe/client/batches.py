@@ -1,4 +1,4 @@
-"""Requests from the lines of stdin."""
+"""Reads the requests of `batch` from the lines of stdin."""
 
 import asyncio
 import codecs
@@ -20,7 +20,7 @@ async def stdin_lines(limit: int) -> AsyncIterator[tuple[int, bytes]]:
     lines, number = LineSplitter(), 0
     while True:
         try:
-            # In a thread, so that the server is still heard while a coprocess thinks.
+            # Read in a thread, so that the server is still served while stdin is idle.
             chunk = await asyncio.to_thread(os.read, 0, _CHUNK)
         except OSError as error:
             raise UsageError(f"Cannot read stdin: {error.strerror}.") from None

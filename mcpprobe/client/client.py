@@ -55,7 +55,7 @@ class Client:
         self.connection = connection
         self.settings, self.observer = connection.settings, connection.observer
         self.makes_many_calls = False
-        """Whether a list with `ttlMs: 0` may serve for a moment, in place of one for each call."""
+        """Whether to reuse a list with `ttlMs: 0` for a moment, and not list before each call."""
         self._tools: CachedTools | None = None
         self._definitions: CachedTools | None = None
         self._last_sought: str | None = None
@@ -94,10 +94,10 @@ class Client:
         return listing
 
     async def definition(self, name: Json) -> JsonObject:
-        """Look a tool up without warnings or failures. It is empty if the server will not say."""
+        """Look a tool up with no warning or failure. Return {} if the server does not list it."""
         await self.connection.refresh()
         cached, name = self._definitions, as_text(name)
-        # A tool is not sought twice in a row, nor on a server that would not list its tools.
+        # List again for an unknown name, but only once in a row, and only if listing works.
         is_missing = cached and cached.listing and name not in cached.by_name
         may_be_new = is_missing and name != self._last_sought
         if not cached or may_be_new or not self._is_fresh(cached):
@@ -106,7 +106,7 @@ class Client:
         return as_object(cached.by_name.get(name))
 
     async def check_against_latest(self, tool: JsonObject, result: JsonObject) -> Problem | None:
-        """Check a result as `check_output` does, but list again before a stale schema blames it."""
+        """Check a result as `check_output` does, but refresh a stale schema before failing it."""
         if (cached := self._definitions) and not cached.is_fresh(makes_many_calls=False):
             with suppress(TooCostly):
                 if not self._output_mismatch(tool, result):

@@ -15,7 +15,7 @@ _SECONDS_BEFORE_RETRY = 0.2
 def with_meta(
     connection: Connection, method: str, params: JsonObject | None, *, takes_tasks: bool = False
 ) -> JsonObject | None:
-    """Under 2026-07-28, each request says what its caller can do and wants to hear."""
+    """Add the capabilities and the log level, which 2026-07-28 wants in every request."""
     settings, given = connection.settings, (params or {}).get("_meta", {})
     if not connection.handshake.modern or not isinstance(given, dict):
         return params

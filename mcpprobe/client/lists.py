@@ -1,4 +1,4 @@
-"""Whole lists, from however many pages."""
+"""Fetches every page of a list, and joins them."""
 
 from collections.abc import AsyncIterator
 from functools import singledispatch
@@ -39,7 +39,7 @@ async def list_all(
 
 
 async def list_as_sent(connection: Connection, kind: ListKind, *, is_optional: bool) -> JsonObject:
-    """An optional list that the server does not declare is empty if asking for it fails."""
+    """Fetch and join the pages. With `is_optional`, an undeclared list that fails is empty."""
     declared = connection.handshake.declares(kind.capability)
     may_fail = is_optional and not declared
     timeout = min(connection.settings.timeout, _SECONDS_FOR_UNDECLARED) if may_fail else None

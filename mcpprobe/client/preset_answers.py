@@ -25,7 +25,7 @@ class Answers(Answerer):
     """The name that `--as` gave for `behaviour`. A kept connection passes it to its callers."""
 
     def as_host(self, behaviour: "HostBehaviour", project: Path) -> "Answers":
-        """These answers, from a client that declares what the host does."""
+        """Return these answers with the capabilities of a host."""
         if lacking := self.capabilities.keys() - behaviour.capabilities.keys():
             raise UsageError(
                 f"{behaviour.title} offers no {min(lacking)}, so it has no such answer."
@@ -43,7 +43,7 @@ class Answers(Answerer):
 
     @property
     def capabilities(self) -> JsonObject:
-        """Only what was asked for is declared, since a server may list other tools for it."""
+        """Declare only what has an answer, since a server may list other tools for each."""
         if self.behaviour:
             return self.behaviour.capabilities
         offered: JsonObject = {

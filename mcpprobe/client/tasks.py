@@ -1,4 +1,4 @@
-"""Following a task to its result: those of 2025-11-25, and the extension of 2026-07-28."""
+"""Follows a task to its result, under 2025-11-25 and under the extension of 2026-07-28."""
 
 import asyncio
 import time
@@ -26,7 +26,7 @@ async def follow(connection: Connection, task: JsonObject) -> JsonObject:
         task = await _poll(connection, task)
         if connection.handshake.modern:
             return _outcome(task)
-        # This waits for the end, and brings the server's questions meanwhile.
+        # This request stays open until the task ends. The server's questions come meanwhile.
         result = (await connection.request("tasks/result", named)).result
         task = {"status": "completed"}
         return result

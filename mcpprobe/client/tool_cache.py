@@ -12,7 +12,10 @@ _REUSE_PER_SECOND_OF_LISTING = 20
 
 
 class CachedTools:
-    """A list of tools. It is made before the request, so a change announced meanwhile counts."""
+    """A cached list of tools.
+
+    Create it before asking for the list, so that a change announced meanwhile makes it stale.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self.listing: JsonObject = {}
@@ -30,7 +33,10 @@ class CachedTools:
             self._ttl = max(ttl, 0) if isinstance(ttl, int | float) else 0
 
     def is_fresh(self, *, makes_many_calls: bool) -> bool:
-        """Under `ttlMs: 0` a client may list for each call, which would halve the rate of calls."""
+        """Whether the list may still be used.
+
+        With `makes_many_calls`, `ttlMs: 0` lasts a moment.
+        """
         if self._changes != self._connection.tool_changes:
             return False
         age = time.monotonic() - self._received

@@ -32,13 +32,17 @@ async def try_revisions(target: Target, settings: Settings, observer: Observer) 
     attempts: list[Attempt] = []
     for revision in (*reversed(LEGACY), MODERN):
         began = time.monotonic()
-        investigate = None if attempts else settings.investigate  # Later refusals are expected.
+        run_experiments = (
+            None if attempts else settings.run_experiments
+        )  # Later refusals are expected.
         try:
             async with connect(
-                target, replace(settings, protocol=revision, investigate=investigate), observer
+                target,
+                replace(settings, protocol=revision, run_experiments=run_experiments),
+                observer,
             ) as connection:
                 attempts.append(Attempt(revision, connection.handshake))
-                # A server may meet the other era with silence. Its pace says how long to wait.
+                # A server may ignore a revision that it lacks, so limit later waits by its pace.
                 seconds = 3 + 3 * (time.monotonic() - began)
                 settings = replace(settings, timeout=min(settings.timeout, seconds))
         except Failure as failure:

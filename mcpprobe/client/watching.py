@@ -33,7 +33,7 @@ def _is_within(updated: str, uri: str) -> bool:
 
 
 def refusal(notification: JsonObject, uris: Sequence[str]) -> Problem | None:
-    """Under 2026-07-28, a server's acknowledgment says how much of a subscription it took."""
+    """Return a warning if an acknowledgment of 2026-07-28 leaves out what was subscribed to."""
     if notification["method"] != ACKNOWLEDGED:
         return None
     taken = as_object(dig(notification, "params", "notifications"))
@@ -72,7 +72,7 @@ async def subscribed(
     finally:
         subscription.cancel()
         await asyncio.gather(subscription, return_exceptions=True)
-        # A kept connection would go on getting them.
+        # Unsubscribe, or a kept connection would go on getting the updates.
         for uri in () if connection.handshake.modern else uris:
             with suppress(Failure):
                 await connection.request(

@@ -62,7 +62,10 @@ class Entry:
 
     @property
     def is_in_force(self) -> bool:
-        """A project's entry counts only while the user has approved it and not turned it off."""
+        """Whether the entry counts.
+
+        A project's does so only while it is approved and switched on.
+        """
         return not (self.location.project and (self.pending_approval or self.switched_off))
 
     @property
@@ -79,7 +82,7 @@ def looks_like_entry(value: Json) -> bool:
 
 
 def flatten(written: Json) -> JsonObject:
-    """Zed once nested the launch fields under `command`, and Cline's CLI does under `transport`."""
+    """Lift the fields that older Zed nests under `command`, and Cline's CLI under `transport`."""
     fields = as_object(written)
     nested = as_object(fields.get("command")) or as_object(fields.get("transport"))
     return {**fields, **nested, **({"command": nested["path"]} if "path" in nested else {})}

@@ -74,7 +74,7 @@ class ProjectGuard:
         self._root = root if is_checkout or not self._holds_home else None
 
     def _is_in_project(self, path: str | Path) -> bool:
-        # A link counts on both sides: a virtual environment's python leads out of the project.
+        # Test both a link and its target: a venv's python is a link that leads out of the project.
         folder, name = os.path.split(os.path.abspath(path))
         ends = (Path(os.path.realpath(folder), name), Path(os.path.realpath(path)))
         return any(map(self._is_inside, ends))
@@ -110,7 +110,7 @@ class ProjectGuard:
         found = shutil.which(program, path=target.env.get("PATH")) or shutil.which(program)
         if found and not os.path.dirname(program) and self._is_in_project(found):
             return True
-        # Its host would find these in the project, so to try them elsewhere would prove nothing.
+        # The host would expand these variables to the project folder.
         if self._root and any(map(_WHERE_THE_HOST_IS.search, target.command)):
             return True
         return any(

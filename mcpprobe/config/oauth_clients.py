@@ -9,7 +9,10 @@ from mcpprobe.text.jsontext import as_list, dig
 
 
 def oauth_client_of(entry: Entry, expand: PlaceholderExpander) -> OAuthClient:
-    """A placeholder with no value is no failure here, since only `login` needs them all."""
+    """Return the entry's OAuth client.
+
+    Unset placeholders are noted, and only `login` fails on them.
+    """
     hosts = HOSTS if entry.location.host is ANY_HOST else (entry.location.host,)
     clients = (_read(entry, host.oauth, expand) for host in hosts if host.oauth)
     # A file that no host claims is read in the spelling that explains most of it.

@@ -1,4 +1,4 @@
-"""What a Client needs from a connection, whether this process or a holder has the server."""
+"""What a Client needs from a connection, whether it is this process's own or a kept one."""
 
 from typing import Protocol
 

@@ -89,14 +89,17 @@ class Dispatcher:
         }
 
     async def _make_offer(self, message: Any, call_next: Any) -> Any:
-        """Left to itself, the session asks for its newest revision and declares each callback."""
+        """Replace the SDK's params of `initialize` with ours.
+
+        The SDK would ask for its newest revision, and declare a capability for each callback.
+        """
         if message.method == "initialize":
             message = replace(message, params={**message.params, **self._offer})
         return await call_next(message)
 
     @contextmanager
     def ignoring_sdk_verdict(self) -> Iterator[None]:
-        """The SDK refuses results that other clients take, so our own checks judge them."""
+        """Ignore the SDK's refusal of an `initialize` result. Our own checks judge that result."""
         try:
             yield
         except (ValueError, RuntimeError):

@@ -30,7 +30,10 @@ class FailureInvestigator:
         self._started, self._seconds_for_stderr = time.monotonic(), 0.0
 
     async def explain(self, failure: RequestFailed) -> Problem:
-        """Add what the server logs, or how it meets a ping. The connection stays usable."""
+        """Add the server's log to an error, or a ping's outcome to a timeout.
+
+        The connection stays open.
+        """
         exchange, flaw = failure.exchange, failure.exchange.outcome
         if isinstance(flaw, RpcError):
             await self.wait_for_stderr(exchange)
@@ -44,7 +47,7 @@ class FailureInvestigator:
         return self._wire.to_problem(flaw, exchange.method)
 
     async def wait_for_stderr(self, exchange: Exchange) -> None:
-        """Let what the server logs just after a bad reply reach its exchange."""
+        """Wait a moment for stderr that belongs to a failed request but comes after its reply."""
         allowed = _FREE_SECONDS + _SHARE_OF_TIME * (time.monotonic() - self._started)
         if self._seconds_for_stderr < allowed:
             self._seconds_for_stderr += _SECONDS_FOR_STDERR
@@ -59,7 +62,7 @@ class FailureInvestigator:
         """See whether the reply comes once stdin is closed."""
         owed = self._conversation.unanswered_methods
         owed_before = {request for request in owed if not request[1].startswith(PROBE_ID)}
-        if flaw.findings.ping is None:  # A ping has given it that time already.
+        if flaw.findings.ping is None:  # If a ping was sent, that has taken long enough.
             await asyncio.sleep(_SECONDS_TO_ANSWER_CANCELLATION)
         if owed_before - owed.keys() or self._conversation.ended or flaw.findings.late:
             return timeout

@@ -45,15 +45,15 @@ async def fall_back(
 
 
 def _points_to_sse(refusal: Problem, target: HttpTarget) -> bool:
-    """A POST that is refused outside JSON-RPC is the spec's sign of the SSE transport."""
+    """Whether to try SSE. By the spec, a POST that is refused outside JSON-RPC is the sign."""
     is_refused = refusal.cause is Cause.HTTP_STATUS and refusal.http_status in (400, 404, 405)
     is_hosts_sign = refusal.http_status in target.sse_after
     return is_refused or is_hosts_sign or refusal.reason is Reason.SPEAKS_SSE
 
 
 def is_an_sse_servers_failure(not_opened: Problem, refusal: Problem) -> bool:
-    """Whether an SSE stream that did not open says more than that this is no SSE server either.
+    """Whether to report why the SSE stream did not open, in place of the POST's refusal.
 
-    After a 400 it does not: the server has most likely read the POST, and its refusal is the news.
+    After a 400 the server has most likely read the POST, so that refusal says more.
     """
     return not_opened.cause in _CAUSES_AN_SSE_SERVER_MAY_GIVE and refusal.http_status != 400

@@ -5,7 +5,7 @@ added around that function, and is loaded only when it is needed:
 
 - `fallback` tries another revision or transport after a refusal.
 - `failure_probes` looks into a request that failed.
-- `Settings.investigate` runs the experiments after a failure.
+- `Settings.run_experiments` runs the experiments after a failure.
 - The package `as_host` puts a host's handshake in the place of this one.
 """
 
@@ -160,7 +160,7 @@ class DirectConnection:
     async def shake_hands(
         self, asked: str, *, is_bare: bool = False, timeout: float | None = None
     ) -> None:
-        """Ask for one revision, on the wire as it is."""
+        """Ask for one revision on the current wire, with no fallback."""
         try:
             if asked != MODERN and not is_bare:
                 self._sdk = await open_session(self.wire, self.initialize_params(asked))
@@ -309,11 +309,11 @@ class DirectConnection:
         return failure
 
     async def diagnose_failure(self, problem: Problem) -> Problem:
-        """Sharpen the diagnosis of a failure, by means that end the connection."""
+        """Improve the diagnosis of a failure. This may end the connection."""
         if isinstance(problem.flaw, SilentProcess):
             problem = await self._load_investigator().close_and_explain(problem, problem.flaw)
-        investigate = self.settings.investigate
-        return await investigate(problem, self) if investigate else problem
+        run_experiments = self.settings.run_experiments
+        return await run_experiments(problem, self) if run_experiments else problem
 
     def _load_investigator(self) -> "FailureInvestigator":
         from mcpprobe.connect.failure_probes import FailureInvestigator

@@ -116,7 +116,10 @@ class SharedConnection(Answerer):
 
     @property
     def sole_caller(self) -> Caller | None:
-        """The one caller whose requests are running or, while none is, the last to have had one."""
+        """The only caller with requests running, or the latest caller if none is.
+
+        Otherwise None.
+        """
         if not (callers := {each.caller for each in self._running}):
             return self._latest_caller
         return callers.pop() if len(callers) == 1 else None
@@ -186,7 +189,7 @@ class SharedConnection(Answerer):
         return self._refuse(method, params)
 
     def _callers_asked(self, question: JsonObject) -> set[Caller]:
-        """The callers that a question can be for. There are none if it may be for somebody else."""
+        """Return the callers that a question may be for. None are, if its call may be abandoned."""
         # The server may work on an abandoned request until it replies, however late that is.
         conversation = self.current.wire.conversation
         owed = conversation.unanswered_methods

@@ -112,7 +112,10 @@ class Wire:
 
     @property
     def ended(self) -> Problem | None:
-        """Why no request can be answered any more. A clean close is never put into words."""
+        """Why no request can be answered any more.
+
+        It is worded lazily, as a clean close needs none.
+        """
         if self._ended is None and (end := self.conversation.ended):
             self._ended = self.to_problem(end.flaw, end.phase)
         return self._ended
@@ -407,7 +410,7 @@ class Wire:
         method, params = asked.method, as_object(asked.params)
         try:
             answer = await self._settings.answerer.answer(method, params)
-            # Many servers ask for roots on the off chance, and do without them.
+            # Many servers ask for roots just in case, and do without them.
             if answer is not None or method == ROOTS:
                 return answer
             problem = unanswered(method, params)

@@ -151,7 +151,7 @@ def error_text(error: ErrorReply) -> str:
 
 
 def echoed(method: str) -> Problem:
-    message = f"It sent {method} back as it came, and then mcpprobe's own refusal of that request."
+    message = f"It repeats what it is sent: {method} came back unchanged, in place of a reply."
     return explain(Reason.ECHO, message, method)
 
 

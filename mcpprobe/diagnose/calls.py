@@ -95,11 +95,11 @@ def invalid_arguments(call: ToolCall) -> Problem | None:
 def _sent_as_strings(
     arguments: Json, faults: list[str], faults_of: Callable[[Json], list[str]]
 ) -> dict[str, str]:
-    """Find the strings that lose a fault once they are read as JSON, and say what each holds."""
+    """Find the strings that would fit the schema if parsed as JSON, and say what each holds."""
     kinds = {dict: "an object", list: "an array", bool: "a boolean"}
     found = {}
-    for path, value, mended in islice(_decodings(arguments), _MOST_DECODED):
-        if set(faults) - set(faults_of(mended)):
+    for path, value, fixed in islice(_decodings(arguments), _MOST_DECODED):
+        if set(faults) - set(faults_of(fixed)):
             found[format_path(path) if path else "arguments"] = kinds.get(type(value), "a number")
     return dict(islice(found.items(), _MOST_QUOTED))
 
@@ -114,9 +114,9 @@ def _decodings(whole: Json, path: _Path = ()) -> Iterator[tuple[_Path, Json, Jso
         members: Json = whole
         for key in whole if isinstance(whole, dict) else range(len(whole)):
             for place, value, member in _decodings(members[key], (*path, key)):
-                mended = copy(members)
-                mended[key] = member
-                yield place, value, mended
+                fixed = copy(members)
+                fixed[key] = member
+                yield place, value, fixed
 
 
 def explained_error(call: ToolCall, problem: Problem) -> Problem:

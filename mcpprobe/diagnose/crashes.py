@@ -80,7 +80,7 @@ def crash_in_result(
         "traceback" if re.search(UNCAUGHT_ERROR, reason) else None
     )
     if wrapping and not signature:
-        # Tools refuse in these words too, so they count only where an exception carried them.
+        # A tool could refuse in these words too, so they count only behind the SDK's own prefix.
         if reason in ("", "division by zero", "index out of range"):
             signature = reason
         elif _MISSING_KEY.fullmatch(reason) or reason in map(repr, arguments.values()):

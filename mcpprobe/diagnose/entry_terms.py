@@ -24,7 +24,7 @@ class EntryTerms:
     def reword(self, problem: Problem) -> Problem:
         """Return the problem with a hint that names the entry's keys and its host's settings."""
         reworded = with_hint(problem, in_config=True, entry_facts=self._facts_for(problem))
-        # If the tables have no other words for an entry, a hint from outside them is better.
+        # Keep a hint that came from outside the tables, unless they have one just for entries.
         return problem if problem.hint and reworded == with_hint(problem) else reworded
 
     def _facts_for(self, problem: Problem) -> JsonObject:
@@ -59,5 +59,5 @@ class EntryTerms:
 
     def _placeholder_for(self, variable: str) -> str | None:
         if self.host.started_from is StartedFrom.DESKTOP:
-            return None  # It does not have the shell's variables to put there.
+            return None  # A desktop app does not have the shell's variables.
         return self.host.placeholder_for(variable)

@@ -40,7 +40,10 @@ def _blocks(result: JsonObject) -> list[JsonObject]:
 
 
 def _is_whole_everywhere(result: JsonObject) -> bool:
-    """Recognise the usual small result, so that a call need not load the hosts' files."""
+    """Whether every host passes this result on whole.
+
+    If so, the hosts' files need not be loaded.
+    """
     blocks, structure = _blocks(result), result.get("structuredContent")
     texts = [as_text(block.get("text")) for block in blocks]
     whole = "\n\n".join([*texts, dump(structure, compact=True)])
@@ -83,7 +86,7 @@ def _mislabelled(blocks: list[JsonObject]) -> Iterator[Problem]:
 
 
 def _past_read_caps(result: JsonObject) -> Iterator[Problem]:
-    """Report the caps of the hosts that were not run, of which nothing else is known."""
+    """Report a size past the documented cap of a host that we have not run."""
     from mcpprobe.hosts.known_hosts import ALL_HOSTS
 
     parts = [as_object(block.get("resource")) or block for block in _blocks(result)]

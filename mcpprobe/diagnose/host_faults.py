@@ -73,7 +73,7 @@ def early_request(method: str) -> Problem:
     return explain(Cause.HOST_EARLY_REQUEST, f"The host sent {method} before initialize.", method)
 
 
-def second_greeting() -> Problem:
+def second_handshake() -> Problem:
     message = "The host sent initialize, though its server/discover had succeeded."
     return explain(Cause.HOST_SECOND_GREETING, message, "initialize")
 

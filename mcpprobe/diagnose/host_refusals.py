@@ -2,7 +2,7 @@
 
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, RefusalKind, ToolRefusal
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolLossKind
 from mcpprobe.text import words
 
 _ODD_PROPERTY_NAME = "its name is not 1 to 64 letters, digits, _, . and -"

@@ -84,7 +84,7 @@ def refusal(flaw: flaws.Refused, target: HttpTarget) -> Problem:
     # An error page may repeat the address, with the session's id in it.
     unquoted = re.sub(rb"[?&][\w-]+=", b"", response.body)
     is_about_session = status in (400, 404) and _LOST_SESSION.search(unquoted)
-    # A bare 404 tells of a session only at an address that has worked before.
+    # A bare 404 means a lost session only at an address that has worked before.
     is_first_post = call.rpc_method in HANDSHAKES
     is_gone = status == 404 and not (is_reply or is_first_post or _page_author(response))
     if has_session and not is_about_arguments and (is_about_session or is_gone):

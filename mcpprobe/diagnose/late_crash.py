@@ -39,7 +39,7 @@ def late_crash(conversation: Conversation) -> Problem | None:
         errors = re.sub(r"(?m)^\s+(?!\s*\|).*", "", said)  # a stack may pass through any name
         if not re.search(UNCAUGHT_ERROR, said) or re.search(_END_OF_INPUT, errors):
             return None
-        message += " Its stdin had just been closed, but the error does not speak of that."
+        message += " Its stdin had just been closed, but the error is not about that."
     if stderr := last_lines(flaw.output.stderr):
         message += f"\nIts stderr ends:\n{words.quote(stderr)}"
     return explain(Cause.LATE_CRASH, message, status=flaw.status, stderr="\n".join(stderr))

@@ -138,10 +138,10 @@ def _not_found(target: StdioTarget, server_env: Mapping[str, str]) -> Problem:
     else:
         message = f"{program} is not in any folder of the PATH:\n{words.quote([path])}"
     if fault := program_fault(target.command, target.cwd, path):
-        mended = fault.evidence(target.command, command_is_array=target.command_is_array)
+        fixed = fault.evidence(target.command, command_is_array=target.command_is_array)
         message += f"\n{fault.message}"
         return explain(
-            Cause.COMMAND_NOT_FOUND, message, LAUNCH, command=program, path=path, **mended
+            Cause.COMMAND_NOT_FOUND, message, LAUNCH, command=program, path=path, **fixed
         )
     instead = None
     if elsewhere := _find_elsewhere(program, target.cwd, path):

@@ -31,17 +31,17 @@ class ArgumentFault(NamedTuple):
     """What belongs in place of the command's words from `start` up to `end`."""
 
     def evidence(self, command: Sequence[str], *, command_is_array: bool = False) -> JsonObject:
-        """Return the mended command as a shell takes it, and the change to make in an entry."""
-        mended = [*command[: self.start], *self.replacement, *command[self.end :]]
-        mended = Secrets().mask_command(mended)
+        """Return the corrected command as a shell takes it, and the change to make in an entry."""
+        fixed = [*command[: self.start], *self.replacement, *command[self.end :]]
+        fixed = Secrets().mask_command(fixed)
         if self.start:
-            changed = mended[self.start : self.start + len(self.replacement)]
+            changed = fixed[self.start : self.start + len(self.replacement)]
             in_entry = ", ".join(map(dump, changed))
         elif command_is_array:
-            in_entry = f'"command": {dump(mended)}'
+            in_entry = f'"command": {dump(fixed)}'
         else:
-            in_entry = f'"command": {dump(mended[0])}, "args": {dump(mended[1:])}'
-        return {"mended": quoting.join(mended), "mended_in_entry": in_entry}
+            in_entry = f'"command": {dump(fixed[0])}, "args": {dump(fixed[1:])}'
+        return {"mended": quoting.join(fixed), "mended_in_entry": in_entry}
 
 
 def split_path(command: Sequence[str], cwd: str | None) -> ArgumentFault | None:
@@ -117,7 +117,7 @@ def _repeats_the_program(command: Sequence[str], cwd: str | None, output: str) -
 
 
 def _respellings(word: str) -> Iterator[tuple[str, str]]:
-    """Yield what may be wrong with a word, each time with the word as mended so far."""
+    """Yield what may be wrong with a word, each time with the word as corrected so far."""
     if (stripped := word.strip()) != word:
         yield "has a stray space", stripped
     if (bare := _unquoted(stripped)) != stripped:

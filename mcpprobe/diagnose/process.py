@@ -46,7 +46,9 @@ def describe_exit(status: int) -> str:
     if status < 0:
         return f"was killed by {_signal_name(-status) or 'a signal'} (signal {-status})"
     relayed = _relayed_signal(status)
-    return f"exited with status {status}" + (f" (a shell's word for {relayed})" if relayed else "")
+    return f"exited with status {status}" + (
+        f" (which a shell reports for {relayed})" if relayed else ""
+    )
 
 
 def exited(
@@ -123,7 +125,7 @@ def _launch_evidence(target: StdioTarget) -> JsonObject:
 
 def closed_stdout(flaw: ClosedStdout, method: str) -> Problem:
     stderr = last_lines(flaw.output.stderr, first_error=not flaw.output.any_reply)
-    message = f"It closed its stdout before it answered {method}, and runs on."
+    message = f"It closed its stdout before it answered {method}, but is still running."
     message += f"\n{describe_stderr(stderr, of_a_request=flaw.output.any_reply)}"
     return explain(Cause.SERVER_EXITED, message, stderr="\n".join(stderr), running=True)
 

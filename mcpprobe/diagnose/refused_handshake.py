@@ -19,7 +19,7 @@ _REFUSALS = {
 
 
 def supported_revisions(refusal: Problem) -> list[Json]:
-    """Return the list that the error of 2026-07-28 has for this purpose."""
+    """Return the `supported` list from the data of an unsupported-version error."""
     return as_list(dig(refusal.error and refusal.error.data, "supported"))
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.results.model_result import ModelResult, model_result
-from mcpprobe.hosts.results.result_parts import Cut, ResultLoss, ResultLossKind
-from mcpprobe.hosts.results.result_rules import Defect, KeepLines, PartKind
+from mcpprobe.hosts.results.parts import Cut, ResultLoss, ResultLossKind
+from mcpprobe.hosts.results.rules import Defect, KeepLines, PartKind
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
@@ -86,7 +86,7 @@ def losses_in_host(title: str, sent: ModelResult) -> Problem | None:
 def total_loss_in_any_host(tool: JsonObject, result: JsonObject) -> Problem | None:
     """Warn of the hosts whose model gets none of the answer. Only `--as` tells of lesser losses."""
     lost: dict[str, ModelResult] = {}
-    # A result that breaks the protocol or its schema has its own warning, so neither is judged.
+    # Leave out the tool's schema, since a result that breaks it has its own warning.
     tool = {"_meta": tool.get("_meta")}
     for host in ALL_HOSTS:
         if host.results:

@@ -21,7 +21,7 @@ _ANNOUNCED = re.compile(
     r"|(?:\bport:? ?|(?:[\d.]{7,}|localhost|\s):)(?P<port>\d{2,5})\b)",
     re.IGNORECASE,
 )
-# A server that answers a ping can frame a reply, and one that has not read it is still busy.
+# Neither is a matter of framing: the server can reply, or has not read the request yet.
 _NOT_A_MATTER_OF_FRAMING = (PingOutcome.ANSWERED, PingOutcome.UNREAD)
 _PING_SENTENCES: dict[str | None, str] = {
     PingOutcome.ANSWERED: "It still answers a ping.",
@@ -57,13 +57,13 @@ def _sentences(found: TimeoutFindings) -> Iterator[str]:
     if found.late:
         yield "It is alive: it answered the request, or its cancellation, just afterwards."
     elif found.unread:
-        yield f"It had not yet read at least {words.size(found.unread)} of its stdin."
+        yield f"It has not read the request: {words.size(found.unread)} still wait in its stdin."
     elif found.ping in _PING_SENTENCES:
         yield _PING_SENTENCES[found.ping]
     if found.child:
         yield f"Its child process {words.brief(found.child)} has the same stdin."
     if found.non_ascii and found.ping == PingOutcome.ANSWERED:
-        yield "It answers none that holds the request's non-ASCII characters."
+        yield "It ignores a ping that holds the request's non-ASCII characters."
     elif found.non_ascii:
         yield "The request holds non-ASCII text."
 

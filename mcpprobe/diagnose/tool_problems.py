@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from mcpprobe.diagnose.results import quote_some
-from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolLoss, ToolLossKind
 from mcpprobe.model.problem import Cause, Problem, Severity
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words
@@ -152,6 +152,4 @@ def _place(loss: ToolLoss) -> str:
 
 
 def _some(items: Iterable[str], most: int = _MOST_NAMED) -> str:
-    distinct = list(dict.fromkeys(items))
-    rest = f" and {len(distinct) - most:,} more" if distinct[most:] else ""
-    return ", ".join(distinct[:most]) + rest
+    return words.some(list(dict.fromkeys(items)), most)

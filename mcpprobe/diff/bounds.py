@@ -23,7 +23,8 @@ class Bound(NamedTuple):
     name: str
     strictness: tuple[Decimal, bool]
     """The signed limit and whether it is exclusive. A bound with a greater one allows less."""
-    shown: str
+    shown: str | None
+    """None if there is no limit."""
     keywords: tuple[str, ...]
     """The keywords that the bound was read from."""
 
@@ -38,7 +39,7 @@ def _bounds(branch: Branch) -> Iterator[Bound]:
             if _is_number(limit := branch.keywords.get(name)):
                 yield Bound(name, (_signed(limit, sign), False), dump(limit), (name,))
             else:
-                yield Bound(name, (loosest, False), "none", ())
+                yield Bound(name, (loosest, False), None, ())
 
 
 def bound_pairs(old: Branch, new: Branch) -> list[tuple[Bound, Bound]]:
@@ -72,7 +73,7 @@ def _value_bound(branch: Branch, name: str, exclusive_name: str, sign: int) -> B
     }
     read = (*limits.values(), *([exclusive_name] if isinstance(exclusive, bool) else []))
     if not limits:
-        return Bound(name, (_NO_LIMIT, False), "none", read)
+        return Bound(name, (_NO_LIMIT, False), None, read)
     limit, is_exclusive = max(limits)
     shown = dump(branch.keywords[limits[limit, is_exclusive]]) + " (exclusive)" * is_exclusive
     if branch.is_integer and branch.values is None and _is_computable(limit):

@@ -74,9 +74,15 @@ def value_change(level: Impact, where: str, what: str, old: Json, new: Json) -> 
         yield Change(level, where, describe(what, old, new))
 
 
-def describe(what: str, old: Json, new: Json) -> str:
+def describe_shown(what: str, old: str | None, new: str | None) -> str:
+    """Word a change of a keyword, given its values as text. None means that it is absent."""
     if old is None:
-        return f"{what} is now {brief(new)}"
+        return f"{what} is now {new}"
     if new is None:
-        return f"{what} is no longer {brief(old)}"
-    return f"{what} changed from {brief(old)} to {brief(new)}"
+        return f"{what} is no longer {old}"
+    return f"{what} changed from {old} to {new}"
+
+
+def describe(what: str, old: Json, new: Json) -> str:
+    was = None if old is None else brief(old)
+    return describe_shown(what, was, None if was and new is None else brief(new))

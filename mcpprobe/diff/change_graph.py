@@ -13,7 +13,7 @@ from mcpprobe.diff.branches import TooComplexToCompare
 from mcpprobe.diff.change import MOST_PLACES, Change, Impact, merge_repeated
 
 _LOOKAHEAD = 100
-_TOO_COMPLEX = "is too intricate to compare"
+_TOO_COMPLEX = "is too complex to compare"
 
 
 class Edge(NamedTuple):

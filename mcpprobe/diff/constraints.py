@@ -4,7 +4,7 @@ from enum import Enum
 
 from mcpprobe.diff.bounds import Bound, bound_pairs, is_multiple, is_within
 from mcpprobe.diff.branches import KEYWORDS_BY_TYPE, Branch
-from mcpprobe.diff.change import Change, Changes, Impact, value_change
+from mcpprobe.diff.change import Change, Changes, Impact, describe_shown, value_change
 from mcpprobe.schema.queries import is_safe_integer_bound
 from mcpprobe.schema.validate import violations
 from mcpprobe.text import words
@@ -67,7 +67,7 @@ def _limits(old: Branch, new: Branch, direction: Direction) -> Changes:
     for before, after in bound_pairs(old, new):
         if before.strictness == after.strictness:
             continue
-        message = f"{before.name} changed from {before.shown} to {after.shown}"
+        message = describe_shown(before.name, before.shown, after.shown)
         if _is_nominal(before, old) and _is_nominal(after, new):
             yield Change(Impact.COMPATIBLE, "", message, is_boilerplate=True)
         else:

@@ -108,9 +108,9 @@ def check_entry(entry: Entry) -> Iterator[Problem]:
 def _check_fields(entry: Entry) -> Iterator[Problem]:
     host = entry.location.host
     faults = list(key_faults(entry))
-    # A key explains a refusal only if mending that key changes the verdict.
+    # A key explains a refusal only if fixing that key changes the verdict.
     verdict = _verdict(entry, entry.fields)
-    causes = [each for each in faults if verdict and _verdict(entry, each.mended) != verdict]
+    causes = [each for each in faults if verdict and _verdict(entry, each.fixed) != verdict]
     yield from _check_refusal(entry, causes)
     for each in faults:
         if each not in causes:

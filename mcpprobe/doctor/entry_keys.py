@@ -28,7 +28,7 @@ class KeyFault(NamedTuple):
     fault: str
     """A clause that says what is wrong."""
     change: str
-    mended: JsonObject
+    fixed: JsonObject
     """The entry once the change is made."""
 
 
@@ -144,5 +144,5 @@ def _in_tables(entry: Entry) -> Iterator[KeyFault]:
                     change = f"Move it up, to directly below [{entry.key}.{entry.name}]."
                 yield KeyFault(key, fault, change, {**fields, name: rest, key: value})
             elif misspelt := spelling_fault(key, meant := visible(key)):
-                mended = {**fields, name: {**rest, meant: value}}
-                yield KeyFault(key, f'in "{name}", {misspelt}', f'Write it as "{meant}".', mended)
+                fixed = {**fields, name: {**rest, meant: value}}
+                yield KeyFault(key, f'in "{name}", {misspelt}', f'Write it as "{meant}".', fixed)

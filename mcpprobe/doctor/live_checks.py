@@ -15,7 +15,7 @@ from mcpprobe.connect.connection import Connection
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.open import connect
 from mcpprobe.diagnose.hints import explain, restate
-from mcpprobe.doctor import app_path, tool_checks
+from mcpprobe.doctor import desktop_path, tool_checks
 from mcpprobe.doctor.entry_report import EntryReport, ServerSummary
 from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.host import Host
@@ -63,16 +63,16 @@ async def _try_with_each_path(
     if not (isinstance(target, StdioTarget) and target.shell_path):
         await _try_server(report, entry, target, settings, observer)
         return
-    in_shell = replace(target, env={**target.env, "PATH": target.shell_path}, shell_path=None)
+    in_shell = target.with_shell_path()
     retry, stderr = replace(report, problems=list(report.problems)), ""
-    if not app_path.is_found_only_in_shell(target, in_shell):
+    if not desktop_path.is_found_only_in_shell(target, in_shell):
         await _try_server(report, entry, target, settings, observer)
         if not (blamed := [each for each in report.problems if each.difference is Difference.PATH]):
             return
         stderr = as_text(blamed[0].evidence.get("stderr"))
     await _try_server(retry, entry, in_shell, settings, observer)
     host, works = report.location.host, retry.server is not None
-    problem = app_path.needs_shell_path(host, target, in_shell, stderr, works_in_shell=works)
+    problem = desktop_path.needs_shell_path(host, target, in_shell, stderr, works_in_shell=works)
     report.problems = [*retry.problems, problem]
     report.server = None if problem.is_error else retry.server
 
@@ -105,7 +105,7 @@ async def _try_server(
 
 
 async def _examine(report: EntryReport, entry: Entry, connection: Connection) -> None:
-    """Ask what the host asks of a server that it has greeted, and judge the answers."""
+    """Send the requests that the host sends after its handshake, and judge the answers."""
     client, handshake, host = Client(connection), connection.handshake, entry.location.host
     listed = (await client.list_all(TOOLS))["tools"]
     tools = tool_checks.enabled_tools(entry, listed)

@@ -116,5 +116,4 @@ def _tool_names(report: EntryReport) -> list[str]:
 
 
 def _list_some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-    return ", ".join(map(words.clip, names[:_MOST_NAMED])) + more
+    return words.some([words.clip(name) for name in names], _MOST_NAMED)

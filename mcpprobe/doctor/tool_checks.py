@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from mcpprobe.config.entries import Entry
 from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.host_refusals import describe_refusal
+from mcpprobe.diagnose.results import quote_some
 from mcpprobe.doctor.entry_report import EntryReport
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import Effect, ListFault, ToolRefusal, refusals
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolLossKind
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text import words
@@ -70,11 +71,9 @@ def _describe(entry: Entry, group: list[ToolRefusal]) -> Problem:
     who = f"{who}, which {host.title} calls," if first.api else who
     verb = "is reported to refuse" if first.effect is Effect.REFUSED else "does not take"
     lines = [f"{_place(each)}: {describe_refusal(each, entry.name)}" for each in group]
-    if (more := len(lines) - _MOST_QUOTED) > 0:
-        lines[_MOST_QUOTED:] = [f"and {more:,} more"]
     return explain(
         Cause.TOOL_CHANGED if first.effect is Effect.ALTERS else Cause.TOOL_DROPPED,
-        f"{who} {verb} this:\n{words.quote(lines)}",
+        f"{who} {verb} this:\n{quote_some(lines, _MOST_QUOTED)}",
         TOOLS.method,
         tools=list(dict.fromkeys(each.tool for each in group if each.tool)),
         without_key=host.tool_filter.without if host.tool_filter else None,

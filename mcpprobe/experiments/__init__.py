@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from mcpprobe.connect.open import DirectConnection
 
 
-async def investigate(problem: Problem, failed: "DirectConnection") -> Problem:
+async def run_experiments(problem: Problem, failed: "DirectConnection") -> Problem:
     """Return the problem with what the experiments found. A run that works never loads them."""
-    from mcpprobe.experiments.table import run_experiments
+    from mcpprobe.experiments.table import run_table
 
-    return await run_experiments(problem, failed)
+    return await run_table(problem, failed)

@@ -21,7 +21,7 @@ _BRIDGE = r"(?:.*[/\\])?(mcp-remote|supergateway|mcp-proxy)(?:@.*)?"
 
 
 async def other_loopback_address(problem: Problem, runner: Runner) -> Problem | None:
-    """That is another origin, so it is only connected to, and is sent nothing."""
+    """Try the other loopback address. That is another origin, so connect and send nothing."""
     flaw, target = problem.flaw, runner.target
     if problem.reason is not Reason.NOT_LISTENING or not isinstance(flaw, Unreachable):
         return None
@@ -41,7 +41,7 @@ async def other_loopback_address(problem: Problem, runner: Runner) -> Problem | 
 
 
 async def other_paths(problem: Problem, runner: Runner) -> Problem | None:
-    """Try where the SDKs serve, and where an app ends up once it is mounted in another."""
+    """Try the SDKs' default paths, also below a prefix at which the app may be mounted."""
     flaw, target = problem.flaw, runner.target
     if not (isinstance(flaw, Refused) and problem.cause is Cause.HTTP_STATUS):
         return None
@@ -83,7 +83,7 @@ def bridge_in(target: StdioTarget) -> tuple[str, str] | None:
 
 
 async def without_bridge(problem: Problem, runner: Runner) -> Problem | None:
-    """The user named no URL to mcpprobe, so this only gives the line that would try it."""
+    """Suggest the line that would reach the URL directly. Do not try it: the user named no URL."""
     if not (isinstance(target := runner.target, StdioTarget) and (bridge := bridge_in(target))):
         return None
     given = [word for last, word in pairwise(target.command) if last in ("--header", "--headers")]

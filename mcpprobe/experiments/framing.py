@@ -12,7 +12,7 @@ from mcpprobe.wire.flaws import SilentProcess
 
 
 async def content_length_header(problem: Problem, runner: Runner) -> Problem | None:
-    """A framed reply is the server's own word on its fault, so it takes the timeout's place."""
+    """Send `initialize` with the header. A reply proves the cause, which replaces the timeout."""
     flaw, header = problem.flaw, ""
     if not (isinstance(flaw, SilentProcess) and problem.cause is Cause.TIMEOUT):
         return None

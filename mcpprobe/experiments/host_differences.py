@@ -24,7 +24,7 @@ _Start = tuple[Target, Settings]
 
 
 class _Change(NamedTuple):
-    """Takes away one difference between the host's way and mcpprobe's own."""
+    """Removes one difference between the host's launch or handshake and mcpprobe's own."""
 
     difference: Difference
     words: str
@@ -32,8 +32,11 @@ class _Change(NamedTuple):
     hosts_choice: str | None = None
 
 
-async def own_way(problem: Problem, runner: Runner) -> Problem | None:
-    """All changes are tried together first, so a server that is simply broken gets one try."""
+async def find_difference(problem: Problem, runner: Runner) -> Problem | None:
+    """Find the difference from the host that makes the server work.
+
+    All changes are tried together first, so that a server which is simply broken costs one try.
+    """
     if problem.cause not in (*_NEVER_STARTED, *_MAY_BE_THE_CLIENTS_DOING):
         return None
     if not (changes := [*_of_the_process(runner.target), *_of_the_handshake(problem, runner)]):
@@ -63,8 +66,8 @@ def _of_the_process(target: Target) -> Iterator[_Change]:
     if not isinstance(target, StdioTarget):
         return
     if target.shell_path:
-        env = {**target.env, "PATH": target.shell_path}
-        yield _Change(Difference.PATH, "with this shell's PATH", partial(_started_with, env=env))
+        in_shell = partial(_started_with, env=target.with_shell_path().env)
+        yield _Change(Difference.PATH, "with this shell's PATH", in_shell)
     if target.may_start_here and target.cwd and Path(target.cwd).resolve() != Path.cwd():
         here = partial(_started_with, cwd=None)
         yield _Change(Difference.FOLDER, "when it starts in this folder", here, target.cwd)

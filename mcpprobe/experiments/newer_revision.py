@@ -14,12 +14,12 @@ from mcpprobe.text.jsontext import as_list
 async def speaks_modern(
     target: Target, settings: Settings, observer: Observer, seconds_to_connect: float
 ) -> bool:
-    """Ask on a new connection, since a server keeps to the revision that it was greeted in.
+    """Ask on a new connection, since a connection keeps the revision of its handshake.
 
-    An older server may never answer, so the wait follows from how long it took to connect before.
+    An older server may never answer, so the timeout is based on how long it took to connect before.
     """
     settings = settings.with_timeout(min(settings.timeout, 1 + 2 * seconds_to_connect))
-    settings = replace(settings, protocol=MODERN, investigate=None)
+    settings = replace(settings, protocol=MODERN, run_experiments=None)
     try:
         async with connect(
             target, settings, FrameMarker(observer, f"under {MODERN}")

@@ -48,7 +48,10 @@ class FrameMarker(Observer):
 class Runner:
     def __init__(self, problem: Problem, failed: DirectConnection) -> None:
         self.failed = failed
-        self.target, self.settings = failed.named_target, replace(failed.settings, investigate=None)
+        self.target, self.settings = (
+            failed.named_target,
+            replace(failed.settings, run_experiments=None),
+        )
         self.outcomes: list[Outcome] = []
         self._list = LIST_KIND_BY_METHOD.get(problem.phase or "")
         # A try gets twice as long as the user's own took, and then thrice the quickest answer.

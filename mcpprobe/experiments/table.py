@@ -15,12 +15,12 @@ _TABLE = (
     addresses.other_loopback_address,
     addresses.other_paths,
     framing.content_length_header,
-    host_differences.own_way,
+    host_differences.find_difference,
     addresses.without_bridge,
 )
 
 
-async def run_experiments(problem: Problem, failed: DirectConnection) -> Problem:
+async def run_table(problem: Problem, failed: DirectConnection) -> Problem:
     if problem.phase not in _PHASES:
         return problem
     runner = Runner(problem, failed)

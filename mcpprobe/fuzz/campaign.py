@@ -12,9 +12,9 @@ from typing import NamedTuple
 from mcpprobe.client.lists import find
 from mcpprobe.diagnose.crashes import Crash
 from mcpprobe.fuzz.argument_plan import ArgumentPlan, NoArguments
-from mcpprobe.fuzz.fuzz_target import CallOutcome, FuzzTarget, ServerGone
 from mcpprobe.fuzz.held_arguments import held_schema
 from mcpprobe.fuzz.report import FuzzReport, Recurrence, Reproducer, ToolTally
+from mcpprobe.fuzz.target import CallOutcome, FuzzTarget, ServerGone
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.schema.arguments import Arguments

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mcpprobe.diagnose.crashes import Crash
-from mcpprobe.fuzz.fuzz_target import CallOutcome
+from mcpprobe.fuzz.target import CallOutcome
 from mcpprobe.text.jsontext import JsonObject, as_text
 
 

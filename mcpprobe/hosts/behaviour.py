@@ -11,11 +11,11 @@ from mcpprobe.text.jsontext import JsonObject
 
 class Paging(Enum):
     FIRST_PAGE = auto()
-    """It never asks for a second."""
+    """The host never asks for a second page."""
     FIRST_PAGE_DECIDES = auto()
-    """It counts a server as connected once the first page is in, and keeps what it has read."""
+    """The host needs only the first page, and keeps what it has if a later one fails."""
     EVERY_CURSOR = auto()
-    """It follows even an empty cursor, and needs every page."""
+    """The host follows even an empty cursor, and fails if any page does."""
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class ToleratedValue:
     """Values that do not fit the protocol's types, and that a host takes all the same."""
 
     path: str
-    """From the top of a result, with `*` for any key or index. What lies below is covered too."""
+    """The path in a result, with `*` for any key or index. It covers nested values too."""
     json_type: str | None = None
-    """Only a value of this type. `null` is only for a member that may be left out."""
+    """If set, only this type is tolerated. `null` applies only to optional members."""
 
 
 ANY_STATUS_BUT_401 = frozenset(range(200, 600)) - {401}
@@ -64,47 +64,47 @@ class HostBehaviour:
     client_info: JsonObject
     capabilities: JsonObject
     source: Provenance
-    """How each fact is known that has no source of its own."""
+    """How the facts here are known, unless `other_sources` or a limit says otherwise."""
     start_limit: TimeLimit
     call_limit: TimeLimit
     paging: Paging
     other_sources: Mapping[str, Provenance] = field(default_factory=dict)
     """The facts that are known in another way, by the name of their field."""
     title: str = ""
-    """The Host fills in its own title, for the layers that cannot see it."""
+    """The host's title, copied here for the layers that cannot import `Host`."""
     most_pages: int | None = None
     most_tools: int | None = None
-    """One more fails the list."""
+    """The most tools that the host takes. A longer list fails as a whole."""
     seconds_for_discover: float | None = None
-    """It sends `server/discover` first, and waits this long. None lacks 2026-07-28."""
+    """Seconds to wait for `server/discover`, or None if the host never sends it."""
     restarts_after_discover: bool = True
-    """It starts the server again if `server/discover` ends it."""
+    """Whether the host restarts a server that exits on `server/discover`."""
     seconds_to_be_listed: float | None = None
-    """Its `mcp list` calls a slower server disconnected, though a session would wait on."""
+    """Seconds after which the host's `mcp list` says disconnected. A session waits longer."""
     pings_when_listing: bool = False
-    """Its `mcp list` sends `ping`. Only older releases call a server disconnected if that fails."""
+    """Whether the host's `mcp list` sends `ping`. Only older releases need it to succeed."""
     asks_for: str = LEGACY[-1]
     accepts: tuple[str, ...] | None = (DRAFT, *LEGACY)
-    """The revisions that it takes in answer to `initialize`. None takes any text."""
+    """The revisions that the host accepts in reply to `initialize`, or None for any text."""
     sse_after: Container[int] = ()
     """The statuses of a failed POST after which it tries the transport of 2024-11-05."""
     sse_needs_bare_url: bool = False
-    """It falls back only where no transport is named, and never in its `mcp list`."""
+    """Whether the host tries SSE only if the entry names no transport, and never in `mcp list`."""
     always_opens_stream: bool = False
-    """Over HTTP it sends a GET after the handshake, even if it was given no session."""
+    """Whether the host sends a GET after the handshake even if it was given no session."""
     names_roots: bool = False
     unattended_action: str | None = None
-    """Its answer to a form when no user is there to fill it in."""
+    """The host's answer to a form when no user is there to fill it in."""
     lists_undeclared_tools: bool = False
     ignores_unknown_members: bool = False
-    """It reads a reply that has a member which JSON-RPC lacks."""
+    """Whether the host accepts a reply with a member that JSON-RPC does not define."""
     tolerates: tuple[ToleratedValue, ...] = ()
     drops_bad_tools: bool = False
-    """It keeps the other tools of the page, if there are any. Otherwise one fails the list."""
+    """Whether the host drops an invalid tool and keeps the rest, instead of failing the list."""
     compiles_output_schemas: bool = False
-    """One that is no valid JSON Schema fails the list."""
+    """Whether an output schema that is not valid JSON Schema fails the list."""
     survives_unserved_list: bool = False
-    """To it, "method not found" is an empty list."""
+    """Whether the host takes "method not found" for an empty list."""
 
     def source_of(self, fact: str) -> Provenance:
         """Return how the field of this name is known."""

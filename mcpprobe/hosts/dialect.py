@@ -13,7 +13,7 @@ class FieldType(NamedTuple):
     fits: Callable[[Json], bool]
 
 
-class Refusal(NamedTuple):
+class EntryRefusal(NamedTuple):
     fault: str
     change: str
 
@@ -117,7 +117,7 @@ class Dialect:
         refusal = self.explain_refusal(fields)
         return refusal.fault if refusal else None
 
-    def explain_refusal(self, fields: JsonObject) -> Refusal | None:
+    def explain_refusal(self, fields: JsonObject) -> EntryRefusal | None:
         kind, is_remote = fields.get("type"), self._is_remote(fields)
         if (types := self.local_types + self.remote_types) and kind not in types:
             choices = ", ".join(dict.fromkeys(dump(each) for each in types if each))
@@ -125,7 +125,9 @@ class Dialect:
             fitting = self.local_types if "command" in fields else self.remote_types
             named = [each for each in fitting if each]
             meant = get_close_matches(str(kind).lower(), named, 1) or named
-            return Refusal(fault, f'Set "type" to "{meant[0]}".' if meant else 'Take "type" out.')
+            return EntryRefusal(
+                fault, f'Set "type" to "{meant[0]}".' if meant else 'Take "type" out.'
+            )
         needed = ("url", "httpUrl") if is_remote else ("command",)
         if not self.fields_read(fields).keys() & needed:
             return self._missing(needed[0], fields)
@@ -135,24 +137,26 @@ class Dialect:
             if name in self.forbidden_fields or (is_foreign and self.refuses_mixing):
                 near = get_close_matches(name, known, 1, 0.7)
                 change = f'Take "{name}" out' + (f', and use "{near[0]}".' if near else ".")
-                return Refusal(f'"{name}" is not allowed beside "{needed[0]}"', change)
+                return EntryRefusal(f'"{name}" is not allowed beside "{needed[0]}"', change)
             if name in known and not known[name].fits(value):
                 fault = f'"{name}" must be {known[name].described}'
-                return Refusal(fault, _retyping(name, value, known[name]))
+                return EntryRefusal(fault, _retyping(name, value, known[name]))
         return None
 
-    def _missing(self, needed: str, fields: JsonObject) -> Refusal:
+    def _missing(self, needed: str, fields: JsonObject) -> EntryRefusal:
         fault = f'"{needed}" is missing'
         if needed == "command" and "url" in fields and self.remote_types:
             kind = next(filter(None, self.remote_types))
             if fields.get("type") is None:
                 fault = f'it has a "url" but no "type", such as "{kind}"'
-            return Refusal(fault, f'Set "type" to "{kind}".')
+            return EntryRefusal(fault, f'Set "type" to "{kind}".')
         if needed == "url" and "command" in fields and self.local_types:
-            return Refusal(fault, f'For a command, set "type" to "{self.local_types[-1]}".')
+            return EntryRefusal(fault, f'For a command, set "type" to "{self.local_types[-1]}".')
         if other := next((name for name in _URL_NAMES if name in fields), None):
-            return Refusal(fault, f'Rename "{other}" to "url".')
-        return Refusal(fault, 'Add "command" with the program to start, or "url" with its address.')
+            return EntryRefusal(fault, f'Rename "{other}" to "url".')
+        return EntryRefusal(
+            fault, 'Add "command" with the program to start, or "url" with its address.'
+        )
 
     def ignored_keys(self, fields: JsonObject) -> Iterator[tuple[str, str | None]]:
         """Yield each ignored key that was likely meant to act, with the key that would."""

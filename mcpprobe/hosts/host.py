@@ -12,8 +12,8 @@ from mcpprobe.hosts.behaviour import HostBehaviour
 from mcpprobe.hosts.dialect import Dialect
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import Provenance, read
-from mcpprobe.hosts.results.result_rules import ResultRules
-from mcpprobe.hosts.tools.tool_rules import ToolRules
+from mcpprobe.hosts.results.rules import ResultRules
+from mcpprobe.hosts.tools.rules import ToolRules
 
 
 class InheritedEnvironment(Enum):

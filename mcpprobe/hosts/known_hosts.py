@@ -1,6 +1,6 @@
 """Finds every host in `known`, so that adding one takes only its file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -36,11 +36,15 @@ ANY_HOST = Host(
 """For a file given with `--config` that nothing ties to one host."""
 
 
+def check_host_name(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        message = f"mcpprobe knows no host called {name}. {words.did_you_mean(name, known)}"
+        raise UsageError(message.strip(), f"The hosts are {', '.join(known)}.")
+
+
 def host_named(name: str) -> Host:
     hosts = {host.name: host for host in HOSTS}
-    if name not in hosts:
-        message = f"mcpprobe knows no host called {name}. {words.did_you_mean(name, hosts)}"
-        raise UsageError(message.strip(), f"The hosts are {', '.join(hosts)}.")
+    check_host_name(name, hosts)
     return hosts[name]
 
 

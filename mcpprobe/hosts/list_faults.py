@@ -1,4 +1,4 @@
-"""Finds the faults in a greeting or a list that stop a host, and the tools that they cost it."""
+"""Finds the faults in a handshake or a list that stop a host or make it drop tools."""
 
 from collections.abc import Iterator, Sequence
 

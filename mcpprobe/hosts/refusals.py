@@ -16,8 +16,8 @@ from mcpprobe.hosts.known_hosts import LIMITS
 from mcpprobe.hosts.limits import Construct, Limits
 from mcpprobe.hosts.list_caps import exceeded_tool_cap, needs_every_page, pages_read
 from mcpprobe.hosts.list_faults import dropped_indexes, intolerable_faults
+from mcpprobe.hosts.tools.losses import ToolLoss, ToolLossKind
 from mcpprobe.hosts.tools.model_tools import ModelTool, model_tools
-from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
 from mcpprobe.model.spec import LEGACY, MODERN, TOOLS
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_text, dig, dump
 
@@ -111,7 +111,10 @@ def refusals(
 def _read_list(
     behaviour: HostBehaviour, pages: Sequence[JsonObject], revision: str
 ) -> tuple[list[Json], list[ToolRefusal]]:
-    """A fault that loses the server keeps the tools, so that their other faults are found too."""
+    """Return the tools that the host reads, and its refusals.
+
+    Tools are returned even if the whole server is lost, so that their other faults are found too.
+    """
     tools: list[Json] = []
     found: list[ToolRefusal] = []
     most_pages = pages_read(behaviour, len(pages))

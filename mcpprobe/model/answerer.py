@@ -13,7 +13,7 @@ class Answerer:
     """Answers a server's questions. This base declares no capability and has no answers."""
 
     seconds_after_refusal = 0.0
-    """How long a request may take to end by itself, once its question has been refused."""
+    """After we refuse a question, the seconds that the server gets to end its request."""
     _spent = 0.0
     _since = 0.0
     _questions = 0
@@ -24,7 +24,7 @@ class Answerer:
 
     @property
     def seconds_spent(self) -> float:
-        """The time so far in which the server waited for us. No timeout counts it."""
+        """Seconds that the server has waited for our answers. Timeouts do not count them."""
         return self._spent + (time.monotonic() - self._since if self._questions else 0)
 
     async def answer(self, method: str, params: JsonObject) -> JsonObject | None:

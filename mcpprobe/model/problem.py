@@ -160,7 +160,7 @@ class Reason(Enum):
 
 
 class Difference(Enum):
-    """A way in which a host starts or greets a server, and mcpprobe by itself does not."""
+    """A way in which a host's launch or handshake differs from mcpprobe's own."""
 
     PATH = auto()
     FOLDER = auto()
@@ -210,7 +210,7 @@ class Problem:
     other_revision: str | None = None
     """The revision that the server offers, having refused the one that was asked for."""
     difference: Difference | None = None
-    """What an experiment has shown to be behind the failure."""
+    """The difference from the host that an experiment has shown to cause the failure."""
 
     @property
     def code(self) -> int | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import Handshake
+from mcpprobe.text import words
 
 
 @dataclass(frozen=True)
@@ -30,5 +31,4 @@ class Restart:
 
 
 def file_names(files: tuple[str, ...]) -> str:
-    names = ", ".join(map(os.path.basename, files[:3]))
-    return f"{names} and {len(files) - 3:,} more" if files[3:] else names
+    return words.some([os.path.basename(file) for file in files], 3)

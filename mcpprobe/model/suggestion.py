@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Suggestion(NamedTuple):
-    """It may be the server's text, so it must be escaped for use."""
+    """A word for Tab to insert. Its text may come from a server, so escape it before use."""
 
     text: str
     """The whole word, unquoted: `issue.`, `issue.title=` or `issue.priority=high`."""

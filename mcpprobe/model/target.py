@@ -21,14 +21,18 @@ HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 class StdioTarget:
     command: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
-    """What the server gets on top of the SDK's short list."""
+    """The variables that the server gets besides the SDK's few defaults."""
     cwd: str | None = None
     command_is_array: bool = field(default=False, compare=False)
     """Whether its entry writes the program and the arguments as one array, as opencode's do."""
     shell_path: str | None = field(default=None, compare=False)
-    """This shell's PATH, if `env` has a host's in its place."""
+    """This shell's PATH, kept for a second try if `env` has a host's PATH instead."""
     may_start_here: bool = field(default=False, compare=False)
-    """Whether `cwd` is only the host's choice, and the server may be trusted in our own folder."""
+    """Whether an experiment may start the server in our own folder instead of `cwd`."""
+
+    def with_shell_path(self) -> Self:
+        assert self.shell_path
+        return replace(self, env={**self.env, "PATH": self.shell_path}, shell_path=None)
 
 
 @dataclass(frozen=True)
@@ -46,19 +50,19 @@ class OAuthClient:
 @dataclass(frozen=True)
 class HttpTarget:
     url: str
-    """With no user part: that is in the headers."""
+    """The URL without `user:password@`, which has been moved into the headers."""
     headers: Mapping[str, str] = field(default_factory=dict)
     transport: str | None = None
     """`http`, `sse`, or None to find out."""
     cacert: str | None = None
     insecure: bool = False
     cert: str | None = None
-    """The file of a client certificate, which only this URL's origin is shown."""
+    """The client certificate's file. It is presented only to this URL's origin."""
     key: str | None = None
     named_by: tuple[str, ...] = ()
     """The words that name it on a command line, with no secret in them."""
     sse_after: tuple[int, ...] = ()
-    """Further statuses of the first POST after which SSE is tried, as its host does."""
+    """More statuses of the first POST that lead to trying SSE, as in the chosen host."""
     oauth_client: OAuthClient = OAuthClient()
     uses_sign_in: bool = True
     """Whether a stored sign-in is sent, where no Authorization header is given."""
@@ -120,10 +124,10 @@ class Settings:
     client_info: JsonObject = field(default_factory=CLIENT_INFO.copy)
     always_asks_for_progress: bool = False
     drops_byte_order_mark: bool = False
-    """Whether an HTTP body may begin with one, as it may for JavaScript's `fetch`."""
+    """Whether to ignore a byte-order mark before an HTTP body, as JavaScript's `fetch` does."""
     is_timeout_chosen: bool = False
     """Whether the user gave `timeout`, so that no other limit takes its place."""
-    investigate: Callable[[Problem, Any], Awaitable[Problem]] | None = None
+    run_experiments: Callable[[Problem, Any], Awaitable[Problem]] | None = None
     """Is given a failure and its connection, and may try again with a change to find the cause."""
 
     def with_timeout(self, seconds: float) -> Self:

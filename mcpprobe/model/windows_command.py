@@ -19,7 +19,7 @@ _LONGEST_LINE = 8191
 
 
 def find_program(name: str, cwd: str | None, env: Mapping[str, str]) -> str | None:
-    """A path starts from `cwd`. A bare name is sought on the PATH, then among Windows' own."""
+    """Find a path relative to `cwd`, or a bare name on the PATH and then in System32."""
     if os.path.dirname(name):
         folders, endings = [""], [*_RUNNABLE, ""]
     else:
@@ -32,7 +32,7 @@ def find_program(name: str, cwd: str | None, env: Mapping[str, str]) -> str | No
 
 
 def command_line(command: Sequence[str], cwd: str | None, env: Mapping[str, str]) -> str:
-    """What to give `Popen` so that each argument arrives as it is. Raises OSError if none does."""
+    """Return the line that delivers each argument unchanged. Raises OSError if none can."""
     name, *arguments = command
     program = find_program(name, cwd, env)
     if program is None:
@@ -60,7 +60,7 @@ def _system_folder() -> str:
 
 
 def _quoted(argument: str) -> str:
-    """In quotes cmd.exe takes & | < > ^ as text. The backslashes are for the program behind it."""
+    """Quote an argument twice over: quotes for cmd.exe, backslashes for the program it runs."""
     if re.fullmatch(r"[\w@+./:\\-]+", argument, re.ASCII):
         return argument
     escaped = re.sub(r'(?<!\\)(\\*)(?="|\Z)', r"\1\1", argument).replace('"', r"\"")

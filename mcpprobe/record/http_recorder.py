@@ -77,7 +77,7 @@ class CallRecorder:
 
     @_never_raises
     def request_ended(self) -> None:
-        """No frame is made before this, since the body decides which session the call is in."""
+        """Make the request's frames. They wait until now, since its body decides its session."""
         body, self._request_body = bytes(self._request_body), bytearray()
         self._choose_session(body)
         self._framer = HttpFramer(self._emit, next(self._session.call_numbers), self._limit)
@@ -147,7 +147,10 @@ class CallRecorder:
 
     @_never_raises
     def client_left(self) -> None:
-        """A reply that the client did not wait out is left out, or it would look broken."""
+        """End the call.
+
+        A reply that the client abandoned is omitted, since it would look broken.
+        """
         if not self._response:
             return
         is_whole = self._response.headers.get("content-length") == str(self._bytes_received)

@@ -126,7 +126,7 @@ class _RelayedCall(httpx2.AsyncByteStream):
             yield message["body"]
 
     async def _wait_for_client_to_leave(self) -> None:
-        """ASGI also reports a disconnect once the response is complete, so this always ends."""
+        """Cancel the call when the client leaves. ASGI reports that after any full response too."""
         await self._request_is_read.wait()
         await self._receive()
         self._tasks.cancel_scope.cancel()
@@ -162,7 +162,7 @@ class _RelayedCall(httpx2.AsyncByteStream):
         return response
 
     async def _ask_with_token(self, tokens: ProxyTokens) -> httpx2.Response:
-        """If the token is refused and can be renewed, the client sees only the second response."""
+        """Send the request with our token. If that is refused, renew it and send once more."""
         request, network = self._request, self._proxy.network
         self._authorize(token := await tokens.get())
         await request.aread()  # The body is kept, since it may be sent twice.

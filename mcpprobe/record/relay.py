@@ -65,7 +65,7 @@ class _StreamCopier(threading.Thread):
         self.start()
 
     def is_idle(self) -> bool:
-        """Whether a read is stuck, the only sign on Windows that a child holds the pipe open."""
+        """Whether a read is stuck. On Windows, that means a child of the server holds the pipe."""
         since = self._reading_since
         return since is not None and time.monotonic() - since > 5 * _SECONDS_TO_DRAIN
 
@@ -79,7 +79,7 @@ class _StreamCopier(threading.Thread):
             if chunk is not None:
                 self._framer.closed(self._stream)
         if self._stream is FrameKind.STDERR and self.server_exited.wait(_SECONDS_TO_DRAIN):
-            return  # stderr stays open until our own exit, to tell of a recording that was cut
+            return  # Keep stderr open, so that we can still report a recording that was cut.
         # This closes both pipes, but keeps their descriptors from being reused for another file.
         with open(os.devnull, "r+b", buffering=0) as nothing:
             for descriptor in (self._source, self._sink):

@@ -59,7 +59,7 @@ class ProxyTokens:
         return token
 
     def removed_from(self, frame: Frame) -> Frame:
-        """A server may repeat a token, which would otherwise be stored under `--no-mask`."""
+        """Mask our tokens even under `--no-mask`, since a server may repeat them in a reply."""
         data, headers = frame.data, frame.detail.get("headers", {})
         for token in self._used:
             data = data.replace(token.encode(), MASK.encode())

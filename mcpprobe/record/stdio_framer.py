@@ -1,4 +1,4 @@
-"""Turns what happens to a relayed server into frames. No fault here reaches the relay."""
+"""Turns a relayed server's streams into frames. An error here never stops the relay."""
 
 import os
 import shlex

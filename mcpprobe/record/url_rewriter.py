@@ -45,7 +45,7 @@ class UrlRewriter:
         self._mcp_paths = {self._path}
         path = self._path.decode()
         self._shown_path = self._path if mask_url(path) == path else b"/mcp"
-        """The server's own path, unless that holds a secret."""
+        """The path that the proxy announces: the server's, or /mcp if that holds a secret."""
         self.announced_path = (self._prefix + self._shown_path).decode()
 
     def admits(self, path: bytes) -> bool:

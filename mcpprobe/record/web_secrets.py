@@ -1,4 +1,4 @@
-"""Finds the credentials in HTTP traffic that is someone else's, where any header may hold one."""
+"""Finds the credentials in a relayed client's HTTP traffic, where any header may hold one."""
 
 import re
 from base64 import b64decode

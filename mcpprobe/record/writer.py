@@ -209,7 +209,7 @@ def _cut_frame(frame: Frame, reason: str, limit: int) -> Frame:
 
 
 def _bug_frame(connection: str, at: float, error: Exception) -> Frame:
-    """The error's message is left out, since it might quote a secret."""
+    """Return the frame that reports a bug. It omits the message, which might quote a secret."""
     said = f"A bug in mcpprobe raised {type(error).__name__}."
     return Frame(connection, FrameKind.CUT, at, said.encode(), {"reason": "bug"})
 

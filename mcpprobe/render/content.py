@@ -36,7 +36,7 @@ class ContentPrinter:
             self._block(block)
         structured = result.get("structuredContent")
         texts = [block["text"] for block in blocks if block["type"] == "text"]
-        # Beside a picture, the structure is often its base64 again, and would scroll it away.
+        # A picture's structured content is often its base64 again, which would scroll it away.
         if structured is not None and not texts and not self._has_drawn:
             self._terminal.output_json(structured)
         elif structured is not None and not repeats(structured, texts):

@@ -1,4 +1,4 @@
-"""What a server says of itself."""
+"""Tables of a server's handshake, and of the revisions that it accepts."""
 
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def handshake_table(handshake: Handshake, result: JsonObject) -> RenderableType:
-    """`result` is the handshake's document, masked."""
+    """Draw the handshake. `result` is its document, already masked."""
     info = as_object(result.get("serverInfo"))
     capabilities = [_capability(*each) for each in handshake.capabilities.items()]
     rows = {

@@ -73,7 +73,10 @@ def prompts_table(prompts: Sequence[Json], *, full: bool = False) -> Iterator[Re
 def _callables(
     headings: Sequence[str], entries: Sequence[tuple[Text, Text, Text]], counts: str
 ) -> Iterator[RenderableType]:
-    """Parameters go under the description: a third column leaves both too narrow to read."""
+    """Draw tools or prompts.
+
+    Parameters go under the description, as three columns are too narrow.
+    """
     rows = []
     for name, summary, parameters in entries:
         first, *others = list(filter(None, (summary, parameters))) or [Text()]

@@ -30,7 +30,10 @@ class OutputQueue:
             self._lines.put(line)
 
     async def drain(self, deadline: float) -> None:
-        """Past the deadline, wait only while lines are being read. Raises if any is lost."""
+        """Wait for the lines to be written, past the deadline only while they are being read.
+
+        Raises an error if any line is lost.
+        """
         while self._waiting and not self.failure.done():
             before = self._waiting
             give_up_at = max(deadline, time.monotonic() + _SECONDS_OF_GRACE)

@@ -34,7 +34,7 @@ def problem_text(problem: Problem, stream: "Stream") -> str:
 def heading_and_lines(
     problem: Problem, stream: "Stream"
 ) -> tuple["Text", list[tuple[int, "Text"]]]:
-    """Head a message with its cause. A usage error's cause says nothing, so it is left out."""
+    """Return a problem's heading and lines. The heading is the cause, except for usage errors."""
     from rich.text import Text
 
     lines = message_lines(problem.message, stream)
@@ -44,7 +44,7 @@ def heading_and_lines(
 
 
 def hint_text(hint: str, stream: "Stream", indent: int = 0) -> str:
-    """Left for the terminal to fold, since a hint may hold a line to paste."""
+    """Render a hint. One that may hold a command is not wrapped, so that it can be pasted."""
     from rich.text import Text
 
     safe = escape.line(stream.secrets.mask(hint))
@@ -66,7 +66,7 @@ def message_lines(message: str, stream: "Stream", indent: int = 2) -> list[tuple
 
 
 def paragraphs(rows: list[tuple[int, "Text"]], stream: "Stream") -> str:
-    """Indented rows, wrapped for a terminal and left whole for a log."""
+    """Render rows with their indents. They are wrapped on a terminal, and not in a log."""
     from rich.padding import Padding
     from rich.text import Text
 

@@ -33,7 +33,7 @@ def is_cut(description: Json) -> bool:
 
 
 def first_line(description: Json) -> Text:
-    """The start of a description, and how much more a model reads."""
+    """Return the first line of a description, with a count of the characters left out."""
     whole = as_text(description).strip()
     if not is_cut(whole):
         return cell(whole)

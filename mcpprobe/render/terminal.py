@@ -1,6 +1,6 @@
 """The process's streams, and the one place where what is written to them is masked.
 
-Only the `output` methods write as they are told, since a result must arrive exact.
+The `output` methods alone do not mask, since a result must arrive exact.
 """
 
 import codecs
@@ -112,7 +112,8 @@ class Terminal:
         self.is_prompting = False
         self.spinner: Spinner | None = None
         self.divert: Callable[[str], None] | None = None
-        """Takes what is told while a line is being edited, to tell it above that line."""
+        """If set, this gets all text for stderr, to print it above the line that is being edited.
+        """
         self._is_mid_line = False
 
     def output(self, data: str | bytes) -> None:
@@ -122,7 +123,8 @@ class Terminal:
         except (BrokenPipeError, ConnectionResetError):
             raise StdoutClosed from None
         except OSError as error:
-            if sys.platform == "win32" and error.errno == errno.EINVAL:  # So Windows says it.
+            # This is how Windows reports a closed pipe.
+            if sys.platform == "win32" and error.errno == errno.EINVAL:
                 raise StdoutClosed from None
             raise WriteFailed("to stdout", error) from None
         if data:
@@ -152,7 +154,7 @@ class Terminal:
         self.output_json(self.secrets.mask_known(value), indent=indent)
 
     def tell(self, text: str) -> None:
-        """Write text that is already escaped to stderr. Nobody listening is no failure."""
+        """Write escaped text to stderr. A closed stderr is ignored."""
         if self.divert:
             self.divert(text)
             return
@@ -174,7 +176,7 @@ class Terminal:
 
     @property
     def has_browser(self) -> bool:
-        """Without a display, Python would take over the terminal with a text browser."""
+        """Whether there is a graphical browser. Without one, Python would start a text browser."""
         signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
         return sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs))
 

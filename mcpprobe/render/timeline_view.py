@@ -56,7 +56,7 @@ class TimelineView:
         return self._heading(entry) + "".join(self._lines(entry))
 
     def note_start_time(self, entry: TimelineEntry) -> None:
-        """Times count from a connection's first entry, even if a filter hides that entry."""
+        """Note when a connection began, even if a filter hides its first entry."""
         self._start_times.setdefault(entry.connection, entry.at if _has_date(entry) else 0)
 
     def _heading(self, entry: TimelineEntry) -> str:

@@ -104,7 +104,7 @@ class _ExchangeCollector:
         self._connection, self._conversation, self._exchanges = connection, conversation, exchanges
         self._open: dict[str, RecordedExchange] = {}
         self._cancelled: dict[str, RecordedExchange] = {}
-        """The server may still work on these, and ask for them, until it replies."""
+        """Requests that the client cancelled. The server may still send questions for them."""
         self._id_by_http_call: dict[int | None, str] = {}
         self._masks_by_http_call: dict[int | None, MaskPattern] = {}
         self._owner_by_question: dict[str, RecordedExchange] = {}
@@ -160,7 +160,7 @@ class _ExchangeCollector:
             owners[0].has_masked_output |= masks is not None
             if message.opens:
                 self._owner_by_question[id_key(message.opens.id)] = owners[0]
-        # Any roots get the same reply, so that question can be left out like a notification.
+        # Replay accepts any roots, so a question for them need not belong to a request.
         elif message.opens and message.opens.method != ROOTS:
             for owner in owners:
                 owner.unattributed_question = message.opens.method

@@ -93,7 +93,10 @@ class ReplayIndex:
     def _for_client(
         self, fitting: list[RecordedRequest], params: JsonObject
     ) -> list[RecordedExchange]:
-        """Raise ReplayError if it matters which of the fitting requests was meant."""
+        """Return the exchanges for this client's revision.
+
+        Raises ReplayError if masks make them ambiguous.
+        """
         key = revisions.request_revision(params), revisions.offers_tasks(params), *fitting
         if key not in self._served:
             choices = [revisions.for_client(_replayable([each]), params) for each in fitting]

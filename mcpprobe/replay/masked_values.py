@@ -19,7 +19,7 @@ from mcpprobe.text.jsontext import Json, JsonPath, canonical
 
 Item = TypeVar("Item")
 MaskPattern = re.Pattern[str] | None
-"""What finds the masks of a frame, or None if the frame was not masked."""
+"""The pattern that finds a frame's masks, or None if the frame was not masked."""
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class _Anchor(NamedTuple):
     end: str
     tag: str = ""
     digest: str = ""
-    """The digest of all that stands between, if that is one suspected value."""
+    """The digest of the text between `start` and `end`, if that is one suspected value."""
 
 
 class ValueIndex(Generic[Item]):
@@ -118,11 +118,11 @@ class ValueIndex(Generic[Item]):
 
 
 _ROOT_ANCHOR = _Anchor((), "", "")
-"""Every value has it, even one that is all masks."""
+"""The anchor that every value has, for those that are nothing but masks."""
 
 
 def _identities(pattern: MaskPattern, text: str) -> frozenset[str]:
-    """Return the masks without their digests. A value may be suspected first, and known later."""
+    """Return the masks without their digests, since one value may appear with and without one."""
     return frozenset(mask.partition("~")[0].rstrip("*") or MASK for mask in _masks(text, pattern))
 
 

@@ -93,7 +93,7 @@ def request_revision(params: JsonObject) -> str:
 
 
 def _is_convertible(exchange: RecordedExchange) -> bool:
-    """Questions and tasks work differently from 2026-07-28 on, so they cannot be converted."""
+    """Whether an exchange can be served in the other era. Questions and tasks cannot."""
     return (
         request_revision(exchange.params) in ("", MODERN)
         and exchange.method != "server/discover"

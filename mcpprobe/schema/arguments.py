@@ -9,7 +9,7 @@ from mcpprobe.model.problem import UsageError
 from mcpprobe.schema import queries
 from mcpprobe.schema.dotted_keys import ObjectMembers, may_be_object
 from mcpprobe.schema.normal_form import Document
-from mcpprobe.schema.unknown_keys import UnknownKey, first_unlisted
+from mcpprobe.schema.unknown_keys import UnknownKey, first_unknown_key
 from mcpprobe.schema.validate import TooCostly, violations
 from mcpprobe.schema.variants import describe_variant, intended_variants
 from mcpprobe.text import jsontext, words
@@ -76,7 +76,7 @@ class Arguments:
 def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) -> None:
     """Raise a usage error unless the arguments fit the schema of `owner`. May raise TooCostly."""
     try:
-        unlisted = first_unlisted(arguments, schema)
+        unlisted = first_unknown_key(arguments, schema)
     except TooCostly:
         _check_values(arguments, schema, owner, hint)
         raise
@@ -88,8 +88,7 @@ def check_arguments(arguments: JsonObject, schema: Json, owner: str, hint: str) 
 
 
 def _advice(unlisted: UnknownKey) -> str:
-    named, rest = unlisted.listed[:_MOST_NAMED], unlisted.listed[_MOST_NAMED:]
-    takes = ", ".join(named) + (f" and {len(rest):,} more" if rest else "")
+    takes = words.some(unlisted.listed, _MOST_NAMED)
     parent = jsontext.format_path(unlisted.path) or "It"
     first = unlisted.key.partition(".")[0]
     if first in unlisted.listed:
@@ -197,14 +196,9 @@ def _type_values(values: list[Untyped | Json], schema: Json, root: Json) -> Json
         if not (arrays and is_item):
             return value
     return [
-        _type_value(value, {"anyOf": [_item_schema(leaf, index) for leaf in arrays]}, root)
+        _type_value(value, {"anyOf": [queries.item_schema(leaf, index) for leaf in arrays]}, root)
         for index, value in enumerate(values)
     ]
-
-
-def _item_schema(array: JsonObject, index: int) -> Json:
-    leading = queries.tuple_items(array)
-    return leading[index] if index < len(leading) else array.get("items")
 
 
 def _type_value(value: Untyped | Json, schema: Json, root: Json) -> Json:

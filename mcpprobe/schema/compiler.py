@@ -13,7 +13,7 @@ MOST_FAULTS = 5
 
 
 def compile_schema(schema: Any, *, small_linear_patterns: bool = False) -> jsonschema_rs.Validator:
-    """Raises ValueError if the schema is broken. No reference to a file or a URL is fetched."""
+    """Compile a schema, and fetch nothing that it refers to. Raises ValueError if it is broken."""
     patterns = jsonschema_rs.RegexOptions(size_limit=100_000) if small_linear_patterns else None
     try:
         return jsonschema_rs.validator_for(

@@ -8,7 +8,7 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object
 _MOST_OBJECTS = 1000
 """Compiling recurses along references, and a long enough chain overflows the stack."""
 _STEPS_OF_A_PATTERN = 2000
-"""The steps for each byte that the largest pattern which is matched in process can take."""
+"""The most steps that matching a pattern in this process can take for each byte."""
 _UNPREDICTABLE = {"$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"}
 _ON_THE_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 _ON_EACH_MEMBER = ("additionalProperties", "propertyNames", "additionalItems", "contains")

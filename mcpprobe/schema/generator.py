@@ -76,10 +76,9 @@ class ValueGenerator(ABC, Generic[_Context]):
                     yield self.texts(leaf, context)
 
     def _item_schema(self, leaf: JsonObject, index: int) -> Json:
-        if index < len(leading := queries.tuple_items(leaf)):
-            return leading[index]
-        rest = leaf.get("additionalItems" if as_list(leaf.get("items")) else "items", True)
-        return self._root.both(rest, leaf["contains"]) if "contains" in leaf else rest
+        own = True if (stated := queries.item_schema(leaf, index)) is None else stated
+        must_contain = "contains" in leaf and index >= len(queries.tuple_items(leaf))
+        return self._root.both(own, leaf["contains"]) if must_contain else own
 
     def _member_schemas(self, leaf: JsonObject) -> dict[str, Json]:
         """Return the schema of each member that the leaf names, with the required ones first."""

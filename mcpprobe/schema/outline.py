@@ -8,7 +8,7 @@ from itertools import islice
 from mcpprobe.schema import queries
 from mcpprobe.schema.normal_form import OVERRIDDEN_TEXTS, Document, Leaves
 from mcpprobe.schema.prompts import named_arguments
-from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
+from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig, dump
 
 _MOST_ROWS = 2000
 _DEEPEST = 12
@@ -104,6 +104,13 @@ def _row(
     facts = _facts(_with_items(schema, root)) + titles
     label, said = type_label(schema, root), description(schema, root)
     return Parameter(name, depth, required, label, said, facts, is_key)
+
+
+def one_line_summary(schema: Json, root: Json) -> str:
+    """Describe a value that the user is asked for, as in `The title. (string, max length 80)`."""
+    row = _row("", schema, queries.document(root), 0, required=False)
+    said = ": ".join(filter(None, (as_text(dig(schema, "title")), row.description)))
+    return f"{said} ({', '.join((row.type, *row.facts))})".lstrip()
 
 
 def description(schema: Json, root: Json) -> str:

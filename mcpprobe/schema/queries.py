@@ -49,6 +49,13 @@ def tuple_items(leaf: JsonObject) -> list[Json]:
     return as_list(leaf.get("prefixItems")) or as_list(leaf.get("items"))
 
 
+def item_schema(leaf: JsonObject, index: int) -> Json:
+    """Return the schema of an array's item in either dialect, or None if the leaf gives none."""
+    if index < len(leading := tuple_items(leaf)):
+        return leading[index]
+    return leaf.get("additionalItems" if as_list(leaf.get("items")) else "items")
+
+
 def types(leaf: JsonObject) -> list[str]:
     """Return the types that a plain schema states or implies, or none if it takes anything."""
     stated = leaf.get("type")

@@ -25,7 +25,10 @@ class SubprocessValidator:
         self._lock = threading.Lock()
 
     def faults(self, value: Json) -> Faults | None:
-        """Return the last answer within the limits. Raises ValueError for a broken schema."""
+        """Return the worker's fullest answer before it met a limit.
+
+        Raises ValueError for a broken schema.
+        """
         best = None
         with self._lock, contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             for answer in self._answers(pickle.dumps(value)):

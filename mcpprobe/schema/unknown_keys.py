@@ -27,15 +27,15 @@ class UnknownKey:
     listed: list[str]
 
 
-def first_unlisted(value: Json, schema: Json) -> UnknownKey | None:
+def first_unknown_key(value: Json, schema: Json) -> UnknownKey | None:
     """Return the first key, at any depth, that the schema does not list. May raise TooCostly."""
     try:
-        return next(_UnlistedKeySearch(schema).within(value, [schema], ()), None)
+        return next(_UnknownKeySearch(schema).within(value, [schema], ()), None)
     except RecursionError:
         raise TooCostly from None
 
 
-class _UnlistedKeySearch:
+class _UnknownKeySearch:
     def __init__(self, root: Json) -> None:
         self._references = References(root)
         self._deadline = time.process_time() + MOST_SECONDS
@@ -177,11 +177,7 @@ def _has_members(schema: JsonObject, value: Json) -> bool:
 
 def _item_schemas(part: JsonObject, index: int) -> list[Json]:
     own = [part["contains"]] if "contains" in part else []
-    if leading := as_list(part.get("prefixItems")):
-        return [*own, leading[index] if index < len(leading) else part.get("items")]
-    if leading := as_list(part.get("items")):
-        return [*own, leading[index] if index < len(leading) else part.get("additionalItems")]
-    return [*own, part["items"]] if "items" in part else own
+    return [*own, queries.item_schema(part, index)] if _has_members(part, []) else own
 
 
 def _unions(schema: JsonObject) -> list[list[Json]]:

@@ -28,11 +28,11 @@ MOST_MEGABYTES = 250
 
 _CHEAP_VERDICT = 50_000_000
 _CHEAP_REASONS = 300_000
-"""Both limits are in steps. Finding reasons takes memory at each step, so its limit is lower."""
+"""The most steps for work in this process. Finding reasons also takes memory, so it gets fewer."""
 _CHEAP_SCHEMA_BYTES = 500_000
 _CHEAP_DIGITS = 1000
 _DEEPEST_LOCATED = 32
-"""The reason why a schema is invalid may hold a copy of it for each level."""
+"""Beyond this depth a fault is not located: the error would copy the schema at each level."""
 _DIALECT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/20(19-09|20-12))/schema#?")
 
 

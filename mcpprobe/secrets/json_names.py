@@ -1,4 +1,4 @@
-"""Walks a JSON text, and gives each string the name that says what it is."""
+"""Walks a JSON text, and pairs each string with the name that it stands under."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _LONGEST_TYPED = 200
 
 
 def named_strings(text: str, labels: Labels) -> Iterator[tuple[str, Naming | None, str, int]]:
-    """Yield each value's name, what that says, its escaped body and where that starts.
+    """Yield each string's name, that name's `Naming`, its escaped body and the body's offset.
 
     The strings in a tool's schemas are left out.
     """
@@ -47,7 +47,7 @@ def named_strings(text: str, labels: Labels) -> Iterator[tuple[str, Naming | Non
 
 
 def _label(name: str, value: str, labels: Labels) -> tuple[str, Naming | None]:
-    """Return the other member of the object that names this one's value, and what it says."""
+    """Find the name of a value in a sibling member, as in `{"name": "password", "value": "x"}`."""
     others = [each for each in labels.get((name, value), ()) if isinstance(each[1], str)]
     for key, label in others:
         if name != "text" and key in _NAMING_MEMBERS and (naming := naming_of(str(label))):

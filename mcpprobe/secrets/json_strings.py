@@ -13,7 +13,7 @@ STRING = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 LABELLED = ("value", "Value", "ParameterValue", "text")
 """The members that another member of their object may name, as in `{"name": ..., "value": ...}`."""
 Labels = dict[tuple[str, str], list[tuple[str, object]]]
-"""For each such member and its text, the other members of its object."""
+"""Maps each `LABELLED` member and its value to the other members of its object."""
 
 _LABELLED = re.compile(r'(?:alue|text)"\s*:')
 _UNICODE_ESCAPE = r"\\u(?:[dD][89abAB]..\\u[dD][c-fC-F]..|....)"
@@ -21,7 +21,7 @@ _Payload = TypeVar("_Payload")
 
 
 def _decoder(take_object: Callable[[Any], object] = len) -> json.JSONDecoder:
-    """Only the syntax matters, so `len` takes the place of building an object or a number."""
+    """Make a decoder that only checks syntax. `len` is a cheap stand-in for building values."""
     return json.JSONDecoder(
         object_pairs_hook=take_object, parse_int=len, parse_float=len, strict=False
     )
@@ -96,7 +96,7 @@ def apply(text: str, edits: Iterable[Edit]) -> str:
 
 
 def joined(spans: Iterable[tuple[int, int, _Payload]]) -> list[tuple[int, int, _Payload]]:
-    """Return them in order. Those that overlap are joined, and keep what the first one holds."""
+    """Sort the spans, and join those that overlap. A joined span keeps the first payload."""
     result: list[tuple[int, int, _Payload]] = []
     for start, end, payload in sorted(spans, key=lambda each: (each[0], -each[1])):
         if result and start < result[-1][1]:

@@ -26,7 +26,7 @@ class NumberedMask(NamedTuple):
     tag: str
     number: str
     digest: str | None
-    """None for a known credential."""
+    """The digest of a suspected value, perhaps empty. None for a known credential."""
 
     @classmethod
     def read(cls, text: str) -> "NumberedMask | None":
@@ -59,7 +59,7 @@ def digest_of(value: str, tag: str) -> str:
 
 
 def _is_unguessable(value: str) -> bool:
-    """A password that a person chose is short, or is made of a few words and numbers."""
+    """Whether a digest is safe to store: the value is too long and random to be guessed from it."""
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value[:200])
     is_hex = re.fullmatch(r"[0-9a-f-]{32,}", value) is not None
     has_short_pieces = len(pieces) >= _FEWEST_PIECES and len("".join(pieces)) <= 3 * len(pieces)

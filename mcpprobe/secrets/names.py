@@ -20,7 +20,7 @@ _SURE = (
     r"(?!_(?!staging|production)[a-z]{5,}_[a-z])"
 )
 _SURE_VARIABLE = r"[A-Z][A-Z\d_]*_(PASS|PW|TOKEN|PAT)(_[A-Z\d_]+)?"
-"""In capitals, as in `TELEGRAM_TOKEN`. In lower case, `base_token` and `first_pass` are data."""
+"""Names that mean a credential only in capitals: `TELEGRAM_TOKEN`, but not `base_token`."""
 _SETTING_OR_DATA = (
     r"(progress|page|paging|pagination|next|continuation|cursor|sync|resume|public)_?(token|key)"
     r"|(sort|partition|primary|foreign|cache)_?key"

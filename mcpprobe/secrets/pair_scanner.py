@@ -146,7 +146,7 @@ def find_named(text: str, may_be_code: bool) -> Iterator[Finding]:
 
 
 def _places_of_stems(text: str) -> Iterator[int]:
-    """Lower a window at a time, since ignoring case is slow and a whole copy may be large."""
+    """Yield the offset of each stem. The text is lower-cased in windows, to bound memory."""
     for start in range(0, len(text), _WINDOW):
         # Each character becomes one byte, so that a place in the window is a place in the text.
         window = text[start : start + _WINDOW + _LONGEST_STEM].encode("ascii", "replace").lower()
@@ -183,7 +183,11 @@ def _find_in_object(text: str, start: int, owner: str) -> Iterator[Finding]:
 
 
 def _value_span(text: str, pair: re.Match[str], name: str, may_be_code: bool) -> Span | None:
-    """Return the place of the value after the name, or None if code or prose follows it."""
+    """Return the place of the value after a name, or None if code or prose follows it.
+
+    A value ends at its closing tag or quote, or at the end of the line in a `.env` file or a
+    cookie.
+    """
     at = pair.end()
     before = text[max(0, pair.start() - 100) : pair.start()]
     if pair["cdata"]:
@@ -198,7 +202,14 @@ def _value_span(text: str, pair: re.Match[str], name: str, may_be_code: bool) ->
         cookies = text[at : _end(_REST_OF_LINE, text, at)].removesuffix(";")
         is_code = pair[0].endswith(" = ") and "=" not in cookies and _CODE.match(text, at)
         return None if is_code else (at, at + len(cookies))
-    start = scheme.end() if (scheme := _SCHEME.match(text, at)) else at
+    return _bare_value_span(text, pair, name, before, may_be_code)
+
+
+def _bare_value_span(
+    text: str, pair: re.Match[str], name: str, before: str, may_be_code: bool
+) -> Span | None:
+    """Find the end of a value that has no quotes. It may be a variable or a sentence instead."""
+    start = scheme.end() if (scheme := _SCHEME.match(text, pair.end())) else pair.end()
     end = _end(_BARE, text, start)
     if not may_be_code:
         return start, end

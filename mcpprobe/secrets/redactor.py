@@ -20,15 +20,15 @@ from mcpprobe.secrets.json_strings import (
     labels_if_json,
     unescape,
 )
+from mcpprobe.secrets.seen_values import SeenValues
 from mcpprobe.secrets.spellings import Haystack, Span
-from mcpprobe.secrets.value_index import SeenValues
 
 _STRING_OR_NUMBER = re.compile(rf"{STRING}|-?\d[\d.eE+-]*+")
 _MOST_SOUGHT_IN_ANY_SPELLING = 64
 _SHORTEST_SOUGHT, _SHORTEST_CUT = 6, 4
 
 
-class Given(Protocol):
+class GivenCredential(Protocol):
     """A credential that the user gave, which is found however it is escaped or cut."""
 
     text: str
@@ -40,7 +40,7 @@ class Given(Protocol):
 class Redactor:
     """Masks a series of texts. `given` may grow while it is in use."""
 
-    def __init__(self, mask_of: scanner.Cover, given: Sequence[Given] = ()) -> None:
+    def __init__(self, mask_of: scanner.Cover, given: Sequence[GivenCredential] = ()) -> None:
         self._mask_of, self._given = mask_of, given
         self._is_known: dict[str, bool] = {}
         self._index = SeenValues()
@@ -85,7 +85,7 @@ class Redactor:
         is_known = self._is_known[value] = is_known or self._is_known.get(value, False)
         return is_known
 
-    def _repeated(self, text: str, given: Sequence[Given]) -> list[Edit]:
+    def _repeated(self, text: str, given: Sequence[GivenCredential]) -> list[Edit]:
         """Return the edits for the credentials that have been seen before."""
         if labels_if_json(text) is not None:
             return list(self._repeated_in_json(text, given))
@@ -95,7 +95,7 @@ class Redactor:
             found += [(*span, each.text) for each in given for span in each.find(haystack)]
         return [(start, end, self._cover(value)) for start, end, value in joined(found)]
 
-    def _repeated_in_json(self, text: str, given: Sequence[Given]) -> Iterator[Edit]:
+    def _repeated_in_json(self, text: str, given: Sequence[GivenCredential]) -> Iterator[Edit]:
         given_texts = {each.text for each in given if each.is_known}
         for token in _STRING_OR_NUMBER.finditer(text):
             if token[0].isdigit() and token[0] in given_texts:

@@ -76,15 +76,18 @@ class Secret:
 class Secrets:
     def __init__(self) -> None:
         self.given: list[Secret] = []
-        """In the order in which they were added. One that turns out to be known stands twice."""
+        """The credentials in the order given.
+
+        One that is first suspected and then known is in twice.
+        """
         self.settings: dict[str, str] = {}
         """The value of each variable and header, by its name as a snapshot's mask spells it."""
         self._private: dict[str, Secret] = {}
-        """Any value of a header or of the URL's query, which only a message is kept free of."""
+        """The values of all headers and of the URL's query. Only messages mask these."""
         self._is_known: dict[str, bool] = {}
         self._by_source: dict[str, dict[str, int]] = {}
 
-    # What was given
+    # Registering what the user gave
 
     def add(self, credential: str) -> None:
         self._add_all(_UNNAMED, [(credential, True)])
@@ -106,7 +109,7 @@ class Secrets:
         self._add_all(_ARGUMENT, settings.in_arguments(command))
 
     def add_url(self, url: str) -> None:
-        """The user part of the server's own URL is a credential, even with no password."""
+        """Register the credentials in a URL. Its user name counts as one even with no password."""
         user = re.findall(r"^[^/]*//([^/?#:]*)@", url)
         self._add_all("url", [*settings.in_setting("", url), *((each, True) for each in user)])
         for name, value in re.findall(settings.QUERY_VALUE, url):
@@ -121,7 +124,7 @@ class Secrets:
         self._add_all(_UNNAMED, (each for each in found if each[1] or with_suspected))
 
     def add_saved(self, value: Json, source: Json) -> None:
-        """A value that is taken out of a reply stays what it was there, under any new name."""
+        """Register a value that a test saved, if it was a credential in the reply it came from."""
         written = json.dumps(value, ensure_ascii=False, default=str)
         found = _in_traffic(source)
         self._add_all(_UNNAMED, (each for each in found if each[0] in written))
@@ -149,7 +152,7 @@ class Secrets:
                 numbers.setdefault(text, len(numbers) + 1)
 
     def label(self, secret: str) -> str:
-        """Where it was given, which tells it from all others and says nothing of its value."""
+        """Name a secret by where it was given, which is unique and reveals nothing of its value."""
         sources = (source for source, given in self._by_source.items() if secret in given)
         source = min(sources, key=lambda each: (each in (_ARGUMENT, _UNNAMED), each))
         number = self._by_source[source][secret]
@@ -161,7 +164,7 @@ class Secrets:
         return _masked(value, [each for each in self.given if each.is_known], _plain_mask)
 
     def mask_given(self, value: _Value, cover: Callable[[str], str] | None = None) -> _Value:
-        """`cover` gives what to write in a secret's place."""
+        """Mask what the user gave. `cover` returns the text to put in place of a secret."""
         return _masked(value, self.given, cover or _plain_mask)
 
     def mask(self, value: _Value) -> _Value:
@@ -209,7 +212,7 @@ def _plain_mask(secret: str) -> str:
 
 
 def _url_in_command(url: re.Match[str]) -> str:
-    """A database's URL has a user and options that are no secret, unless a password is in it."""
+    """Mask a URL in a command. A database's URL is left readable unless it has a password."""
     is_private = url["scheme"].startswith(("http", "ws")) or ":" in (url["user"] or "")
     return mask_url(url[0]) if is_private else url[0]
 
@@ -223,7 +226,7 @@ def _masked(value: _Value, secrets: Sequence[Secret], cover: Callable[[str], str
     )
     haystack = Haystack(written)
     present = [each for each in secrets if any(each.find(haystack))]
-    # Even an ordinary word is the password where a `password` has it as its value or its default.
+    # A password that is an ordinary word is masked only as the value or default of a sure name.
     words = {each.text for each in secrets if each.is_known and each.text in written}
 
     def masked(part: Json, owner: str = "") -> Json:

@@ -55,7 +55,10 @@ def credentials_in(text: str, *, may_be_code: bool = True) -> list[tuple[str, bo
 
 
 def _covering(text: str, findings: list[Finding], cover: Cover) -> list[Edit]:
-    """A suspected value that holds a known one stays suspected, as its other parts may be data."""
+    """Join overlapping findings into edits.
+
+    An edit is known only if one known finding spans it all.
+    """
     known = {(start, end) for start, end, is_known in findings if is_known}
     spans = (each[:2] for each in joined(findings))
     return [(start, end, cover(text[start:end], (start, end) in known)) for start, end in spans]

@@ -27,7 +27,7 @@ _SHORTEST_IN_A_PATH = 12
 
 
 def in_setting(name: str, value: str) -> Found:
-    """A variable, an option or a header."""
+    """Yield the credentials in the value of a variable, an option or a header."""
     naming = naming_of(name)
     # Under a name such as `token`, any word that is no path is suspected.
     if naming is Naming.POSSIBLE and not (is_path(value) or "://" in value or "=" in value[:-2]):
@@ -66,9 +66,9 @@ def is_random_segment(segment: str) -> bool:
 
 
 def in_argument(word: str, earlier: Sequence[str]) -> Found:
-    """`--token X`, `--token=X`, `TOKEN=X`, `-H 'Name: X'`, a URL, or a line for a shell.
+    """Yield the credentials in one word of a command, given the words before it.
 
-    `earlier` holds the words before it.
+    The forms are `--token X`, `--token=X`, `TOKEN=X`, `-H 'Name: X'`, a URL and a line for a shell.
     """
     last = earlier[-1] if earlier else ""
     if joined := re.fullmatch(r"(?s)(--[\w-]+)=(.+)|(-[eHpu])(.{4,})", word):

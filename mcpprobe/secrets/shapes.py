@@ -1,4 +1,4 @@
-"""What a value's own spelling and its place tell, with no name to go by."""
+"""Finds credentials that have no name, by a provider's prefix or by their place in a text."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _EXACT = (
     r"A[KS]IA[A-Z\d]{16}|eyJ.*|gh._[a-zA-Z]*\d.*|(hf|npm)_[A-Za-z\d]{30,}"
     r"|(?!A[KS]IA|hf_|npm_|[spr]k_(?!live_|test_)|[pr]k-).{20,}"
 )
-"""What has a prefix may still be an id or a name, unless the rest fits too."""
+"""The full shapes of keys. A value with only the prefix may be an id, so it is just suspected."""
 
 _AFTER_SCHEME = r"(?a)(?:Bearer|bearer|Basic) ([\w.~+/-]{8,}+=*+)"
 
@@ -39,7 +39,7 @@ _PLACES = {
     # mysql -u ada -pSECRET
     "mysql": r"""mysql\w{0,9} [^\n]{0,120}?(?<= )-p["']?([^\s"'\\]++)""",
 }
-"""Each pattern, whose group is a password, under a text without which it is not tried."""
+"""Patterns whose group is a password. Each is tried only if the text contains its key."""
 
 _STAND_IN = (
     r"(?i:[01]|true|false|on|off|yes|no|none|null|mcpprobe|your[_-][a-z_-]+)$"
@@ -71,7 +71,7 @@ def is_path(text: str) -> bool:
 
 
 def looks_random(text: str) -> bool:
-    """Whether letters, digits, capitals and symbols take turns in it as they do in no name."""
+    """Whether letters, digits, capitals and symbols alternate more often than in a name."""
     text = text[:LONGEST_JUDGED]
     if len(text) < _SHORTEST_RANDOM or (not text.isalnum() and re.match(_NOT_RANDOM, text)):
         return False

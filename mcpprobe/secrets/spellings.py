@@ -9,7 +9,7 @@ Span = tuple[int, int]
 
 _CUT = "..."
 _SHORTEST_PIECE = 4
-"""Less than this beside a cut tells nothing, and would match by chance."""
+"""A shorter piece beside `...` reveals nothing, and would match by chance."""
 _SHORTEST_STRETCH = 10
 _LONGEST_ESCAPE = 16
 _ALPHANUMERIC = "(3[0-9]|[46][1-9a-fA-F]|[57][0-9aA])"
@@ -44,14 +44,14 @@ class Needle:
         self.text = text
 
     def spans(self, haystack: Haystack) -> Iterator[Span]:
-        """Where it stands whole, or with its start or its end cut off by `...`."""
+        """Yield each place where the text stands whole, or cut short by `...` at either end."""
         yield from self._whole(haystack)
         if haystack.has_cut and len(self.text) > _SHORTEST_PIECE:
             yield from self._before_cuts(haystack)
             yield from self._after_cuts(haystack)
 
     def pieces(self, haystack: Haystack) -> Iterator[Span]:
-        """Long stretches of it, as a logger leaves them when it folds a line."""
+        """Yield each place that holds a long part of the text, as when a logger folds a line."""
         whole, text, size = self.text, haystack.text, _SHORTEST_STRETCH
         for offset in {*range(0, len(whole) - size, size), len(whole) - size}:
             end = 0
@@ -116,7 +116,7 @@ def _shared(one: str, other: str) -> int:
 
 
 def _any_spelling(character: str) -> str:
-    """Each alternative starts with a literal, which lets `re` skip ahead."""
+    """Return a pattern for every spelling of a character. Each starts with a literal, for speed."""
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     octets = character.encode(errors="replace").hex(" ").split()
     forms = ["".join(f"%(?:25){{0,3}}(?i:{octet})" for octet in octets)]

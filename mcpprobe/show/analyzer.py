@@ -125,7 +125,8 @@ class _ConnectionAnalyzer:
         self._ignored_timeout: ProblemEvent | None = None
         self._is_finished = False
         self.server = self._facts.server
-        # Only `record` notes the variables. A trace of a kept connection has no end either.
+        # Only `record` lists the variables, and only its files must have an end: a trace of a kept
+        # connection has none.
         self.lacks_end = first.kind is FrameKind.START and "variables" in first.detail
 
     def note_gap(self, *, is_at_end: bool = False) -> None:
@@ -209,7 +210,7 @@ class _ConnectionAnalyzer:
                 yield unanswered_question(question, self._now)
 
     def _on_http_hang_up(self) -> Iterator[TimelineEvent]:
-        """A client may not cancel `initialize`, so it hangs up when that times out."""
+        """Take a hang-up during `initialize` for a timeout, since it cannot be cancelled."""
         for request in list(self._conversation.waiting[Side.CLIENT].values()):
             waited = self._now - request.began
             if request.method == "initialize" and waited >= MIN_TIMEOUT_SECONDS:
@@ -229,7 +230,7 @@ class _ConnectionAnalyzer:
                 self._ignored_timeout = event
 
     def _with_stated_reason(self, event: ProblemEvent) -> ProblemEvent:
-        """Quote the host if its own word is the evidence that a cancellation was a timeout."""
+        """Add the reason that the host gave for cancelling, if that is why we call it a timeout."""
         reason, problem = as_text(dig(self._cancellation, "reason")), event.problem
         if problem.cause is not Cause.TIMEOUT or not _STATES_TIMEOUT.search(reason):
             return event

@@ -78,7 +78,7 @@ def follow(name: str | None, skipped: OnSkippedLine) -> Iterator[Frame | None]:
 
 
 def _existing_recordings(skipped: OnSkippedLine) -> dict[str, _FollowedFile]:
-    """Every recording but the latest is skipped until it grows, and is then read whole."""
+    """Follow the latest recording. An older one is read, whole, only if it grows."""
     latest, followed = store.latest(), {}
     for file in store.folder().glob("*.jsonl"):
         followed[str(file)] = followed_file = _FollowedFile(str(file), skipped)

@@ -27,7 +27,10 @@ class SequenceChecks:
                 self._ended_sessions.setdefault(session, (frame.at, True))
 
     def check(self, request: Exchange) -> Problem | None:
-        """Judge a request that has ended. One sent before the news arrived is no fault."""
+        """Judge an ended request.
+
+        One sent before the client could have known better is no fault.
+        """
         if request.method == "server/discover":
             asked = dig(request.params, "_meta", META_VERSION)
             if asked == MODERN and asked in as_list(request.result.get("supportedVersions")):
@@ -36,7 +39,7 @@ class SequenceChecks:
             self._ended_sessions.clear()
             discovered_at, self._discovered_at = self._discovered_at, None
             if discovered_at is not None and discovered_at <= request.began:
-                return host_faults.second_greeting()
+                return host_faults.second_handshake()
         elif isinstance(request.outcome, flaws.Refused):
             response = request.outcome.response
             session = response.call.headers.get(SESSION_HEADER)

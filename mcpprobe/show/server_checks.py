@@ -144,7 +144,7 @@ class ServerChecks:
         )
 
     def has_fitting_arguments(self, request: Exchange) -> bool:
-        """A quick test for the usual call, with a validator that is made once for each tool."""
+        """Whether the arguments fit the tool's schema: a quick test before the slow diagnosis."""
         name, arguments = as_text(dig(request.params, "name")), dig(request.params, "arguments")
         if name not in self._tools:
             return False

@@ -247,9 +247,11 @@ class ProblemQueue:
 
     def __init__(self) -> None:
         self._timeouts: dict[int, TimelineEntry] = {}
-        """The key is the `id()` of the request, so a better diagnosis replaces the first."""
+        """Held timeouts by the `id()` of their request, so that a better diagnosis replaces the
+        first.
+        """
         self._refusals: dict[str, list[TimelineEntry]] = defaultdict(list)
-        """Each server has its own, since one server's success says nothing of another."""
+        """Held refusals by server, since one server's success says nothing of another."""
         self._reported: set[int] = set()
 
     def admit(self, entry: TimelineEntry, server: str) -> bool:

@@ -93,7 +93,7 @@ def _expected_value(node: YamlNode, *, is_member: bool = False) -> Json:
 
 
 def _refuse_lookalikes(node: YamlNode) -> None:
-    """A misspelt or combined matcher matches nothing, so an `$except` of it would always hold."""
+    """Refuse a misspelt or combined matcher: it matches nothing, so `$except` would always hold."""
     members = node.members or {}
     if not matcher_name(members):
         for key in filter(looks_like_matcher, members):

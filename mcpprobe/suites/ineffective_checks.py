@@ -29,7 +29,7 @@ _ON_OTHERS = {
 }  # fmt: skip
 _KEYWORDS = _ANNOTATIONS | _ON_ANY_VALUE | _ON_OBJECTS | _ON_OTHERS
 _OPTIONAL_MEMBERS = {"isError", "_meta", "nextCursor", "resultType"}
-"""The absence of these from a result has a meaning, so a schema may allow for it."""
+"""Members that a result may rightly lack, so a schema can describe them without effect."""
 _NEEDS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 
 
@@ -73,9 +73,9 @@ def schema_faults(schema: JsonObject) -> Iterator[tuple[JsonPath, str]]:
 
 
 def missed_members(schema: JsonObject, result: JsonObject) -> list[str]:
-    """Return members that the schema describes in vain, because the result does not have them.
+    """Return the members that the schema describes and the result lacks, so they check nothing.
 
-    They count if they are in `structuredContent` instead, or if the schema describes no others.
+    They are reported if `structuredContent` has them instead, or if the schema describes no others.
     """
     described: set[str] = set()
     named: set[str] = set()

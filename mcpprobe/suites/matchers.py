@@ -100,7 +100,7 @@ class Members(Matcher):
     absent: tuple[str, ...]
     allows_more: bool
     remark: str = field(default="", compare=False)
-    """What to add to a failure."""
+    """A sentence to add to each mismatch, such as that a key only looks like a matcher."""
 
     def holds(self, found: Json) -> bool:
         return (

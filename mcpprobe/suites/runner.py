@@ -26,7 +26,7 @@ _MOST_STDERR_LINES = 500
 _SECONDS_FOR_STDERR = 0.05
 """stderr is a separate pipe, so a step's lines may arrive this long after its reply."""
 _SECONDS_TO_TEAR_DOWN = 6
-"""After Ctrl-C. The rest of the event loop's time to wind down is for closing the server."""
+"""How long a teardown may run after Ctrl-C. Closing the server needs the time that is left."""
 _SECONDS_TO_RESPOND = 1
 
 Connect = Callable[[str | None, Answerer, Observer], AbstractAsyncContextManager[Connection]]
@@ -37,7 +37,7 @@ Connect = Callable[[str | None, Answerer, Observer], AbstractAsyncContextManager
 class ScenarioResult:
     test: Scenario
     failures: list[StepResult] = field(default_factory=list)
-    """In order. Only steps of the teardown follow the first."""
+    """The first failure, and then any failures of the teardown."""
     seconds: float = 0
     asked_revision: str | None = None
     revision: str | None = None
@@ -156,7 +156,7 @@ class ScenarioRunner:
             self._report_new_warnings(session.collector, [])
 
     async def _run_test(self, result: ScenarioResult, answers: StepAnswers | None) -> None:
-        """If this is cancelled, the test has a result only if it had failed by then."""
+        """Run one test. If that is cancelled, it is reported only if it had already failed."""
         if result.test.skip:
             return
         answers = answers or StepAnswers([result.test], self._defaults)

@@ -21,9 +21,9 @@ def parse(
     trailing_commas: bool = True,
     make_object: Callable[[Pairs], JsonObject] = dict,
 ) -> Json:
-    """Raises ValueError: a JSONDecodeError, with line and column, where the fault has a place.
+    """Parse the text. Raises ValueError, which is a JSONDecodeError if the fault has a place.
 
-    This is not JSON5, which would silently read "C:\\\\Users" without its backslash.
+    This is not JSON5, which would silently drop the backslash of a Windows path.
     """
     text = _without_half_pairs(text)
     with suppress(json.JSONDecodeError):  # most files are plain, and the scans double the time
@@ -36,11 +36,11 @@ def parse(
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """Spaces keep the line and column of all that follows."""
+    """Replace a comment or comma with spaces, so that errors keep their line and column."""
     return re.sub(r"[^\n]", " ", found[1]) if found[1] else found[0]
 
 
 def _without_half_pairs(text: str) -> str:
-    """JavaScript saves half an emoji when it cuts a string short, and UTF-8 cannot hold that."""
+    """Replace lone surrogates, which JavaScript writes when it cuts an emoji in two."""
     escapes = r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)"
     return re.sub(escapes, lambda found: r"\ufffd" if found[1] else found[0], text)

@@ -114,7 +114,7 @@ def dump(value: Json, *, indent: bool = False, compact: bool = False) -> str:
 
 
 def _dump(value: Json, margin: str, space: str) -> str:
-    """The standard encoder would not keep the spelling of numbers."""
+    """Write JSON by hand, because the standard encoder would not keep the spelling of numbers."""
     if isinstance(value, str):
         return encode_basestring(value)
     if value is None or isinstance(value, bool):
@@ -146,7 +146,7 @@ def _is_builtin(value: Json) -> bool:
 
 
 def canonical(value: Json) -> str:
-    """One spelling for equal values: key order and `1.0` for `1` do not show, `true` does."""
+    """Spell equal values alike: keys are sorted, and `1.0` is `1`. `true` is not `1`."""
     if _is_builtin(value) and not _FRACTION_OR_HUGE.search(text := _SORTED.encode(value)):
         return text  # The standard encoder is much faster, and spells all else in the same way.
     return _canonical(value)

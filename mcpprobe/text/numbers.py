@@ -49,7 +49,7 @@ class ExactNumber(float):
         return type(self), (self.spelling,)
 
     def __hash__(self) -> int:
-        """That of the int or float that it equals."""
+        """Hash as the int or float that it equals."""
         return hash(self.decimal) if self.is_integer() else super().__hash__()
 
     def __bool__(self) -> bool:

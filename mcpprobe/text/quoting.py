@@ -58,7 +58,7 @@ def quote(word: str, shell: ShellSyntax | None = None) -> str:
 
 
 def comment(text: str, shell: ShellSyntax | None = None) -> str:
-    """For our own words only: cmd expands variables even in a comment."""
+    """Write a shell comment. Never pass it foreign text: cmd expands variables even there."""
     return f"{'rem' if (shell or users_shell()) is ShellSyntax.CMD else '#'} {text}"
 
 
@@ -70,7 +70,10 @@ def _can_carry(word: str, shell: ShellSyntax) -> bool:
 
 
 def _for_cmd(word: str) -> str:
-    """%NAME% is expanded even in quotes. Carets and quotes between the two spoil the name."""
+    """Quote for cmd.
+
+    It expands %NAME% even in quotes, so carets and quotes break up such a name.
+    """
     if _PLAIN_IN_CMD.fullmatch(word):
         return word
     if "%" not in word:
@@ -82,13 +85,13 @@ def _for_cmd(word: str) -> str:
 def _for_powershell(word: str, shell: ShellSyntax) -> str:
     if _PLAIN_IN_POWERSHELL.fullmatch(word):
         return word
-    # The old one hands a word to a program with nothing escaped, and drops an empty one.
+    # Windows PowerShell passes a word on with nothing escaped, and drops an empty one.
     if shell is ShellSyntax.WINDOWS_POWERSHELL and (not word or '"' in word or word[-1] == "\\"):
         word = _for_c_runtime(word)
     return "'" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
 
 
 def _for_c_runtime(word: str) -> str:
-    """A quote is doubled, since to a shell one after a backslash would still end the string."""
+    """Quote for a program's C runtime. Quotes are doubled, since a shell ignores a backslash."""
     parts = (part + part[len(part.rstrip("\\")) :] for part in word.split('"'))
     return '"' + '""'.join(parts) + '"'

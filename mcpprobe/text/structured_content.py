@@ -26,7 +26,7 @@ def holds_text(structure: Json, text: str) -> bool:
 
 
 def first_text_as_json(result: JsonObject) -> tuple[Json] | None:
-    """Parse the first block of a result that has no structure. The tuple can hold a null."""
+    """Parse the first text of a result that has no structure. A tuple tells `null` from no JSON."""
     first = next(iter(as_list(result.get("content"))), None)
     if result.get("structuredContent") is None and dig(first, "type") == "text":
         with suppress(ValueError):

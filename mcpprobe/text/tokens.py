@@ -6,7 +6,7 @@ from mcpprobe.text.jsontext import Json, as_object, dump
 
 _SENT_TO_THE_MODEL = ("name", "description", "inputSchema")
 _BYTES_PER_TOKEN = 4
-"""Definitions run to between 3.9 and 5.2, so the estimate errs high."""
+"""Real definitions take 3.9 to 5.2 bytes a token, so the estimate errs high."""
 
 
 def estimate_tokens(tools: Iterable[Json]) -> int:

@@ -1,13 +1,18 @@
 """Small pieces of wording that messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mcpprobe.text.jsontext import Json, dump
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """List the first few items, and count the rest."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
 
 
 def size(byte_count: int) -> str:

@@ -136,7 +136,10 @@ class Conversation(ABC):
         self._events: list[Event] = []
         self._now = self._last_tick_at = self._last_frame_at = 0.0
         self._last_notification: _Notification | None = None
-        """A reply with a placeholder id is taken to answer this, and not an open request."""
+        """The client's latest notification.
+
+        A reply with an id such as null is taken to answer it.
+        """
         self._has_replied_since_notification = self._allows_batches = False
 
     def feed(self, frame: Frame) -> None:

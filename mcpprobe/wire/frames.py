@@ -48,9 +48,10 @@ class Frame:
     data: bytes = b""
     detail: JsonObject = field(default_factory=dict)
     is_masked: bool = False
-    """Masks stand for parts of its data, so nothing can be concluded from those parts."""
+    """Whether masks replace parts of its data. Nothing may be concluded from those parts."""
     may_be_zeroed: bool = False
-    """It was read from format 1, where `record` wrote 0 for a number that it took for a secret."""
+    """Whether it is from format 1, where `record` wrote 0 for a number that it took for a secret.
+    """
     message: Json = field(default=None, compare=False)
     """What `data` holds, if reading a file has parsed that already."""
 

@@ -111,7 +111,7 @@ class HttpFramer:
         self._end(byClient=True)
 
     def _end(self, **detail: Json) -> None:
-        """A stream that broke is also closed afterwards, but a call has only one end."""
+        """Emit the end only once, though a stream that broke is also closed afterwards."""
         if not self._has_ended:
             self._has_ended = True
             self._emit(FrameKind.HTTP_END, **detail)

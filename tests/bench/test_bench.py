@@ -11,7 +11,6 @@ from tests.support.running import faulty, script, wait_until
 from tests.support.terminal import OnTerminal
 
 PACED = script("paced.py")
-TESTED_CAUSES = {"tool-error", "load-limited"}
 
 
 def bench(mcpprobe, line, *more):

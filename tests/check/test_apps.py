@@ -48,7 +48,7 @@ def test_by_default_both_eras_are_judged_and_no_page_is_read(mcpprobe):
     assert ("ui://a/listed" in trace, "resources/read" in trace) == (True, False)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["apps-budget", "apps-map"])
 def test_the_examples_of_the_extension_pass_every_rule(mcpprobe, published, name):
     report = mcpprobe("check", "--json", "--deep", "--only", "apps", *published(name)).json

@@ -39,13 +39,14 @@ def blamed(run):
     return set(re.findall(r"this comes from the (\w+ SDK(?: \d)?)", " ".join(run.out.split())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SDKS)
 def test_no_sdk_causes_an_error_and_none_is_blamed_for_another(mcpprobe, published, name):
     run = mcpprobe("check", "--deep", "--notes", *published(name))
     assert (run.status, run.err, blamed(run)) == (0, "", SDKS[name]), run.out
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["everything-2025", "nx", "playwright"])
 def test_published_servers_have_no_error(mcpprobe, published, name):
     assert_healthy(mcpprobe("check", *published(name)))
@@ -57,12 +58,14 @@ def test_the_bundled_server_has_no_error_in_either_era(mcpprobe):
     assert "2025-11-25 and 2026-07-28" in run.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fastmcp-1", "sdk-2"])
 def test_sdk_servers_over_http_have_no_error(mcpprobe, name):
     with serving(name, "http", mcpprobe.home) as url:
         assert_healthy(mcpprobe("check", "--deep", "-s", url))
 
 
+@pytest.mark.slow
 def test_one_rule_on_many_tools_is_one_entry(mcpprobe, published):
     run = mcpprobe("check", "--json", *published("filesystem-zod4"))
     assert (run.status, levels(run)) == (
@@ -85,6 +88,7 @@ def test_no_handler_is_reached_by_default_and_no_listed_tool_ever(mcpprobe):
     assert '"name":"mcpprobe-check-' in call
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "found"),
     [

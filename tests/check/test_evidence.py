@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mcpprobe.check import prober
+from mcpprobe.check import transcript
 from mcpprobe.check.gather import FactGatherer
 from mcpprobe.check.scheduling import seconds_held_up
 from mcpprobe.connect.observer import Observer
@@ -32,7 +32,7 @@ def test_a_process_that_cannot_run_is_told_from_one_that_sleeps():
 
 
 def test_too_many_messages_are_refused(monkeypatch):
-    monkeypatch.setattr(prober, "_MAX_MESSAGES", 5)
+    monkeypatch.setattr(transcript, "_MAX_MESSAGES", 5)
     target = StdioTarget((sys.executable, "-IS", str(SERVERS / "exemplary.py")))
     with pytest.raises(Failure, match="over 5 messages"):
         asyncio.run(FactGatherer(target, Settings("2025-11-25"), Observer()).gather())

@@ -6,7 +6,7 @@ from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.known_hosts import ALL_HOSTS, LIMITS
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import ROUTINE_LOSSES, Effect, ListFault, ToolRefusal, refusals
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolLossKind
 from tests.servers.exemplary import BAD_TOOLS, DRAFT_7, tool, tool_with_nested
 
 RUN_HOSTS = [host.name for host in ALL_HOSTS if host.tools]

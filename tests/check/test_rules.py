@@ -88,6 +88,7 @@ def scratch_home(mcpprobe, monkeypatch):
     monkeypatch.delenv("XDG_STATE_HOME", raising=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
 def test_breaking_a_rule_trips_it_and_no_other(rule):
     faults = failed(verdicts(*transport_and_revision(rule), rule.id))
@@ -101,6 +102,7 @@ def test_keeping_a_rule_passes_it(server):
     assert outcomes == dict.fromkeys(outcomes, Outcome.PASSED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize("revision", [*LEGACY[1:], MODERN])
 def test_what_is_odd_but_allowed_trips_nothing(transport, revision):
@@ -113,6 +115,7 @@ def test_a_finding_says_what_was_sent_and_what_the_server_did():
     assert fault.message == "after receiving this, the server exited"
 
 
+@pytest.mark.slow
 def test_no_verdict_depends_on_speed():
     quick, slow = (verdicts("stdio", "both", "subscriptions/filter", each) for each in (0, 25))
     assert slow == quick

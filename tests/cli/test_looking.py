@@ -127,6 +127,7 @@ def test_a_named_tool_is_shown_in_full(mcpprobe):
         assert text in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["plain", "$(touch pwned); x", "--inherit-env", "a\nb"])
 @pytest.mark.parametrize("key", ["text", "a@"])
 def test_the_call_line_can_be_pasted(mcpprobe, name, key):

@@ -75,6 +75,7 @@ def test_options_and_tracing_end_where_they_should(mcpprobe, named):
     assert ("ping" in run.err, "tools/list" in run.err) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--answer=really=true"], ids=["the shell's", "its own"])
 def test_an_abandoned_calls_question_is_never_accepted(mcpprobe, named, options):
     server = script("respelled.py", "asks-for-the-last")

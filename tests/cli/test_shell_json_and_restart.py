@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from mcpprobe.cli.shell.splitting import split_line, split_unfinished
-from mcpprobe.connect.reload.builds import Builds
+from mcpprobe.connect.reload.builds import BuiltPrograms
 from mcpprobe.model.target import StdioTarget
 from tests.support.running import script
 
@@ -56,7 +56,7 @@ def test_only_a_built_program_is_stale(tmp_path, command, source, is_stale):
     program.parent.mkdir(exist_ok=True)
     program.write_bytes(b"\0")
     os.utime(program, (1, 1))
-    builds = Builds(StdioTarget(tuple(command.split()), {}, cwd=str(tmp_path)), [])
+    builds = BuiltPrograms(StdioTarget(tuple(command.split()), {}, cwd=str(tmp_path)), [])
     (tmp_path / source).touch()
     assert bool(builds.stale_program(changed)) == is_stale
     program.touch()

@@ -92,6 +92,7 @@ def test_an_authors_loop(mcpprobe, at_shell):
     assert [word for word in ("hunter2", "swordfish", "Crash") if word in saved] == []
 
 
+@pytest.mark.slow
 def test_server_everything(at_shell, published):
     shell = at_shell(*published("everything"))
     shell.press("get-annot\t", "ated-message")
@@ -112,6 +113,7 @@ def test_server_everything(at_shell, published):
     shell.leave()
 
 
+@pytest.mark.slow
 def test_tab_follows_a_change_that_another_caller_makes(mcpprobe, at_shell):
     mcpprobe("open", "it", "--protocol=2026-07-28", "--", sys.executable, SERVERS / "tracker.py")
     try:

@@ -11,7 +11,6 @@ from tests.servers.faulty import tool
 from tests.support import costly
 from tests.support.running import faulty, script
 
-TESTED_CAUSES = {"duplicate-key", "schema-too-costly", "write-failed"}
 NUMBERS = ["0.1000000000000000055511151231257827", "-123456789012345678901234567890.5", "7e-999"]
 LISTED = f"[{','.join(NUMBERS)}]"
 BOOKED = {"content": [{"type": "text", "text": "booked"}]}

@@ -13,7 +13,6 @@ from rich.logging import RichHandler
 from mcpprobe.diagnose.hazards import host_hazards, result_hazards
 from mcpprobe.diagnose.stderr import failure_lines
 
-TESTED_CAUSES = {"result-hazard"}
 PNG, WEBP, WAV = b"\x89PNG\r\n\x1a\n", b"RIFF\n\0\0\0WEBP", b"RIFF\0\0\0\0WAVE"
 RAISED = {"_meta": {"anthropic/maxResultSizeChars": 100_000}}
 SDK_SERVER = """

@@ -9,7 +9,6 @@ import pytest
 from tests.support.running import script, wait_until
 from tests.support.terminal import OnTerminal
 
-TESTED_CAUSES = {"input-required"}
 MODERN = ["--protocol", "2026-07-28", *script("asking.py")]
 TASKING = script("tasking.py", "tasking")
 
@@ -18,6 +17,7 @@ def tool_names(run):
     return {tool["name"] for tool in run.json["tools"]}
 
 
+@pytest.mark.slow
 def test_a_capability_is_declared_only_with_its_option(mcpprobe, published):
     server = published("everything")
     plain = tool_names(mcpprobe("tools", "--json", *server))
@@ -28,6 +28,7 @@ def test_a_capability_is_declared_only_with_its_option(mcpprobe, published):
     assert (terminal.finish(), f"{len(plain)} tools" in terminal.screen) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -47,6 +48,7 @@ def test_server_everything(mcpprobe, published, arguments, said):
     assert all(text in run.out for text in said), run.out
 
 
+@pytest.mark.slow
 def test_a_required_field_with_no_answer(mcpprobe, published):
     run = mcpprobe(
         "call", "trigger-elicitation-request", "--elicit=accept", "--json", *published("everything")
@@ -68,6 +70,7 @@ def test_a_question_that_comes_though_nothing_was_declared(mcpprobe):
     assert "notifications/cancelled" in mcpprobe.methods()
 
 
+@pytest.mark.slow
 def test_progress_is_a_bar_on_a_terminal(mcpprobe, published):
     arguments = ["call", "trigger-long-running-operation", "duration=2", "steps=2"]
     terminal = OnTerminal(mcpprobe, *arguments, *published("everything"))

@@ -7,7 +7,6 @@ import pytest
 from tests.servers.faulty import INFO, MODERN, Healthy, ModernOnly, tool
 from tests.support.running import script, wait_until
 
-TESTED_CAUSES = {"list-unserved", "invalid-request", "no-stream"}
 META = "io.modelcontextprotocol/"
 DONE = {"content": [{"type": "text", "text": "done"}]}
 LISTS = {

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mcpprobe.config import headers_helpers
-from mcpprobe.doctor import app_path
+from mcpprobe.doctor import desktop_path
 from mcpprobe.hosts.known_hosts import host_named
 from mcpprobe.model.target import StdioTarget
 from tests.config.test_configs import FILES, pytestmark, save  # noqa: F401
@@ -95,7 +95,7 @@ def test_an_old_node_comes_first_in_claude_desktop_on_macos(monkeypatch, tmp_pat
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(sys, "platform", "darwin")
     host, in_shell = host_named("claude-desktop"), StdioTarget(("npx",), {"PATH": str(new.parent)})
-    in_app = app_path.with_app_path(host, in_shell)
-    problem = app_path.needs_shell_path(host, in_app, in_shell, "", works_in_shell=True)
+    in_app = desktop_path.with_app_path(host, in_shell)
+    problem = desktop_path.needs_shell_path(host, in_app, in_shell, "", works_in_shell=True)
     assert (problem.is_error, f"npx is {old}" in problem.message) == (True, True)
     assert f'"command": "{new}", and "PATH": "{new.parent}"' in problem.hint

@@ -58,8 +58,8 @@ def sdk_steps(mcpprobe, *arguments):
     "arguments",
     [
         ["handshake"],
-        ["tools", "--json", "--protocol", "2025-06-18"],
-        ["call", "echo", "message=hi"],
+        pytest.param(["tools", "--json", "--protocol", "2025-06-18"], marks=pytest.mark.slow),
+        pytest.param(["call", "echo", "message=hi"], marks=pytest.mark.slow),
     ],
 )
 def test_commands_go_through_stdio_client_and_initialize(mcpprobe, published, arguments):
@@ -67,13 +67,14 @@ def test_commands_go_through_stdio_client_and_initialize(mcpprobe, published, ar
     assert sdk_steps(mcpprobe, *arguments, *server) == ["stdio_client", *HANDSHAKE]
 
 
+@pytest.mark.slow
 def test_the_session_initializes_over_http(mcpprobe, published):
     published("everything")
     with serving("everything", "http", mcpprobe.folder) as url:
         assert sdk_steps(mcpprobe, "tools", "--json", "-s", url) == HANDSHAKE
 
 
-def test_the_session_sends_a_hosts_greeting(mcpprobe):
+def test_the_session_sends_a_hosts_handshake(mcpprobe):
     steps = sdk_steps(mcpprobe, "tools", "--as", "gemini", *faulty())
     assert steps == ["stdio_client", *REQUEST]
 

@@ -9,6 +9,7 @@ from tests.servers.faulty import ModernOnly
 from tests.support.serving import serving
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["http", "sse"])
 @pytest.mark.parametrize("name", ["fastmcp-1", "sdk-2", "everything"])
 def test_real_servers(mcpprobe, published, name, transport):

@@ -5,6 +5,7 @@ import pytest
 CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("session", [{}, {"mcp_session_id": "s1"}])
 @pytest.mark.parametrize("statuses", [[200, 502, 502], [200, 401], [503]])
 def test_watch_says_that_it_cannot_listen_and_tries_on(mcpprobe, web, session, statuses):

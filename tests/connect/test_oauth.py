@@ -82,6 +82,7 @@ def test_the_browser_is_opened(mcpprobe, url):
     assert "Signed in" in mcpprobe("login", "-s", url, env={"BROWSER": browser}).out
 
 
+@pytest.mark.slow
 def test_parallel_commands_refresh_once(mcpprobe, protected, url):
     log_in(mcpprobe, url)
     protected.access.clear()
@@ -100,6 +101,7 @@ def test_a_lapsed_sign_in_asks_for_login_and_waits_for_nobody(mcpprobe, protecte
     assert not (mcpprobe.folder / "opened").exists()
 
 
+@pytest.mark.slow
 def test_a_further_scope(mcpprobe, protected, url):
     protected.scope_for_calls = "write"
     log_in(mcpprobe, url, "--scope", "read", "--client-id", "mine")

@@ -9,6 +9,7 @@ from tests.servers.protected import Protected
 from tests.support.terminal import OnTerminal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("added", "status"), [("", 0), ("&iss=https://other.invalid", 6)])
 def test_a_pasted_address_is_checked_and_not_shown(mcpprobe, web, added, status):
     protected = Protected()

@@ -23,6 +23,7 @@ def survivors(mcpprobe):
     return list(filter(is_running, json.loads((mcpprobe.folder / "pids").read_text())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status"),
     [(["tools"], 0), (["request", "nonesuch"], 4), (["call", "echo", "--timeout", "2"], 5)],
@@ -33,6 +34,7 @@ def test_after_a_command(mcpprobe, arguments, status):
     assert (mcpprobe.folder / "saved").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("signals", "status"),
     [

@@ -11,7 +11,6 @@ from mcpprobe.model.spec import META_VERSION, MODERN, TASKS_EXTENSION
 from tests.show.test_missing_evidence import MASKED, problems
 from tests.show.test_show import HANDSHAKE, OPENED, START, host, later, recording_of, reply, server
 
-TESTED_CAUSES = {"host-invalid-arguments", "host-second-greeting", "host-ended-session"}
 TYPES = {"filter": {"type": "object"}, "limit": {"type": "integer"}, "task": {"type": "string"}}
 TYPES["rows"] = {"items": {"properties": {"tags": {"type": "array"}}}}
 TOOL = {"name": "t", "inputSchema": {"type": "object", "properties": TYPES, "required": ["limit"]}}
@@ -80,7 +79,7 @@ def test_an_empty_result_quotes_a_logged_error():
 @pytest.mark.parametrize(
     ("error", "arguments", "hint"),
     [
-        (ErrorReply(-32603, "boom"), {"limit": 1}, "Mend the tool's handler."),
+        (ErrorReply(-32603, "boom"), {"limit": 1}, "Fix the tool's handler."),
         (ErrorReply(-32603, "boom"), {}, ""),
         (ErrorReply(-32021, "no", NEEDS_TASKS), {}, "Run it again with --protocol 2026-07-28."),
     ],

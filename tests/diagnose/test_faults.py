@@ -41,7 +41,7 @@ FAULTS = [
     Fault("late-unflushed", "timeout", 5, ("tools/list", "Earlier replies", "flushed"),
           IN_2_SECONDS),
     Fault("wants-header", "content-length-framing", 4, ("fresh process",), IN_2_SECONDS),
-    Fault("echoes", "not-mcp", 4, ("sent initialize back", "repeats its input")),
+    Fault("echoes", "not-mcp", 4, ("initialize came back", "repeats its input")),
     Fault("crash-after-reply", "late-crash", 0, ("status 1", "ZeroDivisionError"), CALL),
     Fault("glued-odd-key", "text-before-message", 4, ('ready{"_trace"',)),
     Fault("banner", "stdout-noise", 0, ("1 line", "Server started on stdio")),
@@ -125,9 +125,9 @@ LAUNCHES = [
     ("#!/usr/bin/env nonesuch\n", 0o755, "./server", "not-executable", "interpreter nonesuch"),
     ("#!/bin/sh\r\n", 0o755, "./server", "not-executable", "LF line endings"),
 ]
-TESTED_CAUSES = {fault.cause for fault in FAULTS} | {launch[3] for launch in LAUNCHES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: f"{fault.mode}:{fault.cause}")
 def test_fault(mcpprobe, fault):
     server = script("respelled.py", fault.mode)
@@ -145,6 +145,7 @@ def test_fault(mcpprobe, fault):
         assert fault.cause in causes_in(mcpprobe.folder / "trace")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", HARMLESS)
 def test_harmless(mcpprobe, mode):
     run = mcpprobe("tools", "--json", "--strict", *script("respelled.py", mode))
@@ -181,6 +182,7 @@ def test_code_for_sdk_1_on_sdk_2(mcpprobe):
         assert text in run.err
 
 
+@pytest.mark.slow
 def test_a_server_that_stops_reading_does_not_outlast_the_timeout(mcpprobe):
     arguments = (*CALL, "text@=-", "--json", "--timeout", "2")
     run = mcpprobe(*arguments, *script("respelled.py", "stops-reading"), stdin=b"x" * 2**22)

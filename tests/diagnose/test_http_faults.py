@@ -158,9 +158,9 @@ FAULTS = [
     (on_list(always(200, error_body(-32603, "Boom"))), "rpc-error", 4, ["Boom"]),
     (as_faulty("cursor-loop"), "cursor-loop", 4, ["again"]),
 ]  # fmt: skip
-TESTED_CAUSES = {fault[1] for fault in FAULTS} | {"tls-failed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("handler", "cause", "status", "holds"), FAULTS)
 def test_fault(mcpprobe, web, handler, cause, status, holds):
     timeout = 1 if cause == "timeout" else 60

@@ -1,5 +1,7 @@
 """Failures from public bug reports, rebuilt. Each must get its cause and its fix."""
 
+import pytest
+
 from tests.support.running import said
 from tests.support.staging import staged
 
@@ -43,6 +45,7 @@ def test_dependency_has_no_wheel(mcpprobe):  # taylorwilsdon/google_workspace_mc
     assert "wheel" in problem["hint"]
 
 
+@pytest.mark.slow
 def test_image_is_still_being_pulled(mcpprobe):  # mozilla-ai/any-agent#422
     stderr = "Unable to find image 'mcp/search:latest' locally\nlatest: Pulling from mcp/search\n"
     stderr += "".join(f"{n:012x}: Pull complete\n" for n in range(14))

@@ -21,6 +21,7 @@ def kept(mcpprobe):
     mcpprobe("close", "it")
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize(
     ("text", "found", "advice"),
@@ -55,7 +56,7 @@ def test_a_slow_greeting_is_not_called_unflushed(mcpprobe):
 def test_a_request_that_is_not_read(mcpprobe):
     server = script("respelled.py", "stops-reading")
     run = mcpprobe("call", "echo", "text@=-", *SHORT_TIMEOUT, *server, stdin=b"x" * 200_000)
-    assert "had not yet read at least" in run.error["message"]
+    assert "has not read the request" in run.error["message"]
 
 
 def test_a_kept_connection_is_investigated_and_lives_on(mcpprobe, kept):

@@ -22,7 +22,7 @@ def against_stored(mcpprobe, snapshot, *options):
     return mcpprobe("diff", FORMAT_1, "./new.json", *options)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SERVERS)
 def test_a_published_server_matches_its_own_snapshot(mcpprobe, published, name):
     assert mcpprobe("snapshot", "-o", "s.json", *published(name)).status == 0
@@ -30,6 +30,7 @@ def test_a_published_server_matches_its_own_snapshot(mcpprobe, published, name):
     assert (run.status, run.out) == (0, "No changes.\n")
 
 
+@pytest.mark.slow
 def test_two_releases_of_server_everything(mcpprobe, published):
     mcpprobe("snapshot", "-o", "s.json", *published("everything-2025"))
     run = mcpprobe("diff", "s.json", "--json", *published("everything"))

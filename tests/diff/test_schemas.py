@@ -231,6 +231,7 @@ class SchemaGenerator:
         }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", Direction)
 def test_what_is_called_compatible_satisfies_a_real_validator(direction):
     generator, tally = SchemaGenerator(direction.name), Counter()

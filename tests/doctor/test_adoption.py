@@ -11,7 +11,6 @@ from mcpprobe.doctor.unpinned import unpinned_package
 from tests.config.test_configs import pytestmark, save  # noqa: F401
 from tests.support.running import faulty
 
-TESTED_CAUSES = {"literal-credential", "unpinned-package", "shared-tool-name"}
 CURSOR, CLAUDE = "home/.cursor/mcp.json", "home/.claude.json"
 WORKING = {"command": sys.executable, "args": faulty("none")[2:]}
 SECRET = "q7Zr2mXv9KpL4sTn8WbY"
@@ -119,7 +118,7 @@ def test_a_file_that_several_hosts_read_is_each_ones(mcpprobe):
 
 def test_an_unknown_host_is_refused(mcpprobe):
     run = mcpprobe("doctor", "--host", "cursr")
-    assert (run.status, "There is no host cursr" in run.err) == (2, True)
+    assert (run.status, "no host called cursr" in run.err) == (2, True)
 
 
 def test_junit_has_a_case_for_each_entry(mcpprobe):

@@ -57,9 +57,9 @@ PROBLEMS = [
     (DESKTOP, under(mode="banner"), "warning", "stdout-noise", "Server started"),
     (DESKTOP, under(mode="needs-variable"), "failed", "server-exited", "Set WEATHER_API_KEY in"),
 ]  # fmt: skip
-TESTED_CAUSES = {case[3] for case in PROBLEMS} | {"ambiguous-server"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "text", "status", "cause", "holds"), PROBLEMS)
 def test_problem_of_an_entry(mcpprobe, path, text, status, cause, holds):
     for name in ("only-here", "npx"):

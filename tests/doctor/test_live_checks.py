@@ -115,7 +115,7 @@ def test_no_hint_for_an_entry_names_one_of_our_options():
     assert [text for text in texts if OUR_OPTIONS.search(text) and "{engine}" not in text] == []
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(SERVERS.keys() - {"filesystem-zod4"}))
 def test_no_host_warns_of_a_published_server(mcpprobe, published, name):
     words = published(name)

@@ -23,6 +23,7 @@ def canned(mcpprobe, result, schema=None, **more):
     return mcpprobe.canned({"tools/list": {"tools": [tool]}, "tools/call": result})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sdk", SDKS)
 def test_each_planted_bug_is_found_and_no_sound_tool_is_flagged(mcpprobe, sdk):
     server = planted(sdk) if sdk.startswith("python") else node_server(sdk)
@@ -32,6 +33,7 @@ def test_each_planted_bug_is_found_and_no_sound_tool_is_flagged(mcpprobe, sdk):
     assert left_out == (["wipe"] if sdk.startswith("python") else [])
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_and_its_line_repeats_it(mcpprobe):
     run = mcpprobe("fuzz", "bug_regex", "--json", "--junit", "out.xml", *node_server())
     [failure] = run.json["failures"]
@@ -139,6 +141,7 @@ def test_an_exit_after_the_reply_is_blamed_on_the_right_call(mcpprobe):
     assert [each["arguments"] for each in run.json["failures"]] == [{"n": 0}]
 
 
+@pytest.mark.slow
 def test_a_kept_server_cannot_be_restarted(mcpprobe):
     assert mcpprobe("open", "kept", *node_server()).status == 0
     try:

@@ -33,6 +33,7 @@ def sent(mcpprobe, *arguments):
     return [json.loads(line) for line in log.read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_claude_code_gets_more_of_server_everything(mcpprobe, published):
     assert len(names(mcpprobe("tools", "--json", *CLAUDE, *published("everything")))) == 16
 

@@ -7,10 +7,9 @@ import pytest
 
 from mcpprobe.diagnose.tool_problems import tool_problems
 from mcpprobe.hosts.known_hosts import host_named, hosts_deferring
+from mcpprobe.hosts.tools.losses import ToolLoss, ToolLossKind
 from mcpprobe.hosts.tools.model_tools import model_tools
-from mcpprobe.hosts.tools.tool_losses import ToolLoss, ToolLossKind
 
-TESTED_CAUSES = {"tool-dropped", "tool-changed"}
 HOSTS = ("claude-code", "codex", "gemini", "opencode", "copilot")
 TEXT = {"type": "string"}
 PAIR = {"type": "array", "items": [TEXT, TEXT]}

@@ -15,14 +15,14 @@ from tests.hosts import slow_server
 
 HOST_FILE = """
 from mcpprobe.hosts.host import Host
-from mcpprobe.hosts.results.result_rules import Delivery, Form, PartKind
-from mcpprobe.hosts.results.result_rules import ResultRules, StructurePolicy
-from mcpprobe.hosts.tools.tool_rules import NameClash, NameRules, ToolRules
+from mcpprobe.hosts.results.rules import Delivery, BlockForm, PartKind
+from mcpprobe.hosts.results.rules import ResultRules, StructurePolicy
+from mcpprobe.hosts.tools.rules import NameClash, NameRules, ToolRules
 from mcpprobe.hosts.behaviour import HostBehaviour, Paging, TimeLimit
 from mcpprobe.hosts.provenance import measured
 
 RUN = measured("1")
-TEXT_ONLY = Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED)
+TEXT_ONLY = Delivery({PartKind.TEXT: BlockForm.TEXT}, StructurePolicy.DROPPED)
 HOST = Host(
     "newcomer",
     "Newcomer",

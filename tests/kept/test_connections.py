@@ -48,6 +48,7 @@ def test_state_is_kept_across_commands_until_close(mcpprobe, opened):
     assert mcpprobe("tools", *KEPT).status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "command"),
     [
@@ -65,6 +66,7 @@ def test_a_kept_connection_gives_what_a_fresh_one_does(mcpprobe, opened, mode, c
     assert mcpprobe(*command, *KEPT) == mcpprobe(*command, *server)
 
 
+@pytest.mark.slow
 def test_sixteen_callers_each_get_their_own_answer(mcpprobe, opened):
     opened(*script("asking.py"))
     callers = [
@@ -162,6 +164,7 @@ def test_usage(mcpprobe, arguments):
     assert mcpprobe(*arguments).status == 2
 
 
+@pytest.mark.slow
 def test_a_callers_answers_come_before_those_of_open(mcpprobe, opened, published):
     opened("--sample", "from open", *published("everything"))
     call = ["call", "trigger-sampling-request", "prompt=Hi", *KEPT]
@@ -179,6 +182,7 @@ def test_a_warm_call_imports_no_sdk(mcpprobe, opened):
     )
 
 
+@pytest.mark.slow
 def test_watching_server_everything(mcpprobe, opened, published):
     opened(*published("everything"))
     uri = "demo://resource/dynamic/text/1"

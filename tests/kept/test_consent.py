@@ -31,6 +31,7 @@ def closed(mcpprobe):
     mcpprobe("close", "it")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["timeout", "kill"])
 @pytest.mark.parametrize("options", [[], ["--answer=really=true"]], ids=["open's", "its own"])
 def test_an_abandoned_calls_question_is_never_accepted(mcpprobe, ending, options):
@@ -50,6 +51,7 @@ def test_an_abandoned_calls_question_is_never_accepted(mcpprobe, ending, options
     assert "accept" not in json.dumps(mcpprobe.received())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sdk", ["python", "typescript"])
 def test_a_call_that_lacked_an_answer_can_be_made_again(mcpprobe, published, sdk):
     server = ["--", "python", "-c", ASKS] if sdk == "python" else published("everything")
@@ -69,6 +71,7 @@ def test_a_tasks_question_is_not_the_next_callers(mcpprobe):
     assert "accept" not in json.dumps(mcpprobe.received())
 
 
+@pytest.mark.slow
 def test_a_tasks_question_goes_to_whoever_awaits_it(mcpprobe, published):
     mcpprobe("open", "it", "--elicit=decline", *published("everything"))
     words = ["topic=python", "ambiguous=true", "--answer=interpretation=snake"]

@@ -33,6 +33,7 @@ def test_a_delete_that_is_answered_without_end(mcpprobe, web):
     assert site.requests[-1].command == "DELETE"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("closed")
 def test_a_holder_that_is_stopped_during_a_call_and_before_one(mcpprobe):
     server = script("respelled.py", "answers-cancellation")
@@ -88,6 +89,7 @@ def test_a_watch_that_nobody_reads(mcpprobe, duration, status):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_hangup_of_the_whole_group(mcpprobe):
     words = ["call", "echo", *mcpprobe.logged(), *STUBBORN]
     process = mcpprobe.start(*words, start_new_session=True)

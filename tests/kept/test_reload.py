@@ -12,7 +12,6 @@ from mcpprobe.model.target import StdioTarget
 from tests.connect.test_processes import is_running
 from tests.support.running import ROOT, SERVERS, faulty, wait_until
 
-TESTED_CAUSES = {"change-ignored"}
 KEPT = ["-s", "@it"]
 
 
@@ -128,6 +127,7 @@ def test_code_that_each_start_writes_makes_no_loop(mcpprobe, project):
     assert mcpprobe.finish(shell).out == "1\n"
 
 
+@pytest.mark.slow
 def test_a_file_that_the_server_writes_on_a_timer_makes_no_loop(project):
     beat = "def beat():\n while not time.sleep(0.3): Path('beat').write_text('1')"
     project.save(1, f"{beat}\nimport _thread\n_thread.start_new_thread(beat, ())")
@@ -148,6 +148,7 @@ def test_a_watch_is_subscribed_again_with_no_command(mcpprobe, project):
     assert "updated: a://b" in mcpprobe.finish(watch).out
 
 
+@pytest.mark.slow
 def test_a_watch_goes_on_under_the_modern_revision(mcpprobe):
     shutil.copy(ROOT / "examples" / "notes.py", server := mcpprobe.folder / "notes.py")
     mcpprobe("open", "it", "--protocol", "2026-07-28", "--reload", server, "--", "python", server)

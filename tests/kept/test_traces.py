@@ -12,6 +12,7 @@ from tests.support.running import MCPPROBE, script, wait_until
 KEPT = ["-s", "@it"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
 def test_a_trace_is_its_callers_own_and_replays(mcpprobe, revision):
     protocol, theirs = ("--protocol", revision), mcpprobe.folder / "other"

@@ -79,6 +79,7 @@ def proxied(mcpprobe):
         proxy.process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["http", "sse"])
 def test_each_session_of_a_real_server_is_one_connection(mcpprobe, proxied, transport):
     with serving("sdk-2", transport, mcpprobe.home) as url:
@@ -123,6 +124,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_fault_has_one_cause_directly_by_proxy_and_in_the_recording(mcpprobe, proxied, web):
     server = web(
         lambda request: (fault if request.rpc == "tools/list" else Request.as_mcp)(request)

@@ -176,6 +176,7 @@ def test_a_flood_of_stderr_keeps_its_end(mcpprobe):
     assert kept[-1]["text"] == "crashed"
 
 
+@pytest.mark.slow
 def test_every_fault_looks_the_same_through_it(mcpprobe):
     lingering = {"hang", "really-http", "ignores-eof", "leaves-child"}
 

@@ -64,6 +64,7 @@ def typescript_client(url):
     return subprocess.check_output(command, text=True, timeout=60).split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", [python_client, typescript_client])
 def test_a_real_client_works_across_a_renewal(mcpprobe, protected, start, client):
     proxy = start("--signed-in")
@@ -97,7 +98,8 @@ def test_a_reference_keeps_the_secret_only_on_the_servers_origin():
     assert urls.rewrite_reference(b"https://b.invalid/", url, seen_as) == b"https://b.invalid/"
 
 
-def test_a_lapsed_sign_in_is_told_once_and_can_be_mended(mcpprobe, protected, server, start):
+@pytest.mark.slow
+def test_a_lapsed_sign_in_is_told_once_and_can_be_renewed(mcpprobe, protected, server, start):
     proxy = start("--signed-in", "--no-mask")
     protected.access.clear()
     protected.refresh.clear()

@@ -87,6 +87,7 @@ def over_http(mcpprobe, planted, web):
     return [*given, "--token-env", "BEARER", "-s", url], entry
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reach", [over_stdio, over_http])
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
 def test_a_secret_in_any_input_is_in_no_output(mcpprobe, web, reach, command):

@@ -42,6 +42,7 @@ def test_half_blocks_fit_the_window_where_the_terminal_is_silent(mcpprobe, size,
     assert "a chart" in below
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["JPEG", "GIF", "WEBP"])
 def test_read_and_prompt_draw_too(mcpprobe, kind):
     image = block(picture((4, 2), kind))

@@ -413,6 +413,7 @@ def test_masked_replies_are_noted_once(mcpprobe):
     assert mcpprobe("replay", "recording", stdin=sent(call(plain=1))[1]).err == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", [MODERN, "2025-11-25"])
 def test_http_passes_check(mcpprobe, listening, revision):
     mcpprobe("docs", "--protocol", MODERN, "--trace-file", "recording", *script("asking.py"))
@@ -439,6 +440,7 @@ const seen = [], options = { onprogress: (each) => seen.push(each.progress) };
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "modules"),
     [

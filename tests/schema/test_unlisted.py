@@ -2,7 +2,7 @@ import pytest
 
 from mcpprobe.model.problem import UsageError
 from mcpprobe.schema.arguments import check_arguments
-from mcpprobe.schema.unknown_keys import first_unlisted
+from mcpprobe.schema.unknown_keys import first_unknown_key
 from tests.support import costly
 from tests.support.costly import STRING, record, ref
 
@@ -15,7 +15,7 @@ LINK = record(url={}) | {"required": ["url"]}
 
 def unlisted(schema, value):
     root = record(x=schema) | {"$defs": {"place": PLACE, "dog": {"enum": ["dog"]}}}
-    found = first_unlisted({"x": value}, root)
+    found = first_unknown_key({"x": value}, root)
     return found and (*found.path[1:], found.key)
 
 
@@ -82,7 +82,7 @@ def test_the_refusal_names_the_place_and_the_nearest_key(key, advice):
 
 def test_shared_references_are_walked_once():
     schema, value = costly.filters(40, {"kind": "or", "fo": []})
-    assert first_unlisted(value, schema).key == "fo"
+    assert first_unknown_key(value, schema).key == "fo"
     schema, value = costly.chain(60, WRONG)
     schema["$defs"]["60"] = PLACE
-    assert first_unlisted(value, schema).key == "ctiy"
+    assert first_unknown_key(value, schema).key == "ctiy"

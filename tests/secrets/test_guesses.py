@@ -16,7 +16,6 @@ from mcpprobe.wire.frames import Frame, FrameKind
 from mcpprobe.wire.recordings.redaction import FrameRedactor
 from tests.support.running import MCPPROBE, ROOT
 
-TESTED_CAUSES = {"credential-masked"}
 SURE_NAMES = ["password", "api_key", "DB_PASSWORD_PROD", "clientSecret", "SMTP_PASS"]
 OTHER_NAMES = ["WORKSPACE_ID", "id", "token", "key", "AUTH_URL", "AUTH_USER", "SORT_KEY", "auth"]
 OTHER_NAMES += ["projectKey", "pageToken", "cookie", "signature", "pin", "PRIVATE_KEY_PATH", "q"]

@@ -132,7 +132,6 @@ FAULTY = [
     ),
     ("auth-required", refused_post(authorization="***")),
 ]
-TESTED_CAUSES = {cause for cause, _ in FAULTY}
 
 
 def recording_of(lines, connection="c"):
@@ -167,11 +166,13 @@ def test_a_fault_is_named_once_and_on_its_side(mcpprobe, cause, lines):
     assert problem["side"] == ("client" if cause.startswith("host-") else "server")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", STORED, ids=lambda fault: fault.mode)
 def test_a_trace_gets_the_live_cause(mcpprobe, fault):
     assert fault.cause in causes(mcpprobe("show", TRACES / f"{fault.mode}.jsonl", "--json"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["needs-variable", "hang", "glued"])
 def test_a_recording_gets_the_live_cause(mcpprobe, mode):
     [fault] = [each for each in FAULTS if each.mode == mode]

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.running import ROOT, scratch_environment, wait_until
 from tests.support.serving import _is_listening, free_port
 
@@ -17,6 +19,7 @@ def test_over_stdio(mcpprobe):
     assert (run.status, run.out.splitlines()[-1]) == (0, "2 passed, 0 failed."), run.out + run.err
 
 
+@pytest.mark.slow
 def test_over_http(mcpprobe, tmp_path):
     port, env = free_port(), scratch_environment(tmp_path) | TOKEN
     quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)

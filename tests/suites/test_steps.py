@@ -8,7 +8,6 @@ import pytest
 
 from tests.support.running import script, wait_until
 
-TESTED_CAUSES = {"teardown-incomplete"}
 SERVER = script("parrot.py")
 
 
@@ -153,6 +152,7 @@ def test_the_summary_names_a_newer_revision_that_was_not_tested(
     assert report["summary"]["untestedProtocol"] == untested
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "teardown", "is_complete"),
     [

@@ -24,6 +24,9 @@ CACHE = Path(os.environ.get("MCPPROBE_TEST_CACHE") or user_cache_path("mcpprobe-
 _OUR_SERVERS = Path(__file__).resolve().parents[1] / "servers"
 _INSTALL_SECONDS = 600
 
+may_install = True
+"""False during a test that is not marked slow, so that a plain `pytest` downloads nothing."""
+
 
 class InstallError(Exception):
     """A package could not be installed. The message holds the installer's output."""
@@ -55,6 +58,7 @@ def _cached(
     kind: str, specs: tuple[str, ...], install: Callable[[Path], None], needs: str = "."
 ) -> Path:
     """Install once, even with parallel workers. A venv whose interpreter is gone is redone."""
+    assert may_install, "a test that uses a published package must be marked slow"
     label = re.sub(r"[^\w.]+", "-", specs[0]).strip("-")[-40:]
     digest = hashlib.sha256("\0".join(specs).encode()).hexdigest()[:8]
     folder = CACHE / f"{kind}-{label}-{digest}"

@@ -1,4 +1,4 @@
-"""What the spec allows and a named host refuses. `hosts.refusals` finds it; these rules sort it.
+"""Rules for what the spec allows but some host refuses. `hosts.refusals` finds the faults.
 
 Hosts change, so each finding is a warning that names its hosts. It is a note if the model still
 gets the tool, or if no current source confirms the limit. `--host NAME` raises it by one level.
@@ -11,7 +11,7 @@ from mcpprobe.check.sdk_detection import Sdk
 from mcpprobe.diagnose.host_refusals import describe_refusal
 from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import ListFault, RefusalKind, ToolRefusal
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.text.jsontext import dig, format_path
 from mcpprobe.text.tokens import estimate_tokens
@@ -40,9 +40,9 @@ def _host_rule(
 
 
 def _sdk_that_wrote_dialects(facts: Facts) -> Sdk | None:
-    """The TypeScript SDK 1 declares draft-07 in each schema that it makes, for inputs too.
+    """Name the TypeScript SDK 1 if the input schemas declare draft-07, as all of its schemas do.
 
-    Without `--deep` its refusals do not identify it. A wrong answer here changes no level.
+    This only changes the wording, so a wrong answer is harmless.
     """
     has_its_mark = any(dig(t, "inputSchema", "$schema") == _DRAFT_07 for t in definitions(facts))
     return Sdk.TYPESCRIPT_1 if has_its_mark and facts.sdk in (None, Sdk.TYPESCRIPT_1) else None

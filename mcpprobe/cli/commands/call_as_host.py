@@ -8,7 +8,7 @@ from mcpprobe.diagnose.result_losses import losses_in_host
 from mcpprobe.diagnose.results import check_result
 from mcpprobe.hosts.host import Host
 from mcpprobe.hosts.results.model_result import ModelResult, model_result, model_rpc_error
-from mcpprobe.hosts.results.result_rules import ResultRules
+from mcpprobe.hosts.results.rules import ResultRules
 from mcpprobe.hosts.tools.model_tools import model_tools
 from mcpprobe.model.problem import Cause, Failure, Problem
 from mcpprobe.render.content import ContentPrinter

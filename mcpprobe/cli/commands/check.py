@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from mcpprobe.cli.context import CommandContext
-from mcpprobe.cli.options import JunitOption, choice_option, text_option
+from mcpprobe.cli.options import JunitOption, choice_option, read_hosts, text_option
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError
-from mcpprobe.text import words
 
 
 @dataclass
@@ -67,10 +66,7 @@ async def check(context: CommandContext, options: CheckOptions) -> ExitStatus:
             {"rules": list(map(render.rule_json, rules))}, lambda: [render.rules_table(rules)]
         )
         return ExitStatus.OK
-    hosts = [name.strip().lower() for each in options.host or () for name in each.split(",")]
-    if unknown := next((name for name in hosts if name not in LIMITS), None):
-        nearest = words.did_you_mean(unknown, LIMITS)
-        raise UsageError(f"There is no host {unknown}. {nearest}", f"Use {', '.join(LIMITS)}.")
+    hosts = read_hosts(options.host, LIMITS)
     if not rules:
         raise UsageError("--only and --skip leave no rule to judge.")
 

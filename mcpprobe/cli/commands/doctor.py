@@ -7,19 +7,25 @@ import typer
 
 from mcpprobe.cli.context import Invocation, MultiServerContext
 from mcpprobe.cli.input_placeholders import input_asker
-from mcpprobe.cli.options import ConfigFileOption, JsonFlag, JunitOption, server_names, text_option
+from mcpprobe.cli.options import (
+    ConfigFileOption,
+    JsonFlag,
+    JunitOption,
+    host_names,
+    read_hosts,
+    server_names,
+    text_option,
+)
 from mcpprobe.cli.targets import with_tls
 from mcpprobe.config.discovery import ConfigFile, find_entries, host_of, read_configs
 from mcpprobe.config.entries import Entry
 from mcpprobe.config.locations import Location
-from mcpprobe.hosts.known_hosts import HOSTS
 from mcpprobe.kept.names import open_names
-from mcpprobe.model.problem import ExitStatus, Failure, UsageError
+from mcpprobe.model.problem import ExitStatus, Failure
 from mcpprobe.model.target import HttpTarget
 from mcpprobe.render import views
 from mcpprobe.render.reporter import Wait
 from mcpprobe.secrets.registry import Secrets, mask_url
-from mcpprobe.text import words
 from mcpprobe.text.jsontext import JsonObject
 
 
@@ -70,10 +76,10 @@ async def doctor(
     from mcpprobe.doctor import risks
     from mcpprobe.doctor.entry_report import Health, host_totals
     from mcpprobe.doctor.live_checks import try_servers
-    from mcpprobe.doctor.preparation import prepare_entries
+    from mcpprobe.doctor.safe_to_start import prepare_entries
 
     options, secrets = context.options, context.terminal.secrets
-    configs = _configs_of(_host_names(host or []), options.config, names or [])
+    configs = _configs_of(read_hosts(host, host_names()), options.config, names or [])
     chosen = [entry for name in names or () for entry in find_entries(configs, name)]
     ask, is_trusted = input_asker(options, context.terminal), bool(names or options.config)
     reports = []
@@ -120,16 +126,6 @@ async def doctor(
     )
     context.reporter.warned |= any(each.has_warning for each in reports)
     return ExitStatus.FAILED if has_failed or fails_as_untried else ExitStatus.OK
-
-
-def _host_names(given: list[str]) -> list[str]:
-    names = [name.strip().lower() for each in given for name in each.split(",")]
-    known = [host.name for host in HOSTS]
-    for name in names:
-        if name not in known:
-            message = f"There is no host {name}. {words.did_you_mean(name, known)}"
-            raise UsageError(message.strip(), f"Use {', '.join(known)}.")
-    return names
 
 
 def _configs_of(hosts: list[str], config: str | None, names: list[str]) -> list[ConfigFile]:

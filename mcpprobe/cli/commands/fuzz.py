@@ -111,9 +111,9 @@ async def _run(
     from mcpprobe.connect.observer import WarningCollector
     from mcpprobe.connect.open import connect
     from mcpprobe.fuzz.campaign import Campaign, choose_tools
-    from mcpprobe.fuzz.fuzz_target import FuzzTarget
     from mcpprobe.fuzz.held_arguments import require_takers
     from mcpprobe.fuzz.report import FuzzReport
+    from mcpprobe.fuzz.target import FuzzTarget
 
     reporter, collector = context.reporter, WarningCollector(context.reporter)
     target = None if context.kept_name else context.target(bundled=False)
@@ -156,7 +156,7 @@ async def _run(
 
 
 def _call_timeout(context: CommandContext) -> float | None:
-    """The usual timeout is too long to wait out many times, so it holds only if it was given."""
+    """Return a short limit for each call, unless `--timeout` was given. Hangs may be many."""
     return _SECONDS_FOR_A_CALL if context.options.timeout is None else None
 
 

@@ -74,7 +74,7 @@ def show_in_full(
     listed: Sequence[JsonObject],
     drawn: Sequence[JsonObject],
 ) -> None:
-    """Draw each item of `drawn`. Build its example from the server's own, even under `--as`."""
+    """Draw each item of `drawn`. Build its example command from `listed`, even under `--as`."""
     from mcpprobe.render.example_commands import call_line, prompt_line
 
     terminal = context.terminal

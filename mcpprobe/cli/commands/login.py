@@ -62,7 +62,7 @@ class ClientOptions:
                 "secret_is_in_entry": bool(configured.secret and not self.client_secret_env),
             }
             chosen = {name: value for name, value in from_entry.items() if value} | chosen
-        # With no client named, this is the same client again, as for a further scope.
+        # With no client named, reuse the stored one, as when the user adds a scope.
         sign_in = SignIn(**chosen) if chosen else SignIn.load(target.url) or SignIn()
         asked = " ".join(self.scope or configured.scopes).split()
         sign_in.scopes = list(dict.fromkeys(sign_in.scopes + asked))

@@ -40,7 +40,7 @@ async def ping(
 
 
 def percentiles(times: list[float]) -> dict[str, float]:
-    """By nearest rank, so each figure is a time that was measured."""
+    """Return percentiles by nearest rank, so that each figure is a time that was measured."""
     ranks = {"min": 0, "median": 50, "p95": 95, "max": 100}
     ordered = sorted(times)
     return {

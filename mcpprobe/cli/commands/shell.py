@@ -25,8 +25,8 @@ async def shell(
       mcpprobe shell -s @db
       echo 'greet name=Ada' | mcpprobe shell
     """
+    from mcpprobe.cli.shell.connection import ShellConnection
     from mcpprobe.cli.shell.interpreter import Interpreter
-    from mcpprobe.cli.shell.shell_connection import ShellConnection
 
     if reload and context.kept_name:
         raise UsageError(f"--reload cannot change {context.kept_name}; give it to mcpprobe open.")

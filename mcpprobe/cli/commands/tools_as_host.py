@@ -5,7 +5,7 @@ from mcpprobe.cli.commands.listing import ListingOptions, show_briefly, show_in_
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.diagnose.tool_problems import tool_problems
 from mcpprobe.hosts.tools.model_tools import model_tools
-from mcpprobe.hosts.tools.tool_rules import ToolRules
+from mcpprobe.hosts.tools.rules import ToolRules
 from mcpprobe.model.problem import Cause, ExitStatus
 from mcpprobe.model.spec import TOOLS
 from mcpprobe.render import views
@@ -22,7 +22,11 @@ def show_model_tools(
     listing: JsonObject,
     names: list[str],
 ) -> ExitStatus:
-    """The documents come masked, since a secret is hard to find once a host has rewritten it."""
+    """Print what the host's model gets.
+
+    `handshake` and `listing` must be masked already, since a host's rewriting could hide a secret
+    from the masker.
+    """
     server_name = context.server_name(as_text(dig(handshake, "serverInfo", "name")))
     instructions = as_text(handshake.get("instructions"))
     tools, sent_instructions, is_deferred, losses = model_tools(

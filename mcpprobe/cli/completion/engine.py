@@ -42,7 +42,7 @@ class Catalog(Protocol):
 
 
 def by_name(kind: ListKind, listing: JsonObject) -> dict[str, JsonObject]:
-    """Of two items with one name, keep the first, which is the one that a command uses."""
+    """Map names to items. Of two with one name keep the first, which is the one that is called."""
     items: dict[str, JsonObject] = {}
     for each in listing[kind.key]:
         if name := as_text(dig(each, kind.identity)):
@@ -105,7 +105,7 @@ async def suggest_arguments(
 
 
 def _not_yet_given(found: list[Suggestion], given: dict[str, str]) -> list[Suggestion]:
-    """An array's key is suggested again, since each use of it adds an item."""
+    """Drop the keys that were given, except those of arrays, which take one item each time."""
     return [each for each in found if each.text.removesuffix("=") not in given or "[]" in each.type]
 
 

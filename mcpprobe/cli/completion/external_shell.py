@@ -101,7 +101,7 @@ def _word(text: str, description: str = "") -> Suggestion:
 
 @contextmanager
 def _exit_if_stuck() -> Iterator[None]:
-    """Tab must return, but even connecting to a stopped holder can block. Then we offer nothing."""
+    """Exit with no suggestions after a second. Even connecting to a stopped holder can block."""
     timer = threading.Timer(_SECONDS_TO_ANSWER, os._exit, [0])
     timer.start()
     try:

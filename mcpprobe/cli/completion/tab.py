@@ -16,7 +16,7 @@ from mcpprobe.render import escape
 
 _LONGEST_DESCRIPTION = 100
 _CURSOR = "\0"
-"""This is put at the cursor, so that there is a last word even if nothing of it is typed."""
+"""Appended at the cursor, so that the line has a last word even if none of it is typed yet."""
 _UNSAFE_WITHIN = {"'": "'", '"': '"$`\\!'}
 
 
@@ -71,7 +71,7 @@ def _bash_rows(found: list[Suggestion], unreplaced: TypedLine) -> Iterator[str]:
 
 
 def _escape_for_bash(text: str, open_quote: str) -> str | None:
-    """Bash inserts a completion as it is. This gives None if it would end the open quote."""
+    """Escape a completion, which bash inserts as it is. Return None if it would end a quote."""
     if open_quote:
         return None if set(text) & set(_UNSAFE_WITHIN[open_quote]) else text
     return re.sub(r"[^\w@%+=:,./\x80-\U0010ffff-]", r"\\\g<0>", text)

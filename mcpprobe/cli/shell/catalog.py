@@ -24,7 +24,7 @@ class QuietClient(Client):
         super().__init__(ConnectionView(connection, settings, Observer()))
 
     async def list_all(self, kind: ListKind, *, is_optional: bool = False) -> JsonObject:
-        """A server may die of a request for a list that it does not declare."""
+        """Ask only for declared lists, since a request for another could crash the server."""
         if kind is not TOOLS and not self.handshake.declares(kind.capability):
             return {kind.key: []}
         return await super().list_all(kind, is_optional=is_optional)

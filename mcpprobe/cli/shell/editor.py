@@ -51,7 +51,7 @@ class LineEditor:
 
     @contextmanager
     def asking_for(self, line: "asyncio.Task[Any]") -> Iterator[None]:
-        """A question that is still open when its line ends is taken off the screen."""
+        """Let this line ask questions. One that is still open when the line ends is withdrawn."""
         self._line = line
         try:
             yield

@@ -7,8 +7,8 @@ from mcpprobe.cli.command_table import COMMANDS
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.event_loop import interrupt, on_ctrl_c
 from mcpprobe.cli.shell import grammar
-from mcpprobe.cli.shell.line_context import LineContext
-from mcpprobe.cli.shell.shell_connection import ShellConnection
+from mcpprobe.cli.shell.connection import ShellConnection
+from mcpprobe.cli.shell.context import LineContext
 from mcpprobe.cli.shell.splitting import split_line
 from mcpprobe.client.batches import decode_line, stdin_lines
 from mcpprobe.model.problem import ExitStatus, Failure, UsageError

@@ -12,10 +12,10 @@ from mcpprobe.render import escape
 from mcpprobe.render.terminal import Terminal
 from mcpprobe.schema import queries
 from mcpprobe.schema.arguments import Arguments, Untyped
-from mcpprobe.schema.outline import type_label
+from mcpprobe.schema.outline import one_line_summary
 from mcpprobe.schema.prompts import prompt_schema
 from mcpprobe.secrets.names import mentions_credential
-from mcpprobe.text.jsontext import Json, JsonObject, as_text, dump
+from mcpprobe.text.jsontext import Json, JsonObject
 
 _MAX_DEPTH = 6
 
@@ -51,7 +51,7 @@ class PromptingClient(Client):
             key, member_schema = missing
             if key in given.by_key:
                 return
-            self._terminal.note(_describe(member_schema, root))
+            self._terminal.note(one_line_summary(member_schema, root))
             reply = await self._ask(escape.line(f"{key}*: "), mentions_credential(key))
             if reply is None:
                 raise asyncio.CancelledError
@@ -75,11 +75,3 @@ def _missing_members(
         )
         if inner or name not in value:
             yield inner or (".".join(here), member_schema)
-
-
-def _describe(schema: Json, root: Json) -> str:
-    leaves = queries.alternatives(schema, root)
-    description = next(filter(None, (as_text(leaf.get("description")) for leaf in leaves)), "")
-    choices = ", ".join(dump(each) for leaf in leaves for each in queries.choices(leaf) or ())
-    facts = description, type_label(schema, root), choices and f"one of {choices}"
-    return "; ".join(filter(None, facts))

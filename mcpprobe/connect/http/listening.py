@@ -19,9 +19,9 @@ class ListeningTransport(BodyTracingTransport):
     def __init__(self, remote: RemoteServer, emit: FrameEmitter) -> None:
         super().__init__(remote, emit)
         self.on_outage: Callable[[str], None] | None = None
-        """Is told once in each outage why the stream did not open."""
+        """Called once in each outage, with the reason why the stream did not open."""
         self.outage: str | None = None
-        """Why it did not, while it is being tried again."""
+        """The reason for the current outage, or None."""
         self._has_listened = False
         self._listener: asyncio.Task[object] | None = None
 
@@ -51,8 +51,8 @@ class ListeningTransport(BodyTracingTransport):
         if status == 200 and "text/event-stream" in response.headers.get("content-type", ""):
             self._has_listened = True
             return response
-        # The client above follows a redirect, and renews a token. A server that gave a stream
-        # before has one, whatever it says now.
+        # Retry unless the HTTP client can deal with it, by a redirect or a new token. Once a server
+        # has given a stream, any other refusal is taken to be temporary.
         is_for_client = 300 <= status < 400 or (status == 401 and self.is_signed_in)
         if status in _TRANSIENT_STATUSES or (self._has_listened and not is_for_client):
             return "the answer was no event stream" if status < 300 else f"HTTP {status}"

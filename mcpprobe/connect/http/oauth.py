@@ -47,7 +47,7 @@ _OAUTH_HEADERS = (
 )
 
 LapseHandler = Callable[[HttpCall, str, Unreachable | None], None]
-"""Hears why the sign-in failed a call: in words, and as a fault of the network if it was one."""
+"""Called when the stored sign-in fails a call, with the reason and any fault of the network."""
 
 
 class _SignInSteps(oauth.OAuthSteps):
@@ -73,7 +73,10 @@ class _SignInSteps(oauth.OAuthSteps):
         return await self.discover(replace(ctx, settings=replace(ctx.settings, resource=named)))
 
     async def get_client(self, ctx: oauth.StepContext, /, *rest: Any) -> oauth.RegisteredClient:
-        """Register afresh. Only the browser would hear that a server has forgotten its client."""
+        """Always register again.
+
+        If the server forgot our client, only the browser would be told.
+        """
         return await super().get_client(replace(ctx, reusable_client=None), *rest)
 
     async def start_authorization(
@@ -194,7 +197,10 @@ def _settings(sign_in: SignIn, remote: RemoteServer) -> oauth.ServerSettings:
 
 
 def _reason(error: oauth.OAuthError) -> str:
-    """Keep the server's words and the SDK's first sentence. Its others advise a programmer."""
+    """Return the server's words and the SDK's first sentence.
+
+    The rest is advice for programmers.
+    """
     said = f": {words.clip(error.description, 300)}" if error.description else ""
     return str(error).split(". ")[0] + said
 

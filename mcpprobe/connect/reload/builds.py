@@ -18,7 +18,7 @@ _SOURCES_BY_SUFFIX = {
 _BUILD_FOLDERS = {"dist", "build", "out"}
 
 
-class Builds:
+class BuiltPrograms:
     """The built programs that the server's command names."""
 
     def __init__(self, target: StdioTarget, roots: Collection[str]) -> None:

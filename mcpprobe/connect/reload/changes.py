@@ -97,7 +97,7 @@ class Changes:
         self._warned_of.clear()
 
     def on_started(self) -> None:
-        # What Git ignores, and what changes during each start, is the output of a build.
+        # Ignored sources that changed during two starts in a row are a build's output, not edits.
         ignored = self._tree.scan().ignored_sources
         was_built, self._may_build = self._may_build, ignored != self._at_start.ignored_sources
         if was_built:

@@ -6,7 +6,7 @@
 
 `on_restart` gets the changed files, and the new Handshake or the Problem that came instead. It is a
 plain function: to make requests, it starts a task. A first start that fails raises, as `connect`
-does. Later, `refresh` and `request` raise that Problem until an edit mends it, and `ended` stays
+does. Later, `refresh` and `request` raise that Problem until an edit fixes it, and `ended` stays
 None. Each restart adds to `tool_changes`, and renews subscriptions and the log level.
 """
 
@@ -63,7 +63,7 @@ class ReloadingConnection:
         reload: Reload,
         on_restart: OnRestart,
     ) -> None:
-        from mcpprobe.connect.reload.builds import Builds
+        from mcpprobe.connect.reload.builds import BuiltPrograms
         from mcpprobe.connect.reload.changes import Changes
         from mcpprobe.connect.reload.source_tree import SourceTree
 
@@ -73,7 +73,7 @@ class ReloadingConnection:
         self._env_files = reload.env_files
         tree = SourceTree((*reload.paths, *reload.env_files.paths), target, reload.ignored)
         self._changes = Changes(tree, observer.warn)
-        self._builds = Builds(target, reload.paths)
+        self._builds = BuiltPrograms(target, reload.paths)
         self._is_restart_requested = False
         self.ignore_outputs = self._changes.ignore_outputs
         self.ignore_written = self._changes.ignore_written
@@ -166,7 +166,7 @@ class ReloadingConnection:
     async def _keep_listening(
         self, params: JsonObject | None, timeout: float | None, request_id: str | None
     ) -> Exchange:
-        """This request never ends, so no restart waits for it. Each new server gets it."""
+        """Send `subscriptions/listen` to each new server. A restart does not wait for it to end."""
         await self.refresh()
         while True:
             current = self.current

@@ -116,7 +116,7 @@ class SourceTree:
                 self._walk_ignored(path, state)
 
     def _walk_ignored(self, folder: str, state: TreeState) -> None:
-        """Such a folder may be huge, so it is listed again only once it has changed."""
+        """Find the sources in an ignored folder. It may be huge, so its listing is cached."""
         with suppress(OSError):
             sources, folders = self._list_sources(folder, os.stat(folder).st_ctime_ns)
             for file in sources:

@@ -47,7 +47,7 @@ _reporting = threading.Lock()
 
 
 def _write(descriptor: int, data: bytes) -> None:
-    """A reader that has gone is no reason to stop: the server must still be ended."""
+    """Write all the data. A closed pipe is ignored, since the server must still be ended."""
     with suppress(OSError):
         while data:
             data = data[os.write(descriptor, data) :]

@@ -103,13 +103,13 @@ HINTS = (
          'in the entry\'s "{headers_key}".'),
     Hint(Cause.AUTH_REQUIRED,
          "The metadata's resource must be the URL that clients use; behind a proxy, that is the "
-         "public one. Mend it there, or give -s the URL that it names.",
+         "public one. Fix it there, or give -s the URL that it names.",
          reason=["resource_mismatch"],
          in_config="The metadata's resource must be the URL that clients use. Correct it "
          'there, or give the entry the URL that it names.'),
     Hint(Cause.AUTH_REQUIRED,
          "The authorization server must call itself exactly what authorization_servers or --issuer "
-         "calls it. Mend the one that is wrong; behind a proxy, use the public URL.",
+         "calls it. Fix the one that is wrong; behind a proxy, use the public URL.",
          reason=["issuer_mismatch", "iss_mismatch"],
          in_config='The authorization server must call itself exactly what '
          'authorization_servers calls it. Behind a proxy, use the public URL.'),
@@ -117,7 +117,7 @@ HINTS = (
          "If the server has moved to that issuer, run logout, then login with a client of it.",
          reason=["issuer_not_listed", "client_issuer_mismatch"]),
     Hint(Reason.NEW_TOKEN_REFUSED,
-         "Another sign-in would fare no better. Check the issuer, audience and scopes that the "
+         "Signing in again will not help. Check the issuer, audience and scopes that the "
          "server expects, and whether a gateway before it wants a credential of its own."),
     Hint(Reason.CREDENTIALS_REFUSED,
          "Check the token behind --token-env or -H. Or leave it out, and run: {login}",
@@ -223,7 +223,7 @@ HINTS = (
          in_config='The server or a proxy mislabels or damages the body. To go without '
          '{encoding}, put Accept-Encoding: identity in the entry\'s "{headers_key}".'),
     Hint(Cause.NOT_MCP, "Check the URL. MCP is usually served at /mcp, or at /sse."),
-    Hint(Reason.ENDLESS_REDIRECTS, "Mend the server's redirects."),
+    Hint(Reason.ENDLESS_REDIRECTS, "Fix the server's redirects."),
     Hint(Cause.REDIRECT_REFUSED,
          "The server seems not to know that a proxy serves it over TLS. Have it trust "
          "X-Forwarded-Proto, or use the https URL that needs no redirect; often a final slash is "

@@ -60,7 +60,7 @@ HINTS = (
          "The server or its SDK demands what the schema does not say. If that rule is meant, "
          "follow it, and state it in the schema. If not, check how the server reads its arguments, "
          "and the versions of its SDK and validator."),
-    Hint(Reason.SERVER_FAULT, "Mend the tool's handler. {see_log} what it logged."),
+    Hint(Reason.SERVER_FAULT, "Fix the tool's handler. {see_log} what it logged."),
     Hint(Reason.TASK_WANTED, "Run it again with --protocol {works}."),
     Hint(Reason.UNFLAGGED_FAILURE,
          "Hosts take this for a success. If the call failed, the tool should set isError: true, "
@@ -94,7 +94,7 @@ HINTS = (
            "dotnet run prints this to stdout. Build first, then add --no-build and "
            "--no-launch-profile."),
     _noise(r"^Welcome to \.NET",
-           ".NET greets its first run on stdout. Set DOTNET_NOLOGO=1 {in_env}."),
+           ".NET prints a welcome on its first run. Set DOTNET_NOLOGO=1 {in_env}."),
     _noise(r"^(trce|dbug|info|warn|fail|crit): [\w.]{1,200}\[\d+\]",
            ".NET's console logger writes to stdout. In AddConsole, set "
            "LogToStandardErrorThreshold = LogLevel.Trace."),

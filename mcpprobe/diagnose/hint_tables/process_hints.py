@@ -92,7 +92,7 @@ HINTS = (
         "It printed its help. It may need a subcommand or an option to serve, such as stdio.",
         output=r"(?m:^\W{0,3}usage\b)", logged_error=[None], program="."),
     Hint(Reason.NEVER_SERVED,
-         "It says that it started, so its stdin may have been at an end: a wrapper must pass "
+         "It started, and may have found its stdin closed: a wrapper must pass "
          "stdin on, and docker run needs -i. Or its main function returns without waiting.",
          output=r"\b(running|started|starting|listening)\b.{0,60}\bstdio\b"),
     Hint(Reason.NEVER_SERVED,

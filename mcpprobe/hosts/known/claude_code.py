@@ -20,12 +20,12 @@ from mcpprobe.hosts.host import (
 )
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import measured, read
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
+    BlockForm,
     Defect,
     Delivery,
-    Form,
     KeepEnds,
     PartKind,
     ResultRules,
@@ -34,7 +34,7 @@ from mcpprobe.hosts.results.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tools.tool_rules import (
+from mcpprobe.hosts.tools.rules import (
     FlattenRoot,
     NameClash,
     NameRules,
@@ -112,17 +112,21 @@ _TOOLS = ToolRules(
 
 _SIZE_KEY = "anthropic/maxResultSizeChars"
 _FORMS_IN_ERRORS = {
-    PartKind.TEXT: Form.TEXT,
-    PartKind.LINK: Form.TEXT,
-    PartKind.IMAGE: Form.PICTURE,
-    PartKind.IMAGE_BLOB: Form.PICTURE,
+    PartKind.TEXT: BlockForm.TEXT,
+    PartKind.LINK: BlockForm.TEXT,
+    PartKind.IMAGE: BlockForm.PICTURE,
+    PartKind.IMAGE_BLOB: BlockForm.PICTURE,
 }
 
 _RESULTS = ResultRules(
     measured("2.1.358"),
     success=Delivery(
         _FORMS_IN_ERRORS
-        | {PartKind.RESOURCE_TEXT: Form.TEXT, PartKind.AUDIO: Form.FILE, PartKind.BLOB: Form.FILE},
+        | {
+            PartKind.RESOURCE_TEXT: BlockForm.TEXT,
+            PartKind.AUDIO: BlockForm.FILE,
+            PartKind.BLOB: BlockForm.FILE,
+        },
         StructurePolicy.REPLACES_TEXT,
         (
             SizeLimit(

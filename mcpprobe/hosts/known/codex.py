@@ -21,11 +21,11 @@ from mcpprobe.hosts.host import (
 )
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import measured, read
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
     COMMON_PICTURE_TYPES,
     RUST_SDK_DEFECTS,
+    BlockForm,
     Delivery,
-    Form,
     KeepEnds,
     KeepWhatFits,
     PartKind,
@@ -35,7 +35,7 @@ from mcpprobe.hosts.results.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tools.tool_rules import (
+from mcpprobe.hosts.tools.rules import (
     CompleteRoot,
     KeepKeywords,
     LongName,
@@ -124,9 +124,9 @@ _TOOLS = ToolRules(
 )
 
 _DELIVERY = Delivery(
-    {PartKind.TEXT: Form.TEXT, PartKind.IMAGE: Form.PICTURE}
+    {PartKind.TEXT: BlockForm.TEXT, PartKind.IMAGE: BlockForm.PICTURE}
     | dict.fromkeys(
-        (PartKind.LINK, PartKind.RESOURCE_TEXT, PartKind.IMAGE_BLOB, PartKind.BLOB), Form.JSON
+        (PartKind.LINK, PartKind.RESOURCE_TEXT, PartKind.IMAGE_BLOB, PartKind.BLOB), BlockForm.JSON
     ),
     StructurePolicy.REPLACES_CONTENT,
     # With gpt-5.5 the budget is 12,000 tokens of four bytes, of which a header takes a few.

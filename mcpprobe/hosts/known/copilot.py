@@ -7,10 +7,10 @@ from mcpprobe.hosts.dialect import NUMBER, STRING_ARRAY, STRING_MAP, TEXT, Diale
 from mcpprobe.hosts.host import ConsentFormat, DuplicateNamePolicy, Host, OAuthFields, ToolFilter
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import measured, read
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
     RUST_SDK_DEFECTS,
+    BlockForm,
     Delivery,
-    Form,
     KeepEnds,
     PartKind,
     ResultRules,
@@ -18,7 +18,7 @@ from mcpprobe.hosts.results.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tools.tool_rules import (
+from mcpprobe.hosts.tools.rules import (
     CompleteRoot,
     DescribeRoot,
     LongName,
@@ -83,7 +83,7 @@ _TOOLS = ToolRules(
 )
 
 _DELIVERY = Delivery(
-    dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), Form.TEXT),
+    dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), BlockForm.TEXT),
     StructurePolicy.APPENDED,
     (SizeLimit(20_480, Unit.BYTES, KeepEnds(500), saves_file=True),),
     joins_with="",

@@ -22,11 +22,11 @@ from mcpprobe.hosts.host import (
 )
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import measured, read
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
     TYPESCRIPT_SDK_DEFECTS,
+    BlockForm,
     Defect,
     Delivery,
-    Form,
     KeepEnds,
     KeepWhatFits,
     PartKind,
@@ -36,7 +36,7 @@ from mcpprobe.hosts.results.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tools.tool_rules import (
+from mcpprobe.hosts.tools.rules import (
     CompleteRoot,
     LongName,
     MarkNullable,
@@ -106,8 +106,8 @@ _TOOLS = ToolRules(
 _RESULTS = ResultRules(
     measured("0.72.0"),
     success=Delivery(
-        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT, PartKind.LINK), Form.TEXT)
-        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB, PartKind.BLOB), Form.PICTURE),
+        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT, PartKind.LINK), BlockForm.TEXT)
+        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB, PartKind.BLOB), BlockForm.PICTURE),
         StructurePolicy.DROPPED,
         # Each text is wrapped in a tag of 41 characters, which counts towards both limits.
         (
@@ -128,7 +128,8 @@ _RESULTS = ResultRules(
         ),
     ),
     error=Delivery(
-        dict.fromkeys(PartKind, Form.JSON) | {PartKind.TEXT: Form.TEXT}, StructurePolicy.APPENDED
+        dict.fromkeys(PartKind, BlockForm.JSON) | {PartKind.TEXT: BlockForm.TEXT},
+        StructurePolicy.APPENDED,
     ),
     refuses=(
         *TYPESCRIPT_SDK_DEFECTS,

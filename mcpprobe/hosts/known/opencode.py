@@ -19,12 +19,12 @@ from mcpprobe.hosts.host import (
 )
 from mcpprobe.hosts.limits import Limits
 from mcpprobe.hosts.provenance import measured, read
-from mcpprobe.hosts.results.result_rules import (
+from mcpprobe.hosts.results.rules import (
     COMMON_PICTURE_TYPES,
     TYPESCRIPT_SDK_DEFECTS,
+    BlockForm,
     Defect,
     Delivery,
-    Form,
     KeepLines,
     PartKind,
     ResultRules,
@@ -32,7 +32,7 @@ from mcpprobe.hosts.results.result_rules import (
     StructurePolicy,
     Unit,
 )
-from mcpprobe.hosts.tools.tool_rules import CompleteRoot, NameClash, NameRules, ToolRules
+from mcpprobe.hosts.tools.rules import CompleteRoot, NameClash, NameRules, ToolRules
 
 _DIALECT = Dialect(
     {"command": STRING_ARRAY, "environment": STRING_MAP, "cwd": TEXT},
@@ -69,15 +69,15 @@ _TOOLS = ToolRules(
 _RESULTS = ResultRules(
     measured("1.19.5"),
     success=Delivery(
-        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), Form.TEXT)
-        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB), Form.PICTURE),
+        dict.fromkeys((PartKind.TEXT, PartKind.RESOURCE_TEXT), BlockForm.TEXT)
+        | dict.fromkeys((PartKind.IMAGE, PartKind.IMAGE_BLOB), BlockForm.PICTURE),
         StructurePolicy.SENT_IF_NO_CONTENT,
         (SizeLimit(51_200, Unit.BYTES, KeepLines(2000), saves_file=True),),
         joins_with="\n\n",
         attached_types=("application/pdf",),
         names_files=True,
     ),
-    error=Delivery({PartKind.TEXT: Form.TEXT}, StructurePolicy.DROPPED, joins_with="\n\n"),
+    error=Delivery({PartKind.TEXT: BlockForm.TEXT}, StructurePolicy.DROPPED, joins_with="\n\n"),
     refuses=(
         *TYPESCRIPT_SDK_DEFECTS,
         Defect.OUTPUT_MISMATCH,

@@ -2,22 +2,22 @@
 
 from typing import NamedTuple
 
-from mcpprobe.hosts.results.result_defects import first_refused_defect
-from mcpprobe.hosts.results.result_parts import (
+from mcpprobe.hosts.results.defects import first_refused_defect
+from mcpprobe.hosts.results.parts import (
     Block,
     ModelPart,
     ResultLoss,
     ResultLossKind,
     read_block,
 )
-from mcpprobe.hosts.results.result_rules import (
-    Form,
+from mcpprobe.hosts.results.rules import (
+    BlockForm,
     PartKind,
     ResultRules,
     ResultTrait,
     StructurePolicy,
 )
-from mcpprobe.hosts.results.result_sizes import cut_to_limit, limit_for_tool
+from mcpprobe.hosts.results.sizes import cut_to_limit, limit_for_tool
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dump
 from mcpprobe.text.media_types import types_of_data
 from mcpprobe.text.structured_content import holds_text, repeats
@@ -115,18 +115,18 @@ class _Conversion:
         if block.kind is PartKind.BLOB and self._delivery.names_files:
             self._parts.append(ModelPart(as_text(block.body.get("uri"))))
         match self._delivery.forms.get(block.kind):
-            case Form.TEXT:
+            case BlockForm.TEXT:
                 if text := self._text_of(block):
                     self._parts.append(ModelPart(text))
                 self._has_readable_text |= not block.is_blank
-            case Form.JSON:
+            case BlockForm.JSON:
                 self._parts.append(ModelPart(dump(block.source, compact=True)))
                 self._has_readable_text |= not block.data
                 if block.data:
                     self._lose(ResultLossKind.SENT_AS_BASE64, block.kind)
-            case Form.PICTURE:
+            case BlockForm.PICTURE:
                 self._send_picture(block)
-            case Form.FILE:
+            case BlockForm.FILE:
                 self._parts.append(ModelPart("[saved in a file]"))
                 self._lose(ResultLossKind.SAVED_TO_FILE, block.kind)
             case None if block.kind in self._rules.unconfirmed_drops:

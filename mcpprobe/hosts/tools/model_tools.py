@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mcpprobe.hosts.tools.losses import ToolDropped, ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.names import assign_names
+from mcpprobe.hosts.tools.rules import ToolRules
 from mcpprobe.hosts.tools.schema_steps import rewrite_schema
-from mcpprobe.hosts.tools.tool_losses import ToolDropped, ToolLoss, ToolLossKind
-from mcpprobe.hosts.tools.tool_names import assign_names
-from mcpprobe.hosts.tools.tool_rules import ToolRules
 from mcpprobe.schema.queries import choices
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig

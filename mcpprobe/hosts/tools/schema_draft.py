@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from mcpprobe.hosts.tools.tool_losses import ToolDropped, ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.losses import ToolDropped, ToolLoss, ToolLossKind
 from mcpprobe.schema.queries import is_safe_integer_bound
 from mcpprobe.schema.references import children
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath

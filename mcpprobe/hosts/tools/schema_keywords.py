@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from mcpprobe.hosts.tools.losses import ToolLossKind
+from mcpprobe.hosts.tools.rules import MoveKeywords
 from mcpprobe.hosts.tools.schema_draft import SchemaDraft, informative, map_children, without
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
-from mcpprobe.hosts.tools.tool_rules import MoveKeywords
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_text, dump
 
 _NOT_ENTERED = ("prefixItems", "dependencies", "contentSchema")

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
+from mcpprobe.hosts.tools.losses import ToolLossKind
+from mcpprobe.hosts.tools.rules import DescribeRoot, FlattenRoot
 from mcpprobe.hosts.tools.schema_draft import COMBINATORS, SchemaDraft, informative, without
 from mcpprobe.hosts.tools.schema_keywords import into_description
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
-from mcpprobe.hosts.tools.tool_rules import DescribeRoot, FlattenRoot
 from mcpprobe.schema.references import References
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, canonical, dig
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from mcpprobe.hosts.tools import schema_keywords, schema_root, schema_subset
-from mcpprobe.hosts.tools import tool_rules as rules
+from mcpprobe.hosts.tools import rules, schema_keywords, schema_root, schema_subset
+from mcpprobe.hosts.tools.losses import ToolLossKind
 from mcpprobe.hosts.tools.schema_draft import SchemaDraft, informative, without
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
 from mcpprobe.schema.references import subschemas
 from mcpprobe.schema.validate import schema_fault
 from mcpprobe.text.jsontext import Json, as_object

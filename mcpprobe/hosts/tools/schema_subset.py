@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from urllib.parse import unquote
 
+from mcpprobe.hosts.tools.losses import ToolLossKind
+from mcpprobe.hosts.tools.rules import KeepKeywords, Shrink
 from mcpprobe.hosts.tools.schema_draft import (
     COMBINATORS,
     DEFINITIONS,
@@ -11,8 +13,6 @@ from mcpprobe.hosts.tools.schema_draft import (
     map_children,
     without,
 )
-from mcpprobe.hosts.tools.tool_losses import ToolLossKind
-from mcpprobe.hosts.tools.tool_rules import KeepKeywords, Shrink
 from mcpprobe.schema.references import subschemas
 from mcpprobe.text.jsontext import Json, JsonObject, JsonPath, as_list, as_object, as_text, dump
 

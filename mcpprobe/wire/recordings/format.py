@@ -22,7 +22,7 @@ _ENVELOPE = {
 }  # fmt: skip
 _KINDS = {kind.value: kind for kind in FrameKind}
 _KINDS_WITHOUT_DATA = {FrameKind.EXIT, FrameKind.HTTP_REQUEST, FrameKind.HTTP_RESPONSE}
-"""Their text only repeats their other members, for people."""
+"""Kinds whose `text` only repeats their other members for people, and is not read back."""
 
 
 def to_json(frame: Frame, origin: float) -> JsonObject:
@@ -65,7 +65,7 @@ def _utf8(text: str) -> bytes:
 
 
 def from_json(line: JsonObject, origin: float) -> Frame:
-    """Raises ValueError, TypeError or KeyError for a line that is not a frame."""
+    """Read a line as a frame. Raises ValueError, TypeError or KeyError if it is none."""
     kind, message, version = _KINDS[line["event"]], None, line.get("format", 0)
     if kind in _KINDS_WITHOUT_DATA:
         data = b""

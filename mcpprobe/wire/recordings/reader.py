@@ -56,7 +56,7 @@ class FrameReader:
         self._origins: dict[str, float] = {}
         self._migration = Migration()
         self._why_not_a_recording = ""
-        """This is reported only if the file turns out to hold no frame."""
+        """The first fault. It is reported only if the file turns out to hold no frame."""
 
     def take(self, line: bytes) -> list[Frame]:
         self._number += 1

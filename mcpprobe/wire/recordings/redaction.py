@@ -49,7 +49,7 @@ class FrameRedactor:
         return frame if frame.connection in self._scanned_connections else self.redact(frame)
 
     def learn(self, frame: Frame) -> None:
-        """Learn from a frame before those that came earlier are masked."""
+        """Note the credentials in a later frame, so that the frames before it are masked too."""
         self._redactor.learn(frame.data.decode(errors="surrogateescape"))
 
     def _redact_detail(self, detail: JsonObject) -> JsonObject:

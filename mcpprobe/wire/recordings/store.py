@@ -42,7 +42,7 @@ def lock_while_open(descriptor: int) -> None:
 
 
 def _delete_unless_locked(file: Path) -> None:
-    """Raises OSError if a recorder still has the file open."""
+    """Delete a recording. Raises OSError if a recorder still has it open."""
     if sys.platform != "win32":
         import fcntl
 

@@ -10,6 +10,7 @@ from tests.hosts.real.stage import scenes, verdict_file
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the hosts were run on Linux")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", scenes(), ids=lambda scene: scene.id)
 def test_doctor_agrees_with_the_host(mcpprobe, web, scene):
     url = web(lambda request: request.as_mcp()).url if "@WEB@" in str(scene.files) else ""

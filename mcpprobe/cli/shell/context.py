@@ -8,8 +8,8 @@ from functools import partial
 from mcpprobe import files
 from mcpprobe.cli.answer_options import AnswerOptions, Ask, TerminalAnswerer
 from mcpprobe.cli.context import CommandContext
+from mcpprobe.cli.shell.connection import ShellConnection
 from mcpprobe.cli.shell.missing_arguments import PromptingClient
-from mcpprobe.cli.shell.shell_connection import ShellConnection
 from mcpprobe.client.client import Client
 from mcpprobe.client.preset_answers import Answers
 from mcpprobe.connect.shared import Caller, ConnectionView, SharedConnection
@@ -61,7 +61,7 @@ class LineContext(CommandContext):
         return given
 
     def _answerer(self, given: Answers, *, may_prompt: bool) -> TerminalAnswerer:
-        """Even a listing declares that it can prompt, so it shows the tools the shell can call."""
+        """Always allow prompts, so that a listing shows the same tools that a call would see."""
         return TerminalAnswerer(given, self.terminal, may_prompt=True, ask=self.ask)
 
     @asynccontextmanager

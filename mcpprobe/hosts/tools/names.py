@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from mcpprobe.hosts.tools.tool_losses import ToolDropped, ToolLoss, ToolLossKind
-from mcpprobe.hosts.tools.tool_rules import LongName, NameClash, NameRules
+from mcpprobe.hosts.tools.losses import ToolDropped, ToolLoss, ToolLossKind
+from mcpprobe.hosts.tools.rules import LongName, NameClash, NameRules
 
 _NAME = ("name",)
 _HASH_DIGITS = 12

@@ -20,7 +20,7 @@ class PartKind(Enum):
     STRUCTURE = auto()
 
 
-class Form(Enum):
+class BlockForm(Enum):
     """The form in which a block reaches the model."""
 
     TEXT = auto()
@@ -127,7 +127,7 @@ class SizeLimit(NamedTuple):
 class Delivery:
     """How a host passes on a result that it accepts."""
 
-    forms: Mapping[PartKind, Form]
+    forms: Mapping[PartKind, BlockForm]
     """A kind of block that is not here is dropped."""
     structure: StructurePolicy
     limits: tuple[SizeLimit, ...] = ()

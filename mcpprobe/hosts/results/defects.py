@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mcpprobe.hosts.results.result_rules import Defect, ResultRules
+from mcpprobe.hosts.results.rules import Defect, ResultRules
 from mcpprobe.schema.validate import TooCostly, Validator
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, as_text, dig
 from mcpprobe.text.structured_content import first_text_as_json

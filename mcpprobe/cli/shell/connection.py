@@ -43,7 +43,7 @@ class ShellConnection(Observer):
         self.answers = answers
         self.default_answerer = TerminalAnswerer(answers, context.terminal, may_prompt=True)
         self.shared: SharedConnection | None = None
-        """This is None for a kept connection, which its holder shares."""
+        """None for a kept connection, which the background process shares out instead."""
         self.is_running_line = False
         self._context, self._reporter = context, context.reporter
         self._last_snapshot: JsonObject | None = None

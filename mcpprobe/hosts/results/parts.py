@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from mcpprobe.hosts.results.result_rules import Defect, PartKind, SizeLimit
+from mcpprobe.hosts.results.rules import Defect, PartKind, SizeLimit
 from mcpprobe.text.jsontext import JsonObject, as_object, as_text
 from mcpprobe.text.media_types import types_of_data
 

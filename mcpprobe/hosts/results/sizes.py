@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-from mcpprobe.hosts.results.result_parts import Cut, ModelPart
-from mcpprobe.hosts.results.result_rules import KeepEnds, KeepLines, KeepWhatFits, SizeLimit, Unit
+from mcpprobe.hosts.results.parts import Cut, ModelPart
+from mcpprobe.hosts.results.rules import KeepEnds, KeepLines, KeepWhatFits, SizeLimit, Unit
 from mcpprobe.text.jsontext import JsonObject, as_object
 
 

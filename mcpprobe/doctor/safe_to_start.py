@@ -16,7 +16,7 @@ from mcpprobe.config.headers_helpers import helper_of, with_helper_headers
 from mcpprobe.config.host_environment import ProjectGuard, host_variables, inherited_variables
 from mcpprobe.config.placeholders import AskForInput, PlaceholderExpander
 from mcpprobe.doctor import entry_checks
-from mcpprobe.doctor.app_path import with_app_path
+from mcpprobe.doctor.desktop_path import with_app_path
 from mcpprobe.doctor.entry_report import EntryReport, Health
 from mcpprobe.hosts.host import StartedFrom
 from mcpprobe.model.problem import Failure, Problem, Reason
