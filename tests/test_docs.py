@@ -13,7 +13,6 @@ from tests.support.running import ROOT
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "docs" / "development").glob("*.md"))]
-FIRST_READ = {"README", "guide"}
 OPEN_OTHERWISE = {"guide", "rules", "windows"}
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 TIMES = re.compile(r"^ +\d+\.\d{3} |[\d.,]+ m?s\b", re.MULTILINE)
@@ -25,7 +24,7 @@ def examples():
         if page.stem == "guide":  # Its steps build on each other.
             found = [tuple(map("".join, zip(*found, strict=True)))]
         for number, (script, shown) in enumerate(found, 1):
-            marks = () if page.stem in FIRST_READ else pytest.mark.slow
+            marks = () if page.stem == "guide" else pytest.mark.slow
             yield pytest.param(script, shown, id=f"{page.stem}-{number}", marks=marks)
 
 
@@ -49,6 +48,7 @@ def test_a_page_opens_with_an_example(page):
     assert EXAMPLE.search(opening)
 
 
+@pytest.mark.slow
 def test_the_first_output_in_the_readme(mcpprobe):
     printed = mcpprobe.shell("mcpprobe handshake 2>&1").stdout.partition("Answered in")
     assert printed[1]

@@ -82,6 +82,7 @@ def test_an_untested_pydantic_is_left_alone(mcpprobe):
     assert modules == [b"pydantic._internal._model_construction", b"pydantic.type_adapter"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [["handshake"], ["record", "--", "true"]])
 def test_a_profiler_gets_to_save_its_data(mcpprobe, line):
     run_in(mcpprobe, sys.executable, "-m", "cProfile", "-o", "profile", "-m", "mcpprobe", *line)
@@ -119,6 +120,7 @@ def test_stdio_imports_neither_the_server_side_nor_http(mcpprobe):
     assert not modules & {"mcp.server", "httpx2", "starlette", "rich"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["pass", "import mcp.client.session"])
 def test_the_sdk_is_whole_after_the_start_up_measures(first):
     program = f"""

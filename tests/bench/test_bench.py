@@ -21,6 +21,7 @@ def warned(run):
     return {each["cause"]: each["message"] for each in run.warnings}
 
 
+@pytest.mark.slow
 def test_errors_are_counted_apart_and_stay_out_of_the_latencies(mcpprobe):
     run = bench(mcpprobe, "ms=20 refuse=4 reject=10 --calls 100 --concurrency 10")
     counts = [run.json[name] for name in ("calls", "ok", "toolErrors", "errors")]
@@ -115,6 +116,7 @@ def test_percentiles_are_within_half_a_percent(times):
     assert sum(count for _, count in rows) == len(times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "status", "said"), [("-Sn", 0, ""), ("-n", 2, "ulimit -n")])
 def test_a_low_limit_on_open_files_is_raised_or_named(mcpprobe, web, limit, status, said):
     all_came = threading.Barrier(100, timeout=30)

@@ -213,6 +213,7 @@ def test_junit_is_well_formed_whatever_the_server_says(mcpprobe):
     assert (suite.get("failures"), "\x1b" in run.out) == ("1", False)
 
 
+@pytest.mark.slow
 def test_no_schema_makes_it_fetch(mcpprobe, web):
     bait = web(lambda request: request.respond(200, {}))
     schemas = [
@@ -267,6 +268,7 @@ def test_a_print_that_stays_in_pythons_buffer_is_found(mcpprobe):
     assert (run.status, "PYTHONUNBUFFERED" in run.out, "Starting" in run.out) == (1, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_in_input", [True, False])
 def test_a_dialect_that_the_sdk_wrote_is_put_down_to_it(mcpprobe, is_in_input):
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}

@@ -59,6 +59,7 @@ def test_every_refusal_has_words():
         assert describe_refusal(refusal, "srv").endswith("is dropped")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", RUN_HOSTS)
 def test_check_and_tools_agree_on_what_is_dropped(mcpprobe, host):
     tools = [

@@ -95,6 +95,7 @@ def test_breaking_a_rule_trips_it_and_no_other(rule):
     assert set(faults) == {rule.id, *ALSO_BROKEN.get(rule.id, ())}, faults
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("server", sorted(set(map(passing_server, RULES))), ids="-".join)
 def test_keeping_a_rule_passes_it(server):
     found = verdicts(*server)

@@ -39,6 +39,7 @@ def test_all_forms_of_argument_together(mcpprobe):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(
     st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), max_size=30),

@@ -59,6 +59,7 @@ def test_a_descriptor_is_written_where_it_stands(tmp_path, log, folder):
     assert (tmp_path / "log").read_text().split() == ["before", "whole", "streamed", "after"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["snapshot -o /dev/stderr", "snapshot -o /proc/$$/fd/2", "check --junit /dev/fd/2"]
 )
@@ -125,6 +126,7 @@ def test_a_full_disk_leaves_the_old_snapshot(mcpprobe):
     assert sorted(os.listdir(mcpprobe.folder)) == ["home", "s.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["call", "prompt", "read", "read --json"])
 def test_a_failed_save_keeps_the_result(mcpprobe, command):
     words = [*command.split(), "t", "--save", "out", *mcpprobe.canned(RESULTS)]

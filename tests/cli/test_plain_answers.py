@@ -66,6 +66,7 @@ def test_with_the_server_in_the_variable_a_tool_may_be_named_like_a_program(mcpp
     assert [tool["name"] for tool in run.json["tools"]] == ["echo"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["--json", "--junit", "-s", "-v"])
 def test_the_value_of_an_option_is_no_option(mcpprobe, value):
     server = calling(mcpprobe, {"type": "text", "text": "ok"})

@@ -70,6 +70,7 @@ def test_both_work_as_a_host_and_in_the_shell(mcpprobe):
     assert as_host.out.endswith(in_shell.out)
 
 
+@pytest.mark.slow
 def test_quiet_drops_notes_and_keeps_warnings_and_errors(mcpprobe):
     assert "hello-server" in mcpprobe("call", "greet").err
     assert mcpprobe("call", "greet", "-q").err == ""

@@ -33,6 +33,7 @@ def test_json_that_lost_its_quotes_gets_a_hint(mcpprobe, words):
     assert (error["cause"], "double quotes" in error["hint"]) == ("usage", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--reload", "."]])
 def test_restart_gives_a_new_server(mcpprobe, options):
     lines = b"grow\nsprout\nrestart\nsprout\ngrow"

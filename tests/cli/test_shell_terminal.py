@@ -47,6 +47,7 @@ def at_shell(mcpprobe):
         each.process.terminate()
 
 
+@pytest.mark.slow
 def test_an_authors_loop(mcpprobe, at_shell):
     file = mcpprobe.folder / "tracker.py"
     shutil.copy(SERVERS / "tracker.py", file)

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+import pytest
+
 from mcpprobe.client.client import Client
 from mcpprobe.connect.observer import Observer, WarningCollector
 from mcpprobe.connect.open import connect
@@ -70,6 +72,7 @@ def test_the_tools_are_asked_for_again_only_after_a_change():
     asyncio.run(use())
 
 
+@pytest.mark.slow
 def test_importing_changes_no_logging():
     run = subprocess.run([sys.executable, "-c", IMPORT_ALL], capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")

@@ -76,6 +76,7 @@ def test_a_key_that_stands_twice(mcpprobe):
     assert "total" in warning["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["call", "t"], ["batch"]])
 @pytest.mark.parametrize(("seats", "status"), [(2, 0), ("two", 1)])
 def test_a_result_against_its_schema(mcpprobe, words, seats, status):

@@ -97,6 +97,7 @@ def test_only_call_warns_and_the_result_is_whole(mcpprobe):
     assert not mcpprobe("request", "tools/call", '{"name": "t"}', *server).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--json"], ["-v"]])
 def test_an_exception_in_an_sdk_handler_is_shown(mcpprobe, options):
     server = ["-eAPI_TOKEN=hunter2hunter2", "--", sys.executable, "-c", SDK_SERVER]

@@ -77,6 +77,7 @@ def test_progress_is_a_bar_on_a_terminal(mcpprobe, published):
     assert (terminal.finish(), " 50%" in terminal.screen) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "answer"),
     [
@@ -93,6 +94,7 @@ def test_rounds_of_input(mcpprobe, arguments, answer):
     assert not (mcpprobe.folder / "opened").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -122,6 +124,7 @@ def test_the_form_on_a_terminal(mcpprobe):
     assert '"content":{"age":41,"colour":"red"}' in "".join(terminal.screen.split())
 
 
+@pytest.mark.slow
 def test_a_person_may_take_longer_than_the_timeout_and_may_cancel(mcpprobe):
     terminal = OnTerminal(
         mcpprobe, "call", "echo", "--timeout=1.5", *script("respelled.py", "asks-anyway")
@@ -145,6 +148,7 @@ def test_a_task_is_cancelled_on_ctrl_c(mcpprobe):
     assert (mcpprobe.finish(process).status, mcpprobe.methods()[-1]) == (130, "tasks/cancel")
 
 
+@pytest.mark.slow
 def test_a_task_is_cancelled_at_the_timeout(mcpprobe):
     run = mcpprobe("call", "echo", "text=endless", "--timeout=2", *mcpprobe.logged(), *TASKING)
     assert (run.status, mcpprobe.methods()[-1]) == (5, "tasks/cancel")

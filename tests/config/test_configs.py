@@ -65,6 +65,7 @@ def save(mcpprobe, path, text):
     return file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", [host.name for host in HOSTS])
 def test_each_host_from_discovery_to_a_call(mcpprobe, host):
     file = save(mcpprobe, *FILES[host])

@@ -3,11 +3,14 @@
 import socket
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+
 from tests.config.test_configs import pytestmark, save  # noqa: F401
 from tests.connect.test_oauth import log_in
 from tests.servers.protected import CLIENT_SECRET, Protected
 
 
+@pytest.mark.slow
 def test_the_client_scopes_and_port_of_an_entry_yield_to_options(mcpprobe, web):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

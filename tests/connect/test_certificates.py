@@ -24,6 +24,7 @@ def url(web, folder):
     return web(lambda request: request.as_mcp(), server_context(folder)).url
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
 def test_missing_refused_and_accepted(mcpprobe, web, folder, version):
     context = server_context(folder)
@@ -41,6 +42,7 @@ def test_one_file_as_windows_saves_it(mcpprobe, url, folder):
     assert mcpprobe("tools", "-s", url, *TRUST, "--cert=both.pem").status == 0
 
 
+@pytest.mark.slow
 def test_check_doctor_and_a_kept_connection(mcpprobe, url, folder):
     checked = mcpprobe("check", "--json", "--only=http", "-s", url, *TRUST, *CLIENT)
     assert any(each["rule"] == "http/origin" for each in checked.json["findings"])
@@ -67,6 +69,7 @@ def test_a_key_given_in_place_of_a_file_is_not_repeated(mcpprobe, url):
     assert [(run.status, "open-sesame" in run.err) for run in runs] == [(2, False)] * 2
 
 
+@pytest.mark.slow
 def test_a_foreign_authorization_server_is_not_shown_it(mcpprobe, web, folder):
     protected, shown = Protected(), {}
 

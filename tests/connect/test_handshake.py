@@ -74,6 +74,7 @@ def test_the_session_initializes_over_http(mcpprobe, published):
         assert sdk_steps(mcpprobe, "tools", "--json", "-s", url) == HANDSHAKE
 
 
+@pytest.mark.slow
 def test_the_session_sends_a_hosts_handshake(mcpprobe):
     steps = sdk_steps(mcpprobe, "tools", "--as", "gemini", *faulty())
     assert steps == ["stdio_client", *REQUEST]

@@ -25,6 +25,7 @@ def test_real_servers(mcpprobe, published, name, transport):
         assert rows[3]["accepted"]
 
 
+@pytest.mark.slow
 def test_the_newest_revision_sends_its_headers(mcpprobe):
     with serving("sdk-2", "http", mcpprobe.home) as url:
         options = ["--protocol", "2026-07-28", "--trace", "-s", url]

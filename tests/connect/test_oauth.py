@@ -48,6 +48,7 @@ def test_login_use_and_logout(mcpprobe, protected, url):
     assert mcpprobe("tools", "-s", url).status == 6
 
 
+@pytest.mark.slow
 def test_a_new_token_that_is_refused_is_no_sign_in(mcpprobe, protected, web):
     def forgetful(request):
         protected.access.clear()
@@ -58,6 +59,7 @@ def test_a_new_token_that_is_refused_is_no_sign_in(mcpprobe, protected, web):
     assert "mcpprobe login" not in error["hint"]
 
 
+@pytest.mark.slow
 def test_each_login_registers_afresh(mcpprobe, protected, web):
     server = web(protected)
     assert [log_in(mcpprobe, server.url)[0].status for _ in range(2)] == [0, 0]
@@ -69,6 +71,7 @@ def test_a_callback_elsewhere_is_refused_at_once(mcpprobe, url):
     assert (run.status, "cannot listen" in run.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_logout_fails_if_the_sign_in_stays(mcpprobe, url):
     log_in(mcpprobe, url)
     [folder] = (file.parent for file in mcpprobe.home.rglob(sign_in_store.FILE))
@@ -91,6 +94,7 @@ def test_parallel_commands_refresh_once(mcpprobe, protected, url):
     assert protected.grants == ["authorization_code", "refresh_token"]
 
 
+@pytest.mark.slow
 def test_a_lapsed_sign_in_asks_for_login_and_waits_for_nobody(mcpprobe, protected, url):
     log_in(mcpprobe, url)
     protected.access.clear()
@@ -112,6 +116,7 @@ def test_a_further_scope(mcpprobe, protected, url):
     assert mcpprobe("call", "echo", "-s", url).status == 0
 
 
+@pytest.mark.slow
 def test_a_client_metadata_document(mcpprobe, url):
     login, address = log_in(mcpprobe, url, "--client-metadata-url", "https://app.invalid/c.json")
     assert (login.status, "client_id=https%3A%2F%2Fapp.invalid" in address) == (0, True)
@@ -128,6 +133,7 @@ def test_client_credentials(mcpprobe, protected, url):
     assert mcpprobe("tools", "-s", url, env=secret).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resource", ["{origin}", "{origin}/"])
 def test_client_credentials_for_a_whole_origin(mcpprobe, protected, web, resource):
     protected.resource, server, secret = resource, web(protected), {"SECRET": CLIENT_SECRET}
@@ -183,6 +189,7 @@ def test_headers_pass_a_gateway_at_every_step(mcpprobe, protected, web):
     assert mcpprobe("logout", "--json", *given).json["revoked"]
 
 
+@pytest.mark.slow
 def test_headers_do_not_reach_a_foreign_authorization_server(mcpprobe, protected, web):
     server, foreign = web(protected), web(protected)
     protected.issuer = foreign.origin
@@ -222,6 +229,7 @@ def test_a_sign_in_of_format_1_still_opens(tmp_path, monkeypatch):
     assert (tokens.client.client_id, tokens.scopes) == ("mine", ("read",))
 
 
+@pytest.mark.slow
 def test_metadata_with_no_pkce_method_needs_the_users_word(mcpprobe, protected, url):
     protected.metadata["code_challenge_methods_supported"] = []
     error = mcpprobe("login", "--json", "-s", url).error
@@ -241,6 +249,7 @@ def test_check_asks_an_issuer_elsewhere_for_pkce_and_sends_it_no_header(mcpprobe
     assert {(each.command, each.headers["x-key"]) for each in issuer.requests} == {("GET", None)}
 
 
+@pytest.mark.slow
 def test_a_parent_resource_serves_for_a_sign_in_and_its_renewal(mcpprobe, protected, web):
     def below(request):
         request.route = request.route.removesuffix("/readonly")

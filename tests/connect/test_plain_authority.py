@@ -30,6 +30,7 @@ def tls(mcpprobe):
     return context
 
 
+@pytest.mark.slow
 def test_it_is_trusted_when_named_and_only_for_its_host(mcpprobe, web, tls):
     url, secret = web(Protected(), tls).url, {"SECRET": CLIENT_SECRET}
     assert mcpprobe("login", "-s", url, "--cacert=ca.pem", *AS_CLIENT, env=secret).status == 0

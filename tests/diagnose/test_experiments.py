@@ -18,6 +18,7 @@ def picky(mcpprobe, fault, host="claude-code"):
     return mcpprobe("tools", *options, *script("picky.py", fault)), starts.read_text().split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "host", "cause", "said"),
     [
@@ -115,6 +116,7 @@ def test_a_refused_token_is_traced_to_its_variable(mcpprobe, web):
     assert "from $NOTES were" in mcpprobe("tools", *options, env={"NOTES": "abcd"}).error["message"]
 
 
+@pytest.mark.slow
 def test_mcpprobes_own_python_is_named(mcpprobe):
     path = {"PATH": str(Path(sys.executable).parent)}
     error = mcpprobe("tools", "--json", "--", "python", "-c", "import mcp.absent", env=path).error

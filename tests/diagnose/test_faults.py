@@ -175,6 +175,7 @@ def test_a_shell_in_between_changes_nothing(mcpprobe, mode, cause):
     assert mcpprobe(*CALL, "--json", "--", "sh", "-c", wrapped).error["cause"] == cause
 
 
+@pytest.mark.slow
 def test_code_for_sdk_1_on_sdk_2(mcpprobe):
     run = mcpprobe("tools", *script("fastmcp_hello.py"))
     assert run.status == 3
@@ -189,6 +190,7 @@ def test_a_server_that_stops_reading_does_not_outlast_the_timeout(mcpprobe):
     assert (run.error["cause"], run.error["phase"]) == ("timeout", "tools/call")
 
 
+@pytest.mark.slow
 def test_a_large_result_arrives_whole(mcpprobe):
     run = mcpprobe(*CALL, "count=20000000", *script("respelled.py", "large"))
     assert run.stdout == b"x" * 20_000_000 + b"\n"

@@ -218,6 +218,7 @@ def test_noise_names_what_printed_it(line, advice):
     assert advice in explain(Cause.STDOUT_NOISE, "", line=line).hint
 
 
+@pytest.mark.slow
 def test_interpreter_beside_the_launcher_is_not_on_the_path(mcpprobe, tmp_path):
     (tmp_path / "odd-node").symlink_to(sys.executable)
     launcher = tmp_path / "odd-npx"

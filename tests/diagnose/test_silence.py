@@ -52,6 +52,7 @@ def test_a_slow_greeting_is_not_called_unflushed(mcpprobe):
     assert run.error["cause"] == "timeout"
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_request_that_is_not_read(mcpprobe):
     server = script("respelled.py", "stops-reading")
@@ -59,6 +60,7 @@ def test_a_request_that_is_not_read(mcpprobe):
     assert "has not read the request" in run.error["message"]
 
 
+@pytest.mark.slow
 def test_a_kept_connection_is_investigated_and_lives_on(mcpprobe, kept):
     assert mcpprobe("call", "echo", "text=first", *kept).status == 0
     problem = mcpprobe("call", "echo", "text=\u4e16", *SHORT_TIMEOUT, *kept).error

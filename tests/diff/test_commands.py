@@ -50,6 +50,7 @@ def test_two_releases_of_server_everything(mcpprobe, published):
     }
 
 
+@pytest.mark.slow
 def test_the_same_server_gives_the_same_bytes_and_no_secret(mcpprobe):
     def snapshot(order, token):
         tools = [{"name": name, "inputSchema": {"type": "object"}} for name in "ab"]

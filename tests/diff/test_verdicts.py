@@ -71,6 +71,7 @@ def discriminated(kinds, required):
     return defining(union, **{kind: obj(*required, kind={"const": kind}) for kind in kinds})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "union",
     [
@@ -227,6 +228,7 @@ def chain(link, length, last):
     return defining(obj(x=ref(0)), **links, **{str(length): last})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "link",
     [
@@ -239,6 +241,7 @@ def test_a_long_shared_chain_is_followed_to_its_end(link):
     assert levels(chain(link, 1200, STRING), chain(link, 1200, INTEGER)) == {"breaking"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "link",
     [

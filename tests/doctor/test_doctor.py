@@ -99,6 +99,7 @@ def test_a_misplaced_entry_of_a_cloned_repository_fails_without_being_run(mcppro
     assert not (mcpprobe.folder / "ran").exists()
 
 
+@pytest.mark.slow
 def test_each_entry_gets_a_line_and_a_terminal_gets_progress(mcpprobe):
     save(mcpprobe, DESKTOP, {"mcpServers": {"good": entry(), "stuck": entry("unflushed")}})
     terminal = OnTerminal(mcpprobe, "doctor", "--timeout", "3", env={"NO_COLOR": "1"})
@@ -115,6 +116,7 @@ def test_an_entry_for_this_project_starts_in_it(mcpprobe):
     assert mcpprobe("doctor", "it", "--json").json["servers"][0]["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_no_user_entry_leads_bare_doctor_into_the_project(mcpprobe, web):
     ran = mcpprobe.folder / "ran"
     save(mcpprobe, ".git/HEAD", "")

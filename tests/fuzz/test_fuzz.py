@@ -58,6 +58,7 @@ def test_a_seed_repeats_a_run(mcpprobe):
     assert sent("1") == sent("1") != sent("2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("result", "more", "causes"),
     [
@@ -152,6 +153,7 @@ def test_a_kept_server_cannot_be_restarted(mcpprobe):
     assert "mcpprobe call bug_exit level=9 -s @kept" in run.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_shows_what_it_found(mcpprobe, web, number):
     options = ["--timeout", "60", "--junit", "out.xml"]

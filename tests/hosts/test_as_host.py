@@ -106,6 +106,7 @@ def test_what_a_host_puts_up_with(mcpprobe, host, replies, got):
     assert len(names(mcpprobe("tools", "--json", "--as", host, *server(replies)))) == got
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "replies", "said"),
     [

@@ -148,6 +148,7 @@ def test_a_picture_repeated_in_the_structure_reaches_codex_as_cut_base64():
     assert "Codex's model gets cut base64 and no picture" in warning.message
 
 
+@pytest.mark.slow
 def test_call_as_a_host_prints_what_its_model_gets(mcpprobe):
     server = mcpprobe.canned({"tools/list": TOOLS, "tools/call": BOTH})
     done = mcpprobe("call", "t", "--as", "claude-code", "--strict", *server)

@@ -118,6 +118,7 @@ def test_a_killed_holder_leaves_no_server_and_a_clear_message(mcpprobe, opened):
     assert mcpprobe("close", "it").status == 0
 
 
+@pytest.mark.slow
 def test_the_idle_end(mcpprobe, opened):
     processes = opened("--idle", "2s", *faulty())
     wait_until(lambda: all_gone(processes))
@@ -223,6 +224,7 @@ def asking(seconds, *options):
     return ["call", "echo", "--no-validate", f"seconds:={seconds}", form, *options, *KEPT]
 
 
+@pytest.mark.slow
 def test_only_a_caller_with_its_own_answers_waits_for_its_turn(mcpprobe, opened):
     opened("--elicit=decline", *mcpprobe.logged(), *script("respelled.py", "asks-later"))
     slow = mcpprobe.start(*asking(60))
@@ -234,6 +236,7 @@ def test_only_a_caller_with_its_own_answers_waits_for_its_turn(mcpprobe, opened)
     mcpprobe.finish(slow)
 
 
+@pytest.mark.slow
 def test_no_caller_answers_for_a_request_that_was_given_up(mcpprobe, opened):
     opened("--elicit=decline", *mcpprobe.logged(), *script("respelled.py", "asks-later"))
     assert mcpprobe(*asking(4, "--timeout=1")).status == 5
@@ -248,6 +251,7 @@ def test_roots_are_fixed_at_open(mcpprobe, opened):
     assert mcpprobe("tools", "--root", mcpprobe.home, *KEPT).status == 2
 
 
+@pytest.mark.slow
 def test_from_a_working_directory_that_was_deleted(mcpprobe, opened):
     processes = opened(*faulty())
     commands = "mcpprobe call count -s @it; mcpprobe close it; mcpprobe servers"

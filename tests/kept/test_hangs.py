@@ -76,6 +76,7 @@ def test_a_second_watcher_does_not_raise_the_firsts_level(mcpprobe):
     assert {each["params"]["level"] for each in asked} == {"info"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("duration", "status"), [("0.2", 1), ("0", 143)])
 def test_a_watch_that_nobody_reads(mcpprobe, duration, status):
     server = script("respelled.py", "announces-much")

@@ -81,6 +81,7 @@ def test_a_call_in_flight_finishes_first(mcpprobe, project):
     assert mcpprobe.finish(slow).out == "old\n"
 
 
+@pytest.mark.slow
 def test_what_mcpprobe_writes_restarts_nothing_until_it_is_edited(mcpprobe, project):
     project.save("Path('notes.db').write_text('1') and 'saved'")
     project.open()
@@ -117,6 +118,7 @@ def test_a_restart_reads_the_env_file_again(mcpprobe, project):
     assert project.call().out == "new old -\n"
 
 
+@pytest.mark.slow
 def test_code_that_each_start_writes_makes_no_loop(mcpprobe, project):
     project.save(1, "Path('made.py').write_text(f'at = {time.time()}')")
     server = ["--cwd", "project", "--", sys.executable, "edited.py"]
@@ -225,6 +227,7 @@ def test_close_all(mcpprobe):
     assert mcpprobe("servers", "--json").json["servers"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [".env", "local.py", "generated/local.py"])
 def test_code_and_settings_count_though_git_ignores_them(project, name):
     (project.folder / ".gitignore").write_text(".env\nlocal.py\ngenerated\nstate.json\nbuilt.js\n")
@@ -239,6 +242,7 @@ def test_code_and_settings_count_though_git_ignores_them(project, name):
     assert len(project.starts) == 3  # The second start shows that built.js is an output.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", [".", "out"])
 def test_saved_files_restart_nothing(mcpprobe, folder):
     image = {"type": "image", "mimeType": "image/png", "data": "AAAA"}

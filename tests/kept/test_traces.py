@@ -46,6 +46,7 @@ def test_over_http_a_later_caller_gets_the_handshake_and_only_its_own_calls(mcpp
     assert mcpprobe("call", "echo", "text=mine", "--", MCPPROBE, "replay", "trace").out == mine.out
 
 
+@pytest.mark.slow
 def test_a_caller_that_traces_has_the_connection_to_itself(mcpprobe):
     trace, quick = mcpprobe.folder / "trace", ("call", "wait", "seconds=0", "word=quick", *KEPT)
     mcpprobe("open", "it", *script("asking.py"))
@@ -63,6 +64,7 @@ def test_a_caller_that_traces_has_the_connection_to_itself(mcpprobe):
         mcpprobe("close", "it")
 
 
+@pytest.mark.slow
 def test_a_traced_watch_holds_nobody_up_and_gets_its_notifications(mcpprobe):
     trace = mcpprobe.folder / "trace"
     mcpprobe("open", "it", "--protocol", "2026-07-28", *script("asking.py"))

@@ -175,6 +175,7 @@ def test_it_refuses_foreign_pages_and_reaches_only_its_server(proxied, web):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("padding", [0, 2**20])
 def test_no_credential_is_stored_even_where_it_is_echoed(proxied, web, padding):
     names = ("bearer", "custom", "query", "given", "cookie", "code", "issued", "crumb")

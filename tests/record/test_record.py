@@ -83,6 +83,7 @@ def test_a_signal_to_the_group_comes_once(mcpprobe):
     assert (process.stdout.read(), mcpprobe.finish(process).status) == (b"", 3)
 
 
+@pytest.mark.slow
 def test_closed_pipes_pass_both_ways(mcpprobe):
     process = start(mcpprobe, "exec <&- 2>&-; exec yes")
     assert process.stderr.read() == b""
@@ -169,6 +170,7 @@ def test_neither_the_sdk_nor_typer_is_imported(mcpprobe):
     assert not imported & {"mcp", "mcp_types", "typer", "rich", "asyncio"}
 
 
+@pytest.mark.slow
 def test_a_flood_of_stderr_keeps_its_end(mcpprobe):
     run = mcpprobe.finish(start(mcpprobe, "seq 200000 >&2; echo crashed >&2"))
     kept = [each for each in lines(mcpprobe.folder / "r.jsonl") if each["event"] == "stderr"]
@@ -229,6 +231,7 @@ def test_without_proc_only_a_locale_that_python_set_is_dropped(given, expected):
     assert printed.strip() == expected
 
 
+@pytest.mark.slow
 def test_a_host_sees_stdout_end_only_once_a_large_message_is_written(mcpprobe):
     rows = [{"secret": f"{number:032x}"} for number in range(100_000)]
     (mcpprobe.folder / "large").write_text(json.dumps({"id": 1, "result": rows}) + "\n")

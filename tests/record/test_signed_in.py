@@ -78,6 +78,7 @@ def test_a_real_client_works_across_a_renewal(mcpprobe, protected, start, client
     assert mcpprobe("show", proxy.file).status == 0
 
 
+@pytest.mark.slow
 def test_the_token_needs_the_secret_path_and_goes_to_mcp_alone(server, start):
     proxy = start("--signed-in")
     secret = urlsplit(proxy.url).path.split("/")[1]
@@ -117,6 +118,7 @@ def test_usage(mcpprobe, server):
     assert mcpprobe("record", "--signed-in", "--", "true").status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["http", "sse"])
 def test_without_the_option_the_cause_is_named_once(mcpprobe, start, transport):
     proxy = start()

@@ -30,6 +30,7 @@ def kept(tmp_path):
     return record
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("padding", ["", "x" * LARGE], ids=["small", "large"])
 @pytest.mark.parametrize(
     "holder",

@@ -64,6 +64,7 @@ def test_a_terminal_gets_no_escape_from_a_result_but_a_pipe_gets_all(mcpprobe):
     assert "a\\x1b[2J\\x9b" in terminal.screen
 
 
+@pytest.mark.slow
 def test_the_spinner_says_what_is_awaited(mcpprobe):
     terminal = OnTerminal(mcpprobe, "tools", *faulty("really-http"), env={"COLUMNS": "120"})
     terminal.expect("Waiting for the reply to initialize")
@@ -80,6 +81,7 @@ def test_no_color(mcpprobe):
     assert not re.search(r"\x1b\[(\d;)?3\dm", terminal.screen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_a_stream_that_is_not_utf8(mcpprobe, options):
     tools = [{"name": "天气", "description": "😀", "inputSchema": {"type": "object"}}]

@@ -57,6 +57,7 @@ def test_read_and_prompt_draw_too(mcpprobe, kind):
         assert screen_of(mcpprobe, *words, *mcpprobe.canned(results)).count("▀") == 4
 
 
+@pytest.mark.slow
 def test_a_terminal_with_graphics_gets_them(mcpprobe):
     words = ["call", "t", *returning(mcpprobe, block(picture()))]
     terminal = OnTerminal(mcpprobe, *words, env={"SSH_CONNECTION": "so it waits longer"})
@@ -67,6 +68,7 @@ def test_a_terminal_with_graphics_gets_them(mcpprobe):
     assert "\x1b_Ga=T" in screen_of(mcpprobe, *words, TERM="xterm-kitty")
 
 
+@pytest.mark.slow
 def test_typed_input_is_left_for_the_next_reader(mcpprobe):
     terminal = OnTerminal(mcpprobe, "shell", *returning(mcpprobe, block(picture((4, 2)))))
     terminal.expect(">")
@@ -76,6 +78,7 @@ def test_typed_input_is_left_for_the_next_reader(mcpprobe):
     assert " ms" in terminal.screen.partition("[image")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "why"),
     [
@@ -90,6 +93,7 @@ def test_a_picture_that_is_not_usable_gets_its_reason(mcpprobe, data, why):
     assert f"not drawn, since {why}" in screen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", [{"NO_COLOR": "1"}, {"TERM": "dumb"}])
 def test_a_plain_terminal_gets_what_a_pipe_does(mcpprobe, env):
     words = ["call", "t", *returning(mcpprobe, block(picture()))]
@@ -130,6 +134,7 @@ def test_o_writes_nothing_for_several_binaries_or_an_error(mcpprobe):
     assert not (mcpprobe.folder / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["-", "/dev/stdout"])
 def test_o_to_stdout_gives_a_pipe_the_bytes_once_and_a_terminal_only_text(mcpprobe, output):
     words = ["-o", output, *returning(mcpprobe, {"type": "text", "text": "a\x1b[31m"})]

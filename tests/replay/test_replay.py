@@ -356,6 +356,7 @@ def listening(mcpprobe):
         assert mcpprobe.finish(process).err == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "server"),
     [

@@ -60,6 +60,7 @@ def test_the_call_line_fits(schema):
     assert jsonschema_rs.is_valid(schema, arguments, validate_formats=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "member",
     [

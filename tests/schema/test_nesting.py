@@ -127,6 +127,7 @@ def reaches_the_server(mcpprobe, values):
     assert dump(json.loads(last)["params"]["arguments"]) == dump(sent)
 
 
+@pytest.mark.slow
 def test_any_nested_value_reaches_the_server_unchanged(mcpprobe):
     reaches_the_server(mcpprobe)
 

@@ -40,6 +40,7 @@ def test_numbers_are_judged_by_their_digits(schema, value, fits, force_subproces
     assert (violations(parse(value), parse(schema) | force_subprocess) == []) == fits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("build", "size"), [(costly.filters, 30), (costly.chain, 60)])
 def test_a_verdict_is_given_where_the_reasons_would_multiply(build, size, monkeypatch):
     monkeypatch.setattr(validate, "MOST_MEGABYTES", 100)
@@ -84,6 +85,7 @@ def test_time_is_bounded(monkeypatch):
         violations(SLOW[1], SLOW[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [990, 30_000])
 def test_a_long_chain_of_references_does_not_crash(length):
     links = {str(n): ref(n + 1) for n in range(length)} | {str(length): STRING}
@@ -110,6 +112,7 @@ def test_a_broken_schema_judges_nothing():
         assert violations(1, schema, otherwise=["unknown"]) == ["unknown"]
 
 
+@pytest.mark.slow
 def test_an_interrupt_ends_the_check_and_calls_nothing(mcpprobe):
     schema, value = SLOW
     tool = {"name": "t", "inputSchema": record(x=schema)}

@@ -295,6 +295,7 @@ def test_a_host_may_signal_the_server_itself(mcpprobe, name, found):
     assert causes(mcpprobe("show", "file", "--json")) == found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--no-mask"]])
 def test_a_credential_is_masked_whether_or_not_record_did_that(mcpprobe, options):
     recorder = ["--", MCPPROBE, "record", "-o", "file", *options, *faulty()]

@@ -13,6 +13,7 @@ SUITE = ["test", ROOT / "examples/expenses.yaml", "--var", "ADMIN_TOKEN"]
 TOKEN = {"ADMIN_TOKEN": "open-sesame"}
 
 
+@pytest.mark.slow
 def test_over_stdio(mcpprobe):
     database = f"EXPENSES_DB={mcpprobe.folder / 'expenses.db'}"
     run = mcpprobe(*SUITE, "-e", "ADMIN_TOKEN", "-e", database, "--", *SERVER, env=TOKEN)

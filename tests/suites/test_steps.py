@@ -174,6 +174,7 @@ def test_ctrl_c_runs_the_teardown_or_says_what_is_left(mcpprobe, step, teardown,
     assert "calling die" not in trace.read_text()
 
 
+@pytest.mark.slow
 def test_ctrl_c_during_a_teardown_repeats_no_step_and_keeps_the_failure(mcpprobe):
     (mcpprobe.folder / "t.yaml").write_text("""
     teardown: [{request: hang, timeout: 2}, {call: echo}]

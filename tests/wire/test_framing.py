@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +31,7 @@ def verdict(chunks):
     return conversation.events()
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(STREAMS, st.data())
 def test_any_bytes_get_a_verdict_that_no_split_changes(stream, data):

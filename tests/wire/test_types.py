@@ -92,6 +92,7 @@ def slots(value):
             yield from slots(value[key])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SPEC, reason="set MCPPROBE_SPEC_SCHEMAS to the spec's schemas")
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_type_findings_agree_with_the_spec(revision):

@@ -32,6 +32,7 @@ def modelled_results(host, scenario):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("host", "scenario"), TURNS.values(), ids=TURNS)
 def test_the_model_gets_what_the_host_sent(mcpprobe, host, scenario):
     facts = ask_mcpprobe(mcpprobe, host, scenario, dict(modelled_results(host, scenario)))
