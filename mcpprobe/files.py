@@ -115,9 +115,15 @@ def require_writable(name: str) -> None:
         folder = os.path.dirname(os.path.realpath(name))
         needed = name if is_stream(name) else os.path.join(folder, "")
     if not name or os.path.isdir(name) or not os.access(needed, os.W_OK):
-        raise UsageError(
-            f"Cannot write {name}: it is a folder, or is not in one that can be written."
-        )
+        why = "it is a folder" if os.path.isdir(name) else "its folder is missing or read-only"
+        raise UsageError(f"Cannot write {name}: {why}.")
+
+
+def refuse_to_replace(output: str, server_command: list[str]) -> None:
+    """Refuse an output file that is also a part of the server, such as its script."""
+    for word in filter(os.path.isfile, server_command if os.path.isfile(output) else ()):
+        if os.path.samefile(word, output) and not is_stream(output):
+            raise UsageError(f"{output} is in the server's command, so it is not written over.")
 
 
 def open_output(name: str) -> BinaryIO:

@@ -180,7 +180,8 @@ def leave(status: int) -> NoReturn:
     A profiler or a coverage tool saves its data on the way out, so under one it exits as usual.
     """
     monitoring = getattr(sys, "monitoring", None)  # Since 3.12 they may use this instead.
-    is_monitored = monitoring and any(map(monitoring.get_tool, range(6)))  # its six slots
+    # Tools have the ids 0 to 5.
+    is_monitored = monitoring and any(map(monitoring.get_tool, range(6)))
     if is_monitored or sys.gettrace() or sys.getprofile():
         sys.exit(status)
     os._exit(status)

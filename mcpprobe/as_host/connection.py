@@ -45,7 +45,7 @@ class HostConnection(DirectConnection):
         )
         self._may_have_been_starting = False
 
-    async def open(self, *, is_bare: bool = False, timeout: float | None = None) -> None:
+    async def open(self, *, is_partial: bool = False, timeout: float | None = None) -> None:
         """Shake hands as the host does.
 
         Only `check` gives the arguments, and it never gets here.
@@ -123,7 +123,7 @@ class HostConnection(DirectConnection):
     async def _initialize(self) -> None:
         asked = self._behaviour.asks_for
         try:
-            await self.shake_hands(asked, is_bare=True, timeout=self._seconds)
+            await self.shake_hands(asked, is_partial=True, timeout=self._seconds)
         except Failure as failure:
             refusal = failure.problem
             if await self._falls_back(refusal):

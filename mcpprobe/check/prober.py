@@ -61,7 +61,7 @@ class Prober:
                 await self.connection.start()
                 self.connection.settle_on(self.revision)
                 return Reply({})
-            await self.connection.open(is_bare=True, timeout=timeout)
+            await self.connection.open(is_partial=True, timeout=timeout)
             self.seconds_to_start = time.monotonic() - started
             self.target, self.revision = self.connection.target, self.connection.handshake.revision
             if self.revision != MODERN:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpprobe import files
 from mcpprobe.cli.context import Invocation
-from mcpprobe.model.problem import ExitStatus, Failure, Problem
+from mcpprobe.model.problem import ExitStatus, Failure, Problem, UsageError
 from mcpprobe.render.junit import JunitCase, has_failure, junit_xml, with_error
 from mcpprobe.render.terminal import StdoutClosed
 
@@ -41,6 +41,9 @@ def run_with_junit(name: str, invocation: Invocation, run: Callable[[], ExitStat
         else:
             files.replace_file(Path(name), xml)
 
+    if name.lower().endswith((".yaml", ".yml")) and Path(name).is_file():  # `--junit *.yaml`
+        hint = "Give the report its own name, as in --junit report.xml."
+        raise UsageError(f"--junit would write over {name}, which may be a test file.", hint)
     files.require_writable(name)
     if not files.is_stream(name):  # A process that is killed gets no chance to write later.
         write_error("unfinished", _STOPPED)

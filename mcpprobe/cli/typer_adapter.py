@@ -18,6 +18,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from mcpprobe import files
 from mcpprobe.cli import suggested_commands
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.context import CommandContext, Invocation
@@ -217,6 +218,8 @@ def build(name: str, function: Command) -> Any:
     def callback(ctx: typer.Context, **given: Any) -> ExitStatus | ParsedCommand:
         invocation: Invocation = ctx.obj
         junit = given.get("junit")
+        for output in filter(None, map(given.get, ("junit", "output", "trace_file"))):
+            files.refuse_to_replace(output, invocation.server_command or [])
         for group_name, group in groups.items():
             given[group_name] = _gather(group, given)
         if connects and isinstance(invocation, ParseOnly):

@@ -134,23 +134,24 @@ class DirectConnection:
 
     # The handshake
 
-    async def open(self, *, is_bare: bool = False, timeout: float | None = None) -> None:
-        """Make the handshake. If `is_bare`, the caller checks its result and sends `initialized`.
+    async def open(self, *, is_partial: bool = False, timeout: float | None = None) -> None:
+        """Make the handshake. If `is_partial`, the caller checks its result and sends
+        `initialized`.
 
-        `initialize` goes first, because `server/discover` kills some servers and locks others.
+        `initialize` goes first: on `server/discover`, some servers exit and others then refuse it.
         """
         asked = self.settings.protocol or LEGACY[-1]
         try:
-            await self.shake_hands(asked, is_bare=is_bare, timeout=timeout)
+            await self.shake_hands(asked, is_partial=is_partial, timeout=timeout)
         except Failure as refusal:
             from mcpprobe.connect.fallback import fall_back
 
             async def retry(target: Target, revision: str) -> None:
                 await self.start_over(target)
-                await self.shake_hands(revision, is_bare=is_bare)
+                await self.shake_hands(revision, is_partial=is_partial)
 
             await fall_back(refusal.problem, asked, self.target, self.settings, retry)
-        if not is_bare:
+        if not is_partial:
             handshake = self.handshake
             method = "server/discover" if handshake.modern else "initialize"
             if warning := results.check_result(method, handshake.result, handshake.revision):
@@ -158,11 +159,11 @@ class DirectConnection:
             await self.finish_handshake()
 
     async def shake_hands(
-        self, asked: str, *, is_bare: bool = False, timeout: float | None = None
+        self, asked: str, *, is_partial: bool = False, timeout: float | None = None
     ) -> None:
         """Ask for one revision on the current wire, with no fallback."""
         try:
-            if asked != MODERN and not is_bare:
+            if asked != MODERN and not is_partial:
                 self._sdk = await open_session(self.wire, self.initialize_params(asked))
                 exchange = self._sdk.handshake
             else:

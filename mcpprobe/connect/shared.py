@@ -189,7 +189,7 @@ class SharedConnection(Answerer):
         return self._refuse(method, params)
 
     def _callers_asked(self, question: JsonObject) -> set[Caller]:
-        """Return the callers that a question may be for. None are, if its call may be abandoned."""
+        """Return the callers that a question may be for: none, if an abandoned call may ask it."""
         # The server may work on an abandoned request until it replies, however late that is.
         conversation = self.current.wire.conversation
         owed = conversation.unanswered_methods

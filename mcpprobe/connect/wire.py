@@ -209,7 +209,7 @@ class Wire:
         deadline = time.monotonic() + _SECONDS_FOR_STREAM
         while conversation.is_listening is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK / 5)
-        # The headers of a stream may wait for its first event.
+        # A server may hold back its headers until the first event, so no answer counts as open.
         return conversation.is_listening is not False or bool(self._listener.outage)
 
     def _warn_of_outage(self, why: str) -> None:
@@ -301,7 +301,8 @@ class Wire:
 
     def warn(self, flaw: flaws.Flaw, phase: str | None = None) -> None:
         if type(flaw) not in self.warned:
-            self.warned |= {type(flaw)} - {flaws.Noise}  # Each warning of noise has new lines.
+            # Only noise is reported again, since each time it quotes other output.
+            self.warned |= {type(flaw)} - {flaws.Noise}
             self._observer.warn(self.to_problem(flaw, phase))
 
     def flush_warnings(self) -> None:

@@ -79,7 +79,7 @@ def program_fault(
             return ArgumentFault(f"The command {reason}.", 0, 1, [meant])
     parts = _shell_words(program, cwd)
     if parts[1:] and (is_program(parts[0]) or re.fullmatch(r"[\w.-]+", parts[0])):
-        message = "The command has its arguments packed into it, and no program has that name."
+        message = "The program and its arguments are given as one word, but must be separate."
         return ArgumentFault(message, 0, 1, parts)
     return None
 

@@ -80,7 +80,7 @@ def invalid_definitions(kind: ListKind, listing: JsonObject, revision: str) -> P
     is_untyped = any(m.path[2:] == ("inputSchema", "type") and m.kind == "missing" for m in found)
     return explain(
         Reason.UNTYPED_INPUT if is_untyped else Cause.INVALID_DEFINITION,
-        f"Hosts may drop the whole list over {words.count(len(names), kind.noun)}:\n"
+        f"Hosts may drop the whole list, because of {words.count(len(names), kind.noun)}:\n"
         + quote_some(lines),
         kind.method,
         names=list(names.values()),

@@ -16,13 +16,14 @@ _BOUND_KEYWORDS = {
 }  # fmt: skip
 _NO_LIMIT = Decimal("-Infinity")
 _MOST_DIGITS = 4000
-"""1e999999999 can be compared, but arithmetic would write it out."""
+"""No arithmetic is done on longer numbers: 1e999999999 would be expanded in memory."""
 
 
 class Bound(NamedTuple):
     name: str
     strictness: tuple[Decimal, bool]
-    """The signed limit and whether it is exclusive. A bound with a greater one allows less."""
+    """A sort key in which greater is stricter: the limit, negated for a maximum, and exclusiveness.
+    """
     shown: str | None
     """None if there is no limit."""
     keywords: tuple[str, ...]

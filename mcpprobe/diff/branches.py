@@ -19,9 +19,10 @@ from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, canonic
 Values = dict[str, Json]
 """Values by their canonical spelling."""
 Restrictions = Mapping[str, Set[str]]
-"""The options that a branch allows for each aspect of a value that it restricts.
+"""What a branch limits to a few options, as in `{".kind": {'"cat"', '"dog"'}}`.
 
-The aspects are `value` for the value itself, `.NAME` for a tag, and `names` for property names.
+The key is `value` for the value itself, `.NAME` for a property that lists its values (a tag), and
+`names` for the names of properties.
 """
 Requirement = tuple[str, Set[str]]
 """An aspect, and options of which a branch must allow at least one."""

@@ -71,18 +71,14 @@ def text_change(where: str, what: str, old: Json, new: Json) -> Changes:
 
 def value_change(level: Impact, where: str, what: str, old: Json, new: Json) -> Changes:
     if canonical(old) != canonical(new):
-        yield Change(level, where, describe(what, old, new))
+        was, now = (None if each is None else brief(each) for each in (old, new))
+        yield Change(level, where, describe_change(what, was, now))
 
 
-def describe_shown(what: str, old: str | None, new: str | None) -> str:
+def describe_change(what: str, old: str | None, new: str | None) -> str:
     """Word a change of a keyword, given its values as text. None means that it is absent."""
     if old is None:
-        return f"{what} is now {new}"
+        return f"{what} {new} was added"
     if new is None:
-        return f"{what} is no longer {old}"
+        return f"{what} {old} was removed"
     return f"{what} changed from {old} to {new}"
-
-
-def describe(what: str, old: Json, new: Json) -> str:
-    was = None if old is None else brief(old)
-    return describe_shown(what, was, None if was and new is None else brief(new))

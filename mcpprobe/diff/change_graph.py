@@ -26,7 +26,10 @@ class Edge(NamedTuple):
     under: str = ""
     """A keyword such as `not`, below which every change is for review."""
     is_partial: bool = False
-    """Whether several sources share the target, so that what seems new to one may not be new."""
+    """Whether several branches were merged into one, as when two enums are joined.
+
+    What the merged branch has beyond one of them may come from another, and then is not new.
+    """
 
 
 ChangesAndEdges = Iterator[Change | Edge]

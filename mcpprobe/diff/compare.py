@@ -26,7 +26,7 @@ _HINTS = {
     "readOnlyHint": (False, "is no longer read-only", "is now read-only"),
     "destructiveHint": (True, "may now be destructive", "is no longer destructive"),
     "idempotentHint": (False, "is no longer idempotent", "is now idempotent"),
-    "openWorldHint": (True, "may now reach the open world", "no longer reaches the open world"),
+    "openWorldHint": (True, "may now be open-world", "is no longer open-world"),
 }
 _WRITING_HINTS = ("destructiveHint", "idempotentHint")
 """These mean nothing on a read-only tool."""

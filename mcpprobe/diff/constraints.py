@@ -4,7 +4,7 @@ from enum import Enum
 
 from mcpprobe.diff.bounds import Bound, bound_pairs, is_multiple, is_within
 from mcpprobe.diff.branches import KEYWORDS_BY_TYPE, Branch
-from mcpprobe.diff.change import Change, Changes, Impact, describe_shown, value_change
+from mcpprobe.diff.change import Change, Changes, Impact, describe_change, value_change
 from mcpprobe.schema.queries import is_safe_integer_bound
 from mcpprobe.schema.validate import violations
 from mcpprobe.text import words
@@ -57,7 +57,7 @@ def _values(old: Branch, new: Branch, direction: Direction) -> Changes:
     if new.values is not None:
         yield Change(narrower, "", f"now {verb} only {words.brief([*new.values.values()])}")
     elif old.values is not None:
-        yield Change(wider, "", f"now {verb} more than {words.brief([*old.values.values()])}")
+        yield Change(wider, "", f"is no longer limited to {words.brief([*old.values.values()])}")
     if old.is_integer != new.is_integer:
         level = narrower if new.is_integer else wider
         yield Change(level, "", f"type changed from {old.label} to {new.label}")
@@ -67,8 +67,8 @@ def _limits(old: Branch, new: Branch, direction: Direction) -> Changes:
     for before, after in bound_pairs(old, new):
         if before.strictness == after.strictness:
             continue
-        message = describe_shown(before.name, before.shown, after.shown)
-        if _is_nominal(before, old) and _is_nominal(after, new):
+        message = describe_change(before.name, before.shown, after.shown)
+        if _is_no_real_limit(before, old) and _is_no_real_limit(after, new):
             yield Change(Impact.COMPATIBLE, "", message, is_boilerplate=True)
         else:
             level = direction.narrower if after.strictness > before.strictness else direction.wider
@@ -79,7 +79,7 @@ def _limits(old: Branch, new: Branch, direction: Direction) -> Changes:
             yield from _restriction(keyword, was, now, direction)
 
 
-def _is_nominal(bound: Bound, branch: Branch) -> bool:
+def _is_no_real_limit(bound: Bound, branch: Branch) -> bool:
     """Return whether a bound is absent, or only keeps to the integers that JavaScript can hold."""
     return all(is_safe_integer_bound(each, branch.keywords[each]) for each in bound.keywords)
 

@@ -32,7 +32,7 @@ from mcpprobe.diff.branches import (
     SchemaVersion,
     by_type,
 )
-from mcpprobe.diff.change import Change, Impact, describe, describe_shown, text_change
+from mcpprobe.diff.change import Change, Impact, describe_change, text_change
 from mcpprobe.diff.change_graph import ChangesAndEdges, ComparisonNode, Edge, list_changes
 from mcpprobe.diff.constraints import Direction, constraint_changes, constraint_keywords
 from mcpprobe.diff.unions import UnionMatcher
@@ -97,7 +97,7 @@ class _SchemaComparison:
         was, now = _default(self._old.leaves(old)), _default(self._new.leaves(new))
         if was != now:
             shown = (words.clip(each) if each else None for each in (was, now))
-            yield Change(Impact.REVIEW, "", describe_shown("default", *shown))
+            yield Change(Impact.REVIEW, "", describe_change("default", *shown))
 
     def _compare_schemas(self, old: Json, new: Json) -> ChangesAndEdges:
         self._spend(2)
@@ -288,7 +288,8 @@ class _SchemaComparison:
         elif keyword in MERGED_KEYWORDS and (olds or news):
             yield Change(Impact.REVIEW, "", f"{keyword} changed in a way that cannot be judged")
         elif (keyword in old, canonical(was)) != (keyword in new, canonical(now)):
-            yield Change(Impact.REVIEW, "", describe(keyword, was, now))
+            shown = (words.brief(each[keyword]) if keyword in each else None for each in (old, new))
+            yield Change(Impact.REVIEW, "", describe_change(keyword, *shown))
         elif keyword in REFERENCES and self._old.definitions != self._new.definitions:
             message = f"{keyword} {words.brief(was)} cannot be followed, and definitions changed"
             yield Change(Impact.REVIEW, "", message)

@@ -1,4 +1,4 @@
-"""Masks in snapshots, which hide a secret but not which one it was."""
+"""Replaces each secret in a snapshot with a label, such as `***[API_KEY]`."""
 
 import json
 import re
@@ -21,8 +21,8 @@ def with_labelled_masks(document: JsonObject, secrets: Secrets) -> JsonObject:
     return secrets.mask_given(document, lambda secret: f"{MASK}[{secrets.label(secret)}]")
 
 
-def masked_as_now(old: JsonObject, secrets: Secrets) -> JsonObject:
-    """Mask a stored snapshot as a new one is, though it was made by other rules or settings."""
+def remasked(old: JsonObject, secrets: Secrets) -> JsonObject:
+    """Apply this run's masking to a stored snapshot, so that masks alone are no change."""
 
     def given_value(mask: re.Match[str]) -> str:
         return json.dumps(secrets.settings.get(mask[1], mask[0]))[1:-1]

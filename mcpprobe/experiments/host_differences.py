@@ -39,7 +39,7 @@ async def find_difference(problem: Problem, runner: Runner) -> Problem | None:
     """
     if problem.cause not in (*_NEVER_STARTED, *_MAY_BE_THE_CLIENTS_DOING):
         return None
-    if not (changes := [*_of_the_process(runner.target), *_of_the_handshake(problem, runner)]):
+    if not (changes := [*_launch_changes(runner.target), *_handshake_changes(problem, runner)]):
         return None
     failing: _Start = (runner.target, runner.settings)
     changed = reduce(lambda start, change: change.apply(start), changes, failing)
@@ -62,7 +62,7 @@ async def find_difference(problem: Problem, runner: Runner) -> Problem | None:
     return problem.adding(f"It answers in {words.duration(together.seconds)} {together.change}.")
 
 
-def _of_the_process(target: Target) -> Iterator[_Change]:
+def _launch_changes(target: Target) -> Iterator[_Change]:
     if not isinstance(target, StdioTarget):
         return
     if target.shell_path:
@@ -73,7 +73,7 @@ def _of_the_process(target: Target) -> Iterator[_Change]:
         yield _Change(Difference.FOLDER, "when it starts in this folder", here, target.cwd)
 
 
-def _of_the_handshake(problem: Problem, runner: Runner) -> Iterator[_Change]:
+def _handshake_changes(problem: Problem, runner: Runner) -> Iterator[_Change]:
     settings, target = runner.settings, runner.target
     is_bridge = isinstance(target, StdioTarget) and bridge_in(target)
     if not isinstance(settings, HostSettings) or problem.cause in _NEVER_STARTED or is_bridge:
@@ -84,10 +84,12 @@ def _of_the_handshake(problem: Problem, runner: Runner) -> Iterator[_Change]:
         yield _Change(Difference.CAPABILITY, said, partial(_without, name), name)
     if host.seconds_for_discover is not None:
         said = "when the client does not send server/discover first"
-        yield _Change(Difference.DISCOVER, said, partial(_behaving, seconds_for_discover=None))
+        yield _Change(
+            Difference.DISCOVER, said, partial(_with_behaviour, seconds_for_discover=None)
+        )
     if host.asks_for != LEGACY[-1]:
         said = f"when the client asks for {LEGACY[-1]}"
-        asking = partial(_behaving, asks_for=LEGACY[-1], accepts=None)
+        asking = partial(_with_behaviour, asks_for=LEGACY[-1], accepts=None)
         yield _Change(Difference.REVISION, said, asking, host.asks_for)
 
 
@@ -100,10 +102,10 @@ def _without(capability: str, start: _Start) -> _Start:
     _, settings = start
     declared = settings.answerer.capabilities
     kept = {name: each for name, each in declared.items() if name != capability}
-    return _behaving(start, capabilities=kept)
+    return _with_behaviour(start, capabilities=kept)
 
 
-def _behaving(start: _Start, **fields: Any) -> _Start:
+def _with_behaviour(start: _Start, **fields: Any) -> _Start:
     target, settings = start
     assert isinstance(settings, HostSettings)
     return target, HostSettings.unattended(replace(settings.behaviour, **fields), settings, target)

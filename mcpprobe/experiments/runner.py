@@ -54,7 +54,8 @@ class Runner:
         )
         self.outcomes: list[Outcome] = []
         self._list = LIST_KIND_BY_METHOD.get(problem.phase or "")
-        # A try gets twice as long as the user's own took, and then thrice the quickest answer.
+        # The limit for a try is twice what the failed attempt took. Once one works, it is three
+        # times the fastest.
         took = min(time.monotonic() - failed.began, _SECONDS_AFTER_A_TIMEOUT)
         self._seconds = _SECONDS_AFTER_A_TIMEOUT if problem.cause is Cause.TIMEOUT else 2 * took
 

@@ -34,7 +34,7 @@ class FrameRouter:
         """The last frame and who got it, unless it was part of a POST."""
 
     def add(self, caller: str, attached_at: float = 0) -> None:
-        """Send a caller the opening, with only the stderr that came after it attached."""
+        """Send a new caller the frames of the launch and the handshake, without older stderr."""
         if caller in self._request_ids:
             return
         self._request_ids[caller] = set()

@@ -115,7 +115,8 @@ class Holder(Observer):
             hint = f"Use -s {self._name}, or run mcpprobe close {self._name.text} first."
             raise UsageError(f"A connection called {self._name.text} is already open.", hint)
         config, settings = self._config, self._config.settings
-        if isinstance(config.target, HttpTarget):  # A caller may be `bench`.
+        # `bench` may open many requests through this connection.
+        if isinstance(config.target, HttpTarget):
             make_room_for_requests(MOST_REQUESTS)
         async with self._shared.open(
             config.target, settings, self, config.reload, self._on_restart

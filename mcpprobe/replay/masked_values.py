@@ -24,7 +24,7 @@ MaskPattern = re.Pattern[str] | None
 
 @dataclass(eq=False)
 class RecordedValue(Generic[Item]):
-    """A value, and an item for each time that it is known to have been recorded."""
+    """A recorded value, such as a request. `items` has one entry, such as an exchange, per use."""
 
     value: Json
     pattern: MaskPattern

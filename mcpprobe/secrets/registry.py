@@ -226,7 +226,7 @@ def _masked(value: _Value, secrets: Sequence[Secret], cover: Callable[[str], str
     )
     haystack = Haystack(written)
     present = [each for each in secrets if any(each.find(haystack))]
-    # A password that is an ordinary word is masked only as the value or default of a sure name.
+    # A password that is an ordinary word is masked only under a name such as `password`.
     words = {each.text for each in secrets if each.is_known and each.text in written}
 
     def masked(part: Json, owner: str = "") -> Json:

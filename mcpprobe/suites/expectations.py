@@ -73,7 +73,8 @@ def failed_expectations(
     # A step that expects anything more of the error has said which one it means.
     if reply.crash and step.expect.keys() == {"error"}:
         said = " ".join(reply.crash.message.split())
-        got = f"a crash ({reply.crash.cause}). To accept it, expect its text too. {said}"
+        got = f"a crash ({reply.crash.cause}). {said.removesuffix('.')}. Refuse with a tool error, "
+        got += f"such as Python's ToolError, or expect the text too: {shown(reply.text)}"
         yield FailedExpectation("error", line, "a tool error that refuses the call", got)
     for key, (value, line) in step.expect.items():
         try:

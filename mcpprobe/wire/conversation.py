@@ -26,8 +26,9 @@ from mcpprobe.wire.messages import ParsedMessage, envelope_flaw, error_in, reque
 
 TICK = 0.1
 """How often, in seconds, the open requests are checked for a reply that looks broken."""
-# A server that logs its replies prints something like a broken reply just before the true one,
-# so a request is not failed at once. A newline gets longer, since it is often a separate write.
+# A server that logs its replies prints something like a broken reply just before the true one, so a
+# request is not failed at once. The wait is longer for a missing newline, which is often a separate
+# write.
 _GRACE_SECONDS, _GRACE_SECONDS_FOR_NEWLINE = 0.3, 1.0
 _PLACEHOLDER_IDS = (None, 0, -1, "")
 _MOST_REPLIED, _MOST_UNANSWERED = 1000, 10_000

@@ -146,3 +146,22 @@ def test_json_is_printed_though_its_content_cannot_be_saved(mcpprobe):
     server = mcpprobe.canned(RESULTS | {"tools/call": result})
     run = mcpprobe("call", "t", "--json", "--save", "out", *server)
     assert (run.status, run.json) == (4, result)
+
+
+def test_junit_spares_a_test_file_that_a_wildcard_put_after_it(mcpprobe):
+    text = "- {name: pings, steps: [{request: ping}]}"
+    for name in ("a.yaml", "b.yaml"):
+        (mcpprobe.folder / name).write_text(text)
+    run = mcpprobe("test", "--junit", "a.yaml", "b.yaml", *faulty())
+    assert (run.status, "may be a test file" in run.err) == (2, True)
+    assert (mcpprobe.folder / "a.yaml").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "words", [["snapshot", "-o"], ["docs", "-o"], ["check", "--junit"], ["tools", "--trace-file"]]
+)
+def test_the_servers_own_script_is_never_an_output(mcpprobe, words):
+    (script := mcpprobe.folder / "server.py").write_text("pass")
+    run = mcpprobe(*words, script, "--", "python", "server.py")
+    assert (run.status, "is in the server's command" in run.err) == (2, True)
+    assert script.read_text() == "pass"

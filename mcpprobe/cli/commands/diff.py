@@ -18,7 +18,7 @@ from mcpprobe.cli.options import (
     text_option,
 )
 from mcpprobe.diff.snapshot import is_whole, read_snapshot, take_snapshot
-from mcpprobe.diff.snapshot_masks import masked_as_now, with_bare_masks_filled
+from mcpprobe.diff.snapshot_masks import remasked, with_bare_masks_filled
 from mcpprobe.model.problem import ExitStatus, UsageError
 from mcpprobe.model.spec import LIST_KINDS, REVISIONS
 from mcpprobe.render import escape
@@ -138,7 +138,7 @@ async def diff(
     if new is None:
         context.use_server_variable()
         after = await _live_snapshot(context, answers, before)
-        before = masked_as_now(before, secrets)
+        before = remasked(before, secrets)
     elif context.options.server is not None or context.server_command is not None:
         raise UsageError("Compare with a second file or with a server, not both.")
     else:

@@ -89,7 +89,7 @@ HINTS = (
         "The container gets no stdin. Put -i between run and the image's name.",
         interactive=[False], logged_error=[None]),
     on_exit(
-        "It printed its help. It may need a subcommand or an option to serve, such as stdio.",
+        "It printed its help. It may need an argument, or a subcommand such as stdio.",
         output=r"(?m:^\W{0,3}usage\b)", logged_error=[None], program="."),
     Hint(Reason.NEVER_SERVED,
          "It started, and may have found its stdin closed: a wrapper must pass "

@@ -103,7 +103,7 @@ _ON_EXIT_OR_HANG = also_on_hang(
         "Python is using the system's code page, not UTF-8. Set PYTHONUTF8=1 {in_env}.",
         output=r"'(charmap|ascii|gbk|cp\d{3,4})' codec can't"),
     on_exit(
-        "Check the path. A relative one starts from {cwd}.",
+        "Check the path. A relative one starts from the server's folder, which {cwd} sets.",
         output="can't open file|Unable to access jarfile"),
 
     # Java
