@@ -191,3 +191,8 @@ def test_a_stopped_holder_offers_nothing(kept):
         assert offered(kept, "call -s @dev ") == {}
     finally:
         holder.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.slow
+def test_the_script_is_shown_for_the_calling_shell(mcpprobe):
+    assert mcpprobe.shell("mcpprobe --show-completion; true").stdout == script("bash")

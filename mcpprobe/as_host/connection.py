@@ -54,7 +54,7 @@ class HostConnection(DirectConnection):
         if not await self._discover():
             await self._initialize()
         if not self.handshake.modern:
-            self._check_initialize_result()
+            self._check_result("initialize", self.handshake.result, self.handshake.revision)
         await self.finish_handshake()
         if (limit := self._behaviour.seconds_to_be_listed) and time.monotonic() - began > limit:
             message = (
@@ -139,21 +139,12 @@ class HostConnection(DirectConnection):
     def agreed_revision(self, exchange: Exchange, asked: str) -> str:
         answered = exchange.result.get("protocolVersion")
         is_unknown = isinstance(answered, str) and answered not in LEGACY
-        takes_it = is_unknown and self._behaviour.accepts is None
+        takes_it = is_unknown and self._behaviour.accepts_any_revision
         revision = asked if takes_it else super().agreed_revision(exchange, asked)
         # Check it at once, while a bad result can still fall back to `initialize`.
         if asked == MODERN:
             self._check_result(exchange.method, exchange.result, revision)
         return revision
-
-    def _check_initialize_result(self) -> None:
-        revision, accepted = self.handshake.revision, self._behaviour.accepts
-        if accepted and revision not in accepted:
-            message = (
-                f"The server answered {revision}, which {self._behaviour.title} does not speak."
-            )
-            raise Failure(Problem(Cause.UNSUPPORTED_VERSION, message, phase="initialize"))
-        self._check_result("initialize", self.handshake.result, revision)
 
     async def _falls_back(self, refusal: Problem) -> bool:
         is_fallback_status = refusal.http_status in self._behaviour.sse_after

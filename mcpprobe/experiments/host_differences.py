@@ -89,7 +89,7 @@ def _handshake_changes(problem: Problem, runner: Runner) -> Iterator[_Change]:
         )
     if host.asks_for != LEGACY[-1]:
         said = f"when the client asks for {LEGACY[-1]}"
-        asking = partial(_with_behaviour, asks_for=LEGACY[-1], accepts=None)
+        asking = partial(_with_behaviour, asks_for=LEGACY[-1], accepts_any_revision=True)
         yield _Change(Difference.REVISION, said, asking, host.asks_for)
 
 

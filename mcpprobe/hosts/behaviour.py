@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mcpprobe.hosts.provenance import Provenance
-from mcpprobe.model.spec import DRAFT, LEGACY
+from mcpprobe.model.spec import LEGACY
 from mcpprobe.text.jsontext import JsonObject
 
 
@@ -84,8 +84,8 @@ class HostBehaviour:
     pings_when_listing: bool = False
     """Whether the host's `mcp list` sends `ping`. Only older releases need it to succeed."""
     asks_for: str = LEGACY[-1]
-    accepts: tuple[str, ...] | None = (DRAFT, *LEGACY)
-    """The revisions that the host accepts in reply to `initialize`, or None for any text."""
+    accepts_any_revision: bool = False
+    """Whether the host takes any text for the revision in the reply to `initialize`."""
     sse_after: Container[int] = ()
     """The statuses of a failed POST after which it tries the transport of 2024-11-05."""
     sse_needs_bare_url: bool = False

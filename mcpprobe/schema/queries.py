@@ -4,7 +4,6 @@ A `root` is the whole schema. Passing its `document` instead lets many questions
 """
 
 from mcpprobe.schema.normal_form import SELF_REFERENCE, Document
-from mcpprobe.schema.references import References
 from mcpprobe.text.jsontext import Json, JsonObject, as_list, as_object, type_name
 
 _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
@@ -18,11 +17,6 @@ def is_safe_integer_bound(keyword: str, limit: Json) -> bool:
 
 def document(root: Json) -> Document:
     return root if isinstance(root, Document) else Document(root)
-
-
-def resolve(reference: str, root: Json) -> Json:
-    """Return what a `$ref` points to within `root`, or None."""
-    return References(root).resolve(reference)
 
 
 def alternatives(schema: Json, root: Json) -> list[JsonObject]:

@@ -1,9 +1,12 @@
 """The shell with its lines on stdin, and its parts in process."""
 
+import asyncio
 import json
 
 import pytest
+from prompt_toolkit.document import Document
 
+from mcpprobe.cli.shell.completer import TabCompleter
 from mcpprobe.cli.shell.history import may_hold_credential
 from mcpprobe.cli.shell.splitting import split_unfinished
 from mcpprobe.secrets.registry import Secrets
@@ -134,3 +137,39 @@ def test_help_has_the_commands_and_only_the_options_of_a_line(mcpprobe):
     run = shell(mcpprobe, ["help", "help read", "call -h"], *faulty())
     assert (run.status, "Read a resource." in run.out) == (0, True)
     assert ("--save" in run.out, "--env-file" in run.out) == (True, False)
+
+
+def test_help_and_a_line_that_cannot_be_read(mcpprobe):
+    run = mcpprobe("shell", *faulty(), stdin=b"help trace\n\xff\nhelp echo\n")
+    assert (run.status, "trace" in run.out, "call echo" in run.out) == (1, True, True)
+    assert "Line 2" in run.err
+
+
+def test_a_kept_server_is_not_restarted_from_a_shell(mcpprobe):
+    assert mcpprobe("open", "it", *faulty()).status == 0
+    run = shell(mcpprobe, ["restart"], "-s", "@it")
+    mcpprobe("close", "it")
+    assert (run.status, "Other commands share @it" in run.err) == (1, True)
+
+
+def test_restart_connects_again_to_a_url(mcpprobe, web):
+    server = web(lambda request: request.as_mcp())
+    assert "Connected again" in shell(mcpprobe, ["restart"], "-s", server.url).err
+    assert [each.rpc for each in server.requests].count("initialize") == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("trace o", ["on", "off"]),
+        ("exit ", []),
+        ("call --no-v", ["--no-validate"]),
+        ("t --meta ", []),
+    ],
+)
+def test_what_tab_offers_without_asking_the_server(line, offered):
+    async def complete():
+        found = TabCompleter(None, Secrets()).get_completions_async(Document(line), None)
+        return [each.text.strip() async for each in found]
+
+    assert asyncio.run(complete()) == offered

@@ -1,11 +1,14 @@
 import os
 import re
+import shlex
 
 import pytest
 
 from mcpprobe import __version__
 from mcpprobe.cli.command_table import COMMANDS, HELP_GROUPS
 from tests.support.running import faulty, script
+
+URL = "http://127.0.0.1:1/mcp"  # Each line is refused before it connects.
 
 
 @pytest.mark.parametrize(
@@ -34,6 +37,41 @@ from tests.support.running import faulty, script
         (["call", "t", "a@=-", "b@=-"], "stdin"),
         (["call", "echo", "text=" + os.fsdecode(b"\xff"), *faulty()], "Unicode"),
         (["request", "ping", '{"a": NaN}'], "NaN"),
+        (["--", "python"], "No command comes before --"),
+        (["call", "t", "--answer", "a=1", "--elicit", "decline"], "sends no --answer"),
+        (["call", "t", "--root", "nowhere"], "not a folder"),
+        (["call", "t", "-o", "a", "--save", "b"], "-o or --save, not both"),
+        (["call", "t", "--save", "/dev/null/a"], "--save /dev/null/a"),
+        (["call", "t", "--args", "{}", "--args-file", "a"], "--args-file, not both"),
+        (["request", "notifications/a", *faulty()], "gets no reply"),
+        (["read", "a://{b}", "b=" + os.fsdecode(b"\xff"), *faulty()], "UTF-8"),
+        (["check", "--only", "stdio", "--skip", "stdio"], "leave no rule"),
+        (["fuzz", "--calls", "0"], "would call nothing"),
+        (["versions", "--protocol", "2025-11-25"], "takes no --protocol"),
+        (["ping", "--count", "0"], "1 or more"),
+        (["watch", "--count", "0"], "1 or more"),
+        (["replay", "-"], "must be a file"),
+        (["replay", "/dev/null"], "no reply to serve"),
+        (["show"], "no recording yet"),
+        (["show", "missing"], "Cannot read missing"),
+        (["show", "--follow", "-"], "not stdin"),
+        (["shell", "--reload", ".", "-s", "@it"], "give it to mcpprobe open"),
+        (["snapshot", "-o", ".", *faulty()], "it is a folder"),
+        (["snapshot", "-o", "no/a", *faulty()], "folder is missing"),
+        (["test", "--var", "a b=1", "."], "--var takes"),
+        (["servers", "--config", "missing"], "no such file"),
+        (["tools", "-e", "=a", *faulty()], "-e takes"),
+        (["tools", "--", URL], f"-s {URL}"),
+        (["tools", "-s", f"{URL}?key=***"], "Put the value back"),
+        (["tools", "-s", URL, "-H", "Content-Length: 1"], "set for each request"),
+        (["tools", "-s", URL, "--cacert", "a", "--insecure"], "--insecure, not both"),
+        (["tools", "-s", URL, "--token-env", "HOME", "-H", "Authorization: a"], "not both"),
+        (["record", "-s", URL, "--listen", "70000"], "takes a port"),
+        (["record", "-s", URL.replace("//", "//a:b@"), "--listen=0", "--signed-in"], "replace"),
+        (["login", "-s", URL, "--client-id=a", "--client-metadata-url=b"], "not both"),
+        (["login", "-s", URL, "--client-credentials"], "give --client-id and"),
+        (["login", "-s", URL, "--client-secret-env=HOME"], "needs --client-id"),
+        (["login", "-s", URL, "--client-id=a", "--client-secret-env=UNSET"], "empty or not set"),
         (["request", "ping", '{"_meta": 1}', *faulty()], "_meta"),
     ],
 )
@@ -109,3 +147,17 @@ def test_an_env_file_reaches_the_server_whole_in_any_locale(mcpprobe):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     run = mcpprobe("call", "count", "--env-file", "env", *script("introspect.py"), env=ascii_only)
     assert run.json["env"]["A"] == "é"
+
+
+def test_a_file_in_another_encoding_is_refused_with_its_place(mcpprobe):
+    (mcpprobe.folder / "a.json").write_bytes('{\n"a": "é"}'.encode("cp1252"))
+    run = mcpprobe("call", "t", "--args-file", "a.json")
+    assert (run.status, "line 2, column 7: the text is not UTF-8" in run.err) == (2, True)
+
+
+def test_a_bug_is_reported_as_one(mcpprobe):
+    broken = "from mcpprobe.render import escape; escape.as_json = None"
+    line = f"python -c '{broken}; from mcpprobe.__main__ import main; main()'"
+    run = mcpprobe.shell(f"{line} check --junit a.xml --json {shlex.join(faulty())}")
+    assert (run.returncode, "This is a bug in mcpprobe" in run.stderr) == (70, True)
+    assert "ended on a bug" in (mcpprobe.folder / "a.xml").read_text()

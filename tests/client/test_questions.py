@@ -174,3 +174,29 @@ def test_the_form_shows_titles(mcpprobe):
         terminal.expect(shown)
     terminal.type("2\ny\n")
     assert (terminal.finish(), '"to": "2"' in terminal.screen) == (0, True)
+
+
+def asking_for_a_visit(mcpprobe):
+    visit = {"mode": "url", "url": "https://host.invalid/a", "message": "Sign in"}
+    asks = {"visit": {"method": "elicitation/create", "params": visit}}
+    discovered = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+    result = {"resultType": "input_required", "inputRequests": asks}
+    server = mcpprobe.canned({"server/discover": discovered, "tools/call": result})
+    return ["call", "echo", "text=a", "--protocol", "2026-07-28", *mcpprobe.logged(), *server]
+
+
+def test_a_page_to_visit_is_named(mcpprobe):
+    run = mcpprobe(*asking_for_a_visit(mcpprobe))
+    assert (run.status, "https://host.invalid/a" in run.err) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_person_is_asked_whether_they_will_visit_a_page(mcpprobe):
+    terminal = OnTerminal(mcpprobe, *asking_for_a_visit(mcpprobe))
+    terminal.expect("Will you visit it?")
+    terminal.type("n\n")
+    wait_until(lambda: mcpprobe.methods().count("tools/call") == 2)
+    terminal.process.terminate()
+    terminal.finish()
+    answers = [each.get("params", {}).get("inputResponses") for each in mcpprobe.received()]
+    assert {"visit": {"action": "decline"}} in answers

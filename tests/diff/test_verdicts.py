@@ -254,3 +254,21 @@ def test_a_long_shared_chain_is_followed_to_its_end(link):
 )
 def test_past_the_bound_is_for_review(link):
     assert "review" in levels(chain(link, 40, obj(p=STRING)), chain(link, 40, obj(p=INTEGER)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ({"default": None}, {}, "review .a: default null was removed"),
+        ({}, {"default": 3}, "review .a: default 3 was added"),
+        ({"maximum": 5}, {}, "compatible .a: maximum 5 was removed"),
+        ({}, {"minimum": 1}, "breaking .a: minimum 1 was added"),
+        ({"enum": [1]}, {}, "compatible .a: is no longer limited to [1]"),
+        ({"multipleOf": 2}, {"multipleOf": 3}, "breaking .a: multipleOf changed from 2 to 3"),
+        ({"x-a": None}, {}, "review .a: x-a null was removed"),
+        (STRING, STRING | {"format": "uri"}, 'review .a: format "uri" was added'),
+        ({"type": "int"}, {}, "breaking .a: type changed from unknown to integer"),
+    ],
+)
+def test_what_is_added_or_removed_is_called_so(old, new, said):
+    assert reported(obj(a=INTEGER | old), obj(a=INTEGER | new)) == [said]

@@ -4,6 +4,8 @@ import sys
 import pytest
 
 from mcpprobe.diagnose.miswritten_arguments import argument_fault, program_fault
+from mcpprobe.doctor.placeholder_advice import what_to_write
+from mcpprobe.hosts.known_hosts import host_named
 from tests.config.test_configs import pytestmark, save  # noqa: F401
 
 
@@ -74,3 +76,43 @@ def test_a_mended_command_has_the_form_of_its_entry(mcpprobe):
     save(mcpprobe, "home/.config/opencode/opencode.json", json.dumps({"mcp": servers}))
     hint = mcpprobe("tools", "--json", "-s", "packed").error["hint"]
     assert hint.startswith('Write it as: "command": [')
+
+
+CURSOR, CODEX = "home/.cursor/mcp.json", "home/.codex/config.toml"
+ABSENT = {"command": "/no/such/program"}
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "said"),
+    [
+        (CURSOR, {"mcpServers": {"a": ABSENT}, "env": {}}, "The top of the file has"),
+        (CURSOR, {"mcpservers": {"a": ABSENT}}, 'Write it as "mcpServers"'),
+        (CURSOR, {"mcpServers": {"a": ABSENT, "env": {"A": "b"}}}, "Move it into the entry"),
+        (CURSOR, {"mcpServers": {"a": {"comand": "x"}}}, '"command"'),
+        ("home/.claude.json", {"mcpServers": {"a": ABSENT | {"type": "http"}}}, "For a command"),
+        (CODEX, '[mcp_servers.a]\ncommand = "/no"\nenv = {args = ["x"]}', "directly below"),
+    ],
+)
+def test_a_misplaced_key_is_named(mcpprobe, file, content, said):
+    save(mcpprobe, file, content)
+    assert said in " ".join(mcpprobe("doctor").out.split())
+
+
+@pytest.mark.parametrize(
+    ("place", "said"),
+    [
+        ("headers.Authorization", 'bearer_token_env_var = "KEY"'),
+        ("headers.X-Key", 'env_http_headers = { "X-Key" = "KEY" }'),
+        ("args[0]", "Write the value itself."),
+    ],
+)
+def test_codex_has_its_own_ways_to_read_a_variable(place, said):
+    assert said in what_to_write(host_named("codex"), "${KEY}", place)
+
+
+@pytest.mark.parametrize("word", [" my notes/a.py", "my\\ notes/a.py"])
+def test_what_only_a_shell_would_take_out_of_a_path(tmp_path, word):
+    (tmp_path / "my notes").mkdir()
+    (tmp_path / "my notes/a.py").touch()
+    fault = argument_fault(["python", word], str(tmp_path), word)
+    assert fault.evidence(["python", word])["mended_in_entry"] == '"my notes/a.py"'

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.planted import SDKS, assert_finds_each_bug_once, planted
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("sdk", SDKS)
 @pytest.mark.parametrize("seed", "12345")

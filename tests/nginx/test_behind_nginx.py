@@ -7,6 +7,8 @@ import pytest
 from tests.support.certificates import CLIENT, STRANGER, TRUST, write_certificates
 from tests.support.running import said
 
+pytestmark = pytest.mark.slow
+
 either_transport = pytest.mark.parametrize("path", ["mcp", "sse"])
 
 

@@ -7,14 +7,18 @@ import re
 import signal
 import socket
 import threading
+from base64 import b64encode
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 
 from mcpprobe.model.problem import Cause
 from mcpprobe.model.target import HttpTarget
+from mcpprobe.record import web_secrets
 from mcpprobe.record.session_router import SessionRouter
 from mcpprobe.record.url_rewriter import EndpointRewriter, UrlRewriter
+from mcpprobe.secrets.registry import Secrets
 from mcpprobe.show.server_checks import ServerChecks
 from mcpprobe.show.timeline import ProblemEvent
 from mcpprobe.wire.conversation import Exchange
@@ -282,3 +286,11 @@ def test_a_large_json_error_is_recorded_whole(proxied, web):
     proxy = proxied(site.url)
     proxy.ask().read()
     assert "no last" in proxy.stop()
+
+
+def test_the_password_of_basic_and_a_key_in_a_response_are_learnt():
+    secrets, login = Secrets(), b64encode(b"ada:Zk81mQ0pLx77").decode()
+    asked = httpx2.Headers({"authorization": f"Basic {login}"})
+    web_secrets.learn_request(httpx2.URL("http://127.0.0.1/"), asked, secrets)
+    web_secrets.learn_response(httpx2.Headers({"x-api-key": "Qw55eR7tYu99"}), secrets)
+    assert secrets.mask_known("Zk81mQ0pLx77 Qw55eR7tYu99") == "*** ***"

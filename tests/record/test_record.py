@@ -240,3 +240,12 @@ def test_a_host_sees_stdout_end_only_once_a_large_message_is_written(mcpprobe):
     process.kill()
     mcpprobe.finish(process)
     assert "received" in [line["event"] for line in lines(mcpprobe.folder / "r.jsonl")]
+
+
+@pytest.mark.slow
+def test_a_message_past_the_limit_is_relayed_and_left_out(mcpprobe):
+    data = b"x" * 33 * 2**20 + b"\nnext\n"
+    assert mcpprobe("record", "-o", "r.jsonl", "--", "cat", stdin=data).stdout == data
+    lines = [json.loads(line) for line in (mcpprobe.folder / "r.jsonl").read_bytes().splitlines()]
+    assert [each["event"] for each in lines].count("overflow") == 2
+    assert [each.get("text") for each in lines].count("next") == 2

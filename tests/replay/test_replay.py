@@ -475,3 +475,46 @@ def test_connections_that_disagree_are_told_of(first, second, is_told):
     index = index_of(pair(call(), said=first), pair(call(), said=second))
     Player(index, notes.append).receive(call(), lambda _: None)
     assert any("disagree on tools/call t" in each for each in notes) == is_told
+
+
+def refusal(id=1, code=-32000):
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "No"}}
+
+
+@pytest.mark.parametrize("meta", [{}, MODERN_META])
+def test_a_recorded_error_is_replayed_in_either_era(meta):
+    respond = player_for([sent(call()), received(refusal())])
+    assert respond(call(meta=meta)) == [refusal()]
+
+
+@pytest.mark.parametrize("version", ["2025-11-25", "2025-06-18"])
+def test_a_refused_handshake_is_replayed(version):
+    recorded = request("initialize", protocolVersion="2025-11-25")
+    respond = player_for([sent(recorded), received(refusal())])
+    assert respond(request("initialize", protocolVersion=version)) == [refusal()]
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        (call(silent=True), "got no reply in the recording"),
+        (call(meta={META_VERSION: "2099-01-01"}), "only with another revision"),
+        (request("initialize"), "not in the recording"),
+        (request("logging/setLevel", level="loud"), "not a log level"),
+        (call(id=None), "not a valid JSON-RPC request"),
+    ],
+)
+def test_what_cannot_be_served_says_why(asked, said):
+    respond = player_for([*pair(call(), n=1), sent(call(2, silent=True))])
+    assert said in respond(asked)[0]["error"]["message"]
+
+
+def test_the_lifetime_of_a_task_does_not_matter():
+    respond = player_for(pair(request("tools/call", name="t", task={"ttl": 1}), n=1))
+    assert respond(request("tools/call", name="t", task={"ttl": 2})) == [reply(n=1)]
+
+
+def test_a_modern_client_gets_no_ping_and_no_change_that_it_did_not_ask_for():
+    unasked = [received(request("ping", "p")), received(notification("tools/list_changed"))]
+    respond = player_for([sent(call()), *unasked, received(reply(n=1))])
+    assert respond(call(meta=MODERN_META)) == [reply(n=1, resultType="complete")]

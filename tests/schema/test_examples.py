@@ -25,6 +25,7 @@ MEMBERS = [
     text(pattern=r"^(?=.*[A-Z])(?=.*\d)(?=.*[a-z]).{8,}$"),
     text(pattern=r"\.py$", minLength=9),
     text(pattern="^[\u4e00-\u9fff]+$"),
+    text(pattern=r"^(cat|dog)-[^a-z]\1$"),
     text(minLength=40),
     text(maxLength=1),
     text(default="x", minLength=2),

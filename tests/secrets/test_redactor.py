@@ -197,3 +197,16 @@ def test_a_large_message_is_read_back_unchanged():
     data = json.dumps({"text": 'é "\n' * (LARGE // 4)}, ensure_ascii=False).encode()
     frame = Frame("c", FrameKind.RECEIVED, 0, data)
     assert from_json(json.loads(encode(frame, 0)), 0) == frame
+
+
+def test_a_cut_text_loses_the_start_of_a_credential_that_was_seen():
+    redactor = Redactor(lambda value, is_known: "***")
+    redactor.redact('{"password": "Zk81mQ0pLx77"}')
+    assert redactor.redact_start("it was Zk81mQ") == "it was ***"
+
+
+def test_what_is_typed_into_a_field_with_a_telling_caption():
+    typed = '{"element": "Password textbox", "text": "sunflower"}'
+    assert Redactor(lambda value, is_known: "***").redact(typed) == typed.replace(
+        "sunflower", "***"
+    )

@@ -88,7 +88,16 @@ def refused_post(**headers):
     return [line | {"call": 1} for line in lines]
 
 
+def abandoned_initialize():
+    request, initialize, *_ = refused_post(accept="text/event-stream")
+    stream = {"event": "http-response", "status": 200}
+    stream["headers"] = {"content-type": "text/event-stream"}
+    hang_up = later(30, {"event": "http-end", "byClient": True})
+    return [line | {"call": 1} for line in (request, initialize, stream, hang_up)]
+
+
 ORDINARY = {
+    "answers": [*OPENED, ROOTS, host(id=7, result={"roots": []}), CLOSE, EXIT],
     "refused discover": [*DISCOVER, *HANDSHAKE, CLOSE, EXIT],
     "discover in a process of its own": [*DISCOVER, CLOSE, EXIT],
     "undeclared list": [*OPENED, host(id=1, method="prompts/list"), server(id=1, error=NO_METHOD)],
@@ -108,6 +117,18 @@ FAULTY = [
     ("host-invalid-message", [*OPENED, raw("{"), raw('"jsonrpc": "2.0"}')]),
     ("host-invalid-message", [START, raw("Content-Length: 2\r"), raw("{}", unfinished=True)]),
     ("host-invalid-message", [*OPENED, host(id=1, method="ping", params=[1])]),
+    ("host-invalid-message", [*OPENED, raw('\ufeff{"jsonrpc": "2.0", "method": "a"}')]),
+    ("host-invalid-message", [*OPENED, raw('{"method": "a"}')]),
+    ("host-invalid-message", [*OPENED, raw('{"jsonrpc": "2.0", "method": "a", "method": "a"}')]),
+    ("host-invalid-message", [*OPENED, raw("", base64="eyJqc29ucnBjIjoiMi4wIiwibWV0aG9kIjoi/yJ9")]),
+    ("host-invalid-answer", [*OPENED, ROOTS, host(id="7", result={"roots": []})]),
+    ("host-invalid-answer", [*OPENED, ROOTS, host(id=7, result=[])]),
+    ("invalid-message", [*OPENED, call(1), server(id=1)]),
+    ("invalid-message", [*OPENED, call(1), server(id=1, jsonrpc="1.0", result={})]),
+    ("wrong-id", [*OPENED, call(1), reply(9), reply(1)]),
+    ("list-unserved", [*OPENED, host(id=1, method="tools/list"), server(id=1, error=NO_METHOD)]),
+    ("result-hazard", [*OPENED, call(1), reply(1, "cafÃ©")]),
+    ("timeout", abandoned_initialize()),
     ("host-early-request", [START, call(1), server(id=1, error=NO_METHOD)]),
     (
         "host-undeclared-request",
@@ -304,3 +325,19 @@ def test_a_credential_is_masked_whether_or_not_record_did_that(mcpprobe, options
     shown = mcpprobe("show", "file", "--full").out
     assert "password=***" in shown
     assert "Sunflower2024" not in shown
+
+
+def test_a_row_is_cut_by_its_width_and_a_log_is_named(mcpprobe):
+    log = server(method="notifications/message", params={"level": "info", "data": "busy"})
+    out = mcpprobe(
+        "show", "-", stdin=recording_of([*OPENED, call(1), log, reply(1, "世" * 99)])
+    ).out
+    [row] = [line for line in out.splitlines() if "世" in line]
+    assert (len(row) + row.count("世"), row[-3:]) == (80, "...")
+    assert "log info: busy" in out
+
+
+def test_lines_that_are_no_frames_are_left_out(mcpprobe):
+    damaged = b"\n[]\n" + recording_of([{"event": "exit", "status": "none"}])
+    run = mcpprobe("show", "-", stdin=recording_of(OPENED) + damaged)
+    assert ["Line 6" in run.err, "Line 7" in run.err, "Line 5" in run.err] == [True, True, False]

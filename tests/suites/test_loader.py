@@ -59,6 +59,22 @@ REFUSED_BY_BOTH = [
 REFUSED_BY_LOADER = [
     ("teardown: [{read: '${a}'}]\ntests:\n" + step("save: {a: b}") + step(), 1, "No earlier step"),
     (step("call: u"), 4, "twice"),
+    (step("elicit: decline", "answer: {a: 1}"), 4, "sends no answer"),
+    (step() + "  - request: notifications/a", 4, "gets no reply"),
+    (step() + "  - {read: a, expect: {error: true}}", 4, "Only a tool's result"),
+    (step() + "  - read: ' '", 4, "read is empty"),
+    (step("timeout: ${a}"), 4, "number of seconds"),
+    (step("save: {a b: c}"), 4, "not a name"),
+    (step("args: {[a]: 1}"), 4, "must be text"),
+    (step("args: {<<: 1}"), 4, "<< takes a mapping"),
+    (step("expect: {json: {$length: {$gt: 1}}}"), 4, "$gt is no matcher"),
+    (step("expect: {schema: {then: {required: [a]}}}"), 4, "nothing without if"),
+    (step("expect: {schema: {properties: {a: {pattern: '('}}}}"), 4, "not a regular expression"),
+    (step("expect: {schema: {type: [object, string], allOf: [true]}}"), 4, "cannot fail"),
+    (step("expect: {schema: {anyOf: [{required: [a]}, {}]}}"), 4, "cannot fail"),
+    (step("expect: {schema: {additionalProperties: {}, if: {required: [a]}}}"), 4, "cannot fail"),
+    (step("expect:", "  schema:", "    allOf:", "    - required: [a]", "    - typ: a"), 8, "type?"),
+    pytest.param("#" * 1_000_001, 1, "over 1,000,000 characters", id="too long"),
     (step() + "---\n" + step(), 5, "second YAML document"),
     (step("expect: {matches: '('}"), 4, "not a regular expression"),
     (step("expect: {matches: 'a|'}"), 4, "cannot fail"),
@@ -200,3 +216,17 @@ def test_what_only_the_first_parser_took_reads_as_it_did(text, value):
 )
 def test_a_schema_for_the_wrong_level_is_found(schema, missed):
     assert missed_members(schema, {"content": [], "structuredContent": {"temp": 1}}) == missed
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("- name: a\n\xa0 steps: []", "no-break space"),
+        (step("args: {a: ${b}}"), "in quotes"),
+        (step("args: {a: 1,", "expect: {text: a}", "save: {b: c}"), "from line 4"),
+    ],
+)
+def test_broken_yaml_gets_a_hint(text, hint):
+    with pytest.raises(UsageError) as refusal:
+        loader.parse_tests(text, "t.yaml")
+    assert hint in refusal.value.problem.hint

@@ -30,6 +30,11 @@ def failures(expect, text):
         ("[1, 2]", "[1, 2]", "[1]", "2 items in json, and json[1] = 2 / 1 item"),
         ("{$unordered: [{$type: number}, 1]}", "[1, 2]", "[true, 2]", "json[0] = true"),
         ("{$unordered: [1]}", "[1]", "[1, 7]", "no partner for json[1] = 7"),
+        ("[1, 2]", "[1, 2]", "[2]", "2 items in json, and json[0] = 1 / 1 item, and json[0] = 2"),
+        ("[1]", "[1]", "1", "json = [1] / json = 1"),
+        ("{$unordered: [[1], [2]]}", "[[2], [1]]", "[[2], [1, 1]]", "an item [1] in json"),
+        ("{$includes: [1, 2]}", "[2, 1]", "[1]", "no item is left over"),
+        ("a" * 300 + "b", f'"{"a" * 300}b"', f'"{"a" * 300}c"', f'= ...{"a" * 40}c"'),
         ("{$unordered: []}", "[]", "{}", "json = {}"),
         ("{$includes: [1, 1]}", "[1, 2, 1]", "[1, 2]", "only 1 such item"),
         (
@@ -133,3 +138,7 @@ def test_an_item_is_not_tried_on_every_row(monkeypatch):
     matcher = build_matcher({"$unordered": [{"x": {"$approx": n}} for n in range(1000)]}, {})
     assert matcher.holds([{"x": n} for n in reversed(range(1000))])
     assert len(tried) == 1000
+
+
+def test_a_saved_text_that_is_empty_does_not_pass_for_contained():
+    assert "which every text contains" in failures("{contains: '${blank}'}", "anything")

@@ -71,7 +71,7 @@ class ClientOptions:
             raise UsageError("Give --client-id or --client-metadata-url, not both.")
         has_secret = variable or sign_in.secret_is_in_entry
         if sign_in.client_credentials and not (sign_in.client_id and has_secret):
-            raise UsageError("--client-credentials needs --client-id and --client-secret-env.")
+            raise UsageError("With --client-credentials, give --client-id and --client-secret-env.")
         callback = None if sign_in.client_credentials else sign_in.redirect_uri
         if callback and not re.match(r"http://(localhost|127\.0\.0\.1|\[::1\]):\d", callback):
             raise UsageError(

@@ -45,7 +45,7 @@ _BEHAVIOUR = HostBehaviour(
         180, measured("1.0.102"), (("timeout", 0.001),), restarts_on_progress=True
     ),
     restarts_after_discover=False,
-    accepts=None,
+    accepts_any_revision=True,
     unattended_action="decline",
     lists_undeclared_tools=True,
     ignores_unknown_members=True,
