@@ -166,6 +166,10 @@ def offered(mcpprobe, line):
         ("prompt -s @dev review ", ["code="]),
         ("read -s @dev 'notes://by/{id}' ", ["id="]),
         ("close ", ["dev"]),
+        ("fuzz -s @dev report issue.p", ["issue.priority="]),
+        ("ping -s @dev ", []),
+        ("read -s @dev 'notes://{' ", []),
+        ("--vers", ["--version"]),
     ],
 )
 def test_what_is_offered(kept, line, words):

@@ -142,3 +142,18 @@ def test_a_servers_text_stays_text(mcpprobe, at_shell):
     assert title not in shell.screen
     shell.press("\x03", _READING)
     shell.leave()
+
+
+@pytest.mark.slow
+def test_a_prompt_asks_for_what_is_missing(mcpprobe):
+    prompt = {"name": "p", "arguments": [{"name": "topic", "required": True}]}
+    got = {"messages": [{"role": "user", "content": {"type": "text", "text": "Done."}}]}
+    server = mcpprobe.canned({"prompts/list": {"prompts": [prompt]}, "prompts/get": got})
+    terminal = OnTerminal(mcpprobe, "shell", *mcpprobe.logged(), *server)
+    for shown, typed in ((">", "prompt p"), ("topic", "otters"), ("Done.", "exit")):
+        terminal.expect(shown)
+        terminal.type(f"{typed}\r")
+    assert terminal.finish() == 0
+    assert {"topic": "otters"} in [
+        each.get("params", {}).get("arguments") for each in mcpprobe.received()
+    ]

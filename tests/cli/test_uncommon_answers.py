@@ -152,3 +152,69 @@ def test_an_sse_server_that_takes_the_post(mcpprobe, web):
 
     error = mcpprobe("tools", "--json", "--transport", "http", "-s", web(endpoint).url).error
     assert "an endpoint event" in error["message"]
+
+
+def test_a_task_that_ends_with_no_result(mcpprobe):
+    discovered = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+    task = {"taskId": "1", "status": "cancelled", "statusMessage": "Out of ink"}
+    results = {"server/discover": discovered, "tools/list": {"tools": [TOOL]}, "tasks/get": task}
+    server = mcpprobe.canned(results | {"tools/call": task | {"resultType": "task"}})
+    error = mcpprobe("call", "t", "--json", "--protocol", "2026-07-28", *server).error
+    assert "ended as cancelled, with no result. Out of ink" in error["message"]
+
+
+def test_a_format_may_be_why_fitting_arguments_are_refused(mcpprobe):
+    schema = ANY | {"properties": {"a": {"type": "string", "format": "date"}}}
+    server = answering(
+        mcpprobe, {"error": [-32602, "Invalid arguments"]}, TOOL | {"inputSchema": schema}
+    )
+    assert "leaving aside its formats" in plain(mcpprobe("call", "t", "a=x", *server).err)
+
+
+def test_fuzz_stops_when_it_is_told_to_slow_down(mcpprobe, web):
+    def limited(request):
+        request.respond(429) if request.rpc == "tools/call" else request.as_mcp()
+
+    run = mcpprobe("fuzz", "echo", "-s", web(limited).url)
+    assert "takes no more calls" in plain(run.out + run.err)
+
+
+def test_a_stream_that_brings_only_other_events(mcpprobe, web):
+    def chatty(request):
+        request.start(200)
+        request.event("a", "heartbeat")
+        request.stall()
+
+    error = mcpprobe("tools", "--json", "--timeout=0.5", "-s", web(chatty).url).error
+    assert "1 other event" in error["message"]
+
+
+def test_a_long_description_is_compared_by_its_lines(mcpprobe):
+    for name in ("old", "new"):
+        tool = TOOL | {"description": "word word\n" * 600 + f"the {name} end"}
+        (mcpprobe.folder / name).write_text(json.dumps({"tools": [tool]}))
+    assert "[-the old end-]{+the new end+}" in mcpprobe("diff", "old", "new").out
+
+
+def test_keys_that_only_a_pattern_allows_are_typed(mcpprobe):
+    schema = {"type": "object", "patternProperties": {"^n": {"type": "integer"}}}
+    server = answering(mcpprobe, {"content": []}, TOOL | {"inputSchema": schema})
+    assert mcpprobe("call", "t", "n=1", "n.b=2", *mcpprobe.logged(), *server).status == 0
+    assert mcpprobe.received()[-1]["params"]["arguments"] == {"n": 1, "n.b": 2}
+
+
+def test_a_map_in_a_uri_template(mcpprobe):
+    server = mcpprobe.canned({"resources/read": {"contents": []}})
+    assert mcpprobe("read", "a://b{?q*}", 'q:={"n": 1}', *mcpprobe.logged(), *server).status == 0
+    assert mcpprobe.received()[-1]["params"]["uri"] == "a://b?n=1"
+
+
+def test_a_line_of_a_batch_with_params_that_are_no_object(mcpprobe):
+    run = mcpprobe("batch", *faulty(), stdin=b'{"method": "ping", "params": []}')
+    assert (run.status > 0, "Line 1 is not" in run.out + run.err) == (True, True)
+
+
+def test_a_saved_value_that_cannot_be_the_arguments(mcpprobe):
+    (mcpprobe.folder / "a.yaml").write_text("- {name: a, steps: [{call: echo, args: '${a}'}]}")
+    run = mcpprobe("test", "a.yaml", "--var", "a=1", *faulty())
+    assert (run.status, "args must be an object" in plain(run.out)) == (1, True)

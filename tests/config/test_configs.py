@@ -243,3 +243,17 @@ def test_claude_code_switches_project_entries_off_in_its_own_file(mcpprobe):
     save(mcpprobe, ".mcp.json", '{"mcpServers": {"it": {START}}}')
     save(mcpprobe, "home/.claude.json", '{"projects": {"CWD": {"disabledMcpjsonServers": ["it"]}}}')
     assert "is disabled" in mcpprobe("tools", "-s", "it").err
+
+
+@pytest.mark.parametrize(
+    ("path", "host"),
+    [
+        ("elsewhere/.cursor/mcp.json", "cursor"),
+        ("elsewhere/claude_desktop_config.json", "claude-desktop"),
+        ("elsewhere/gemini-extension.json", "gemini"),
+    ],
+)
+def test_a_file_in_an_unusual_place_is_known_by_its_path(mcpprobe, path, host):
+    file = save(mcpprobe, path, {"mcpServers": {"a": {"command": "x"}}})
+    [row] = mcpprobe("servers", "--json", "--config", file).json["servers"]
+    assert row["host"] == host

@@ -8,6 +8,7 @@ import pytest
 from mcpprobe.connect.http import oauth, sign_in_store
 from mcpprobe.connect.http.clients import RemoteServer
 from mcpprobe.connect.observer import Observer
+from mcpprobe.model.problem import UsageError
 from mcpprobe.model.target import HttpTarget, Settings
 from tests.servers.protected import CLIENT_SECRET, Protected
 from tests.support.running import ROOT
@@ -260,3 +261,12 @@ def test_a_parent_resource_serves_for_a_sign_in_and_its_renewal(mcpprobe, protec
     protected.access.clear()
     assert mcpprobe("tools", "-s", url).status == 0
     assert protected.grants == ["authorization_code", "refresh_token"]
+
+
+def test_a_sign_in_of_a_later_format_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    folder = sign_in_store.folder_for(url := "http://127.0.0.1:1/mcp")
+    folder.mkdir(parents=True)
+    (folder / "client.json").write_text('{"format": 99}')
+    with pytest.raises(UsageError, match="not a sign-in that this version"):
+        sign_in_store.SignIn.load(url)

@@ -1,6 +1,7 @@
 """Every cause over stdio, end to end: its exit status, its evidence and its hint."""
 
 import shlex
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -222,3 +223,20 @@ def test_the_first_error_outlasts_a_long_dump(mcpprobe):
     assert (
         "no context is set" in mcpprobe("tools", "--json", "--", "sh", "-c", dump).error["message"]
     )
+
+
+def test_an_installed_server_that_needs_another_sdk_version(mcpprobe):
+    site = mcpprobe.folder / "site-packages"
+    about = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n"
+    contents = {
+        "mcp/__init__.py": "",
+        "mcp-2.0.0.dist-info/METADATA": about.format("mcp", "2.0.0"),
+        "notes.py": "from mcp import Gone",
+        "notes-1.dist-info/METADATA": about.format("notes", "1") + "Requires-Dist: mcp>=1.2\n",
+        "notes-1.dist-info/RECORD": "notes.py,,\n",
+    }
+    for name, text in contents.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(text)
+    message = mcpprobe("tools", "--json", "--", sys.executable, site / "notes.py").error["message"]
+    assert ("2.0.0" in message, ">=1.2" in message) == (True, True), message

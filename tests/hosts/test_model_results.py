@@ -10,7 +10,9 @@ import pytest
 from mcpprobe.diagnose.hazards import SAFE_BYTES, SAFE_LINES, host_hazards
 from mcpprobe.diagnose.result_losses import total_loss_in_any_host
 from mcpprobe.hosts.known_hosts import ALL_HOSTS
+from mcpprobe.hosts.results import defects
 from mcpprobe.hosts.results.model_result import model_result, model_rpc_error
+from mcpprobe.hosts.results.rules import Defect
 
 RULES = {host.name: host.results for host in ALL_HOSTS if host.results}
 LINK = {"type": "resource_link", "uri": "demo://URI", "name": "NAME"}
@@ -192,3 +194,17 @@ def test_a_call_of_a_tool_that_the_model_never_gets(mcpprobe):
     done = mcpprobe("call", "t", "--as", "codex", *server)
     assert (done.status, done.out) == (0, "TEXT\n")
     assert "Codex's model never gets the tool t" in done.err
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "defect"),
+    [
+        ({"execution": {"taskSupport": "required"}}, result("a"), Defect.TASK_REQUIRED),
+        ({}, {}, Defect.NO_MEMBERS),
+        ({}, {"content": "a"}, Defect.MALFORMED_BLOCK),
+        ({}, result("a", structuredContent=[1]), Defect.NON_OBJECT_STRUCTURE),
+        ({}, result(image() | {"annotations": None}), Defect.NULL_MEMBER),
+    ],
+)
+def test_what_some_hosts_refuse_in_a_result(tool, given, defect):
+    assert list(defects._defects(RULES["opencode"], tool, given, False)) == [defect]

@@ -1,5 +1,6 @@
 """No secret gets out, and no answer is spoilt by keeping it in."""
 
+import io
 import json
 import random
 import re
@@ -7,8 +8,11 @@ import string
 from urllib.parse import quote
 
 import pytest
+from rich.text import Text
 
 from mcpprobe.diff.snapshot_masks import with_bare_masks_filled
+from mcpprobe.render.tables import Columns
+from mcpprobe.render.terminal import Stream
 from mcpprobe.secrets.registry import Secrets
 from tests.servers.telltale import Telltale
 from tests.support.running import faulty, script
@@ -192,3 +196,11 @@ def test_a_credential_in_place_of_a_variable_is_not_repeated(mcpprobe, words):
     run = mcpprobe("tools", *words, *faulty())
     assert run.status == 2
     assert "k7Jd92hfQx" not in run.err
+
+
+def test_a_table_is_masked_before_it_is_wrapped():
+    secrets = Secrets()
+    secrets.add(key := "Zk81mQ0pLx77" * 9)
+    table = Columns((), [(Text("name"), Text(f"before {key} after"))])
+    stream = Stream(io.TextIOWrapper(io.BytesIO(), "utf-8"), secrets)
+    assert stream.render(table).split() == ["name", "before", "***", "after"]

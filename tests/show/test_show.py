@@ -1,10 +1,13 @@
 """`show`, on files that are written line by line and on real recordings."""
 
 import json
+import os
 import signal
 
 import pytest
 
+from mcpprobe.show.following import follow
+from mcpprobe.wire.recordings import store
 from tests.diagnose.test_faults import FAULTS
 from tests.show.retrace import STORED, TRACES
 from tests.support.running import MCPPROBE, ROOT, faulty, wait_until
@@ -341,3 +344,21 @@ def test_lines_that_are_no_frames_are_left_out(mcpprobe):
     damaged = b"\n[]\n" + recording_of([{"event": "exit", "status": "none"}])
     run = mcpprobe("show", "-", stdin=recording_of(OPENED) + damaged)
     assert ["Line 6" in run.err, "Line 7" in run.err, "Line 5" in run.err] == [True, True, False]
+
+
+def test_following_skips_old_recordings_and_reads_a_replaced_one_afresh(mcpprobe, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(mcpprobe.home))
+    store.folder().mkdir(parents=True)
+    old, latest = (store.folder() / name for name in ("old.jsonl", "latest.jsonl"))
+    for second, file in enumerate((old, latest)):
+        file.write_bytes(recording_of(OPENED, file.stem))
+        os.utime(file, (second, second))
+    frames = follow(None, pytest.fail)
+
+    def connections():
+        return {frame.connection for frame in iter(frames.__next__, None)}
+
+    assert connections() == {"latest"}
+    latest.write_bytes(recording_of([START], "new"))
+    old.unlink()
+    assert connections() == {"new"}
