@@ -32,7 +32,7 @@ def call(number: int, text: str = "hello") -> bytes:
 
 
 def converse(command: list[str], home: Path) -> tuple[float, float]:
-    """Return the ms until the greeting is answered, and the mean ms of a call after that."""
+    """Return the ms until the handshake is answered, and the mean ms of a call after that."""
     pipe, environment = subprocess.PIPE, measure.environment(home)
     began = time.perf_counter()
     with subprocess.Popen(

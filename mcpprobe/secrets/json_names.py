@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from mcpprobe.secrets.json_strings import LABELLED, STRING, Labels, end_of_value, unescape
+from mcpprobe.secrets.json_strings import (
+    LABELLED,
+    LONGEST_TYPED,
+    STRING,
+    Labels,
+    end_of_value,
+    unescape,
+)
 from mcpprobe.secrets.names import Naming, naming_of, naming_of_member
 
 _MEMBER_OR_ITEM = re.compile(rf"{STRING}(?:\s*+(:)\s*+(?:{STRING}|([\[{{]))?)?")
@@ -13,7 +20,6 @@ _SCHEMAS = {"inputSchema", "outputSchema", "requestedSchema"}
 _NAMING_MEMBERS = ("name", "key", "Name", "Key", "ParameterKey")
 _CAPTION = r"""(?!.*\w\.\w+$)[^/{},\n]{1,60}"""
 """A few words or a selector, unlike a path, a file's name or a piece of JSON."""
-_LONGEST_TYPED = 200
 
 
 def named_strings(text: str, labels: Labels) -> Iterator[tuple[str, Naming | None, str, int]]:
@@ -53,7 +59,7 @@ def _label(name: str, value: str, labels: Labels) -> tuple[str, Naming | None]:
         if name != "text" and key in _NAMING_MEMBERS and (naming := naming_of(str(label))):
             return str(label), naming
     # A caption, such as "Password textbox", is less sure, so it names only a short line.
-    if len(value) <= _LONGEST_TYPED and "\n" not in value:
+    if len(value) <= LONGEST_TYPED and "\n" not in value:
         for _, label in others:
             caption = str(label)
             is_caption = re.fullmatch(_CAPTION, caption)

@@ -12,6 +12,8 @@ STRING = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 
 LABELLED = ("value", "Value", "ParameterValue", "text")
 """The members that another member of their object may name, as in `{"name": ..., "value": ...}`."""
+LONGEST_TYPED = 200
+"""A longer `text` is content, and not what someone typed into a labelled field."""
 Labels = dict[tuple[str, str], list[tuple[str, object]]]
 """Maps each `LABELLED` member and its value to the other members of its object."""
 
@@ -39,6 +41,8 @@ def labels_if_json(text: str) -> Labels | None:
     def note_labels(members: list[tuple[str, object]]) -> None:
         for name, value in members:
             if name in LABELLED and isinstance(value, str):
+                if name == "text" and len(value) > LONGEST_TYPED:
+                    continue  # Keeping it would hold a second copy of a large message.
                 others = [(key, each) for key, each in members if key != name]
                 labels.setdefault((name, value), []).extend(others)
 
