@@ -6,7 +6,7 @@ credential comes back as it was.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -38,10 +38,18 @@ class GivenCredential(Protocol):
 
 
 class Redactor:
-    """Masks a series of texts. `given` may grow while it is in use."""
+    """Masks a series of texts. `given` may grow while it is in use.
 
-    def __init__(self, mask_of: scanner.Cover, given: Sequence[GivenCredential] = ()) -> None:
-        self._mask_of, self._given = mask_of, given
+    A JSON string for which `is_public` holds is never taken for the repeat of a credential.
+    """
+
+    def __init__(
+        self,
+        mask_of: scanner.Cover,
+        given: Sequence[GivenCredential] = (),
+        is_public: Callable[[str], bool] = lambda text: False,
+    ) -> None:
+        self._mask_of, self._given, self._is_public = mask_of, given, is_public
         self._is_known: dict[str, bool] = {}
         self._index = SeenValues()
         self._given_seen = 0
@@ -98,10 +106,11 @@ class Redactor:
     def _repeated_in_json(self, text: str, given: Sequence[GivenCredential]) -> Iterator[Edit]:
         given_texts = {each.text for each in given if each.is_known}
         for token in _STRING_OR_NUMBER.finditer(text):
+            body = token[1] or ""
             if token[0].isdigit() and token[0] in given_texts:
                 yield *token.span(), f'"{self._cover(token[0])}"'
-            elif len(body := token[1] or "") >= _SHORTEST_CUT:
-                yield from in_body(body, self._repeated(unescape(body), given), token.start(1))
+            elif len(body) >= _SHORTEST_CUT and not self._is_public(value := unescape(body)):
+                yield from in_body(body, self._repeated(value, given), token.start(1))
 
 
 def _is_distinctive(value: str) -> bool:

@@ -112,6 +112,33 @@ def test_nothing_in_a_mask_helps_to_guess_a_password(value):
     assert re.fullmatch(r"\*\*\*\w{6}-1~\*\*\*", mask)
 
 
+@pytest.mark.parametrize(
+    "file",
+    [
+        'VERSION_META_KEY = "io.modelcontextprotocol/protocolVersion"',
+        '{"key": "modelcontextprotocol"}',
+        "authorization:\n  - tools/call\n",
+        '{"authorization": ["tools/call"]}',
+        '{"credentials": {"expires": "2026-07-28"}}',
+    ],
+)
+def test_a_masked_value_spoils_no_term_of_the_protocol_in_later_messages(file):
+    redactor, request = FrameRedactor(Secrets()), call({})
+    request["params"]["_meta"] = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
+    reply = {"jsonrpc": "2.0", "id": 0, "result": {"content": [{"type": "text", "text": file}]}}
+    assert redactor.redact(Frame("c", FrameKind.RECEIVED, 0, json.dumps(reply).encode())).is_masked
+    later = redactor.redact(Frame("c", FrameKind.SENT, 0, json.dumps(request).encode()))
+    assert json.loads(later.data) == request
+
+
+@pytest.mark.parametrize("form", ["tools/{}", "tools/call {}", "io.modelcontextprotocol/ui {}"])
+def test_a_credential_beside_a_term_of_the_protocol_is_masked(form):
+    redactor, password = FrameRedactor(Secrets()), "correcthorsebatterystaple"
+    for message in [call({"password": password}), {"method": form.format(password)}]:
+        frame = redactor.redact(Frame("c", FrameKind.SENT, 0, json.dumps(message).encode()))
+        assert password.encode() not in frame.data
+
+
 WORKSPACE = "3f2a9c1e-77aa-4b1c-9d0e-5a6b7c8d9e0f"
 
 

@@ -10,6 +10,7 @@ import jsonschema_rs
 import pytest
 
 from mcpprobe.model.spec import MODERN, REVISIONS
+from mcpprobe.model.vocabulary import is_protocol_term
 from mcpprobe.wire.types import result_mismatches
 
 # A folder with each revision's schema.json, named REVISION.schema.json.
@@ -118,3 +119,13 @@ def test_type_findings_agree_with_the_spec(revision):
             assert (not found) == oracle.is_valid(result), (method, slot, holder, found)
             verdicts.add(not found)
     assert verdicts == {True, False}
+
+
+@pytest.mark.skipif(not SPEC, reason="set MCPPROBE_SPEC_SCHEMAS to the spec's schemas")
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_every_method_of_the_spec_is_a_known_term(revision):
+    spec = json.loads(Path(SPEC, f"{revision}.schema.json").read_text())
+    types = (spec.get("$defs") or spec["definitions"]).values()
+    methods = {each.get("properties", {}).get("method", {}).get("const") for each in types} - {None}
+    assert "tools/call" in methods
+    assert [each for each in methods if not is_protocol_term(each)] == []

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from mcpprobe.model.vocabulary import is_protocol_term
 from mcpprobe.secrets.json_strings import labels_if_json
 from mcpprobe.secrets.masks import NumberedMasks
 from mcpprobe.secrets.redactor import Redactor
@@ -22,7 +23,9 @@ class FrameRedactor:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._redactor = Redactor(NumberedMasks(), secrets.given)
+        # A file that a tool reads may hold `authorization: [tools/call]`. If that were then masked
+        # wherever it comes again, `show` and `replay` could not read the later messages.
+        self._redactor = Redactor(NumberedMasks(), secrets.given, is_public=is_protocol_term)
         self._scanned_connections: set[str] = set()
 
     def redact(self, frame: Frame) -> Frame:
