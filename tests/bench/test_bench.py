@@ -132,3 +132,9 @@ def test_a_low_limit_on_open_files_is_raised_or_named(mcpprobe, web, limit, stat
     run = mcpprobe.shell(f"ulimit {limit} 80; {line}")
     assert (run.returncode, said in run.stderr) == (status, True)
     assert status or not all_came.broken
+
+
+def test_a_flaw_of_every_reply_is_told_once(mcpprobe):
+    run = mcpprobe("bench", "echo", "--calls", 5, "--json", *faulty("breaks-output-schema"))
+    causes = [each["cause"] for each in run.warnings]
+    assert (run.json["ok"], causes) == (5, ["output-schema-mismatch"])

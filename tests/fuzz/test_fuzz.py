@@ -177,3 +177,9 @@ def test_a_stopped_run_shows_what_it_found(mcpprobe, web, number):
     run = mcpprobe.finish(process)
     assert (run.status, "out of range" in run.out) == (128 + number, True)
     assert "out of range" in ElementTree.parse(mcpprobe.folder / "out.xml").findtext(".//failure")
+
+
+@pytest.mark.slow
+def test_a_slow_tool_that_reports_progress_is_no_hang(mcpprobe):
+    run = mcpprobe("fuzz", "busy", "mute", "--calls", "1", "--json", *script("unhurried.py"))
+    assert (run.status, [each["tool"] for each in run.json["failures"]]) == (1, ["mute"])

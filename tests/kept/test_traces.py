@@ -98,3 +98,15 @@ def test_the_late_reply_to_another_caller_stays_out_of_a_trace():
         data = json.dumps({"jsonrpc": "2.0", **body}).encode()
         router.route(Frame("c", kind, at, data), caller, given_up)
     assert got == [1, 3, 4]
+
+
+def test_a_flood_at_the_start_is_cut_but_the_handshake_is_kept():
+    got = []
+    router = FrameRouter(lambda caller, frame: got.append(json.loads(frame.data)))
+    flood = [{"jsonrpc": "2.0", "method": "notifications/message"}] * 2000
+    reply = {"jsonrpc": "2.0", "id": 1, "result": {}}
+    for body in [*flood, reply]:
+        router.route_opening(Frame("c", FrameKind.RECEIVED, 0, json.dumps(body).encode()))
+    router.add("late")
+    assert got[-1] == reply
+    assert len(got) < len(flood)

@@ -134,6 +134,14 @@ def test_a_change_behind_a_mask_shows(mcpprobe):
     assert "***[READ_TOKEN]" in run.out
 
 
+def test_a_stored_mask_of_an_ordinary_value_is_no_change(mcpprobe):
+    """Which values are masked differs between releases, and snapshots outlast them."""
+    server, file = offering(mcpprobe, a={"const": "staging"}), mcpprobe.folder / "s.json"
+    file.write_text(mcpprobe("snapshot", *server).out.replace('"staging"', '"***[STAGE]"'))
+    assert mcpprobe("diff", file, "-e", "STAGE=staging", *server).out == "No changes.\n"
+    assert mcpprobe("diff", file, "-e", "STAGE=testing", *server).status == 1
+
+
 def test_one_secret_in_place_of_another_is_a_change(mcpprobe):
     mcpprobe("snapshot", "-o", "s.json", *KEYS, *offering(mcpprobe, a={"const": "k7Jd92hfQx"}))
     run = mcpprobe("diff", "s.json", *KEYS, *offering(mcpprobe, a={"const": "p0Lm38vbRt"}))
