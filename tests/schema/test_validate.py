@@ -5,7 +5,7 @@ import subprocess
 import psutil
 import pytest
 
-from mcpprobe.schema import validate
+from mcpprobe.schema import validate, worker
 from mcpprobe.schema.validate import (
     TooCostly,
     Validator,
@@ -112,6 +112,15 @@ def test_a_broken_schema_judges_nothing():
         assert violations(1, schema, otherwise=["unknown"]) == ["unknown"]
 
 
+def workers_of(pid):
+    # Another child may exit while it is read, which process_iter allows for.
+    return [
+        each
+        for each in psutil.process_iter(["ppid", "cmdline"])
+        if each.info["ppid"] == pid and worker.__file__ in (each.info["cmdline"] or [])
+    ]
+
+
 @pytest.mark.slow
 def test_an_interrupt_ends_the_check_and_calls_nothing(mcpprobe):
     schema, value = SLOW
@@ -119,8 +128,7 @@ def test_an_interrupt_ends_the_check_and_calls_nothing(mcpprobe):
     (mcpprobe.folder / "x").write_text(str(value).replace("'", '"'))
     server = mcpprobe.canned({"tools/list": {"tools": [tool]}})
     process = mcpprobe.start("call", "t", "x@=x", *mcpprobe.logged(), *server)
-    children = psutil.Process(process.pid).children
-    [checker] = wait_until(lambda: [each for each in children() if "-P" in each.cmdline()])
+    [checker] = wait_until(lambda: workers_of(process.pid))
     wait_until(lambda: checker.cpu_times().user > 0.2)  # It is at work, and past its start.
     os.kill(process.pid, signal.SIGINT)
     assert mcpprobe.finish(process).status == 130
