@@ -13,7 +13,7 @@ from mcpprobe.hosts.limits import Construct
 from mcpprobe.hosts.refusals import ListFault, RefusalKind, ToolRefusal
 from mcpprobe.hosts.tools.losses import ToolLossKind
 from mcpprobe.model.spec import TOOLS
-from mcpprobe.text.jsontext import dig, format_path
+from mcpprobe.text.jsontext import JsonObject, dig, format_path
 from mcpprobe.text.tokens import estimate_tokens
 
 _DRAFT_07 = "http://json-schema.org/draft-07/schema#"
@@ -23,14 +23,14 @@ def _host_rule(
     name: str, *kinds: RefusalKind, holds: str, fix: str, report: str = "", level: Level = WARNING
 ) -> None:
     def find_faults(facts: Facts) -> Faults:
-        definitions(facts)
+        tools = definitions(facts)
+        sdk = _sdk_that_wrote_dialects(facts, tools) if Construct.DRAFT_07_OUTPUT in kinds else None
         hosts_of: dict[Fault, dict[str, None]] = {}
         for host, refusal in facts.host_refusals:
             if refusal.kind in kinds:
                 message = describe_refusal(refusal, facts.server_name)
-                fault = Fault(_where(refusal), message, NOTE if refusal.is_minor else level)
-                if refusal.kind is Construct.DRAFT_07_OUTPUT:
-                    fault = fault._replace(sdk=_sdk_that_wrote_dialects(facts))
+                own_level = NOTE if refusal.is_minor else level
+                fault = Fault(_where(refusal), message, own_level, sdk=sdk)
                 hosts_of.setdefault(fault, {})[host] = None
         return (fault._replace(hosts=tuple(hosts)) for fault, hosts in hosts_of.items())
 
@@ -39,12 +39,12 @@ def _host_rule(
     rule(f"host/{name}", level, link, fix=fix)(find_faults)
 
 
-def _sdk_that_wrote_dialects(facts: Facts) -> Sdk | None:
+def _sdk_that_wrote_dialects(facts: Facts, tools: list[JsonObject]) -> Sdk | None:
     """Name the TypeScript SDK 1 if the input schemas declare draft-07, as all of its schemas do.
 
     This only changes the wording, so a wrong answer is harmless.
     """
-    has_its_mark = any(dig(t, "inputSchema", "$schema") == _DRAFT_07 for t in definitions(facts))
+    has_its_mark = any(dig(t, "inputSchema", "$schema") == _DRAFT_07 for t in tools)
     return Sdk.TYPESCRIPT_1 if has_its_mark and facts.sdk in (None, Sdk.TYPESCRIPT_1) else None
 
 

@@ -1,5 +1,7 @@
 """Shows a server's tools as a host gives them to its model."""
 
+from collections import defaultdict
+
 from mcpprobe.cli.answer_options import AnswerOptions
 from mcpprobe.cli.commands.listing import ListingOptions, show_briefly, show_in_full
 from mcpprobe.cli.context import CommandContext
@@ -35,9 +37,13 @@ def show_model_tools(
     if names or options.search is not None:
         sources = {tool.name: tool.source for tool in tools} | {t.source: t.source for t in tools}
         listing = options.choose(listing, TOOLS, [sources.get(name, name) for name in names])
-        chosen = [dig(each, "name") for each in listing["tools"]]
-        tools = [tool for each in chosen for tool in tools if tool.source == each]
-        losses = [loss for loss in losses if loss.tool in chosen]
+        by_source = defaultdict(list)
+        for tool in tools:
+            by_source[tool.source].append(tool)
+        chosen = [each["name"] for each in listing["tools"] if isinstance(dig(each, "name"), str)]
+        tools = [tool for name in chosen for tool in by_source[name]]
+        chosen_names = set(chosen)
+        losses = [loss for loss in losses if loss.tool in chosen_names]
     model: JsonObject = {
         "tools": [
             {
