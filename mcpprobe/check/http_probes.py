@@ -226,9 +226,8 @@ async def probe_authorization(
     prober: Prober, target: HttpTarget, facts: Facts, observer: Observer
 ) -> None:
     """Ask with no token and with a bad one, then fetch the OAuth metadata."""
-    headers = {name: value for name, value in target.headers.items() if name != "authorization"}
-    anonymous = _client(prober, replace(target, headers=headers), observer, signed_in=False)
-    async with aclosing(anonymous) as http:
+    target = target.without_authorization()
+    async with aclosing(_client(prober, target, observer, signed_in=False)) as http:
         sender = _RequestSender(http, facts, prober)
         await sender.handshake_and_close("no token", {})
         refusal = facts.responses["no token"]
@@ -251,9 +250,7 @@ async def probe_authorization(
             await sender.send(name, "GET", _JSON_HEADERS, url=url)
     resource = facts.oauth_metadata("named metadata", *documents)
     if issuers := as_list(dig(resource, "authorization_servers")):
-        await _fetch_issuer_metadata(
-            prober, replace(target, headers=headers), facts, observer, as_text(issuers[0])
-        )
+        await _fetch_issuer_metadata(prober, target, facts, observer, as_text(issuers[0]))
 
 
 async def _fetch_issuer_metadata(

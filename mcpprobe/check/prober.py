@@ -17,7 +17,7 @@ from mcpprobe.connect.observer import Observer
 from mcpprobe.connect.open import DirectConnection, new_connection
 from mcpprobe.diagnose.paging import Pages
 from mcpprobe.model.problem import Cause, Failure
-from mcpprobe.model.spec import MODERN, Handshake, ListKind
+from mcpprobe.model.spec import MODERN, Handshake, ListKind, ping_method
 from mcpprobe.model.target import Settings, Target
 from mcpprobe.text.jsontext import JsonObject
 from mcpprobe.wire.stdio_conversation import StdioConversation
@@ -39,7 +39,7 @@ class Prober:
         self.target, self.revision = target, revision
         self.settings = replace(settings, protocol=revision)
         self.transcript = Transcript(observer)
-        self.liveness_method = "server/discover" if revision == MODERN else "ping"
+        self.liveness_method = ping_method(revision)
         """A method that the server is known to answer, which shows whether it still responds."""
         self.slowest_list_seconds = 0.0
         self.seconds_to_start = 0.0

@@ -32,15 +32,11 @@ async def try_revisions(target: Target, settings: Settings, observer: Observer) 
     attempts: list[Attempt] = []
     for revision in (*reversed(LEGACY), MODERN):
         began = time.monotonic()
-        run_experiments = (
-            None if attempts else settings.run_experiments
-        )  # Later refusals are expected.
+        settings = replace(settings, protocol=revision)
+        if attempts:  # Later refusals are expected, so they need no experiments.
+            settings = replace(settings, run_experiments=None)
         try:
-            async with connect(
-                target,
-                replace(settings, protocol=revision, run_experiments=run_experiments),
-                observer,
-            ) as connection:
+            async with connect(target, settings, observer) as connection:
                 attempts.append(Attempt(revision, connection.handshake))
                 # A server may ignore a revision that it lacks, so limit later waits by its pace.
                 seconds = 3 + 3 * (time.monotonic() - began)

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from posixpath import dirname
 from urllib.parse import urlsplit
 
-from mcpprobe.experiments.runner import Runner
+from mcpprobe.experiments.runner import ExperimentRunner
 from mcpprobe.model.problem import Cause, Problem, Reason
 from mcpprobe.model.spec import HANDSHAKES
 from mcpprobe.model.target import HttpTarget, Settings, StdioTarget
@@ -20,7 +20,7 @@ _OTHER_LOOPBACK = {"127.0.0.1": "::1", "::1": "127.0.0.1"}
 _BRIDGE = r"(?:.*[/\\])?(mcp-remote|supergateway|mcp-proxy)(?:@.*)?"
 
 
-async def other_loopback_address(problem: Problem, runner: Runner) -> Problem | None:
+async def other_loopback_address(problem: Problem, runner: ExperimentRunner) -> Problem | None:
     """Try the other loopback address. That is another origin, so connect and send nothing."""
     flaw, target = problem.flaw, runner.target
     if problem.reason is not Reason.NOT_LISTENING or not isinstance(flaw, Unreachable):
@@ -40,7 +40,7 @@ async def other_loopback_address(problem: Problem, runner: Runner) -> Problem | 
     return problem.adding(f"But something listens on {address}.", listening=listening)
 
 
-async def other_paths(problem: Problem, runner: Runner) -> Problem | None:
+async def other_paths(problem: Problem, runner: ExperimentRunner) -> Problem | None:
     """Try the SDKs' default paths, also below a prefix at which the app may be mounted."""
     flaw, target = problem.flaw, runner.target
     if not (isinstance(flaw, Refused) and problem.cause is Cause.HTTP_STATUS):
@@ -82,7 +82,7 @@ def bridge_in(target: StdioTarget) -> tuple[str, str] | None:
     return (names[0], urls[0]) if names and urls and "--stdio" not in target.command else None
 
 
-async def without_bridge(problem: Problem, runner: Runner) -> Problem | None:
+async def without_bridge(problem: Problem, runner: ExperimentRunner) -> Problem | None:
     """Suggest the line that would reach the URL directly. Do not try it: the user named no URL."""
     if not (isinstance(target := runner.target, StdioTarget) and (bridge := bridge_in(target))):
         return None

@@ -5,13 +5,13 @@ from mcpprobe.connect.observer import WarningCollector
 from mcpprobe.connect.open import open_session
 from mcpprobe.connect.wire import Wire
 from mcpprobe.diagnose import silence
-from mcpprobe.experiments.runner import Runner
+from mcpprobe.experiments.runner import ExperimentRunner
 from mcpprobe.model.problem import Cause, Problem
 from mcpprobe.model.spec import LEGACY
 from mcpprobe.wire.flaws import SilentProcess
 
 
-async def content_length_header(problem: Problem, runner: Runner) -> Problem | None:
+async def content_length_header(problem: Problem, runner: ExperimentRunner) -> Problem | None:
     """Send `initialize` with the header. A reply proves the cause, which replaces the timeout."""
     flaw, header = problem.flaw, ""
     if not (isinstance(flaw, SilentProcess) and problem.cause is Cause.TIMEOUT):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mcpprobe.as_host import HostSettings
 from mcpprobe.experiments.addresses import bridge_in
-from mcpprobe.experiments.runner import Runner
+from mcpprobe.experiments.runner import ExperimentRunner
 from mcpprobe.model.problem import Cause, Difference, Problem
 from mcpprobe.model.spec import LEGACY
 from mcpprobe.model.target import Settings, StdioTarget, Target
@@ -32,7 +32,7 @@ class _Change(NamedTuple):
     hosts_choice: str | None = None
 
 
-async def find_difference(problem: Problem, runner: Runner) -> Problem | None:
+async def find_difference(problem: Problem, runner: ExperimentRunner) -> Problem | None:
     """Find the difference from the host that makes the server work.
 
     All changes are tried together first, so that a server which is simply broken costs one try.
@@ -73,7 +73,7 @@ def _launch_changes(target: Target) -> Iterator[_Change]:
         yield _Change(Difference.FOLDER, "when it starts in this folder", here, target.cwd)
 
 
-def _handshake_changes(problem: Problem, runner: Runner) -> Iterator[_Change]:
+def _handshake_changes(problem: Problem, runner: ExperimentRunner) -> Iterator[_Change]:
     settings, target = runner.settings, runner.target
     is_bridge = isinstance(target, StdioTarget) and bridge_in(target)
     if not isinstance(settings, HostSettings) or problem.cause in _NEVER_STARTED or is_bridge:

@@ -45,13 +45,11 @@ class FrameMarker(Observer):
         self._observer.on_frame(replace(frame, detail=frame.detail | {"experiment": self._change}))
 
 
-class Runner:
+class ExperimentRunner:
     def __init__(self, problem: Problem, failed: DirectConnection) -> None:
         self.failed = failed
-        self.target, self.settings = (
-            failed.named_target,
-            replace(failed.settings, run_experiments=None),
-        )
+        self.target = failed.named_target
+        self.settings = replace(failed.settings, run_experiments=None)
         self.outcomes: list[Outcome] = []
         self._list = LIST_KIND_BY_METHOD.get(problem.phase or "")
         # The limit for a try is twice what the failed attempt took. Once one works, it is three

@@ -5,7 +5,7 @@ from dataclasses import replace
 from mcpprobe.connect.open import DirectConnection
 from mcpprobe.diagnose.hints import with_hint
 from mcpprobe.experiments import addresses, framing, host_differences
-from mcpprobe.experiments.runner import Runner
+from mcpprobe.experiments.runner import ExperimentRunner
 from mcpprobe.model.problem import Problem
 from mcpprobe.model.spec import HANDSHAKES, LIST_KIND_BY_METHOD
 
@@ -23,7 +23,7 @@ _TABLE = (
 async def run_table(problem: Problem, failed: DirectConnection) -> Problem:
     if problem.phase not in _PHASES:
         return problem
-    runner = Runner(problem, failed)
+    runner = ExperimentRunner(problem, failed)
     for row in _TABLE:
         if found := await row(problem, runner):
             has_own_hint = with_hint(found).hint != with_hint(problem).hint

@@ -76,6 +76,11 @@ ALL_LIST_CHANGES = {f"{kind.key}ListChanged": True for kind in (TOOLS, PROMPTS, 
 """As the filter of a `subscriptions/listen`."""
 
 
+def ping_method(revision: str) -> str:
+    """2026-07-28 has no `ping`, so there `server/discover` serves as one."""
+    return "server/discover" if revision == MODERN else "ping"
+
+
 @dataclass(frozen=True)
 class Handshake:
     revision: str

@@ -69,6 +69,10 @@ class HttpTarget:
     authorization_source: str = field(default="the Authorization header", compare=False)
     """Where the user gave that header, for a message that says it was refused."""
 
+    def without_authorization(self) -> Self:
+        headers = {name: value for name, value in self.headers.items() if name != "authorization"}
+        return replace(self, headers=headers)
+
 
 Target = StdioTarget | HttpTarget
 

@@ -20,14 +20,14 @@ _USUAL_CELL = 10, 20
 _SECONDS_TO_ANSWER, _SECONDS_OVER_SSH = 0.15, 1.0
 
 
-class Protocol(Enum):
+class GraphicsProtocol(Enum):
     HALF_BLOCKS = auto()
     SIXEL = auto()
     KITTY = auto()
 
 
 class Graphics(NamedTuple):
-    protocol: Protocol = Protocol.HALF_BLOCKS
+    protocol: GraphicsProtocol = GraphicsProtocol.HALF_BLOCKS
     cell: tuple[int, int] = (1, 2)
     """The width and the height of a character, in pixels."""
 
@@ -49,7 +49,7 @@ else:
         if "TMUX" in os.environ or terminal.startswith(("tmux", "screen")):
             return Graphics()
         if terminal in _KITTY_TERMINALS:
-            return Graphics(Protocol.KITTY, _cell_size(descriptor))
+            return Graphics(GraphicsProtocol.KITTY, _cell_size(descriptor))
         answer = b""
         with suppress(OSError, termios.error):
             own = os.open(os.ttyname(descriptor), os.O_RDWR | os.O_NOCTTY)
@@ -60,7 +60,7 @@ else:
             return Graphics()
         said = _CELL_SIZE.search(answer)
         cell = (int(said[2]), int(said[1])) if said else _cell_size(descriptor)
-        return Graphics(Protocol.SIXEL, cell)
+        return Graphics(GraphicsProtocol.SIXEL, cell)
 
     def _cell_size(descriptor: int) -> tuple[int, int]:
         size = fcntl.ioctl(descriptor, termios.TIOCGWINSZ, bytes(8))

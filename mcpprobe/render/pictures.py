@@ -10,7 +10,7 @@ from rich.color import Color
 from rich.console import COLOR_SYSTEMS, Console
 from rich.style import Style
 
-from mcpprobe.render.graphics import Protocol, graphics_of
+from mcpprobe.render.graphics import GraphicsProtocol, graphics_of
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _MOST_PIXELS = 40_000_000
@@ -28,22 +28,20 @@ def draw(data: bytes, console: Console) -> str:
     """Return what shows the image, made to fit the window. Raise NotDrawn if it is not usable."""
     image = _open(data)
     protocol, (cell_width, cell_height) = graphics_of(console.file.fileno())
-    width, height = (
-        console.width * cell_width,
-        max(console.height - _ROWS_FOR_TEXT, 1) * cell_height,
-    )
-    if protocol is Protocol.SIXEL:
+    width = console.width * cell_width
+    height = max(console.height - _ROWS_FOR_TEXT, 1) * cell_height
+    if protocol is GraphicsProtocol.SIXEL:
         width, height = min(width, _LARGEST_SIXEL), min(height, _LARGEST_SIXEL)
     image.thumbnail((width, height))
     # A chart with no background mostly has black text, which a dark terminal would hide.
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-    if protocol is Protocol.SIXEL:
+    if protocol is GraphicsProtocol.SIXEL:
         # The library's public renderables query the terminal on import, and eat keystrokes.
         from textual_image._sixel import image_to_sixels
 
         # The encoder assumes that defining a colour also selects it. xterm needs both commands.
         return re.sub(r"(#\d+);2;\d+;\d+;\d+", r"\g<0>\1", image_to_sixels(image)) + "\n"
-    return _for_kitty(image) if protocol is Protocol.KITTY else _half_blocks(image, console)
+    return _for_kitty(image) if protocol is GraphicsProtocol.KITTY else _half_blocks(image, console)
 
 
 def _open(data: bytes) -> Image.Image:

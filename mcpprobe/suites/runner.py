@@ -15,7 +15,7 @@ from mcpprobe.diagnose.hints import explain
 from mcpprobe.diagnose.stderr import failure_lines
 from mcpprobe.model.answerer import Answerer
 from mcpprobe.model.problem import Cause, Failure, Problem
-from mcpprobe.model.spec import TOOLS
+from mcpprobe.model.spec import TOOLS, ping_method
 from mcpprobe.suites.scenario import Scenario
 from mcpprobe.suites.steps import StepAnswers, StepResult, StepRunner
 from mcpprobe.text import words
@@ -273,7 +273,7 @@ class ScenarioRunner:
 async def _is_responsive(client: Client) -> bool:
     try:
         async with asyncio.timeout(_SECONDS_TO_RESPOND):
-            await client.request("server/discover" if client.handshake.modern else "ping")
+            await client.request(ping_method(client.handshake.revision))
     except TimeoutError:
         return False
     except Failure as failure:

@@ -59,10 +59,8 @@ async def bench(
     from mcpprobe.bench.load import LoadRun
     from mcpprobe.render.bench_report import live_progress
 
-    load, given = (
-        _load(calls, duration, concurrency, rate),
-        arguments.read(context.terminal.secrets),
-    )
+    load = _load(calls, duration, concurrency, rate)
+    given = arguments.read(context.terminal.secrets)
     members = meta.read(context.terminal.secrets)
     async with context.connect(answers, bundled=False) as client:
         _require_open_files(client.connection, int(min(load.concurrency, load.calls)))

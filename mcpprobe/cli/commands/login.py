@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -132,10 +132,9 @@ async def _shake_hands(context: CommandContext, target: HttpTarget) -> None:
     from mcpprobe.connect.open import connect
     from mcpprobe.diagnose.hints import restate
 
-    headers = {name: each for name, each in target.headers.items() if name != "authorization"}
     observer = WarningCollector(context.reporter)
     try:
-        async with connect(replace(target, headers=headers), context.settings, observer):
+        async with connect(target.without_authorization(), context.settings, observer):
             return
     except Failure as failure:
         problem = failure.problem

@@ -7,6 +7,7 @@ from typing import Annotated
 from mcpprobe.cli.context import CommandContext
 from mcpprobe.cli.options import text_option
 from mcpprobe.model.problem import UsageError
+from mcpprobe.model.spec import ping_method
 from mcpprobe.text import words
 
 
@@ -24,7 +25,7 @@ async def ping(
     if count < 1:
         raise UsageError("--count takes 1 or more.")
     async with context.connect() as client:
-        method, times = "server/discover" if client.handshake.modern else "ping", []
+        method, times = ping_method(client.handshake.revision), []
         for _ in range(count):
             started = time.perf_counter()
             await client.connection.request(method)
